@@ -1,0 +1,3 @@
+from oncomart.cli import main
+
+main()

@@ -1,0 +1,57 @@
+"""The command line. Commands import their stage when they run, so that help is instant."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from oncomart import __version__
+from oncomart.cli import loading, modelling, running, synthetic, viewing
+from oncomart.cli.options import WORKSPACE_VARIABLE
+from oncomart.errors import OncomartError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they print local variables, which hold patients' values
+)
+for commands in (running, loading, synthetic, modelling, viewing):
+    app.add_typer(commands.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"oncomart {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_options(
+    workspace: Annotated[
+        Path | None, typer.Option("--workspace", "-w", metavar="DIR", help="The workspace.")
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """From a hospital's files to validated cancer-risk models, scores and a dashboard.
+
+    Try `oncomart demo`. For your own data: init, ingest, refresh, dashboard.
+    """
+    if workspace:
+        os.environ[WORKSPACE_VARIABLE] = str(workspace)
+
+
+def main() -> None:
+    try:
+        app(prog_name="oncomart")
+    except OncomartError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {place}{error.strerror or error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""Commands that load and repair data."""
+
+import typer
+
+app = typer.Typer()

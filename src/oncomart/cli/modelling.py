@@ -1,0 +1,5 @@
+"""Commands that train, score and manage models."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,35 @@
+"""Options that several commands take."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from oncomart.workspace import Workspace
+
+WORKSPACE_VARIABLE = "ONCOMART_WORKSPACE"
+HERE = Path()
+
+WorkspaceOption = Annotated[
+    Path,
+    typer.Option(
+        "--workspace", "-w", envvar=WORKSPACE_VARIABLE, metavar="DIR", help="The workspace."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+AsOfOption = Annotated[
+    datetime | None,
+    typer.Option(
+        formats=["%Y-%m-%d"],
+        metavar="DATE",
+        help="The day on which outcomes are judged mature, as YYYY-MM-DD.",
+    ),
+]
+
+
+def open_workspace(folder: Path) -> "Workspace":
+    from oncomart.workspace import Workspace
+
+    return Workspace.open(folder)

@@ -1,0 +1,5 @@
+"""The command that writes synthetic data."""
+
+import typer
+
+app = typer.Typer()

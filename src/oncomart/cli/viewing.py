@@ -1,0 +1,5 @@
+"""Commands that show results."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Source contracts, read from the dbt project's source YAML."""

@@ -1,0 +1,1 @@
+"""Files to raw batches, through the contracts."""

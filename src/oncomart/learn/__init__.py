@@ -1,0 +1,1 @@
+"""Fitting models on patterns, and compiling them to ONNX."""

@@ -1,0 +1,1 @@
+"""Running the stages unattended, and looking after a workspace."""

@@ -1,0 +1,1 @@
+"""Charts, wording and disclosure control shared by the dashboard and the report."""

@@ -1,0 +1,1 @@
+"""Immutable releases: what readers see."""

@@ -1,0 +1,26 @@
+"""The content of a workspace's `oncomart.yml`."""
+
+from pydantic import Field
+
+from oncomart.documents import Document
+
+FORMAT_VERSION = 1
+
+
+class Roles(Document):
+    """Signed-in readers, by e-mail address or by a group in the identity token."""
+
+    lead: tuple[str, ...] = ()
+    clinician: tuple[str, ...] = ()
+    groups_claim: str = "groups"
+
+
+class Settings(Document):
+    format_version: int
+    synthetic: bool = False
+    group: str | None = None
+    memory_limit_mb: int = Field(default=1000, ge=200)
+    keep_releases: int = Field(default=7, ge=2)
+    on_failure: tuple[str, ...] = ()
+    small_cell_limit: int = Field(default=10, ge=0)
+    roles: Roles = Roles()

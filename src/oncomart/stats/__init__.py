@@ -1,0 +1,1 @@
+"""Pure statistics on arrays with frequency counts. Imports no stage."""

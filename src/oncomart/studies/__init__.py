@@ -1,0 +1,1 @@
+"""Marts to validated, versioned models and their results."""

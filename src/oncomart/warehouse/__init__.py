@@ -1,0 +1,1 @@
+"""Raw batches to marts, through dbt."""

@@ -1,0 +1,87 @@
+"""A workspace: one folder that holds a hospital's settings, data, models and releases."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from oncomart.documents import read_yaml, validate
+from oncomart.errors import InputError, OncomartError
+from oncomart.settings import FORMAT_VERSION, Settings
+
+SETTINGS_FILE = "oncomart.yml"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, folder: Path) -> "Workspace":
+        path = folder / SETTINGS_FILE
+        if not path.is_file():
+            raise InputError(
+                f"{folder} is not a workspace: it has no {SETTINGS_FILE}. "
+                "Name one with -w DIR, or make one with `oncomart init DIR`."
+            )
+        content = read_yaml(path)
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: this workspace has format version {version}, and this oncomart "
+                f"reads up to {FORMAT_VERSION}. Upgrade oncomart."
+            )
+        return cls(folder.resolve(), validate(path, Settings, content))
+
+    @property
+    def inbox(self) -> Path:
+        return self.root / "inbox"
+
+    @property
+    def dbt_project(self) -> Path:
+        return self.root / "dbt_project"
+
+    @property
+    def studies(self) -> Path:
+        return self.root / "models_ml" / "studies"
+
+    @property
+    def published(self) -> Path:
+        return self.root / "models_ml" / "published"
+
+    @property
+    def versions(self) -> Path:
+        return self.root / "models_ml" / "versions"
+
+    @property
+    def data(self) -> Path:
+        """Everything that oncomart writes about patients, apart from the dbt warehouse."""
+        return self.root / "data"
+
+    def relative(self, path: Path) -> str:
+        """How a path is stored, so that a workspace can be moved or restored elsewhere."""
+        return path.relative_to(self.root).as_posix()
+
+    @contextmanager
+    def writing(self, wait_seconds: float = 0) -> Iterator[None]:
+        """Hold the one writer's lock, and keep new files from other accounts. Re-entrant."""
+        from filelock import FileLock, Timeout
+
+        previous_mask = os.umask(0o007 if self.settings.group else 0o077)
+        try:
+            self.data.mkdir(exist_ok=True)
+            lock = FileLock(self.data / "writer.lock", is_singleton=True)
+            try:
+                lock.acquire(timeout=wait_seconds)
+            except Timeout:
+                raise OncomartError(
+                    f"Another oncomart command is writing to {self.root}. Try again when it ends."
+                ) from None
+            try:
+                yield
+            finally:
+                lock.release()
+        finally:
+            os.umask(previous_mask)
