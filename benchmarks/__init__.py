@@ -1,0 +1,1 @@
+"""Benchmarks: each topic times oncomart beside its peer in one run."""
