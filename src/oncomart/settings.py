@@ -21,6 +21,7 @@ class Settings(Document):
     group: str | None = None
     memory_limit_mb: int = Field(default=1000, ge=200)
     keep_releases: int = Field(default=7, ge=2)
+    stale_after_hours: float = Field(default=36, gt=0)
     on_failure: tuple[str, ...] = ()
     small_cell_limit: int = Field(default=10, ge=0)
     roles: Roles = Roles()

@@ -1,0 +1,86 @@
+"""Removing old releases, the parts that nothing lists, and what killed runs left behind."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from oncomart.files import UNFINISHED_SUFFIX
+from oncomart.release.catalogue import manifest_path, read_index, releases_folder
+from oncomart.release.leases import remove_unless_leased
+from oncomart.workspace import Workspace
+
+# A reader's spill folder looks like a killed writer's, until it has been idle for this long.
+SPILL_IDLE_SECONDS = 3600
+
+
+def apply_retention(workspace: Workspace) -> None:
+    """Needs the writer's lock, and no stage in progress."""
+    wanted = {manifest_path(workspace, release) for release in _wanted_releases(workspace)}
+    for manifest in releases_folder(workspace).glob("release-*.json"):
+        if manifest not in wanted:
+            remove_unless_leased(manifest)
+    remove_unlisted_parts(workspace)
+    remove_leftovers(workspace)
+
+
+def remove_unlisted_parts(workspace: Workspace) -> None:
+    """Keep what a release's manifest or any stage's state names: both are JSON under data/."""
+    listed: set[str] = set()
+    for state in _files(workspace.data, "*.json"):
+        listed.update(_strings(json.loads(state.read_bytes())))
+    for part in _files(workspace.data, "*.parquet"):
+        if workspace.relative(part) not in listed:
+            part.unlink()
+
+
+def remove_leftovers(workspace: Workspace, *, spill_idle: float = SPILL_IDLE_SECONDS) -> None:
+    for folder in (workspace.data, workspace.versions):
+        for unfinished in list(folder.rglob(f"*{UNFINISHED_SUFFIX}")):
+            _remove(unfinished)
+    for spill in workspace.data.glob("spill-*"):
+        try:
+            last_use = max(path.stat().st_mtime for path in (spill, *spill.iterdir()))
+        except FileNotFoundError:  # its reader has just finished
+            continue
+        if time.time() - last_use >= spill_idle:
+            _remove(spill)
+
+
+def _wanted_releases(workspace: Workspace) -> set[str]:
+    """The current release, and the newest for each of the last few states of data and models,
+    so that idle nights do not push out the releases worth going back to."""
+    index = read_index(workspace)
+    newest_by_inputs: dict[str, str] = {}
+    for entry in reversed(index.releases):
+        newest_by_inputs.setdefault(entry.inputs, entry.id)
+    recent = list(newest_by_inputs.values())[: workspace.settings.keep_releases]
+    return {*recent, index.current} if index.current else set()
+
+
+def _files(folder: Path, pattern: str) -> list[Path]:
+    return [
+        path
+        for path in folder.rglob(pattern)
+        if path.is_file() and UNFINISHED_SUFFIX not in str(path.relative_to(folder))
+    ]
+
+
+def _strings(content: Any) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, dict):
+        yield from content
+        yield from _strings(list(content.values()))
+    elif isinstance(content, list):
+        for item in content:
+            yield from _strings(item)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,65 @@
+"""Reading a published release. Readers never touch the working warehouse or wait for a writer."""
+
+import weakref
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import TYPE_CHECKING
+
+from oncomart.errors import InputError, OncomartError
+from oncomart.release.catalogue import Manifest, manifest_path, parse, read_index
+from oncomart.release.leases import Lease
+from oncomart.tables import Table
+from oncomart.workspace import Workspace
+
+if TYPE_CHECKING:
+    from oncomart.database import Connection
+
+
+@dataclass(frozen=True)
+class Release:
+    """Retention keeps its files for as long as this object, or a connection from it, lives."""
+
+    workspace: Workspace = field(repr=False)
+    id: str
+    as_of: date
+    published_at: datetime
+    synthetic: bool
+    tables: dict[str, Table] = field(repr=False)
+    _lease: Lease = field(repr=False, compare=False)
+
+    def connect(self) -> "Connection":
+        """An in-memory database in which each table is a view under its `schema.name`."""
+        from oncomart import database
+
+        connection = database.connect(self.workspace)
+        weakref.finalize(connection, id, self._lease)  # holds the lease until the connection goes
+        database.create_views(connection, self.workspace.root, self.tables)
+        return connection
+
+
+def current_release_id(workspace: Workspace) -> str | None:
+    return read_index(workspace).current
+
+
+def open_release(workspace: Workspace, release_id: str | None = None) -> Release:
+    """The current release, or a kept one by its id."""
+    index = read_index(workspace)
+    wanted = release_id or index.current
+    if wanted is None:
+        raise InputError(f"{workspace.root} has no release yet. Run `oncomart refresh`.")
+    unknown = InputError(f"No kept release is named {wanted}. See `oncomart releases list`.")
+    if all(entry.id != wanted for entry in index.releases):
+        raise unknown
+    path = manifest_path(workspace, wanted)
+    try:
+        lease = Lease(path)
+    except FileNotFoundError:
+        if release_id:
+            raise unknown from None
+        if current_release_id(workspace) != wanted:  # it was replaced and removed just now
+            return open_release(workspace)
+        raise OncomartError(f"{path} is missing. Restore the workspace from a backup.") from None
+    found = parse(Manifest, path, lease.content)
+    return Release(
+        workspace, found.id, found.as_of, found.published_at, found.synthetic, found.tables, lease
+    )
