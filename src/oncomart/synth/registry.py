@@ -1,0 +1,49 @@
+"""Male genital tumours as SEER holds them. Only prostate cancers have a PSA or a Gleason score,
+which is the leak that the `registry_prostate` study must catch."""
+
+import numpy as np
+import polars as pl
+
+from oncomart.synth.block import Block, Tables, reported, unless
+
+# Share, site, histology and mean age.
+TUMOURS = ((0.96, "C619", 8140, 67), (0.028, "C629", 9061, 42), (0.012, "C609", 8070, 66))
+RACES = {"white": 70, "black": 14, "hispanic": 8, "asian_pacific": 5, "native_american": 1, None: 2}
+INTERPRETATIONS = pl.Series(["normal", "borderline", "elevated"])
+
+
+def draw(block: Block) -> Tables:
+    shares, sites, histologies, mean_ages = map(np.array, zip(*TUMOURS, strict=True))
+    tumour = block.position(shares)
+    other = tumour > 0
+    age = block.normal(mean_ages[tumour], 9.5).clip(20, 89).astype(int)
+    race = block.label(RACES)
+    black = race.eq_missing("black").to_numpy()
+    spread = block.chance(0.12) * block.random.exponential(1.3, block.size)
+    psa = np.exp(block.normal(1.8 + 0.01 * (age - 67) + 0.15 * black, 0.6) + spread).round(1)
+    severity = 0.045 * (age - 67) + 0.85 * np.log(psa.clip(0.1, 98) / 7) + 0.15 * black
+    gleason = 6 + np.searchsorted(
+        [-0.3, 1.8, 2.8, 4.8], severity + block.random.logistic(size=block.size)
+    )
+    untested = other | block.chance(0.1)
+    size = np.exp(block.normal(np.where(other, 3.5, 2.7), 0.55)).clip(1, 300).astype(int)
+
+    patient_id = "SYN-1-" + block.numbers()
+    cases = {
+        "record_id": patient_id + "-0",
+        "patient_id": patient_id,
+        "year": block.years(2004, 2011),
+        "age_years": age,
+        "sex": "male",
+        "race": race,
+        "primary_site": pl.Series(sites).gather(tumour),
+        "histology": histologies[tumour],
+        "behaviour": "malignant",
+        "psa_ng_ml": unless(untested, reported(psa, floor=0.1, ceiling=98)),
+        "psa_interpretation": unless(
+            untested, INTERPRETATIONS.gather(np.searchsorted([3.0, 4.0], psa))
+        ),
+        "gleason_score": unless(other | block.chance(0.04), gleason),
+        "tumour_size_mm": unless(block.chance(np.where(other, 0.15, 0.8)), size),
+    }
+    return {"registry_cases": pl.DataFrame(cases)}
