@@ -1,0 +1,149 @@
+"""What every reader yields: a file's cells as text, in chunks, with their true line numbers.
+
+A chunk is an Arrow table of text columns (plain or dictionary-encoded; null is an empty cell)
+and `_line`. No step drops a row, so that counts reconcile: it marks the row instead.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+LINE = "_line"  # int64
+FILTERED = "_filtered"  # optional boolean: true leaves the row out on purpose
+PROBLEM = "_problem"  # optional text: why the row is quarantined; never a patient's value
+PROBLEM_COLUMN = "_problem_column"  # optional text: the column at fault
+RAW_TEXT = "_text"  # optional text: a line that could not be split into cells
+MARKS = (LINE, FILTERED, PROBLEM, PROBLEM_COLUMN, RAW_TEXT)
+
+CHUNK_ROWS = 200_000
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file on disk, and how to read it. `name` is what messages call it."""
+
+    path: Path
+    name: str
+    sha256: str
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a column writes what could be read in two ways. None: the column must show it."""
+
+    date_format: str | None = None
+    day_first: bool | None = None
+    decimal: str | None = None
+    minus_means_no: bool | None = None
+    zeros_kept: bool = False
+    stored_as_number: bool = False  # so any leading zeros are gone
+
+
+@dataclass(frozen=True)
+class Stream:
+    """`read(wanted)` starts afresh at each call. Its chunks hold at least the wanted columns."""
+
+    file: DataFile
+    columns: tuple[str, ...]
+    read: Callable[[Collection[str]], Iterator[pa.Table]]
+    spellings: Mapping[str, Spelling] = field(default_factory=dict)
+    # Of a SAS, SPSS or Stata file: each column's description, and the labels of its codes.
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Once mapped to a contract: where each column came from, and what was assumed or left out.
+    origins: Mapping[str, str] = field(default_factory=dict)
+    constants: Mapping[str, str] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+
+
+def marks_of(chunk: pa.Table) -> dict[str, pa.ChunkedArray]:
+    """The line numbers and marks, for a step that builds a new chunk from the same rows."""
+    return {name: chunk[name] for name in MARKS if name in chunk.column_names}
+
+
+def mark_filtered(chunk: pa.Table, rows: pa.Array) -> pa.Table:
+    """Leave out the rows where `rows` is true. A row that already has a problem keeps it."""
+    rows = pc.fill_null(rows, False)
+    if PROBLEM in chunk.column_names:
+        rows = pc.and_(rows, pc.is_null(chunk[PROBLEM]))
+    if FILTERED in chunk.column_names:
+        rows = pc.or_(rows, pc.fill_null(chunk[FILTERED], False))
+    return with_column(chunk, FILTERED, rows)
+
+
+def mark_problem(chunk: pa.Table, rows: pa.Array, column: str | None, reason: str) -> pa.Table:
+    """Quarantine the rows where `rows` is true, unless filtered. The first problem stands."""
+    rows = pc.fill_null(rows, False)
+    if not pc.any(rows).as_py():
+        return chunk
+    if PROBLEM in chunk.column_names:
+        rows = pc.and_(rows, pc.is_null(chunk[PROBLEM]))
+    for name, text in ((PROBLEM, reason), (PROBLEM_COLUMN, column)):
+        before = plain(chunk[name]) if name in chunk.column_names else pa.scalar(None, pa.string())
+        chunk = with_column(chunk, name, pc.if_else(rows, pa.scalar(text, pa.string()), before))
+    return chunk
+
+
+def with_column(chunk: pa.Table, name: str, cells: pa.Array) -> pa.Table:
+    if name in chunk.column_names:
+        return chunk.set_column(chunk.column_names.index(name), name, cells)
+    return chunk.append_column(name, cells)
+
+
+def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(cells, pa.ChunkedArray):
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+    return cells
+
+
+def plain(cells: pa.Array | pa.ChunkedArray) -> pa.StringArray:
+    """Text of any Arrow type, as one ordinary string array."""
+    cells = whole(cells)
+    if pa.types.is_dictionary(cells.type):
+        return cells.dictionary.cast(pa.string()).take(cells.indices)
+    return cells.cast(pa.string())
+
+
+def encoded(cells: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
+    """Text as its distinct values and an index to them, so that work is done once a value."""
+    cells = whole(cells)
+    if pa.types.is_dictionary(cells.type):
+        return pa.DictionaryArray.from_arrays(
+            cells.indices.cast(pa.int32()), cells.dictionary.cast(pa.string()), safe=False
+        )
+    return cells.cast(pa.string()).dictionary_encode()
+
+
+def with_values(cells: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArray:
+    """Put `values`, which may repeat or be null, in the place of the distinct values."""
+    if values.equals(cells.dictionary):
+        return cells
+    distinct = values.dictionary_encode()
+    return pa.DictionaryArray.from_arrays(
+        distinct.indices.take(cells.indices), distinct.dictionary, safe=False
+    )
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on a few threads, in order, with only a few results in memory at a time."""
+    workers = min(os.cpu_count() or 1, 4)
+    with ThreadPoolExecutor(workers) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
