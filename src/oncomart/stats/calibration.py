@@ -1,0 +1,141 @@
+"""Whether predicted risks are the risks observed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from oncomart.stats.descriptive import quantiles
+from oncomart.stats.inference import Z_95, chi_square_test, wald_interval
+from oncomart.stats.regression import Fit, cluster_covariance, fit_logistic, independent_columns
+from oncomart.stats.splines import default_knots, restricted_cubic_basis
+from oncomart.stats.thresholds import proportion
+from oncomart.stats.types import Counts, Estimate, Floats, Ints, NotEstimable, Test
+
+NEAREST_TO_CERTAIN = 1e-15
+EVENTS_FOR_FOUR_KNOTS = 100
+
+
+class Groups(NamedTuple):
+    n: Floats
+    events: Floats
+    mean_risk: Floats
+    low_risk: Floats
+    high_risk: Floats
+
+
+class Curve(NamedTuple):
+    risk: Floats
+    observed: Floats
+    low: Floats
+    high: Floats
+
+
+def logit(risk: Floats) -> Floats:
+    """Log odds, finite even where a risk has rounded to 0 or 1."""
+    risk = np.clip(risk, NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN)
+    return np.log(risk / (1 - risk))
+
+
+def brier(risk: Floats, events: Counts, nonevents: Counts) -> float:
+    rows = events.sum() + nonevents.sum()
+    if not rows:
+        raise NotEstimable("there are no rows")
+    return float((events @ (1 - risk) ** 2 + nonevents @ risk**2) / rows)
+
+
+def calibration_slope(
+    risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
+) -> Estimate:
+    """The coefficient of the predicted log odds: below 1, predictions are too extreme."""
+    present = risk[events + nonevents > 0]
+    if len(present) and present.min() == present.max():
+        raise NotEstimable("every row has the same predicted risk")
+    x, counts = np.vstack([np.ones(len(risk)), logit(risk)]).T, np.vstack([nonevents, events]).T
+    fit = fit_logistic(x, counts, start=np.array([[0.0], [1.0]]))
+    if fit.method == "firth":
+        raise NotEstimable("the predictions separate the outcomes, so the slope is infinite")
+    return wald_interval(fit.coefficients[1, 0], _covariance(x, counts, fit, cluster)[1, 1] ** 0.5)
+
+
+def calibration_intercept(
+    risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
+) -> Estimate:
+    """The intercept with the predicted log odds as an offset: above 0, predictions are too low."""
+    x, counts = np.ones((len(risk), 1)), np.vstack([nonevents, events]).T
+    fit = fit_logistic(x, counts, offset=logit(risk), start=np.zeros((1, 1)))
+    return wald_interval(fit.coefficients[0, 0], _covariance(x, counts, fit, cluster)[0, 0] ** 0.5)
+
+
+def observed_over_expected(
+    risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
+) -> Estimate:
+    """The interval is that of the observed share, with the expected share taken as known."""
+    totals = events + nonevents
+    observed = proportion(events, totals, cluster=cluster)
+    expected = totals @ risk / totals.sum()
+    if not expected > 0:
+        raise NotEstimable("no events are expected")
+    return Estimate(*(np.array(observed) / expected).tolist())
+
+
+def calibration_groups(risk: Floats, events: Counts, nonevents: Counts, groups: int = 10) -> Groups:
+    """Rows cut at quantiles of risk. Equal risks stay together, so there may be fewer groups."""
+    totals = events + nonevents
+    edges = quantiles(risk, totals, np.arange(1, groups) / groups)
+    risk, events, totals = risk[totals > 0], events[totals > 0], totals[totals > 0]
+    labels, group = np.unique(np.searchsorted(edges, risk), return_inverse=True)
+    low, high = np.full(len(labels), np.inf), np.full(len(labels), -np.inf)
+    np.minimum.at(low, group, risk)
+    np.maximum.at(high, group, risk)
+    rows, observed, expected = (
+        np.bincount(group, each).astype(np.float64) for each in (totals, events, totals * risk)
+    )
+    return Groups(rows, observed, expected / rows, low, high)
+
+
+def hosmer_lemeshow(
+    risk: Floats, events: Counts, nonevents: Counts, *, fitted: bool, groups: int = 10
+) -> Test:
+    """`fitted` says the risks were fitted on these rows, which costs two degrees of freedom."""
+    rows, observed, mean_risk, _, _ = calibration_groups(risk, events, nonevents, groups)
+    df = len(rows) - 2 if fitted else len(rows)
+    if df < 1:
+        raise NotEstimable("there are fewer than three groups of risk")
+    variance = rows * mean_risk * (1 - mean_risk)
+    if not (variance > 0).all():
+        raise NotEstimable("a group's predicted risk is exactly 0 or 1")
+    return chi_square_test(np.sum((observed - rows * mean_risk) ** 2 / variance), df)
+
+
+def calibration_curve(
+    risk: Floats,
+    events: Counts,
+    nonevents: Counts,
+    points: int = 50,
+    *,
+    cluster: Ints | None = None,
+) -> Curve:
+    """Observed risk as a spline in the predicted log odds, over the middle 99% of rows."""
+    log_odds, totals = logit(risk), events + nonevents
+    low, high = quantiles(log_odds, totals, [0.005, 0.995])
+    if low == high:
+        raise NotEstimable("nearly every row has the same predicted risk")
+    grid = np.linspace(low, high, points)
+    both = np.append(log_odds, grid)
+    plenty = min(events.sum(), nonevents.sum()) >= EVENTS_FOR_FOUR_KNOTS
+    try:
+        basis = restricted_cubic_basis(both, default_knots(log_odds, totals, 4 if plenty else 3))
+    except NotEstimable:
+        basis = both[:, None]
+    design = np.column_stack([np.ones(len(both)), basis])
+    design = design[:, independent_columns(design[:-points], totals)]
+    x, at, counts = design[:-points], design[-points:], np.vstack([nonevents, events]).T
+    fit = fit_logistic(x, counts)
+    centre = at @ fit.coefficients[:, 0]
+    margin = Z_95 * np.sqrt(np.sum(at @ _covariance(x, counts, fit, cluster) * at, axis=1))
+    return Curve(*special.expit([grid, centre, centre - margin, centre + margin]))
+
+
+def _covariance(x: Floats, counts: Counts, fit: Fit, cluster: Ints | None) -> Floats:
+    return fit.covariance if cluster is None else cluster_covariance(x, counts, fit, cluster)

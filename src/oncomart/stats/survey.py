@@ -1,0 +1,64 @@
+"""Design-based logistic regression on a domain of a stratified cluster sample, as R's svyglm.
+
+Clusters are numbered from 0 across the whole design and taken as drawn with replacement.
+`stratum_of_cluster` lists them all: one with no row in the domain still adds to the variance.
+A cluster alone in its stratum is measured from the mean of all clusters, which errs on the wide
+side (R's `survey.lonely.psu = "adjust"`).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oncomart.stats.regression import Fit, cluster_scores, fit_logistic
+from oncomart.stats.types import Floats, Ints, NotEstimable
+
+
+class SurveyFit(NamedTuple):
+    coefficients: Floats
+    covariance: Floats
+    standard_errors: Floats
+    df: int
+
+
+def fit_survey_logistic(
+    x: Floats, weighted_counts: Floats, cluster: Ints, stratum_of_cluster: Ints
+) -> SurveyFit:
+    """Coefficients and standard errors have one column, like those of `fit_logistic`."""
+    fit = fit_weighted(x, weighted_counts)
+    present = weighted_counts.any(axis=1)
+    totals = cluster_scores(x[present], fit.residuals, cluster[present], len(stratum_of_cluster))
+    covariance = design_covariance(fit.covariance, totals, stratum_of_cluster)
+    df = design_df(cluster[present], stratum_of_cluster, x.shape[1])
+    return SurveyFit(fit.coefficients, covariance, np.sqrt(covariance.diagonal())[:, None], df)
+
+
+def fit_weighted(x: Floats, weighted_counts: Floats) -> Fit:
+    """The fit to sums of weights. Its covariance is only the bread for `design_covariance`."""
+    fit = fit_logistic(x, weighted_counts)
+    if fit.method == "firth":
+        raise NotEstimable("a predictor separates the outcomes, so there is no design-based fit")
+    return fit
+
+
+def design_covariance(
+    bread: Floats, cluster_score_totals: Floats, stratum_of_cluster: Ints
+) -> Floats:
+    """The sandwich, from each cluster's total of weight × x × (outcome - fitted risk)."""
+    _, stratum, sizes = np.unique(stratum_of_cluster, return_inverse=True, return_counts=True)
+    influence = cluster_score_totals @ bread
+    means = np.zeros((len(sizes), len(bread)))
+    np.add.at(means, stratum, influence / sizes[stratum, None])
+    means[sizes == 1] = influence.mean(axis=0)
+    deviations = influence - means[stratum]
+    correction = sizes / np.maximum(sizes - 1, 1)
+    return deviations.T @ (deviations * correction[stratum, None])
+
+
+def design_df(clusters_in_domain: Ints, stratum_of_cluster: Ints, coefficients: int) -> int:
+    """The domain's clusters, less its strata and the coefficients other than the intercept."""
+    clusters = np.unique(clusters_in_domain)
+    df = len(clusters) - len(np.unique(stratum_of_cluster[clusters])) - (coefficients - 1)
+    if df < 1:
+        raise NotEstimable("the design has too few clusters for this many coefficients")
+    return df

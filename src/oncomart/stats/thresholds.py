@@ -1,0 +1,99 @@
+"""Choosing a cut-off, and what follows from one. A score at or above the cut-off is positive."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from oncomart.stats.inference import Z_95
+from oncomart.stats.roc import Roc
+from oncomart.stats.types import Counts, Estimate, Flags, Floats, Ints, NotEstimable
+
+
+class Confusion(NamedTuple):
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+
+def youden_cutoff(roc: Roc) -> float:
+    """The cut-off with the greatest sensitivity plus specificity; of equals, the most sensitive."""
+    thresholds, true, false = roc
+    index = true * false[-1] - false * true[-1]  # whole numbers, so that equals are equal
+    return float(thresholds[::-1][np.argmax(index[::-1])])
+
+
+def cutoff_for_sensitivity(roc: Roc, target: float) -> float:
+    """The most specific cut-off whose sensitivity is at least the target."""
+    thresholds, true, _ = roc
+    enough = true / true[-1] >= target
+    if not enough.any():
+        raise NotEstimable(f"no cut-off reaches a sensitivity of {target:g}")
+    return float(thresholds[np.argmax(enough)])
+
+
+def cutoff_for_specificity(roc: Roc, target: float) -> float:
+    """The lowest, so most sensitive, cut-off whose specificity is at least the target."""
+    thresholds, _, false = roc
+    enough = np.count_nonzero((false[-1] - false) / false[-1] >= target)
+    if not enough:
+        raise NotEstimable(f"no cut-off reaches a specificity of {target:g}")
+    return float(thresholds[enough - 1])
+
+
+def confusion(positive: Flags, events: Counts, nonevents: Counts) -> Confusion:
+    cells = (events @ positive, nonevents @ positive, events @ ~positive, nonevents @ ~positive)
+    return Confusion(*(round(float(cell)) for cell in cells))
+
+
+def proportion(
+    successes: float | Counts, trials: float | Counts, *, cluster: Ints | None = None
+) -> Estimate:
+    """Wilson's interval; for clustered rows, on the number of rows that they are worth."""
+    rows = float(np.sum(trials))
+    if not rows:
+        raise NotEstimable("there are no rows to take a share of")
+    share = float(np.sum(successes)) / rows
+    if cluster is not None:
+        rows = _effective_rows(np.asarray(successes), np.asarray(trials), cluster)
+    pull = Z_95**2 / rows
+    centre = (share + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(
+        share, 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin
+    )
+
+
+def _effective_rows(successes: Counts, trials: Counts, cluster: Ints) -> float:
+    _, codes = np.unique(cluster, return_inverse=True)
+    hits, sizes = np.bincount(codes, successes), np.bincount(codes, trials)
+    rows, clusters = float(sizes.sum()), np.count_nonzero(sizes)
+    share = hits.sum() / rows
+    if share in (0, 1) or clusters < 2:
+        # Nothing shows how alike a cluster's rows are, so take them to be copies.
+        return rows**2 / float(sizes @ sizes)
+    if clusters == rows:
+        return rows
+    variance = np.sum((hits - share * sizes) ** 2) * clusters / (clusters - 1)
+    design_effect = variance / (rows * share * (1 - share))
+    return rows / max(float(design_effect), 1.0)
+
+
+def net_benefit(
+    risk: Floats, events: Counts, nonevents: Counts, thresholds: Floats | Sequence[float]
+) -> Floats:
+    """True positives a row, less false positives weighted by each threshold's odds."""
+    thresholds = np.asarray(thresholds, dtype=np.float64)
+    rows = events.sum() + nonevents.sum()
+    if not rows:
+        raise NotEstimable("there are no rows")
+    if (thresholds >= 1).any():
+        raise NotEstimable("net benefit needs a threshold below 1")
+    order = np.argsort(risk)
+    positives = len(risk) - np.searchsorted(risk[order], thresholds)
+    true, false = (
+        np.append(0, np.cumsum(counts[order[::-1]]))[positives] for counts in (events, nonevents)
+    )
+    return (true - false * thresholds / (1 - thresholds)) / rows
