@@ -1,0 +1,135 @@
+"""Training patterns in an order of their own, and the splits that tuning may use."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from oncomart.stats.types import Counts, Flags, Floats, Ints, NotEstimable
+
+FOLDS = 5
+# Further folds add little once this many rows of the rarest class have been judged.
+ENOUGH_JUDGED = 500
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Distinct patterns, each with at least one row."""
+
+    x: Floats
+    counts: Floats
+
+    @cached_property
+    def totals(self) -> Floats:
+        return self.counts @ np.ones(self.counts.shape[1])
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        return np.ones(len(self.counts)) @ self.counts
+
+    @property
+    def rows(self) -> float:
+        return float(self.class_totals.sum())
+
+    @property
+    def prevalence(self) -> Floats:
+        return self.class_totals / self.rows
+
+    @cached_property
+    def is_flag(self) -> Flags:
+        return np.all((self.x == 0) | (self.x == 1), axis=0)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.x[0] + self.totals @ (self.x - self.x[0]) / self.rows
+
+    @cached_property
+    def variance(self) -> Floats:
+        return self.totals @ (self.x - self.mean) ** 2 / self.rows
+
+    @cached_property
+    def unit(self) -> Floats:
+        """What counts as a distance of 1: a standard deviation, or a flag's step from 0 to 1."""
+        return np.where(self.is_flag | (self.variance == 0), 1, np.sqrt(self.variance))
+
+    def thinned(self, limit: int | None, seed: int) -> "Sample":
+        """About `limit` patterns, drawn evenly from the classes and weighted back to all rows."""
+        if limit is None or len(self.x) <= limit:
+            return self
+        draws = np.random.default_rng(seed).random(self.counts.shape)
+        priority = self.counts / (1 - draws)
+        each = limit // self.counts.shape[1]
+        bar = np.partition(priority, -each - 1, axis=0)[-each - 1]
+        counts = np.where(priority > bar, np.maximum(self.counts, bar), 0)
+        return _present(self.x, counts * self.class_totals / counts.sum(axis=0))
+
+
+class Split(NamedTuple):
+    training: Sample
+    validation: Sample
+    training_buckets: Ints
+
+
+class Cohort:
+    """Patterns sorted by value, so that nothing learned depends on the order of the rows."""
+
+    def __init__(self, x: Floats, counts: Counts, folds: Ints) -> None:
+        present = np.flatnonzero(counts @ np.ones(counts.shape[1]))
+        self._counts, self._folds = counts.take(present, 0), folds[present]
+        if not self._counts.any(axis=0).all():
+            raise NotEstimable("an outcome class has no rows")
+        if not x.shape[1]:
+            raise NotEstimable("there is no predictor to learn from")
+        first, self._pattern = _distinct_rows(x, present)
+        self._x = np.asarray(x.take(present[first], 0), dtype=np.float64)
+        if not np.isfinite(self._x).all():
+            raise NotEstimable("a predictor is missing or infinite")
+        self.whole = self._gather(1.0)
+
+    def of_buckets(self, buckets: Ints) -> Sample:
+        return self._gather(np.isin(self._folds, buckets))
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """Cross-validation over whole buckets, so a patient is never on both sides."""
+        buckets, splits, judged = np.unique(self._folds), [], 0.0
+        for fold in range(min(FOLDS, len(buckets))):
+            held = buckets[fold::FOLDS]
+            rest = np.setdiff1d(buckets, held)
+            split = Split(self.of_buckets(rest), self.of_buckets(held), rest)
+            if split.training.class_totals.all() and split.validation.class_totals.all():
+                splits.append(split)
+                judged += split.validation.class_totals.min()
+            if judged >= ENOUGH_JUDGED:
+                break
+        if not splits:
+            raise NotEstimable("too few rows of the rarest outcome to tune this model")
+        return splits
+
+    def _gather(self, chosen: Flags | float) -> Sample:
+        columns = [np.bincount(self._pattern, c * chosen, len(self._x)) for c in self._counts.T]
+        return _present(self._x, np.column_stack(columns))
+
+
+def _present(x: Floats, counts: Floats) -> Sample:
+    present = np.flatnonzero(counts @ np.ones(counts.shape[1]))
+    return Sample(x.take(present, 0), counts.take(present, 0))
+
+
+def _distinct_rows(x: Floats, rows: Ints) -> tuple[Ints, Ints]:
+    """As np.unique(x[rows], axis=0), through one integer key, which is many times faster."""
+    key, span = np.zeros(len(rows), dtype=np.int64), 1
+    for whole_column in x.T:
+        column = whole_column[rows]
+        codes, size = column == 1, 2
+        if not np.all(codes | (column == 0)):
+            values, codes = np.unique(column, return_inverse=True)
+            size = len(values)
+        if span * size >= 2**63:
+            key, span = np.unique(key, return_inverse=True)[1], len(rows)
+        key, span = key * size + codes, span * size
+    distinct, pattern = np.unique(key, return_inverse=True)
+    first = np.empty(len(distinct), dtype=np.int64)
+    first[pattern] = np.arange(len(rows))
+    return first, pattern

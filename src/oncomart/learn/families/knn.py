@@ -1,0 +1,127 @@
+"""The k nearest rows by Euclidean distance, and every row as near as the k-th.
+
+Values are put on a fine grid of whole numbers, where float64 finds each distance exactly. So ties,
+which whole-year ages make common, are the same ties in any order and in any runtime.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.learn.families.cohort import Sample
+from oncomart.learn.families.family import Family, Grid, Model, Settings, rounded
+from oncomart.stats.types import Floats
+
+if TYPE_CHECKING:
+    from oncomart.learn.families.export import Function
+    from oncomart.learn.graph import Graph
+
+MOST_STORED = 2_048
+MOST_NEAR = 256  # stored patterns in one neighbourhood, before ties
+STEPS_A_UNIT = 4_096
+FARTHEST = 2.0**21  # in steps; sums of squares of these stay whole in float64
+AT_ONCE = 64
+
+
+class Neighbours(Model):
+    holds_patient_rows = True
+
+    def __init__(self, sample: Sample, neighbours: int, seed: int) -> None:
+        self.neighbours, self.prevalence = neighbours, sample.prevalence
+        steps = STEPS_A_UNIT / sample.unit
+        # Whole steps keep a year older and a year younger equally far.
+        self.steps = np.where(steps > 16, np.round(steps), steps)
+        self.centre = np.round(sample.mean * self.steps)
+        self.patterns, points = len(sample.x), self._on_grid(sample.x)
+        draws = 1 - np.random.default_rng(seed).random(self.patterns)
+        stored = points[np.sort(np.argsort(draws / sample.totals)[:MOST_STORED])]
+        self.directions, self.lengths = -2 * stored.T, np.square(stored).sum(axis=1)
+        self.counts = sample.counts
+        if self.patterns > MOST_STORED:
+            nearest = np.concatenate([d.argmin(axis=1) for d in self._distances(sample.x)])
+            merged = [np.bincount(nearest, column, MOST_STORED) for column in sample.counts.T]
+            self.counts = np.column_stack(merged)
+        self.rows = self.counts.sum(axis=1)
+
+    def predict(self, x: Floats) -> Floats:
+        return self.predict_each(x, [self.neighbours])[0]
+
+    def predict_each(self, x: Floats, sizes: Sequence[int]) -> Floats:
+        """Class shares for each size of neighbourhood, with one average row added."""
+        reach, found = self._reach(max(sizes)), []
+        for distance in self._distances(x):
+            near = np.argpartition(distance, reach - 1, axis=1)[:, :reach]
+            line = np.arange(len(near))[:, None]
+            near = near[line, np.argsort(distance[line, near], axis=1)]
+            reached = np.cumsum(self.rows[near], axis=1)[:, :-1]
+            last = np.column_stack([(reached < size).sum(axis=1) for size in sizes])
+            radii = distance[line, near[line, last]].T
+            found.append([(distance <= radius[:, None]) @ self.counts for radius in radii])
+        counts = np.concatenate(found, axis=1) + self.prevalence
+        return counts / counts.sum(axis=2, keepdims=True)
+
+    def write(self, graph: Graph, x: str) -> str:
+        from oncomart.learn.families.export import in_blocks
+
+        steps = graph.op("Sub", graph.op("Round", graph.op("Mul", x, self.steps)), self.centre)
+        known = graph.op("Where", graph.op("IsNaN", steps), 0.0, steps)  # NaN cannot be sorted
+        points = graph.op("Clip", known, -FARTHEST, FARTHEST)
+        return in_blocks(graph, points, self._write_block, len(self.steps), len(self.prevalence))
+
+    def bounds(self) -> list[str]:
+        bounds = []
+        if self.patterns > MOST_STORED:
+            bounds.append(
+                f"{self.patterns:,} patterns were merged into the nearest of {MOST_STORED:,}"
+            )
+        if np.sort(self.rows)[: self._reach(self.neighbours)].sum() < self.neighbours:
+            bounds.append(f"a neighbourhood ends at {self._reach(self.neighbours)} patterns")
+        return bounds
+
+    def _write_block(self, graph: Function, points: str) -> str:
+        distance = graph.op("Add", graph.op("MatMul", points, self.directions), self.lengths)
+        ranked, near = graph.smallest(distance, self._reach(self.neighbours))
+        across = graph.constant(1, np.int64)
+        before = graph.op("CumSum", graph.op("Gather", self.rows, near), across, exclusive=1)
+        needed = graph.op("Where", graph.op("Less", before, self.neighbours), ranked, -np.inf)
+        radius = graph.op("ReduceMax", needed, axes=[1])
+        inside = graph.number(graph.op("LessOrEqual", distance, radius))
+        counts = graph.op("Add", graph.op("MatMul", inside, self.counts), self.prevalence)
+        return graph.op("Div", counts, graph.row_sums(counts))
+
+    def _reach(self, size: int) -> int:
+        """The most patterns that a neighbourhood of this many rows can need."""
+        needed = np.searchsorted(np.cumsum(np.sort(self.rows)), size) + 1
+        return int(min(needed, MOST_NEAR, len(self.rows)))
+
+    def _on_grid(self, x: Floats) -> Floats:
+        return np.clip(np.round(x * self.steps) - self.centre, -FARTHEST, FARTHEST)
+
+    def _distances(self, x: Floats) -> Iterator[Floats]:
+        """Squared distances, less each point's own squared length, which changes no order."""
+        points = self._on_grid(x)
+        for start in range(0, max(len(x), 1), AT_ONCE):
+            distance = points[start : start + AT_ONCE] @ self.directions
+            distance += self.lengths
+            yield distance
+
+
+class NearestNeighbours(Family):
+    def grid(self, sample: Sample) -> Grid:
+        sizes = (min(sample.rows**0.5 * 2**step, sample.rows / 2) for step in range(-1, 4))
+        return {"neighbours": sorted({max(round(size), 1) for size in rounded(*sizes)})}
+
+    def fit(self, sample: Sample, settings: Settings, seed: int) -> Neighbours:
+        return Neighbours(sample, settings["neighbours"], seed)
+
+    def trials(
+        self, sample: Sample, candidates: Sequence[Settings], x: Floats, seed: int
+    ) -> Iterator[Floats]:
+        sizes = [settings["neighbours"] for settings in candidates]
+        return iter(self.fit(sample, candidates[0], seed).predict_each(x, sizes))
+
+
+FAMILY = NearestNeighbours()

@@ -1,0 +1,147 @@
+"""Searching a family's settings inside the training data, and the model that results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from oncomart.learn.families.cohort import Cohort, Sample
+from oncomart.learn.families.family import Family, Grid, Model, Node, Settings
+from oncomart.stats.types import Floats, NotEstimable
+
+if TYPE_CHECKING:
+    import onnx
+
+Kind = Literal["learning", "validation", "loss"]
+LEARNING_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+
+
+class CurvePoint(NamedTuple):
+    kind: Kind
+    series: Literal["training", "validation"]
+    x_label: str
+    x: float
+    y_label: str
+    y: float
+
+
+@dataclass(frozen=True)
+class Learner:
+    model: Model
+    feature_names: Sequence[str]
+    chosen: dict[str, Any]
+    bounds: str | None
+    curves: list[CurvePoint]
+
+    @property
+    def holds_patient_rows(self) -> bool:
+        return self.model.holds_patient_rows
+
+    @property
+    def tree(self) -> list[Node]:
+        return self.model.nodes(self.feature_names)
+
+    def predict(self, x: Floats) -> Floats:
+        return self.model.predict(np.ascontiguousarray(x, dtype=np.float64))
+
+    def edges(self) -> dict[int, list[float]]:
+        return self.model.edges()
+
+    def to_onnx(self) -> onnx.ModelProto:
+        from oncomart.learn.families.export import to_onnx
+
+        return to_onnx(self.model, len(self.feature_names))
+
+
+def learn(
+    family: Family, cohort: Cohort, given: Grid, names: Sequence[str], seed: int, curves: bool
+) -> Learner:
+    if family.two_classes_only and len(cohort.whole.class_totals) > 2:
+        raise NotEstimable("this family predicts two classes only")
+    # One thread is faster on matrices this small, and sums in the same order on every machine.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        grid = {**family.grid(cohort.whole), **given}
+        candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+        chosen, points = candidates[0], []
+        if len(candidates) > 1:
+            losses = _search(family, cohort, candidates, seed, curves)
+            chosen = candidates[int(np.argmin(losses[:, 0]))]
+            if curves:
+                points += _validation_curves(family, candidates, losses, chosen)
+        if curves:
+            points += _training_curves(family, cohort, chosen, seed)
+        sample = cohort.whole.thinned(family.most_patterns, seed)
+        model = family.finish(family.fit(sample, chosen, seed), cohort, chosen, seed)
+    bounds = model.bounds()
+    if sample is not cohort.whole:
+        drawn = f"{len(sample.x):,} of {len(cohort.whole.x):,} patterns were drawn"
+        bounds = [f"{drawn}, and weighted to stand for all rows", *bounds]
+    return Learner(model, tuple(names), chosen, "; ".join(bounds) or None, points)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _search(
+    family: Family, cohort: Cohort, candidates: Sequence[Settings], seed: int, curves: bool
+) -> Floats:
+    """Each candidate's mean loss on the validation rows and, for curves, on the training rows."""
+    losses = []
+    for split in cohort.splits:
+        training, validation = (side.thinned(family.most_patterns, seed) for side in split[:2])
+        judges = [validation, training] if curves else [validation]
+        trials = family.trials(training, candidates, np.vstack([j.x for j in judges]), seed)
+        losses.append([_losses(family, predicted, judges) for predicted in trials])
+    return np.average(losses, axis=0, weights=[split.validation.rows for split in cohort.splits])
+
+
+def _losses(family: Family, predicted: Floats, judges: Sequence[Sample]) -> list[float]:
+    parts = np.split(predicted, [len(judges[0].x)])
+    return [family.loss(part, judge.counts) for part, judge in zip(parts, judges, strict=False)]
+
+
+def _validation_curves(
+    family: Family, candidates: Sequence[Settings], losses: Floats, chosen: Settings
+) -> Iterator[CurvePoint]:
+    """The loss along each searched option, with the others as chosen."""
+    for option in chosen:
+        along = [i for i, c in enumerate(candidates) if {**c, option: chosen[option]} == chosen]
+        for i in along if len(along) > 1 else ():
+            yield from _points(family, "validation", option, candidates[i][option], losses[i])
+
+
+def _training_curves(
+    family: Family, cohort: Cohort, chosen: Settings, seed: int
+) -> Iterator[CurvePoint]:
+    """On the first split: the loss as training rows are added, and as training goes on."""
+    *sides, buckets = cohort.splits[0]
+    training, validation = (side.thinned(family.most_patterns, seed) for side in sides)
+
+    def losses(model: Model, fitted_on: Sample) -> list[float]:
+        return [family.loss(model.predict(s.x), s.counts) for s in (validation, fitted_on)]
+
+    steps = family.steps(training, chosen, seed)
+    for iteration, model in steps:
+        yield from _points(family, "loss", "iteration", iteration, losses(model, training))
+    for size in sorted({max(round(share * len(buckets)), 1) for share in LEARNING_SHARES}):
+        part = cohort.of_buckets(buckets[:size])
+        if part.class_totals.all():
+            sample = part.thinned(family.most_patterns, seed)
+            trained = steps and size == len(buckets)
+            model = steps[-1][1] if trained else family.fit(sample, chosen, seed)
+            yield from _points(family, "learning", "rows", part.rows, losses(model, sample))
+
+
+def _points(
+    family: Family, kind: Kind, label: str, x: float, losses: Floats | Sequence[float]
+) -> Iterator[CurvePoint]:
+    yield CurvePoint(kind, "training", label, float(x), family.measure, float(losses[1]))
+    yield CurvePoint(kind, "validation", label, float(x), family.measure, float(losses[0]))

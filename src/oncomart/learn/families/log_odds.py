@@ -1,0 +1,67 @@
+"""Models that compute log odds against the reference class, and their recalibration."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.learn.families.cohort import Sample
+from oncomart.learn.families.family import Model
+from oncomart.stats.regression import fit_logistic, linear_predictors
+from oncomart.stats.types import Floats
+
+if TYPE_CHECKING:
+    from oncomart.learn.graph import Graph
+
+MOST_CERTAIN = 30.0  # log odds; beyond about 37 a probability would round to exactly 1
+
+
+class LogOddsModel(Model):
+    @abstractmethod
+    def log_odds(self, x: Floats) -> Floats:
+        """A column for each class but the reference."""
+
+    @abstractmethod
+    def write_log_odds(self, graph: Graph, x: str) -> str: ...
+
+    def predict(self, x: Floats) -> Floats:
+        return probabilities(self.log_odds(x))
+
+    def write(self, graph: Graph, x: str) -> str:
+        limited = graph.op("Clip", self.write_log_odds(graph, x), -MOST_CERTAIN, MOST_CERTAIN)
+        with_reference = graph.op("Pad", limited, graph.constant([0, 1, 0, 0], np.int64))
+        return graph.op("Softmax", with_reference, axis=1)
+
+
+def probabilities(log_odds: Floats) -> Floats:
+    odds = np.ones((log_odds.shape[1] + 1, len(log_odds)))
+    odds[1:] = np.exp(np.clip(log_odds.T, -MOST_CERTAIN, MOST_CERTAIN))
+    return (odds / odds.sum(axis=0)).T
+
+
+@dataclass(frozen=True)
+class Affine:
+    """`x @ weights + bias`."""
+
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        return linear_predictors(x, self.weights) + self.bias
+
+    def write(self, graph: Graph, x: str) -> str:
+        return graph.op("Add", graph.op("MatMul", x, self.weights), self.bias)
+
+    def of_raw(self, centre: Floats, unit: Floats) -> Affine:
+        """The same map for values that are not yet centred and scaled."""
+        weights = self.weights / unit[:, None]
+        return Affine(weights, self.bias - centre @ weights)
+
+
+def shift_to_observed(log_odds: Floats, sample: Sample) -> Floats:
+    """What to add to these log odds so that they predict as many of each class as were seen."""
+    limited = np.clip(log_odds, -MOST_CERTAIN, MOST_CERTAIN)
+    return fit_logistic(np.ones((len(limited), 1)), sample.counts, offset=limited).coefficients[0]
