@@ -1,0 +1,32 @@
+name: oncomart
+profile: oncomart
+require-dbt-version: ">=1.11.0"
+
+flags:
+  send_anonymous_usage_stats: false
+  skip_nodes_if_on_run_start_fails: true
+
+on-run-start:
+  - "{{ oncomart.create_raw_views() }}"
+  - "{{ oncomart.attach_stored_tables() }}"
+
+on-run-end:
+  - "{{ oncomart.store_other_tables(results) }}"
+
+models:
+  oncomart:
+    staging:
+      +schema: staging
+      +materialized: view
+    intermediate:
+      +schema: intermediate
+      +materialized: view
+    marts:
+      +schema: marts
+      +materialized: mart
+      +contract: {enforced: true}
+
+seeds:
+  oncomart:
+    +schema: reference
+    +full_refresh: true

@@ -1,0 +1,48 @@
+{# The `raw` sources by name. A workspace's contract takes the place of a shipped one. #}
+{% macro contracts() %}
+    {% set found = {} %}
+    {% for source in graph.sources.values() if source.source_name == 'raw' %}
+        {% if source.name not in found or source.package_name != 'oncomart' %}
+            {% do found.update({source.name: source}) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(found) }}
+{% endmacro %}
+
+
+{% macro meta_of(node) %}
+    {{ return(dict(node.meta or {}, **((node.config or {}).get('meta') or {}))) }}
+{% endmacro %}
+
+
+{# The batches that count, in load order. #}
+{% macro accepted_batches() %}
+    {% set log = oncomart.read_state('batches.json').get('batches', []) %}
+    {{ return(
+        log | selectattr('status', 'eq', 'accepted') | selectattr('parts')
+        | sort(attribute='sequence')
+    ) }}
+{% endmacro %}
+
+
+{#
+    A source's batches, grouped by the columns that their files had. Each layout has a `number`,
+    its `columns`, and its `parts`, each with a `path`, a `number` and its batch's `sequence`.
+#}
+{% macro layouts_of(contract, batches) %}
+    {% set layouts = {} %}
+    {% set counted = namespace(parts=0) %}
+    {% for batch in batches if batch.source == contract.name %}
+        {% set layout = layouts.setdefault(
+            batch.columns | sort | join(','),
+            {'number': layouts | length, 'columns': batch.columns, 'parts': []}
+        ) %}
+        {% for path in batch.parts %}
+            {% set counted.parts = counted.parts + 1 %}
+            {% do layout.parts.append(
+                {'path': path, 'number': counted.parts, 'sequence': batch.sequence}
+            ) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(layouts.values() | list) }}
+{% endmacro %}

@@ -1,0 +1,31 @@
+-- One test for each person, marker and day. Of several results on one day the highest stands, so
+-- that a repeat cannot average a raised value away. A result such as <2 counts as its bound.
+with results as not materialized (
+    select
+        *,
+        cast(floor(day) as integer) as whole_day
+    from {{ ref('stg_marker_results') }}
+),
+
+outranked as (
+    select
+        patient_id,
+        marker,
+        day,
+        sample_id
+    from results
+    where {{ oncomart.may_repeat('patient_id, marker, whole_day', 'results') }}
+    qualify row_number() over (
+        partition by patient_id, marker, whole_day
+        order by value desc, coalesce(value_qualifier, '=') desc, day desc, sample_id desc
+    ) > 1
+)
+
+select results.*
+from results
+anti join outranked
+    on
+        results.patient_id = outranked.patient_id
+        and results.marker = outranked.marker
+        and results.day = outranked.day
+        and results.sample_id is not distinct from outranked.sample_id

@@ -1,0 +1,73 @@
+version: 2
+
+models:
+  - name: colonoscopy_findings
+    description: >
+      One row for each colonoscopy, done or planned. Columns without a description are those of
+      the colonoscopies source.
+    data_tests:
+      - one_row_for_each:
+          name: colonoscopy_findings_have_unique_keys
+          arguments: {key: [record_id]}
+      - every_row:
+          name: colonoscopy_findings_are_consistent
+          arguments:
+            satisfies:
+              - record_id is not null
+              - finding in ('average', 'moderate', 'advanced')
+    columns:
+      - {name: record_id, data_type: varchar}
+      - {name: age_years, data_type: double}
+      - {name: patient_id, data_type: varchar}
+      - {name: site, data_type: varchar}
+      - {name: exam_date, data_type: date}
+      - {name: sex, data_type: varchar}
+      - {name: bmi, data_type: double}
+      - {name: family_history, data_type: boolean}
+      - {name: alcohol_ever, data_type: boolean}
+      - {name: smoker_ever, data_type: boolean}
+      - {name: diabetes, data_type: boolean}
+      - {name: fit_ng_ml, data_type: double}
+      - {name: fit_qualifier, data_type: varchar}
+      - {name: symptomatic, data_type: boolean}
+      - {name: prior_colorectal_cancer, data_type: boolean}
+      - {name: colonoscopy_within_10_years, data_type: boolean}
+      - {name: incomplete_exam, data_type: boolean}
+      - {name: polyp_not_retrieved, data_type: boolean}
+      - {name: polyp_count, data_type: integer}
+      - name: fit_positive
+        data_type: boolean
+        description: As recorded, or else fit_ng_ml at or above the fit_cutoff_ng_ml variable.
+      - name: polyps_examined
+        data_type: bigint
+        description: The colonoscopy's rows in the polyps source.
+      - name: finding
+        data_type: varchar
+        description: Average, moderate or advanced. Null while it cannot be called.
+      - name: advanced_neoplasia
+        data_type: boolean
+        description: The finding is advanced.
+      - name: excluded_symptoms
+        data_type: boolean
+        description: Had symptoms. Like each exclusion, false when not recorded.
+      - name: excluded_prior_cancer
+        data_type: boolean
+        description: Had colorectal cancer before.
+      - name: excluded_recent_colonoscopy
+        data_type: boolean
+        description: Had a colonoscopy within ten years.
+      - name: excluded_incomplete_exam
+        data_type: boolean
+        description: The exam was incomplete.
+      - name: excluded_polyp_not_retrieved
+        data_type: boolean
+        description: A polyp was not retrieved.
+      - name: excluded_no_fit
+        data_type: boolean
+        description: No FIT result can be called positive or negative.
+      - name: source_batch_id
+        data_type: varchar
+        description: The batch of the record's latest row.
+      - name: source_line
+        data_type: bigint
+        description: That row's line in its file.

@@ -1,0 +1,42 @@
+version: 2
+
+models:
+  - name: linked_biopsies
+    description: >
+      One row for each biopsy of a man with discharges up to that year. A flag is true if any of
+      those discharges has it; the other columns are the biopsy's.
+    data_tests:
+      - one_row_for_each:
+          name: linked_biopsies_have_unique_keys
+          arguments: {key: [record_id]}
+    columns:
+      - {name: record_id, data_type: varchar}
+      - {name: age_years, data_type: double}
+      - {name: patient_id, data_type: varchar}
+      - {name: exam_date, data_type: date}
+      - {name: psa_ng_ml, data_type: double}
+      - {name: cancer, data_type: boolean}
+      - {name: isup_grade, data_type: integer}
+      - name: race
+        data_type: varchar
+        description: The biopsy's, or else the latest that a discharge gave.
+      - name: high_grade
+        data_type: boolean
+        description: ISUP grade 4 or more, which is Gleason 8 or more. False without cancer.
+      - {name: family_history_prostate_cancer, data_type: boolean}
+      - {name: family_history_other_cancer, data_type: boolean}
+      - {name: alcohol_related_disorder, data_type: boolean}
+      - {name: tobacco_use_disorder, data_type: boolean}
+      - {name: obesity, data_type: boolean}
+      - {name: essential_hypertension, data_type: boolean}
+      - {name: pure_hypercholesterolemia, data_type: boolean}
+      - {name: fatty_acid_oxidation_disorder, data_type: boolean}
+      - {name: vitamin_d_deficiency, data_type: boolean}
+      - {name: prostate_inflammation, data_type: boolean}
+      - {name: vasectomy, data_type: boolean}
+      - name: source_batch_id
+        data_type: varchar
+        description: The batch of the record's latest row.
+      - name: source_line
+        data_type: bigint
+        description: That row's line in its file.

@@ -1,0 +1,3 @@
+-- Every pair of consecutive tests: the tests that have one before them.
+select * from {{ ref('marker_tests') }}
+where not is_first

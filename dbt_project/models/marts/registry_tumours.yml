@@ -1,0 +1,47 @@
+version: 2
+
+models:
+  - name: registry_tumours
+    description: >
+      One row for each tumour in the registry. Columns without a description are those of the
+      registry_cases source.
+    data_tests:
+      - one_row_for_each:
+          name: registry_tumours_have_unique_keys
+          arguments: {key: [record_id]}
+      - every_row:
+          name: registry_tumours_are_consistent
+          arguments:
+            satisfies:
+              - record_id is not null
+              - male_genital or not is_prostate
+    columns:
+      - {name: record_id, data_type: varchar}
+      - {name: patient_id, data_type: varchar}
+      - {name: year, data_type: integer}
+      - {name: age_years, data_type: double}
+      - {name: sex, data_type: varchar}
+      - {name: race, data_type: varchar}
+      - {name: primary_site, data_type: varchar}
+      - {name: histology, data_type: integer}
+      - {name: behaviour, data_type: varchar}
+      - {name: psa_ng_ml, data_type: double}
+      - {name: psa_qualifier, data_type: varchar}
+      - {name: psa_interpretation, data_type: varchar}
+      - {name: gleason_score, data_type: integer}
+      - {name: tumour_size_mm, data_type: double}
+      - name: is_prostate
+        data_type: boolean
+        description: Prostate cancer, by site and histology.
+      - name: male_genital
+        data_type: boolean
+        description: A tumour of the penis, prostate, testis or another male genital organ.
+      - name: high_grade
+        data_type: boolean
+        description: A Gleason score of 8 or more.
+      - name: source_batch_id
+        data_type: varchar
+        description: The batch of the record's latest row.
+      - name: source_line
+        data_type: bigint
+        description: That row's line in its file.

@@ -1,0 +1,40 @@
+version: 2
+
+models:
+  - name: survey_respondents
+    description: >
+      One row for each respondent and survey year. Columns without a description are those of the
+      survey_adults source.
+    data_tests:
+      - one_row_for_each:
+          name: survey_respondents_have_unique_keys
+          arguments: {key: [record_id, year]}
+    columns:
+      - {name: record_id, data_type: varchar}
+      - {name: year, data_type: integer}
+      - {name: age_years, data_type: double}
+      - {name: sex, data_type: varchar}
+      - {name: race, data_type: varchar}
+      - {name: bmi, data_type: double}
+      - {name: prostate_cancer, data_type: boolean}
+      - {name: vigorous_per_week, data_type: double}
+      - {name: moderate_per_week, data_type: double}
+      - {name: strengthening_per_week, data_type: double}
+      - {name: stratum, data_type: varchar}
+      - {name: weight, data_type: double}
+      - {name: cluster, data_type: varchar}
+      - name: vigorous_weekly
+        data_type: boolean
+        description: Vigorous activity at least once a week.
+      - name: moderate_weekly
+        data_type: boolean
+        description: Moderate activity at least once a week.
+      - name: strengthening_weekly
+        data_type: boolean
+        description: Strengthening activity at least once a week.
+      - name: source_batch_id
+        data_type: varchar
+        description: The batch of the record's latest row.
+      - name: source_line
+        data_type: bigint
+        description: That row's line in its file.

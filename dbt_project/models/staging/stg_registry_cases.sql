@@ -1,0 +1,1 @@
+{{ oncomart.current_records('registry_cases') }}

@@ -1,0 +1,82 @@
+"""A workspace's dbt project: the analyst's own files around a copy of the shipped package."""
+
+import hashlib
+from pathlib import Path
+
+from oncomart import assets
+from oncomart.files import fingerprint, write_bytes
+
+PACKAGE = "oncomart"
+VENDORED = Path("dbt_packages") / PACKAGE
+# What dbt writes into a project's folder. The last two can hold patient data.
+DBT_OUTPUT = (".user.yml", "target", "logs", "warehouse.duckdb")
+
+_PROJECT_FILE = """\
+# Your models go in models/ and your seeds in seeds/. The shipped ones are in
+# dbt_packages/oncomart, which oncomart overwrites. To change a shipped seed, copy it into seeds/.
+name: workspace
+profile: oncomart
+
+flags:
+  send_anonymous_usage_stats: false
+  skip_nodes_if_on_run_start_fails: true
+
+dispatch:
+  - macro_namespace: dbt
+    search_order: [workspace, oncomart, dbt]
+
+seeds:
+  +full_refresh: true
+
+# vars:
+#   fit_cutoff_ng_ml: 100
+"""
+
+
+def create_project(folder: Path) -> None:
+    """Write a workspace's `dbt_project` folder. The analyst's files that exist are kept."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name in ("models", "seeds"):
+        (folder / name).mkdir(exist_ok=True)
+    starters = {
+        "dbt_project.yml": _PROJECT_FILE.encode(),
+        "profiles.yml": (assets.DBT_PROJECT / "profiles.yml").read_bytes(),
+    }
+    for name, content in starters.items():
+        if not (folder / name).exists():
+            write_bytes(folder / name, content)
+    vendor_shipped_package(folder)
+
+
+def vendor_shipped_package(folder: Path) -> None:
+    """Make the project's copy equal to the shipped package. An interrupted copy is finished."""
+    shipped, vendored = _read_files(assets.DBT_PROJECT), _read_files(folder / VENDORED)
+    for name in vendored.keys() - shipped.keys():
+        (folder / VENDORED / name).unlink()
+    for name, content in shipped.items():
+        if vendored.get(name) != content:
+            write_bytes(folder / VENDORED / name, content)
+
+
+def project_digest(folder: Path) -> str:
+    """Changes when any file that dbt reads does."""
+    files = _read_files(folder)
+    return fingerprint({name: hashlib.sha256(text).hexdigest() for name, text in files.items()})
+
+
+def dbt_output(folder: Path) -> list[Path]:
+    return [entry for entry in folder.glob("*") if _is_output(entry)]
+
+
+def _is_output(entry: Path) -> bool:
+    return entry.name in DBT_OUTPUT or entry.name.startswith("warehouse.duckdb.")
+
+
+def _read_files(folder: Path) -> dict[str, bytes]:
+    files = {}
+    for entry in folder.glob("*"):
+        if not _is_output(entry) and not entry.name.startswith("."):
+            for path in entry.rglob("*") if entry.is_dir() else [entry]:
+                if path.is_file():
+                    files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return files

@@ -1,0 +1,140 @@
+"""The subprocess that runs dbt: one line of JSON in, one out. See `build`, its only caller."""
+
+import gc
+import json
+import os
+import sys
+import threading
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from oncomart import database
+from oncomart.documents import read_yaml
+from oncomart.errors import OncomartError
+from oncomart.files import write_json
+from oncomart.tables import Part, Table
+from oncomart.warehouse import failures
+from oncomart.warehouse.lineage import Node, read_lineage
+from oncomart.warehouse.plan import Plan, Planner
+from oncomart.warehouse.project import PACKAGE, VENDORED
+from oncomart.warehouse.state import State, accepted_batches, read_state, work_folder
+from oncomart.workspace import Workspace
+
+
+def run_dbt(workspace: Workspace, wanted: Collection[str]) -> State:
+    """Parse the project, build what is out of date, and return the new state."""
+    project = workspace.dbt_project
+    parsed = _invoke(workspace, ["parse"])
+    if not parsed.success:
+        shortage = failures.resource_failure(str(parsed.exception))
+        raise shortage or failures.parse_failure(parsed.exception)
+    variables = read_yaml(project / "dbt_project.yml").get("vars") or {}
+    nodes = read_lineage(parsed.result, project, variables)
+    planner = Planner(workspace, nodes, accepted_batches(workspace), read_state(workspace))
+    plan = planner.plan(wanted)
+    if not plan.selected:
+        return plan.state
+
+    plan_file = work_folder(workspace) / "plan.json"
+    write_json(plan_file, {"stored": plan.stored, "outputs": plan.outputs})
+    os.environ["ONCOMART_DBT_PLAN"] = plan_file.relative_to(workspace.data).as_posix()
+    selection = ["--indirect-selection=empty", "--select", *map(_selector, plan.selected.values())]
+    try:
+        built = _invoke(workspace, ["build", *selection], parsed.result)
+        if not built.success:
+            shortage = failures.resource_failure(str(built.exception))
+            raise shortage or failures.run_failure(built.result or [], nodes)
+        for unique_id in plan.outputs:
+            stored = plan.state.stored[unique_id]
+            stored.table = _settle(workspace, stored.table)
+    except BaseException:
+        _discard_outputs(workspace, plan)
+        raise
+    finally:
+        plan_file.unlink()
+    return plan.state
+
+
+def _invoke(workspace: Workspace, arguments: list[str], manifest: Any = None) -> Any:
+    from dbt.cli.main import dbtRunner
+
+    options = [
+        f"--project-dir={workspace.dbt_project}",
+        f"--profiles-dir={workspace.dbt_project / VENDORED}",
+        f"--profile={PACKAGE}",
+        "--target=refresh",
+        f"--target-path={workspace.dbt_project / 'target' / 'refresh'}",
+        f"--log-path={workspace.dbt_project / 'target' / 'refresh'}",
+        # A log would keep the values in DuckDB's errors.
+        "--log-level=none",
+        "--log-level-file=none",
+        "--no-use-colors",
+        "--no-write-json",
+        "--no-send-anonymous-usage-stats",
+    ]
+    return dbtRunner(manifest).invoke([*arguments, *options])
+
+
+def _selector(node: Node) -> str:
+    # A selector is split at spaces and commas, which a folder's name may hold.
+    name = ".".join(node.parsed.fqn).translate(str.maketrans(" ,", "??"))
+    return f"fqn:{name},resource_type:{node.kind}"
+
+
+def _settle(workspace: Workspace, table: Table) -> Table:
+    """Make a table's new files durable, drop those without rows, and record its columns."""
+    *earlier, new = table.parts
+    with database.connect() as connection:
+        columns = database.columns_of(connection, table.select(workspace.root))
+
+        def kept(path: str) -> bool:
+            rows = Table(parts=(Part(path=path),)).select(workspace.root)
+            if not connection.execute(f"{rows} limit 1").fetchall():
+                (workspace.root / path).unlink()
+                return False
+            with (workspace.root / path).open("rb+") as written:
+                os.fsync(written.fileno())
+            return True
+
+        replaces = new.replaces if new.replaces and kept(new.replaces) else None
+        added = [Part(path=new.path, replaces=replaces)] if kept(new.path) else []
+    return Table(parts=(*earlier, *added), key=table.key, columns=tuple(columns.items()))
+
+
+def _discard_outputs(workspace: Workspace, plan: Plan) -> None:
+    """A failed build's files would otherwise keep a full disk full."""
+    listed = {path for table in read_state(workspace).tables().values() for path in table.files()}
+    for table in plan.state.tables().values():
+        for path in set(table.files()) - listed:
+            (workspace.root / path).unlink(missing_ok=True)
+
+
+def _stop_with_parent() -> None:
+    """The pipe closes when oncomart dies, however it dies. An orphan must not go on writing."""
+    sys.stdin.buffer.raw.read()  # type: ignore[union-attr]
+    os._exit(1)
+
+
+def main() -> None:
+    request = json.loads(sys.stdin.buffer.readline())
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    # An analyst's model may print.
+    answer_stream = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    # dbt makes millions of long-lived objects, and collecting among them costs a second.
+    gc.disable()
+    answer: dict[str, Any]
+    try:
+        state = run_dbt(Workspace.open(Path(request["workspace"])), request["wanted"])
+        answer = {"state": state.model_dump()}
+    except OncomartError as error:
+        answer = {"error": str(error), "exit_code": error.exit_code}
+    except OSError as error:
+        answer = {"error": f"dbt could not finish: {error.strerror}", "exit_code": 1}
+    print(json.dumps(answer), file=answer_stream, flush=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""What the last build stored, and what it was built from."""
+
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from oncomart.files import read_json, write_json
+from oncomart.settings import FORMAT_VERSION
+from oncomart.tables import Table
+from oncomart.workspace import Workspace
+
+
+class AcceptedBatch(BaseModel):
+    """The part of intake's log that decides a source's rows."""
+
+    source: str
+    batch_id: str
+    sequence: int
+    columns: list[str]
+    parts: list[str]
+    rows_loaded: int
+
+
+class Stored(BaseModel):
+    """A model's or seed's rows. `code` and `batches` are digests of all that they depend on."""
+
+    name: str
+    table: Table
+    code: str
+    batches: list[str]
+
+
+class State(BaseModel):
+    format_version: int = FORMAT_VERSION
+    inputs: str = ""
+    # By dbt's unique id.
+    stored: dict[str, Stored] = {}
+    passed_tests: dict[str, tuple[str, list[str]]] = {}
+    # Models outside the marts schema, which are stored only when a study wants them.
+    optional_models: list[str] = []
+
+    def tables(self) -> dict[str, Table]:
+        return {f"marts.{stored.name}": stored.table for stored in self.stored.values()}
+
+
+def work_folder(workspace: Workspace) -> Path:
+    return workspace.data / "warehouse"
+
+
+def read_state(workspace: Workspace) -> State:
+    return State.model_validate(read_json(work_folder(workspace) / "state.json", {}))
+
+
+def write_state(workspace: Workspace, state: State) -> None:
+    write_json(work_folder(workspace) / "state.json", state.model_dump())
+
+
+def accepted_batches(workspace: Workspace) -> list[AcceptedBatch]:
+    """In load order, as the macro of the same name reads them."""
+    log = read_json(workspace.data / "batches.json", {}).get("batches", [])
+    accepted = [AcceptedBatch(**b) for b in log if b["status"] == "accepted" and b["parts"]]
+    return sorted(accepted, key=lambda batch: batch.sequence)
+
+
+def is_intact(workspace: Workspace, table: Table) -> bool:
+    return all((workspace.root / path).is_file() for path in table.files())

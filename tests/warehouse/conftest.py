@@ -1,0 +1,85 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from oncomart import database
+from oncomart.contracts.contract import load_contract
+from oncomart.files import read_json, write_json
+from oncomart.warehouse.build import build
+from oncomart.warehouse.project import create_project
+from oncomart.workspace import Workspace
+
+ARROW_TYPES = {
+    "varchar": pa.string(),
+    "integer": pa.int32(),
+    "bigint": pa.int64(),
+    "double": pa.float64(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+}
+
+
+class Warehouse:
+    """A workspace whose batch log is written directly, so a test decides each batch's shape."""
+
+    def __init__(self, root):
+        if not root.exists():
+            root.mkdir()
+            (root / "oncomart.yml").write_text("format_version: 1\n")
+            create_project(root / "dbt_project")
+        self.workspace = Workspace.open(root)
+        self.root, self.project = self.workspace.root, self.workspace.dbt_project
+        self.tables = {}
+
+    def load(self, source, rows, status="accepted"):
+        """Log `rows` as a file that has the columns they mention, and return its batch id."""
+        log = self._read_log()
+        batch_id = f"b{len(log) + 1}"
+        contract = load_contract(source, self.workspace)
+        names = [name for name in contract.columns if any(name in row for row in rows)]
+        columns = {
+            name: pa.array(
+                [row.get(name) for row in rows], ARROW_TYPES[contract.columns[name].data_type]
+            )
+            for name in names
+        }
+        lines = list(range(2, len(rows) + 2))
+        part = f"data/raw/{batch_id}.parquet"
+        (self.root / part).parent.mkdir(parents=True, exist_ok=True)
+        table = pa.table({**columns, "_batch_id": [batch_id] * len(rows), "_line": lines})
+        with (self.root / part).open("wb") as file:
+            pq.write_table(table, file)
+        batch = {"source": source, "batch_id": batch_id, "sequence": len(log) + 1}
+        batch |= {"status": status, "columns": names, "parts": [part], "rows_loaded": len(rows)}
+        write_json(self.workspace.data / "batches.json", {"batches": [*log, batch]})
+        return batch_id
+
+    def set_status(self, batch_id, status):
+        log = [b | {"status": status} if b["batch_id"] == batch_id else b for b in self._read_log()]
+        write_json(self.workspace.data / "batches.json", {"batches": log})
+
+    def write(self, name, text):
+        (self.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.project / name).write_text(text)
+
+    def build(self, wanted=()):
+        self.tables = build(self.workspace, wanted)
+        return self.tables
+
+    def query(self, sql):
+        with database.connect() as connection:
+            database.create_views(connection, self.root, self.tables)
+            return connection.execute(sql).fetchall()
+
+    def _read_log(self):
+        return read_json(self.workspace.data / "batches.json", {"batches": []})["batches"]
+
+
+@pytest.fixture(scope="session")
+def warehouse_at():
+    return Warehouse
+
+
+@pytest.fixture
+def warehouse(tmp_path):
+    return Warehouse(tmp_path / "workspace")
