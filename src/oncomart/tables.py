@@ -40,6 +40,8 @@ class Table(BaseModel):
     key: tuple[str, ...] = ()
     # (name, DuckDB type) of each column: what a table without parts looks like.
     columns: tuple[tuple[str, str], ...] = ()
+    # Makes the table a selection of another's rows, which saves storing them twice.
+    where: str | None = None
 
     def files(self) -> Iterator[str]:
         for part in self.parts:
@@ -59,8 +61,9 @@ class Table(BaseModel):
         same_key = " and ".join(
             f"kept.{name} is not distinct from gone.{name}" for name in map(identifier, self.key)
         )
-        return " union all by name ".join(
+        rows = " union all by name ".join(
             f"select kept.* from {read_parquet(paths)} as kept"
             + (f" anti join {read_parquet(later)} as gone on {same_key}" if later else "")
             for later, paths in paths_by_later_keys.items()
         )
+        return f"select * from ({rows}) where {self.where}" if self.where else rows

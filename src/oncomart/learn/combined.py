@@ -1,0 +1,134 @@
+"""A logistic model over other models' outputs: recalibration of one, or a combiner of several."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.learn.card import Input, recoded
+from oncomart.learn.logistic import logistic_in_graph
+from oncomart.learn.patterns import group_rows
+from oncomart.learn.runtime import StoredModel
+from oncomart.learn.trainer import Fitted
+from oncomart.stats.regression import class_probabilities, fit_logistic, independent_columns
+from oncomart.stats.types import Floats, NotEstimable
+
+if TYPE_CHECKING:
+    from oncomart.learn.graph import Graph
+
+_TINY = 1e-12  # keeps the log odds of a certain prediction finite
+
+
+@dataclass(frozen=True)
+class Base:
+    """A stored model, and which of its classes make up the outcome. None means its points."""
+
+    model: StoredModel
+    positive: tuple[str, ...]
+
+    def score(self, inputs: Mapping[str, Input], columns: Mapping[str, Floats]) -> Floats:
+        """Log odds or points; NaN where the model refuses."""
+        outputs = self.model.outputs(recoded(self.model.card.inputs, inputs, columns))
+        if not self.positive:
+            return outputs["points"][:, 0]
+        sides = outputs["probabilities"] @ self._sides() + _TINY
+        return np.log(sides[:, 1] / sides[:, 0])
+
+    def score_in_graph(self, graph: "Graph", inputs: Mapping[str, Input]) -> str:
+        import onnx
+
+        feed = {}
+        for item in self.model.card.inputs:
+            feed[item.name] = item.name
+            if item.kind == "category":
+                codes = item.codes_from(inputs[item.name])
+                is_level = graph.number(graph.op("Equal", item.name, np.arange(len(codes))))
+                recoded = graph.op("MatMul", is_level, codes[:, None])
+                feed[item.name] = graph.op("Where", graph.op("IsNaN", item.name), np.nan, recoded)
+        outputs = graph.embed(onnx.load_from_string(self.model.content), feed)
+        if not self.positive:
+            return outputs["points"]
+        sides = graph.op("Add", graph.op("MatMul", outputs["probabilities"], self._sides()), _TINY)
+        return graph.op("MatMul", graph.op("Log", sides), [[-1], [1]])
+
+    def _sides(self) -> Floats:
+        is_positive = np.isin(self.model.card.classes, self.positive)
+        return np.column_stack([~is_positive, is_positive]).astype(float)
+
+
+@dataclass(frozen=True)
+class Combined:
+    bases: Sequence[Base]
+    x: Floats
+    coefficients: Floats
+    parameters: int
+
+    @property
+    def inputs(self) -> list[Input]:
+        """An input that several bases share gets the narrowest of their limits."""
+        merged: dict[str, Input] = {}
+        for item in (item for base in self.bases for item in base.model.card.inputs):
+            first = merged.setdefault(item.name, item)
+            lows = [i.low for i in (first, item) if i.low is not None]
+            highs = [i.high for i in (first, item) if i.high is not None]
+            strictest = item if item.if_missing == "refuse" else first
+            merged[item.name] = first.model_copy(
+                update={
+                    "low": max(lows, default=None),
+                    "high": min(highs, default=None),
+                    "positive": first.positive or item.positive,
+                    "if_missing": strictest.if_missing,
+                    "levels": tuple(level for level in first.levels if level in item.levels),
+                }
+            )
+        return list(merged.values())
+
+    def probabilities(self) -> Floats:
+        return class_probabilities(self.x, self.coefficients)
+
+    def predict(self, columns: Mapping[str, Floats]) -> Floats:
+        inputs = {item.name: item for item in self.inputs}
+        return class_probabilities(_scores(self.bases, inputs, columns), self.coefficients)
+
+    def edges(self) -> dict[str, list[float]]:
+        return {}
+
+    def in_graph(self, graph: "Graph") -> dict[str, str]:
+        inputs = {item.name: item for item in self.inputs}
+        scores = graph.side_by_side([base.score_in_graph(graph, inputs) for base in self.bases])
+        probabilities = logistic_in_graph(graph, scores, self.coefficients)
+        refused = graph.op("IsNaN", graph.row_sums(scores))
+        return {"probabilities": graph.op("Where", refused, np.nan, probabilities)}
+
+
+class CombinedTrainer:
+    def __init__(
+        self,
+        bases: Sequence[Base],
+        inputs: Mapping[str, Input],
+        columns: Mapping[str, Floats],
+        *,
+        refit_slope: bool,
+    ) -> None:
+        self._bases, self._refit_slope = bases, refit_slope
+        x = _scores(bases, inputs, columns)
+        self.accepted = ~np.isnan(x).any(axis=1)
+        self.group, member = group_rows(x.T, len(x))
+        self.size, self._x = len(member), np.nan_to_num(x[member])
+
+    def fit(self, counts: Floats, *, like: Fitted | None = None) -> Combined:
+        if not self._refit_slope:
+            fit = fit_logistic(self._x[:, :1], counts, offset=self._x[:, 1])
+            return Combined(self._bases, self._x, np.vstack([fit.coefficients, [1.0]]), 1)
+        if not independent_columns(self._x, counts.sum(axis=1)).all():
+            raise NotEstimable("a model that it builds on gives everyone the same answer")
+        coefficients = fit_logistic(self._x, counts).coefficients
+        return Combined(self._bases, self._x, coefficients, len(self._bases))
+
+
+def _scores(
+    bases: Sequence[Base], inputs: Mapping[str, Input], columns: Mapping[str, Floats]
+) -> Floats:
+    scores = [base.score(inputs, columns) for base in bases]
+    return np.column_stack([np.ones(len(scores[0])), *scores])

@@ -1,0 +1,175 @@
+"""The logistic recipe: encode, screen, select, and fit without a penalty."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.learn.card import Input
+from oncomart.learn.design import Design, Designer, design_matrix
+from oncomart.learn.selection import columns_of, select
+from oncomart.learn.spec import Predictor, Recipe
+from oncomart.learn.terms import Term
+from oncomart.learn.trainer import Fitted
+from oncomart.stats.regression import Fit, class_probabilities, fit_logistic, independent_columns
+from oncomart.stats.types import Floats, Ints, NotEstimable
+
+if TYPE_CHECKING:
+    import onnx
+
+    from oncomart.learn.graph import Graph
+
+
+@dataclass(frozen=True)
+class Logistic:
+    design: Design  # of every candidate predictor
+    terms: list[Term]  # those in the model
+    columns: Ints  # the columns of `design.x` that have a coefficient
+    fit: Fit
+    counts: Floats
+    parameters: int
+    steps: list[tuple[str, str, float]]
+    # Between-patient covariance, where a patient's repeated rows make `fit.covariance` too small.
+    robust_covariance: Floats | None = None
+
+    @property
+    def inputs(self) -> list[Input]:
+        return [term.input for term in self._graph_terms]
+
+    @property
+    def covariance(self) -> Floats:
+        return self.fit.covariance if self.robust_covariance is None else self.robust_covariance
+
+    @property
+    def coefficients(self) -> Floats:
+        """A row for each column of `design.x`; zero where the column is not in the model."""
+        full = np.zeros((self.design.x.shape[1], self.fit.coefficients.shape[1]))
+        full[self.columns] = self.fit.coefficients
+        return full
+
+    def block(self, term: Term) -> Ints:
+        """A term's columns in `design.x`."""
+        return self.design.columns()[[t.name for t in self.design.terms].index(term.name)]
+
+    def probabilities(self) -> Floats:
+        return class_probabilities(self.design.x, self.coefficients)
+
+    def predict(self, columns: Mapping[str, Floats]) -> Floats:
+        x = design_matrix(self._graph_terms, columns)
+        return class_probabilities(x, self.coefficients[self._graph_columns])
+
+    def edges(self) -> dict[str, list[float]]:
+        return {term.name: [edge for edge, _ in term.edges] for term in self.terms}
+
+    def in_graph(self, graph: "Graph") -> dict[str, str]:
+        used = self._graph_columns
+        coefficients = self.coefficients[used]
+        features = graph.side_by_side([t.design_in_graph(graph) for t in self._graph_terms])
+        outputs = {"probabilities": logistic_in_graph(graph, features, coefficients)}
+        if coefficients.shape[1] > 1:
+            return outputs
+        totals = self.counts.sum(axis=1)
+        mean = totals @ self.design.x[:, used[1:]] / totals.sum()
+        owner = np.array([np.isin(used[1:], self.block(term)) for term in self._graph_terms]).T
+        centred = graph.op("Sub", features, mean)
+        outputs["contributions"] = graph.op("MatMul", centred, owner * coefficients[1:])
+        covariance = np.zeros((self.design.x.shape[1],) * 2)
+        covariance[np.ix_(self.columns, self.columns)] = self.covariance
+        covariance = covariance[np.ix_(used, used)]
+        # x'Vx for x = (1, features), with the intercept's row and column written out.
+        inner = graph.op(
+            "Add", graph.op("MatMul", features, covariance[1:, 1:]), 2 * covariance[0, 1:]
+        )
+        variance = graph.row_sums(graph.op("Mul", inner, features))
+        outputs["logit_error"] = graph.op("Sqrt", graph.op("Add", variance, covariance[0, 0]))
+        return outputs
+
+    @property
+    def _graph_terms(self) -> list[Term]:
+        """A graph needs an input, so a model that kept no predictor gives one no weight."""
+        return self.terms or self.design.terms[:1]
+
+    @property
+    def _graph_columns(self) -> Ints:
+        return np.concatenate([[0], *map(self.block, self._graph_terms)]).astype(int)
+
+
+class LogisticTrainer:
+    def __init__(
+        self,
+        recipe: Recipe,
+        inputs: Mapping[str, Input],
+        predictors: Mapping[str, Predictor],
+        columns: Mapping[str, Floats],
+    ) -> None:
+        self._recipe = recipe
+        self.designer = Designer(inputs, predictors, columns, fill_with_mean=True)
+        self.group, self.size = self.designer.group, self.designer.size
+
+    def fit(self, counts: Floats, *, like: Fitted | None = None) -> Logistic:
+        totals = counts @ np.ones(counts.shape[1])
+        design = self.designer.learn(totals)
+        independent = independent_columns(design.x, totals)
+        candidates, blocks = [], []
+        for term, block in zip(design.terms, design.columns(), strict=True):
+            if independent[block].any():
+                candidates.append(term)
+                blocks.append(block[independent[block]])
+            else:
+                design.left_out[term.name] = "it only repeats other predictors"
+        if not candidates:
+            raise NotEstimable("none of its predictors is recorded and varies")
+        steps: list[tuple[str, str, float]] = []
+        chosen = list(range(len(blocks)))
+        if self._recipe.screen or self._recipe.selection:
+            chosen = select(
+                design.x,
+                counts,
+                blocks,
+                self._recipe,
+                lambda position, action, p: steps.append((candidates[position].name, action, p)),
+            )
+        columns = columns_of(blocks, chosen)
+        x = design.x if len(columns) == design.x.shape[1] else design.x[:, columns]
+        start = None
+        if isinstance(like, Logistic) and np.array_equal(like.columns, columns):
+            start = like.fit.coefficients
+        return Logistic(
+            design=design,
+            terms=[candidates[position] for position in chosen],
+            columns=columns,
+            fit=fit_logistic(x, counts, start=start),
+            counts=counts,
+            parameters=sum(map(len, blocks)),
+            steps=steps,
+        )
+
+
+def logistic_in_graph(graph: "Graph", features: str, coefficients: Floats) -> str:
+    """Class probabilities from features, given coefficients whose first row is the intercept."""
+    converted = graph.embed(_convert(coefficients), {"features": features})
+    return converted["probabilities"]
+
+
+def _convert(coefficients: Floats) -> "onnx.ModelProto":
+    from skl2onnx import convert_sklearn
+    from skl2onnx.common.data_types import DoubleTensorType
+    from sklearn.linear_model import LogisticRegression
+
+    from oncomart.learn.graph import OPSETS
+
+    others = coefficients.shape[1]
+    # scikit-learn keeps one row for two classes, and a row for every class otherwise.
+    rows = coefficients.T if others == 1 else np.pad(coefficients.T, ((1, 0), (0, 0)))
+    estimator = LogisticRegression()
+    estimator.classes_ = np.arange(others + 1)
+    estimator.intercept_, estimator.coef_ = rows[:, 0].copy(), rows[:, 1:].copy()
+    return convert_sklearn(
+        estimator,
+        name="logistic",
+        initial_types=[("features", DoubleTensorType([None, len(coefficients) - 1]))],
+        options={"zipmap": False},
+        target_opset=OPSETS,
+        black_op={"LinearClassifier"},  # it computes in float32
+    )

@@ -1,0 +1,31 @@
+"""Grouping rows that share their values, and adding up their counts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from oncomart.stats.types import Floats, Ints
+
+
+def group_rows(keys: Iterable[np.ndarray], rows: int) -> tuple[Ints, Ints]:
+    """The group of each row, and one row of each group. Groups are in the keys' sorted order.
+
+    >>> group_rows([np.array([7.0, 5.0, 7.0, np.nan])], 4)
+    (array([1, 0, 1, 2]), array([1, 2, 3]))
+    """
+    group, size = np.zeros(rows, np.int64), 1
+    for key in keys:
+        distinct, codes = np.unique(key, return_inverse=True)
+        if size * len(distinct) >= 2**62:
+            kept, group = np.unique(group, return_inverse=True)
+            size = len(kept)
+        group, size = group * len(distinct) + codes, size * len(distinct)
+    kept, group = np.unique(group, return_inverse=True)
+    member = np.empty(len(kept), np.int64)
+    member[group] = np.arange(rows)
+    return group, member
+
+
+def add_up(group: Ints, counts: Floats, size: int) -> Floats:
+    """The total of each column of `counts` within each group."""
+    return np.column_stack([np.bincount(group, column, size) for column in counts.T])

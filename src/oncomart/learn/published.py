@@ -1,0 +1,234 @@
+"""Published equations: a YAML file each, compiled to the same ONNX form as a fitted model."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from oncomart import assets
+from oncomart.documents import Document, load_document
+from oncomart.learn.card import Card, Input
+from oncomart.learn.graph import Graph
+from oncomart.learn.runtime import StoredModel
+from oncomart.learn.transforms import Transform, transformed_in_graph
+
+INTERCEPT = "intercept"
+POINTS = "points"
+_LIMITS = {
+    "at_least": "GreaterOrEqual",
+    "above": "Greater",
+    "below": "Less",
+    "up_to": "LessOrEqual",
+}
+
+
+class EquationInput(Document):
+    label: str
+    kind: Literal["number", "boolean", "category"] = "number"
+    unit: str | None = None
+    levels: tuple[str, ...] = ()
+    range: tuple[float | None, float | None] = (None, None)
+    optional: bool = False
+
+
+class EquationTerm(Document):
+    """An input, its logarithm, or 1 when it meets every limit given and 0 otherwise."""
+
+    input: str
+    transform: Transform | None = None
+    at_least: float | None = None
+    above: float | None = None
+    below: float | None = None
+    up_to: float | None = None
+    one_of: tuple[str, ...] = ()
+
+
+class Variant(Document):
+    """The coefficients that apply when exactly the inputs in `unknown` are not known."""
+
+    unknown: tuple[str, ...] = ()
+    scores: dict[str, dict[str, float]]
+
+
+class Comparison(Document):
+    score: str
+    above: float | str
+
+
+class Category(Document):
+    label: str
+    when_any: tuple[Comparison, ...] = ()
+
+
+class Equation(Document):
+    name: str
+    title: str
+    source: str
+    notes: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    # For each outcome column that a study may have: the classes that count as that outcome.
+    predicts: dict[str, tuple[str, ...]] = {}
+    threshold: float | None = None
+    inputs: dict[str, EquationInput] = Field(min_length=1)
+    terms: dict[str, EquationTerm] = {}
+    variants: tuple[Variant, ...] = Field(min_length=1)
+    decimals: int = Field(default=9, ge=0, le=12)
+    categories: tuple[Category, ...] = ()
+
+    @property
+    def all_terms(self) -> dict[str, EquationTerm]:
+        plain = [name for name, item in self.inputs.items() if item.kind != "category"]
+        return {**{name: EquationTerm(input=name) for name in plain}, **self.terms}
+
+    @property
+    def score_names(self) -> list[str]:
+        return [*self.classes[1:], *[POINTS] * (POINTS in self.variants[0].scores)]
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for term in self.terms.values():
+            _require([term.input], self.inputs, "input")
+            _require(term.one_of, self.inputs[term.input].levels, "level")
+            if self.inputs[term.input].kind == "category" and not term.one_of:
+                raise ValueError(f"a term over {term.input} needs one_of")
+        optional = [name for name, item in self.inputs.items() if item.optional]
+        for variant in self.variants:
+            _require(variant.unknown, optional, "optional input")
+            if not self.score_names or set(variant.scores) != set(self.score_names):
+                raise ValueError("give a score for each class but the first, or one named points")
+            for coefficients in variant.scores.values():
+                _require(coefficients, [INTERCEPT, *self.all_terms], "term")
+        if len({frozenset(variant.unknown) for variant in self.variants}) < len(self.variants):
+            raise ValueError("two variants have the same unknown inputs")
+        for classes in self.predicts.values():
+            _require(classes, self.classes, "class")
+        for test in (test for category in self.categories for test in category.when_any):
+            named = [side for side in (test.score, test.above) if isinstance(side, str)]
+            _require(named, self.score_names, "score")
+        return self
+
+
+def equation_files(own_folder: Path | None = None) -> dict[str, Path]:
+    """The shipped equations by name, and those in a workspace's own folder."""
+    folders = [assets.PUBLISHED, *([own_folder] if own_folder else [])]
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.y*ml"))}
+
+
+def load_equation(path: Path) -> Equation:
+    return load_document(path, Equation, name=path.stem)
+
+
+def compile_equation(equation: Equation) -> StoredModel:
+    graph = Graph()
+    scores = _scores(graph, equation)
+
+    def pick(names: list[str]) -> str:
+        positions = graph.constant([equation.score_names.index(n) for n in names], np.int64)
+        return graph.op("Gather", scores, positions, axis=1)
+
+    outputs = {}
+    if equation.classes:
+        with_reference = graph.op(
+            "Pad", pick(list(equation.classes[1:])), graph.constant([0, 1, 0, 0], np.int64)
+        )
+        outputs["probabilities"] = graph.op("Softmax", with_reference, axis=1)
+    if POINTS in equation.score_names:
+        outputs[POINTS] = pick([POINTS])
+    if equation.categories:
+        # Whole numbers of the last decimal, so that a score of exactly -2 is not above -2.
+        scale = 10.0**equation.decimals
+        exact = {
+            n: graph.op("Round", graph.op("Mul", pick([n]), scale)) for n in equation.score_names
+        }
+        category = graph.constant([[len(equation.categories) - 1]])
+        for code, rule in reversed(list(enumerate(equation.categories[:-1]))):
+            tests = [
+                graph.op(
+                    "Greater",
+                    exact[test.score],
+                    exact[test.above] if isinstance(test.above, str) else round(test.above * scale),
+                )
+                for test in rule.when_any
+            ]
+            category = graph.op("Where", graph.any_of(tests), code, category) if tests else category
+        outputs["category"] = category
+    return StoredModel(graph.finish(_card(equation), outputs).SerializeToString())
+
+
+def _scores(graph: Graph, equation: Equation) -> str:
+    """A column for each score, from the variant that fits each row; NaN where none does."""
+    terms = equation.all_terms
+    used = [
+        name
+        for name in terms
+        if any(name in c for v in equation.variants for c in v.scores.values())
+    ]
+    features = graph.side_by_side([_feature(graph, equation, terms[name]) for name in used])
+    varying = sorted(
+        {terms[name].input for name in used if equation.inputs[terms[name].input].optional}
+    )
+    scores = graph.constant(np.nan)
+    for variant in equation.variants:
+        rows = np.array(
+            [
+                [variant.scores[score].get(name, 0.0) for score in equation.score_names]
+                for name in (INTERCEPT, *used)
+            ]
+        )
+        own = graph.op("Add", graph.op("MatMul", features, rows[1:]), rows[0])
+        gaps = {name: graph.op("IsNaN", name) for name in varying}
+        fits = [gap if n in variant.unknown else graph.op("Not", gap) for n, gap in gaps.items()]
+        scores = graph.op("Where", graph.all_of(fits), own, scores) if fits else own
+    return scores
+
+
+def _feature(graph: Graph, equation: Equation, term: EquationTerm) -> str:
+    tests = [
+        graph.op(operation, term.input, limit)
+        for side, operation in _LIMITS.items()
+        if (limit := getattr(term, side)) is not None
+    ]
+    if term.one_of:
+        levels = equation.inputs[term.input].levels
+        tests = [
+            graph.any_of([graph.op("Equal", term.input, levels.index(v)) for v in term.one_of])
+        ]
+    if tests:
+        return graph.number(graph.all_of(tests))
+    value = transformed_in_graph(graph, term.input, term.transform)
+    return graph.op("Where", graph.op("IsNaN", term.input), 0, value)
+
+
+def _card(equation: Equation) -> Card:
+    logged = {term.input for term in equation.terms.values() if term.transform}
+    inputs = [
+        Input(
+            name=name,
+            kind=item.kind,
+            label=item.label,
+            unit=item.unit,
+            levels=item.levels,
+            low=item.range[0],
+            high=item.range[1],
+            positive=name in logged,
+            if_missing="unknown" if item.optional else "refuse",
+        )
+        for name, item in equation.inputs.items()
+    ]
+    return Card(
+        name=equation.name,
+        title=equation.title,
+        inputs=tuple(inputs),
+        classes=equation.classes,
+        categories=tuple(category.label for category in equation.categories),
+        threshold=equation.threshold,
+        source=equation.source,
+        notes=equation.notes,
+    )
+
+
+def _require(names: Iterable[str], known: Iterable[str], kind: str) -> None:
+    if unknown := sorted(set(names) - set(known)):
+        raise ValueError(f"there is no {kind} named {unknown[0]}")

@@ -1,0 +1,174 @@
+"""The models that a study compares: its own recipes, published equations, and recalibrations."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from oncomart.errors import InputError
+from oncomart.learn.card import recoded
+from oncomart.learn.classifier import ClassifierTrainer
+from oncomart.learn.combined import Base, CombinedTrainer
+from oncomart.learn.logistic import LogisticTrainer
+from oncomart.learn.published import Equation, compile_equation
+from oncomart.learn.runtime import StoredModel
+from oncomart.learn.spec import Recipe
+from oncomart.learn.trainer import Trainer, settled
+from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
+from oncomart.studies.assembly import model_input
+from oncomart.studies.cohort import Cohort
+from oncomart.studies.records import Records
+from oncomart.studies.results import Results
+from oncomart.studies.spec import Study
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    title: str
+    kind: Literal["local", "published", "recalibrated"]
+    recipe: Recipe
+    rows: Flags  # the patterns that it applies to
+    classes: tuple[str, ...]
+    class_of: Ints  # its class for each of the study's
+    views: dict[str, Floats]  # for each outcome that it is judged on, which of its classes count
+    trainer: Trainer | None = None
+    base: Base | None = None  # the equation itself, where nothing is fitted
+    fixed_scores: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def gives_probability(self) -> bool:
+        return self.base is None or bool(self.base.positive)
+
+    def counts(self, cohort: Cohort, rows: Flags | bool = True) -> Floats:
+        share = cohort.count * (self.rows & rows)
+        return np.eye(len(self.classes))[self.class_of[cohort.outcome]] * share[:, None]
+
+    def is_event(self, cohort: Cohort, view: str) -> Flags:
+        return self.views[view][self.class_of[cohort.outcome]] > 0
+
+
+def find_bases(
+    records: Records,
+    equations: Mapping[str, Equation],
+    stored: Callable[[str], StoredModel | None],
+) -> dict[str, Base]:
+    """The equations that predict this study's outcome from columns that its table has, and the
+    other studies' models that its recipes name and that have been trained."""
+    study, bases = records.study, {}
+    for name, equation in equations.items():
+        positive = equation.predicts.get(study.positive_name)
+        if equation.classes == study.classes:
+            positive = study.positive_classes
+        needed = {column: item for column, item in equation.inputs.items() if not item.optional}
+        fits = all(
+            records.has(column)
+            and (item.kind == "category") == (records.type_of(column) == "VARCHAR")
+            for column, item in needed.items()
+        )
+        if positive is not None and fits:
+            bases[name] = Base(compile_equation(equation), positive)
+    for name in (name for recipe in study.models.values() for name in recipe.of):
+        if "/" not in name and name not in equations:
+            raise InputError(
+                f"{study.file}: of: {name} is neither a published equation nor a study/model"
+            )
+        if "/" in name and (model := stored(name)):
+            bases[name] = Base(model, model.card.classes[1:])
+    return bases
+
+
+def make_candidates(
+    study: Study, cohort: Cohort, bases: Mapping[str, Base], results: Results
+) -> Iterator[Candidate]:
+    """A model that the data do not allow is left out, with a note."""
+    for name, recipe in study.models.items():
+        try:
+            yield _local(study, cohort, name, recipe, bases)
+        except NotEstimable as reason:
+            results.within(model=name).note("not_fitted", f"{name} was not fitted: {reason}.")
+    for name, base in bases.items():
+        if "/" in name or name in study.models:
+            continue
+        try:
+            yield _published(study, cohort, name, base)
+        except NotEstimable as reason:
+            results.within(model=name).note("not_validated", f"{name} was not validated: {reason}.")
+            continue
+        for refit in ("intercept", "slope") if base.positive else ("slope",):
+            how = "intercept" if refit == "intercept" else "intercept and slope"
+            title = f"{base.model.card.title}, {how} refitted here"
+            recipe = Recipe.model_validate(
+                {"family": "combined", "of": [name], "refit": refit, "title": title}
+            )
+            if (own_name := f"{name}_recalibrated_{refit}") not in study.models:
+                yield _local(study, cohort, own_name, recipe, bases, kind="recalibrated")
+
+
+def _local(
+    study: Study,
+    cohort: Cohort,
+    name: str,
+    recipe: Recipe,
+    bases: Mapping[str, Base],
+    kind: Literal["local", "recalibrated"] = "local",
+) -> Candidate:
+    rows = cohort.flags.get(f"only.{name}", np.ones(len(cohort), bool))
+    predictors = study.predictors_of(recipe)
+    inputs = {n: model_input(cohort.inputs[n], predictor) for n, predictor in predictors.items()}
+    trainer: Trainer
+    if recipe.family == "combined":
+        if absent := [base for base in recipe.of if base not in bases]:
+            raise NotEstimable(f"{absent[0]} is not available for this outcome and table")
+        parts = [bases[base] for base in recipe.of]
+        if recipe.refit == "intercept" and not parts[0].positive:
+            raise NotEstimable("points need a slope as well as an intercept")
+        slope = recipe.refit == "slope"
+        trainer = CombinedTrainer(parts, cohort.inputs, cohort.columns, refit_slope=slope)
+        rows = rows & trainer.accepted
+    elif recipe.family == "logistic":
+        trainer = LogisticTrainer(recipe, inputs, predictors, cohort.columns)
+    else:
+        seed = study.validation.seed
+        trainer = ClassifierTrainer(
+            recipe, inputs, predictors, cohort.columns, folds=cohort.bucket, seed=seed
+        )
+    outcome = _outcome_of(study, binary=recipe.binary or recipe.family == "combined")
+    title = recipe.title or name.replace("_", " ").capitalize()
+    return Candidate(name, title, kind, recipe, rows, *outcome, trainer=trainer)
+
+
+def _published(study: Study, cohort: Cohort, name: str, base: Base) -> Candidate:
+    card = base.model.card
+    columns = recoded(card.inputs, cohort.inputs, cohort.columns)
+    required = [item.name for item in card.inputs if item.if_missing == "refuse"]
+    if absent := [column for column in required if np.isnan(columns[column]).all()]:
+        raise NotEstimable(f"the cohort has no {' or '.join(absent)}")
+    classes, class_of, views = _outcome_of(study, binary=card.classes != study.classes)
+    outputs = base.model.outputs(columns)
+    if not base.positive:
+        scores = {study.positive_name: outputs["points"][:, 0]}
+    elif classes == card.classes:
+        scores = {view: settled(outputs["probabilities"] @ views[view]) for view in views}
+    else:
+        counted = np.isin(card.classes, base.positive)
+        scores = {study.positive_name: settled(outputs["probabilities"] @ counted)}
+    rows = ~np.isnan(scores[study.positive_name])
+    if len(np.unique(class_of[cohort.outcome[rows]])) < len(classes):
+        raise NotEstimable("too few of the cohort are within its range")
+    return Candidate(
+        name, card.title, "published", Recipe(), rows, classes, class_of, views, None, base, scores
+    )
+
+
+def _outcome_of(study: Study, *, binary: bool) -> tuple[tuple[str, ...], Ints, dict[str, Floats]]:
+    is_positive = np.isin(study.classes, study.positive_classes)
+    if len(study.classes) == 2 or binary:
+        positive = study.positive_name
+        whole = len(study.positive_classes) == len(study.classes) - 1
+        reference = study.classes[0] if whole else f"not_{positive}"
+        return (reference, positive), is_positive.astype(np.int64), {positive: np.array([0.0, 1.0])}
+    views = dict(zip(study.classes, np.eye(len(study.classes)), strict=True))
+    views[study.positive_name] = is_positive.astype(float)
+    return study.classes, np.arange(len(study.classes)), views

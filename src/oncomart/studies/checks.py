@@ -1,0 +1,86 @@
+"""The two checks that a model must pass before it may flag anyone."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from oncomart.stats.roc import auc
+from oncomart.stats.sample_size import events_needed
+from oncomart.stats.types import Flags, Floats, NotEstimable
+from oncomart.studies.cohort import Cohort
+
+EVENTS, LEAKAGE = "events", "leakage"
+
+_FEWEST_TO_JUDGE = 20  # in each class; below that, chance separates outcomes too
+_ALMOST_NONE, _MANY = 0.02, 0.3
+_TOO_GOOD_AUC = 0.99
+
+
+@dataclass(frozen=True)
+class Check:
+    check_name: str
+    passed: bool
+    message: str
+
+
+def check_events(counts: Floats, parameters: int) -> Check:
+    """Riley's criteria, for each class against the reference."""
+    totals = counts.sum(axis=0)
+    shortfalls = []
+    for total in totals[1:]:
+        rows = total + totals[0]
+        needed = events_needed(parameters, total / rows)
+        shortfalls.append((needed.rows / rows, int(min(total, totals[0])), int(rows), needed))
+    ratio, events, rows, needed = max(shortfalls)
+    return Check(
+        EVENTS,
+        bool(ratio <= 1),
+        f"{parameters} candidate coefficients need about {needed.rows:,} records, "
+        f"{needed.events:,} of them in the rarer class. The cohort has {rows:,} and {events:,}.",
+    )
+
+
+def find_leaks(
+    cohort: Cohort, names: Collection[str], is_event: Flags, outcome_columns: Collection[str]
+) -> dict[str, str]:
+    """The predictors that seem to be known only after the outcome, and why."""
+    leaks = {}
+    sides = cohort.count * is_event, cohort.count * ~is_event
+    for name in names:
+        values = cohort.columns[name]
+        known = ~np.isnan(values)
+        if name in outcome_columns and known.any():
+            leaks[name] = f"{name} is an outcome in its contract"
+        elif min(side.sum() for side in sides) < _FEWEST_TO_JUDGE:
+            continue
+        elif any(_in_one_class_only(rows, sides) for rows in (known, ~known)):
+            leaks[name] = f"whether {name} is recorded gives the outcome away"
+        elif _separates(cohort, name, known, sides):
+            leaks[name] = f"{name} alone separates the outcomes almost perfectly"
+    return leaks
+
+
+def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> Check:
+    if found := [leaks[name] for name in predictors if name in leaks]:
+        return Check(LEAKAGE, False, f"The outcome leaks into the model: {'; '.join(found)}.")
+    return Check(LEAKAGE, True, "No predictor gives the outcome away.")
+
+
+def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
+    least, most = sorted(side @ rows / side.sum() for side in sides)
+    return bool(least <= _ALMOST_NONE and most >= _MANY)
+
+
+def _separates(cohort: Cohort, name: str, known: Flags, sides: tuple[Floats, Floats]) -> bool:
+    values, position = np.unique(cohort.columns[name][known], return_inverse=True)
+    events, nonevents = (np.bincount(position, side[known], len(values)) for side in sides)
+    if min(events.sum(), nonevents.sum()) < _FEWEST_TO_JUDGE:
+        return False
+    if cohort.inputs[name].kind == "category":
+        values = events / (events + nonevents)
+    try:
+        area = auc(values, events, nonevents)
+    except NotEstimable:
+        return False
+    return max(area, 1 - area) >= _TOO_GOOD_AUC

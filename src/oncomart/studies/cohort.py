@@ -1,0 +1,66 @@
+"""A study's cohort as patterns: distinct values, each with one outcome and a count."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oncomart.learn.card import Input
+from oncomart.stats.types import Flags, Floats, Ints
+
+
+class Labels(NamedTuple):
+    """A text column: each pattern's position in `names`, or -1 where it is empty."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    classes: tuple[str, ...]
+    inputs: dict[str, Input]
+    columns: dict[str, Floats]
+    outcome: Ints
+    count: Floats
+    bucket: Ints
+    labels: dict[str, Labels]  # site, period, subgroups and severity
+    flags: dict[str, Flags]  # the study's conditions, such as its rule
+    patient: Ints | None  # only where patients repeat
+    cluster: Ints | None  # only where they repeat enough to widen intervals
+    hospitals: Ints | None  # the least and greatest hash of each pattern's hospitals
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    @cached_property
+    def counts(self) -> Floats:
+        return np.eye(len(self.classes))[self.outcome] * self.count[:, None]
+
+    def take(self, rows: Flags) -> "Cohort":
+        def subset(value: Any) -> Any:
+            if isinstance(value, Labels):
+                return Labels(value.codes[rows], value.names)
+            if isinstance(value, dict):
+                return {name: subset(item) for name, item in value.items()}
+            return value[rows] if isinstance(value, np.ndarray) else value
+
+        return replace(self, **{f.name: subset(getattr(self, f.name)) for f in fields(self)})
+
+    def one_hospital(self, cell: Ints, cells: int) -> Flags:
+        """For each cell, whether its rows with or without the outcome all come from one hospital.
+
+        Such a cell of a sample like NIS may not be published. Patterns in cell -1 are ignored.
+        """
+        if self.hospitals is None:
+            return np.zeros(cells, bool)
+        place = (cell + 1) * len(self.classes) + self.outcome
+        least = np.full((cells + 1) * len(self.classes), np.iinfo(np.int64).max)
+        greatest = np.full(len(least), -1)
+        np.minimum.at(least, place, self.hospitals[:, 0])
+        np.maximum.at(greatest, place, self.hospitals[:, 1])
+        return np.asarray((least == greatest).reshape(cells + 1, -1).any(axis=1))[1:]
+
+    def from_one_hospital(self, rows: Flags) -> bool:
+        return bool(self.one_hospital(rows.astype(np.int64) - 1, 1)[0])

@@ -1,0 +1,140 @@
+"""The queries that reduce a study's rows to attrition counts and patterns inside the database."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import pyarrow as pa
+
+from oncomart.errors import InputError
+from oncomart.learn.spec import Step
+from oncomart.studies.records import INVALID_OUTCOME, Records, first_unmet, holds
+from oncomart.studies.spec import BUCKETS
+from oncomart.tables import identifier, read_parquet
+
+RULE, LATE, UNSEEN = "rule", "late", "unseen"
+SITE, PERIOD, SEVERITY = "site", "period", "severity"
+
+# Past this many repeating patients, they are grouped by hash so that patterns stay few.
+_MOST_PATIENTS_KEPT_APART = 250_000
+_PATIENT_GROUPS = 10 * BUCKETS
+_ROWS_A_PATIENT_THAT_MATTER = 1.1
+_EARLY_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """A row of the attrition table."""
+
+    label: str
+    n: int
+    events: int
+    one_hospital: bool = False
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Columns are `input.*`, `label.*`, `flag.*`, outcome, bucket, count and, as needed, the rest."""
+
+    table: pa.Table
+    repeats_matter: bool
+    patients_kept_apart: bool
+    temporal_from: date | None
+
+
+class TrainingRows:
+    """The rows that a study learns from: included, mature, and with a known outcome."""
+
+    def __init__(self, records: Records, as_of: date) -> None:
+        self.records, study = records, records.study
+        self.steps = list(study.include)
+        if study.maturity_days:
+            # Recent cases are left out with their recent non-cases, or risk would be inflated.
+            latest = as_of - timedelta(days=study.maturity_days)
+            label = f"At least {study.maturity_days} days before {as_of}"
+            self.steps.append(
+                Step(label=label, where=f"coalesce({records.date} <= date '{latest}', true)")
+            )
+        self.steps.append(Step(label="Outcome known", where=f"({records.outcome}) is not null"))
+        self.condition = " and ".join(holds(step.where) for step in self.steps)
+        self.rows = f"{records.source} where {self.condition}"
+
+    def attrition(self) -> list[Remaining]:
+        records = self.records
+        hospital = records.text(records.study.hospital)
+        stopped = records.connection.execute(
+            f"select {first_unmet(step.where for step in self.steps)}, {records.is_positive}, "
+            f"{records.outcome} = {INVALID_OUTCOME}, count(*), min({hospital}) = max({hospital}) "
+            f"from {records.source} group by 1, 2, 3"
+        ).fetchall()
+        if invalid := sum(n for step, _, bad, n, _ in stopped if bad and step is None):
+            classes = ", ".join(records.study.outcome.classes or ("0", "1", "true", "false"))
+            raise InputError(
+                f"{records.study.file}: outcome: in {invalid:,} rows, "
+                f"{records.study.outcome.column} is none of {classes}. List its values as classes."
+            )
+        found = []
+        for position, label in enumerate(["All records", *(step.label for step in self.steps)]):
+            left = [row for row in stopped if row[0] is None or row[0] >= position]
+            lone = any(row[4] for row in stopped if row[0] == position - 1)
+            events = sum(row[3] for row in left if row[1])
+            found.append(Remaining(label, sum(row[3] for row in left), events, lone))
+        return found
+
+    def batches(self) -> dict[str, int]:
+        if not self.records.has("source_batch_id"):
+            return {}
+        query = f"select source_batch_id, count(*) from {self.rows} group by 1 order by 1"
+        return dict(self.records.connection.execute(query).fetchall())
+
+    def patterns(
+        self, numbers: Collection[str], texts: Collection[str], seen_by_champion: Path | None
+    ) -> Patterns:
+        records, study = self.records, self.records.study
+        patients, rows_a_patient, temporal_from = self._spread()
+        seeded = f"md5_number_lower('{study.validation.seed}:' || {records.unit})"
+        columns = {f"input.{name}": records.value(name, as_text=False) for name in numbers}
+        columns |= {f"input.{name}": records.value(name, as_text=True) for name in texts}
+        labels = {SITE: study.site, SEVERITY: study.severity}
+        labels |= {f"subgroup.{name}": name for name in study.subgroups}
+        columns |= {f"label.{name}": records.text(of) for name, of in labels.items() if of}
+        for position, finding in enumerate(study.combinations):
+            answer = f"case ({finding.where}\n) when true then 'yes' when false then 'no' end"
+            columns[f"label.combination.{position}"] = answer
+        conditions = {f"only.{name}": recipe.only for name, recipe in study.models.items()}
+        conditions[RULE] = study.rule
+        columns |= {f"flag.{k}": f"({step.where}\n)" for k, step in conditions.items() if step}
+        if temporal_from:
+            columns[f"label.{PERIOD}"] = f"cast(year({records.date}) as string)"
+            columns[f"flag.{LATE}"] = f"{records.date} >= date '{temporal_from}'"
+        if seen_by_champion:
+            seen = f"select seen.unit from {read_parquet([seen_by_champion])} as seen"
+            columns[f"flag.{UNSEEN}"] = f"{records.unit} not in ({seen})"
+        matter = rows_a_patient > _ROWS_A_PATIENT_THAT_MATTER
+        apart = rows_a_patient > 1 and patients <= _MOST_PATIENTS_KEPT_APART
+        if apart or matter:
+            columns["patient"] = seeded if apart else f"{seeded} % {_PATIENT_GROUPS}"
+        columns |= {"outcome": records.outcome, "bucket": f"{seeded} % {BUCKETS}"}
+        selected = [f"{sql} as {identifier(name)}" for name, sql in columns.items()]
+        selected.append("count(*) as count")
+        if study.hospital:
+            code = f"cast(hash({identifier(study.hospital)}) >> 2 as bigint)"
+            selected += [f"min({code}) as least_hospital", f"max({code}) as greatest_hospital"]
+        grouped = ", ".join(str(position + 1) for position in range(len(columns)))
+        query = f"select {', '.join(selected)} from {self.rows} group by {grouped} order by all"
+        table = records.connection.execute(query).to_arrow_table()
+        return Patterns(table, matter, apart, temporal_from)
+
+    def _spread(self) -> tuple[int, float, date | None]:
+        """The number of patients, rows for each, and where the later period starts."""
+        records, study = self.records, self.records.study
+        if not (study.patient or study.date):
+            return 0, 1.0, None
+        patient = records.text(study.patient)
+        rows, named, patients, late = records.connection.execute(
+            f"select count(*), count({patient}), count(distinct {patient}), "
+            f"quantile_disc({records.date}, {_EARLY_SHARE}) from {self.rows}"
+        ).fetchall()[0]
+        patients += rows - named
+        return patients, rows / max(patients, 1), late and (study.validation.temporal_from or late)

@@ -1,0 +1,110 @@
+"""Predictions beside outcomes: what every figure of validation is computed from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oncomart.stats.screening import shift_to_prevalence
+from oncomart.stats.thresholds import proportion
+from oncomart.stats.types import Estimate, Flags, Floats, Ints, NotEstimable
+from oncomart.studies.cohort import Cohort
+from oncomart.studies.spec import Study
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How the cohort relates to the people who will be scored.
+
+    `odds_factor` takes odds in the cohort to odds in that population. It is None for a cohort
+    that was sampled by outcome when the study does not state the true prevalence.
+    """
+
+    enriched: bool = False
+    odds_factor: float | None = 1.0
+
+    @classmethod
+    def of(cls, study: Study, share_of_events: float) -> "Sampling":
+        if study.prevalence:
+            return cls(True, float(np.exp(shift_to_prevalence(share_of_events, study.prevalence))))
+        if study.enriched_above and share_of_events > study.enriched_above:
+            return cls(True, None)
+        return cls()
+
+    @property
+    def factor(self) -> float:
+        if self.odds_factor is None:
+            raise NotEstimable("the cohort is enriched with cases, and no prevalence is stated")
+        return self.odds_factor
+
+
+def times_odds(share: Floats, factor: float) -> Floats:
+    return share if factor == 1 else share * factor / (share * factor + 1 - share)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The patterns of `cohort` at `rows`, with a score for each and one view of the outcome."""
+
+    cohort: Cohort
+    rows: Ints
+    score: Floats
+    is_event: Flags
+    sampling: Sampling
+
+    @classmethod
+    def of(cls, cohort: Cohort, score: Floats, is_event: Flags, sampling: Sampling) -> "Sample":
+        """The patterns that have a score."""
+        rows = np.flatnonzero(~np.isnan(score))
+        return cls(cohort, rows, score[rows], is_event[rows], sampling)
+
+    def where(self, patterns: Flags) -> "Sample":
+        kept = patterns[self.rows]
+        return Sample(
+            self.cohort, self.rows[kept], self.score[kept], self.is_event[kept], self.sampling
+        )
+
+    @cached_property
+    def count(self) -> Floats:
+        return self.cohort.count[self.rows]
+
+    @cached_property
+    def events(self) -> Floats:
+        return self.count * self.is_event
+
+    @cached_property
+    def nonevents(self) -> Floats:
+        return self.count - self.events
+
+    @cached_property
+    def cluster(self) -> Ints | None:
+        return None if self.cohort.cluster is None else self.cohort.cluster[self.rows]
+
+    @cached_property
+    def size(self) -> dict[str, int]:
+        return {"n": int(self.count.sum()), "events": int(self.events.sum())}
+
+    @cached_property
+    def merged(self) -> tuple[Floats, Floats, Floats]:
+        """Scores, events and non-events, with equal scores merged unless `cluster` is needed."""
+        if self.cluster is not None:
+            return self.score, self.events, self.nonevents
+        score, position = np.unique(self.score, return_inverse=True)
+        return score, np.bincount(position, self.events), np.bincount(position, self.nonevents)
+
+    @property
+    def as_sampled(self) -> tuple[Floats, Floats, Floats]:
+        """`merged`, with risks at the cohort's own prevalence, where calibration can be judged."""
+        risk, events, nonevents = self.merged
+        return times_odds(risk, 1 / self.sampling.factor), events, nonevents
+
+    def share(self, part: Flags, whole: Flags | bool = True) -> Estimate:
+        trials = self.count * whole
+        return proportion(trials * part, trials, cluster=self.cluster)
+
+    def one_hospital(self, cell: Ints, cells: int) -> Flags:
+        if self.cohort.hospitals is None:
+            return np.zeros(cells, bool)
+        everywhere = np.full(len(self.cohort), -1)
+        everywhere[self.rows] = cell
+        return self.cohort.one_hospital(everywhere, cells)
