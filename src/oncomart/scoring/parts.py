@@ -96,7 +96,7 @@ def scores_query(
         "patient_id": records.text(study.patient),
         "rule_positive": f"({study.rule.where}\n)" if study.rule else "null",
         "outcome": records.is_positive,
-        "diagnosed": holds(f"{records.is_positive} or {holds(study.diagnosed or 'false')}"),
+        "diagnosed": holds(study.diagnosed or records.is_positive),
         "record_date": records.date,
         "site": records.text(study.site),
         **traced,

@@ -23,7 +23,7 @@ from oncomart.learn.published import equation_files, load_equation
 from oncomart.learn.runtime import StoredModel
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
-from oncomart.studies import checks, evaluation, paper_tools, registry
+from oncomart.studies import checks, evaluation, marker_rules, paper_tools, registry
 from oncomart.studies.assembly import assemble, split_by_kind
 from oncomart.studies.candidates import find_bases, make_candidates
 from oncomart.studies.choice import challenge, propose
@@ -37,6 +37,7 @@ from oncomart.studies.records import open_records
 from oncomart.studies.registry import Version
 from oncomart.studies.results import Results
 from oncomart.studies.sample import Sampling
+from oncomart.studies.screening import report_screening
 from oncomart.studies.spec import Study
 from oncomart.studies.storing import Store
 from oncomart.studies.validation import Validated, Validator
@@ -96,6 +97,7 @@ class Analysis:
     def _analyse(self, training: TrainingRows, version: Version, unless_data: str | None) -> bool:
         study, records, results = self.study, training.records, self.results
         wanted = [*study.definitions(), *study.describe]
+        wanted += marker_rules.COLUMNS if study.screening else ()
         split_by_kind(records, wanted)  # a misspelt column is an error even before there are rows
         attrition = training.attrition()
         self._report_attrition(attrition, version)
@@ -206,6 +208,8 @@ class Analysis:
             if isinstance(model.fitted, Logistic):
                 report_effects(here, cohort, candidate, model.fitted)
             paper_tools.report_paper_tools(here, validator, model)
+            if study.screening and candidate.gives_probability:
+                report_screening(here, validator, model, study.screening)
             refits_quickly = isinstance(model.fitted, Logistic) or (
                 isinstance(model.fitted, Classifier) and not study.holdout
             )

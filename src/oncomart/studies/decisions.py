@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def describe_policy(policy: Policy) -> str | None:
     return None if policy is None else f"probability of at least {policy * 100:g}%"
 
 
-def report_cutoff(results: Results, sample: Sample, positive: Flags) -> None:
+def cutoff_figures(sample: Sample, positive: Flags) -> dict[str, Any]:
     """The confusion matrix, with predictive values at the population's prevalence."""
     event = sample.is_event
 
@@ -69,7 +70,7 @@ def report_cutoff(results: Results, sample: Sample, positive: Flags) -> None:
         found, reason = attempt(compute)
         row |= with_limits(name, found)
         reasons += [f"{name}: {reason}"] if reason else []
-    results.add("cutoffs", **row, reason="; ".join(reasons) or None)
+    return {**row, "reason": "; ".join(reasons) or None}
 
 
 def report_decisions(
@@ -108,7 +109,7 @@ def report_decisions(
             )
 
 
-def _cells(sample: Sample, positive: Flags) -> dict:
+def _cells(sample: Sample, positive: Flags) -> dict[str, Any]:
     cells = thresholds.confusion(positive, sample.events, sample.nonevents)._asdict()
     return {**cells, "one_hospital": bool(sample.one_hospital(positive.astype(np.int64), 2).any())}
 

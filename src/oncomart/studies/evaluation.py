@@ -84,7 +84,9 @@ def _report_policy(results: Results, sample: Sample, cutoffs: np.ndarray) -> Non
     if len(sample.rows):
         own = cutoffs[sample.rows]
         typical = quantiles(own, sample.count, [0.5])[0]
-        decisions.report_cutoff(results.within(threshold=typical), sample, sample.score >= own)
+        results.add(
+            "cutoffs", threshold=typical, **decisions.cutoff_figures(sample, sample.score >= own)
+        )
 
 
 def report_rule(
@@ -103,7 +105,9 @@ def report_rule(
         for subgroup, sample in [(ALL, whole), *((k, whole.where(v)) for k, v in groups.items())]:
             if len(sample.rows):
                 here = results.within(evaluation=evaluation, subgroup=subgroup)
-                decisions.report_cutoff(here.within(policy=RULE), sample, sample.score > 0)
+                here.add(
+                    "cutoffs", policy=RULE, **decisions.cutoff_figures(sample, sample.score > 0)
+                )
                 decisions.report_decisions(here, sample, {None: sample.score > 0}, None)
 
 

@@ -64,6 +64,16 @@ class Survey(Document):
     cluster: str
 
 
+class Screening(Document):
+    """Compares rules for a serial marker. The table must be shaped like `marker_tests`."""
+
+    marker_cutoff: float = Field(gt=0)
+    velocity_cutoff: float | None = Field(
+        default=None, gt=0
+    )  # a month; turns on the four conditions
+    specificity: Share
+
+
 class Study(Document):
     name: Name
     file: Path = Field(exclude=True)
@@ -90,6 +100,7 @@ class Study(Document):
     describe: tuple[str, ...] = ()
     combinations: tuple[Step, ...] = Field(default=(), max_length=5)
     survey: Survey | None = None
+    screening: Screening | None = None
     prevalence: Share | None = None
     enriched_above: Share | None = None
     maturity_days: int = Field(default=0, ge=0, le=36_500)
