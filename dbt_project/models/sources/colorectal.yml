@@ -91,11 +91,11 @@ sources:
           - name: incomplete_exam
             data_type: boolean
             description: Exclusion flag. The exam did not reach the caecum.
-            config: {meta: {label: Incomplete exam}}
+            config: {meta: {label: Incomplete exam, known_later: true}}
           - name: polyp_not_retrieved
             data_type: boolean
             description: Exclusion flag. A polyp was seen but not examined.
-            config: {meta: {label: Polyp not retrieved}}
+            config: {meta: {label: Polyp not retrieved, known_later: true}}
           - name: polyp_count
             data_type: integer
             description: Polyps found. 0 marks a finished exam without any, as against one still to come.
@@ -103,12 +103,17 @@ sources:
           - name: finding
             data_type: varchar
             description: The risk class of the worst finding.
-            config: {meta: {label: Finding, outcome: true, values: [average, moderate, advanced]}}
+            config:
+              meta:
+                label: Finding
+                outcome: true
+                values: [average, moderate, advanced]
+                rises_with: [age_years, fit_positive]
 
       - name: polyps
         description: >
           One row for each polyp examined.
-        config: {meta: {key: [record_id, polyp_number]}}
+        config: {meta: {key: [record_id, polyp_number], belongs_to: colonoscopies}}
         columns:
           - name: record_id
             data_type: varchar
@@ -139,7 +144,7 @@ sources:
           - name: size_mm
             data_type: double
             description: The largest diameter.
-            config: {meta: {label: Size, unit: mm, min: 0, max: 300}}
+            config: {meta: {label: Size, unit: mm, min: 0, max: 300, typical: [1.5, 30]}}
           - name: high_grade_dysplasia
             data_type: boolean
             description: High-grade dysplasia was found.

@@ -70,7 +70,11 @@ sources:
             name: dx1
             data_type: varchar
             description: A diagnosis code, with or without its dot. dx1 is the principal one.
-            config: {meta: {pattern: '^[A-Za-z0-9]{3,4}\.?[A-Za-z0-9]{0,4}$', on_invalid: blank}}
+            config:
+              meta:
+                pattern: '^[A-Za-z0-9]{3,4}\.?[A-Za-z0-9]{0,4}$'
+                code: true
+                on_invalid: blank
           - {<<: *diagnosis, name: dx2}
           - {<<: *diagnosis, name: dx3}
           - {<<: *diagnosis, name: dx4}

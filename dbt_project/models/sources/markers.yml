@@ -53,6 +53,7 @@ sources:
                 min: -100000
                 max: 100000
                 identifies: true
+                known_later: true
                 aliases: [diagnosis_date]
           - name: diagnosis_day_is_date
             data_type: boolean
@@ -67,6 +68,7 @@ sources:
                 min: -100000
                 max: 100000
                 identifies: true
+                known_later: true
                 aliases: [last_followup_date]
           - name: last_followup_day_is_date
             data_type: boolean
@@ -80,12 +82,13 @@ sources:
                 label: Stage
                 values: [I, II, III, IV]
                 synonyms: {'1': I, '2': II, '3': III, '4': IV}
+                known_later: true
                 on_invalid: blank
 
       - name: marker_results
         description: >
           One row for each laboratory result.
-        config: {meta: {key: [patient_id, marker, day, sample_id]}}
+        config: {meta: {key: [patient_id, marker, day, sample_id], compare_by: marker}}
         columns:
           - name: patient_id
             data_type: varchar
@@ -122,7 +125,14 @@ sources:
           - name: value
             data_type: double
             description: The result, in U/ml for CA-125 and ng/ml for PSA.
-            config: {meta: {required: true, label: Result, min: 0, max: 1000000, aliases: [result]}}
+            config:
+              meta:
+                required: true
+                label: Result
+                unit: U/ml or ng/ml
+                min: 0
+                max: 1000000
+                aliases: [result]
           - name: value_qualifier
             data_type: varchar
             description: Set when the laboratory reported a bound, as in <0.1, instead of a value.

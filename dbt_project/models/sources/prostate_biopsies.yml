@@ -44,6 +44,7 @@ sources:
                 unit: ng/ml
                 min: 0
                 max: 20000
+                typical: [0.5, 30]
                 aliases: [psa, total_psa, tpsa]
           - name: psa_qualifier
             data_type: varchar
@@ -78,6 +79,7 @@ sources:
                 unit: ml
                 min: 1
                 max: 1000
+                typical: [12, 150]
                 aliases: [prostate_volume]
           - name: prostate_length_cm
             data_type: double
@@ -94,7 +96,7 @@ sources:
           - name: cores
             data_type: integer
             description: The number of cores taken.
-            config: {meta: {label: Cores, min: 1, max: 100, on_invalid: blank}}
+            config: {meta: {label: Cores, min: 1, max: 100, on_invalid: blank, known_later: true}}
           - name: race
             data_type: varchar
             description: Race, with Hispanic origin taking precedence.
@@ -123,6 +125,7 @@ sources:
               meta:
                 label: Cancer
                 outcome: true
+                rises_with: [psa_ng_ml, pirads, isup_grade]
                 synonyms: {malignant: 'true', benign: 'false'}
           - name: isup_grade
             data_type: integer
@@ -131,6 +134,7 @@ sources:
               meta:
                 label: ISUP grade
                 outcome: true
+                rises_with: [psa_ng_ml, pirads]
                 min: 0
                 max: 5
                 aliases: [isup, grade_group]

@@ -64,6 +64,7 @@ sources:
                 unit: ng/ml
                 min: 0
                 max: 20000
+                typical: [0.5, 30]
                 aliases: [psa, total_psa, tpsa]
           - name: psa_qualifier
             data_type: varchar

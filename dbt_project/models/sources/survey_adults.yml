@@ -52,7 +52,7 @@ sources:
           - name: prostate_cancer
             data_type: boolean
             description: Was ever told that he had prostate cancer.
-            config: {meta: {label: Ever had prostate cancer, outcome: true}}
+            config: {meta: {label: Ever had prostate cancer, outcome: true, rises_with: [age_years]}}
           - name: vigorous_per_week
             data_type: double
             description: Times a week of vigorous activity; 0 for less than weekly, never or unable.

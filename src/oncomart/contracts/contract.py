@@ -1,12 +1,16 @@
 """What a source accepts: the `raw` tables of the dbt source YAML, as typed objects."""
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from pydantic import model_validator
+
 from oncomart import assets
 from oncomart.documents import Document, read_yaml, validate
 from oncomart.errors import InputError
+from oncomart.files import fingerprint
 from oncomart.workspace import Workspace
 
 SOURCE_NAME = "raw"
@@ -33,6 +37,40 @@ class Column(Document):
     # Filled at intake from how another column's cell was written: `<0.1`, or a calendar date.
     qualifier_of: str | None = None
     date_flag_of: str | None = None
+    # A diagnosis code: its leading zeros matter, and dashes that pad it (`185--`) do not.
+    code: bool = False
+    # For batch checks: where a batch's median should lie, what a true outcome goes with,
+    # and whether the column is rightly empty while a patient is pending.
+    typical: tuple[float, float] | None = None
+    rises_with: tuple[str, ...] = ()
+    known_later: bool = False
+
+    @property
+    def is_number(self) -> bool:
+        return self.data_type in ("integer", "bigint", "double")
+
+    @property
+    def derived_from(self) -> str | None:
+        return self.qualifier_of or self.date_flag_of
+
+    @model_validator(mode="after")
+    def _rules_fit_type(self) -> "Column":
+        if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
+            raise ValueError("a column's name is in lower case, with letters, digits and _")
+        if not self.is_number and (self.min, self.max, self.typical) != (None, None, None):
+            raise ValueError("min, max and typical are for numbers")
+        if self.data_type != "varchar" and (self.values or self.pattern):
+            raise ValueError("values and pattern are for varchar columns")
+        if self.required and self.on_invalid == "blank":
+            raise ValueError("a required column cannot be blanked")
+        allowed = ("true", "false") if self.data_type == "boolean" else self.values
+        if allowed and not set(self.synonyms.values()) <= set(allowed):
+            raise ValueError(f"each synonym must stand for one of: {', '.join(allowed)}")
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"pattern is not a regular expression: {error}") from None
+        return self
 
 
 class Contract(Document):
@@ -40,6 +78,31 @@ class Contract(Document):
     description: str = ""
     key: tuple[str, ...] = ("record_id",)
     columns: dict[str, Column]
+    # The source whose records these rows detail, and whose key they carry.
+    belongs_to: str | None = None
+    # A column whose values have different scales, so that batch checks compare like with like.
+    compare_by: str | None = None
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> "Contract":
+        if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
+            raise ValueError("a source's name is in lower case, with letters, digits and _")
+        named = [*self.key, self.compare_by]
+        for column in self.columns.values():
+            named += [column.derived_from, *column.rises_with]
+        for name in named:
+            if name and name not in self.columns:
+                raise ValueError(f"`{name}` is named as a key or in a rule, but is not a column")
+        if not any(self.columns[name].required for name in self.key):
+            raise ValueError("at least one column of the key must be `required: true`")
+        return self
+
+    def rules(self) -> str:
+        """A fingerprint of what decides how a file loads; wording and batch checks do not."""
+        wording = {"description", "label", "typical", "rises_with", "known_later"}
+        return fingerprint(
+            [c.model_dump(exclude=wording, exclude_defaults=True) for c in self.columns.values()]
+        )
 
 
 def load_contracts(workspace: Workspace | None = None) -> dict[str, Contract]:
@@ -63,14 +126,14 @@ def _shipped_contracts() -> dict[str, Contract]:
 def _read_folder(folder: Path) -> dict[str, Contract]:
     contracts = {}
     for path in sorted(folder.rglob("*.y*ml")):
-        for s, source in enumerate((read_yaml(path) or {}).get("sources", [])):
+        for s, source in enumerate(_items(path, read_yaml(path) or {}, "sources")):
             if source.get("name") != SOURCE_NAME:
                 continue
-            for t, table in enumerate(source.get("tables", [])):
+            for t, table in enumerate(_items(path, source, "tables")):
                 within: list[str | int] = ["sources", s, "tables", t]
                 columns = [
                     validate(path, Column, _settings(column), [*within, "columns", c])
-                    for c, column in enumerate(table.get("columns", []))
+                    for c, column in enumerate(_items(path, table, "columns"))
                 ]
                 content = {**_settings(table), "columns": {c.name: c for c in columns}}
                 contract = validate(path, Contract, content, within)
@@ -78,7 +141,14 @@ def _read_folder(folder: Path) -> dict[str, Contract]:
     return contracts
 
 
+def _items(path: Path, node: Any, name: str) -> list[dict[str, Any]]:
+    items = (node.get(name) or []) if isinstance(node, dict) else None
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{path}: `{name}` must be a list whose items begin with `- name:`")
+    return items
+
+
 def _settings(node: dict[str, Any]) -> dict[str, Any]:
     """dbt's own properties of a table or column, flattened with its `meta`."""
     own = {name: node[name] for name in ("name", "data_type", "description") if name in node}
-    return {**own, **node.get("meta", {}), **node.get("config", {}).get("meta", {})}
+    return {**own, **(node.get("meta") or {}), **((node.get("config") or {}).get("meta") or {})}

@@ -21,6 +21,7 @@ PROBLEM = "_problem"  # optional text: why the row is quarantined; never a patie
 PROBLEM_COLUMN = "_problem_column"  # optional text: the column at fault
 RAW_TEXT = "_text"  # optional text: a line that could not be split into cells
 MARKS = (LINE, FILTERED, PROBLEM, PROBLEM_COLUMN, RAW_TEXT)
+ORIGINAL = "_file:"  # prefix of a file's own column, carried beside the contract's for repair
 
 CHUNK_ROWS = 200_000
 
@@ -37,6 +38,8 @@ class DataFile:
     sha256: str
     encoding: str | None = None
     sheet: str | None = None
+    separator: str | None = None
+    header_line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Spelling:
     """How a column writes what could be read in two ways. None: the column must show it."""
 
     date_format: str | None = None
-    day_first: bool | None = None
+    date_order: str | None = None  # dmy, mdy or ymd
     decimal: str | None = None
     minus_means_no: bool | None = None
     zeros_kept: bool = False
@@ -66,6 +69,7 @@ class Stream:
     origins: Mapping[str, str] = field(default_factory=dict)
     constants: Mapping[str, str] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
+    format: str = ""  # the special format that it was read as, such as nis
 
 
 def marks_of(chunk: pa.Table) -> dict[str, pa.ChunkedArray]:

@@ -1,0 +1,83 @@
+"""Erased patients and their records, kept as keyed hashes so that they cannot be loaded again."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart.contracts.contract import Contract
+from oncomart.database import connect
+from oncomart.files import read_json, write_json
+from oncomart.intake.stream import RAW_TEXT, plain
+from oncomart.workspace import Workspace
+
+PATIENT = "patient_id"
+_JOINT = "\x1f"
+
+
+@dataclass(frozen=True)
+class Blocklist:
+    """A hash is of the secret, a scope (a patient, or the source of a record) and the id."""
+
+    secret: str
+    hashes: Mapping[str, list[str]]
+
+    @classmethod
+    def read(cls, workspace: Workspace) -> "Blocklist":
+        return cls(**read_json(_path(workspace), {"secret": secrets.token_hex(16), "hashes": {}}))
+
+    def write(self, workspace: Workspace) -> None:
+        write_json(_path(workspace), vars(self))
+
+    def adding(self, scope: str, ids: Iterable[Iterable[object]]) -> "Blocklist":
+        texts = (self._prefix(scope) + _JOINT.join(map(str, parts)) for parts in ids)
+        new = {hashlib.sha256(text.encode()).hexdigest() for text in texts}
+        both = sorted(new.union(self.hashes.get(scope, ())))
+        return Blocklist(self.secret, {**self.hashes, scope: both} if both else self.hashes)
+
+    def blocks(self, rows: pa.Table, owner: Contract) -> np.ndarray:
+        """Which rows are an erased patient's. `owner` is the source whose key they carry."""
+        blocked = np.zeros(len(rows), bool)
+        for scope, names in ((PATIENT, [PATIENT]), (owner.name, record_key(owner))):
+            if scope in self.hashes and names and set(names) <= set(rows.column_names):
+                parts = [pc.utf8_trim_whitespace(plain(rows[name])) for name in names]
+                blocked |= self._holds(scope, pc.binary_join_element_wise(*parts, _JOINT))
+        if self.hashes and RAW_TEXT in rows.column_names:
+            blocked |= self._mentioned(plain(rows[RAW_TEXT]), owner)
+        return blocked
+
+    def _mentioned(self, lines: pa.StringArray, owner: Contract) -> np.ndarray:
+        """In a line that could not be split, any cell may be the id."""
+        cells = pc.split_pattern_regex(lines, r'[,;|\t"]')
+        texts = pc.utf8_trim_whitespace(cells.flatten())
+        hits = self._holds(PATIENT, texts) | self._holds(owner.name, texts)
+        found = np.zeros(len(lines), bool)
+        found[np.asarray(cells.value_parent_indices())[hits]] = True
+        return found
+
+    def _holds(self, scope: str, ids: pa.StringArray) -> np.ndarray:
+        if scope not in self.hashes or not len(ids):
+            return np.zeros(len(ids), bool)
+        with connect() as connection:
+            connection.register("ids", pa.table({"id": ids}))
+            query = connection.execute("select sha256(? || id) from ids", [self._prefix(scope)])
+            return np.asarray(pc.is_in(query.to_arrow_table()[0], pa.array(self.hashes[scope])))
+
+    def _prefix(self, scope: str) -> str:
+        return f"{self.secret}{scope}{_JOINT}"
+
+
+def record_key(contract: Contract) -> list[str]:
+    """The columns that name a record without naming its patient, if there are any."""
+    if PATIENT in contract.key:
+        return []
+    return [name for name in contract.key if contract.columns[name].required]
+
+
+def _path(workspace: Workspace) -> Path:
+    return workspace.data / "erased.json"

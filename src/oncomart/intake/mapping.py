@@ -1,0 +1,107 @@
+"""A mapping: the YAML that says how a user's file meets a contract."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field, field_validator, model_validator
+
+from oncomart.documents import Document, read_yaml, validate
+from oncomart.errors import InputError
+
+EXCEL_DAYS = "excel"  # the date_format of days counted as Excel counts them
+
+
+class _Spelt(Document):
+    """Settings for the whole file that a column may override."""
+
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    leading_zeros: Literal["kept"] | None = None
+    missing: tuple[str, ...] = ()
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [_text(item) for item in (given if isinstance(given, list | tuple) else [given])]
+
+    @field_validator("date_format")
+    @classmethod
+    def _reads_whole_dates(cls, pattern: str | None) -> str | None:
+        if pattern not in (None, EXCEL_DAYS):
+            probe = datetime(2012, 11, 23)
+            try:
+                whole = datetime.strptime(probe.strftime(pattern), pattern) == probe
+            except Exception:  # a repeated directive fails inside `re`
+                whole = False
+            if not whole:
+                raise ValueError(
+                    f'must give a day, month and year, as "%d/%m/%Y", or be {EXCEL_DAYS}'
+                )
+        return pattern
+
+
+class Entry(_Spelt):
+    """Where one contract column comes from. With no source, it is the matching header."""
+
+    header: str | None = Field(default=None, alias="from")
+    constant: str | None = None
+    sql: str | None = None
+    years_between: tuple[str, str] | None = None
+    ignore: bool = False
+    values: dict[str, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _header_alone(cls, given: Any) -> Any:
+        return {"from": given} if isinstance(given, str) else given
+
+    @field_validator("constant", mode="before")
+    @classmethod
+    def _constant_as_text(cls, given: Any) -> Any:
+        return _text(given)
+
+    @field_validator("values", mode="before")
+    @classmethod
+    def _values_as_text(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {_text(written): _text(meant) for written, meant in given.items()}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "Entry":
+        sources = (self.header, self.constant, self.sql, self.years_between, self.ignore or None)
+        if sum(source is not None for source in sources) > 1:
+            raise ValueError("give only one of from, constant, sql, years_between and ignore")
+        return self
+
+    @property
+    def has_source(self) -> bool:
+        sources = (self.header, self.constant, self.sql, self.years_between)
+        return self.ignore or any(source is not None for source in sources)
+
+
+class Mapping(_Spelt):
+    columns: dict[str, Entry] = {}
+    where: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = Field(default=None, pattern=r"^[\t !#-/:-@\[-`{-~]$")
+    header_line: int | None = Field(default=None, ge=1)
+
+
+def _text(value: Any) -> Any:
+    if value is None or value == "~":
+        return ""
+    return str(value).lower() if isinstance(value, bool | int | float) else value
+
+
+def load_mapping(path: Path | None) -> Mapping:
+    if path is None or read_yaml(path) is None:
+        return Mapping()
+    # Every scalar stays text: YAML would read the code 010 as 8, and NO as false.
+    content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+    if not isinstance(content, dict):
+        raise InputError(f"{path}, line 1: expected settings such as `columns:`")
+    return validate(path, Mapping, content)

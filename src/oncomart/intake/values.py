@@ -1,0 +1,178 @@
+"""From text to typed values. Common spellings go through Arrow, and the rest one by one."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart.contracts.contract import Column
+from oncomart.intake.dates import read_moment, readings, split_time, whole_years
+from oncomart.intake.headers import plain_name, unit_spellings
+from oncomart.intake.mapped import DATE_PAIR
+from oncomart.intake.numbers import split_number
+from oncomart.intake.stream import Spelling
+from oncomart.intake.words import MINUS, NO, NOT_KNOWN, YES
+from oncomart.spreadsheets import FORMULA_START
+
+ARROW_TYPES = {
+    "varchar": pa.string(),
+    "integer": pa.int32(),
+    "bigint": pa.int64(),
+    "double": pa.float64(),
+    "boolean": pa.bool_(),
+    "date": pa.date32(),
+}
+_DAY_ZERO = datetime(1970, 1, 1)
+_ROUNDED_ID = r"^[0-9][.,][0-9]+[eE]\+[0-9]+$"
+
+
+class Unsettled(Exception):
+    """A value was met whose meaning depends on the rest of its column."""
+
+
+class Reading(NamedTuple):
+    value: Any = None
+    qualifier: str | None = None
+    is_date: bool | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class ValueReader:
+    column: Column
+    spelling: Spelling
+    surveyed: bool  # the whole column has been seen, and `spelling` says what it showed
+    takes_bounds: bool = False
+    takes_dates: bool = False
+
+    def read(self, texts: pa.StringArray) -> pa.Table:
+        """A row for each text, with the fields of `Reading`."""
+        texts = pc.utf8_trim_whitespace(texts)
+        if self.column.code:
+            texts = pc.utf8_rtrim(texts, "-")
+        kind = ARROW_TYPES[self.column.data_type]
+        types = (kind, pa.string(), pa.bool_(), pa.string())
+        usual = self._usual(texts)
+        values = pc.if_else(usual, texts, None).cast(kind)
+        is_date = pc.if_else(usual, False, None)
+        columns = [
+            values,
+            pa.nulls(len(texts), pa.string()),
+            is_date,
+            pa.nulls(len(texts), types[3]),
+        ]
+        unusual = pc.invert(usual)
+        if unusual.true_count:
+            found = zip(*map(self._read_one, texts.filter(unusual).to_pylist()), strict=True)
+            columns = [
+                pc.replace_with_mask(cells, unusual, pa.array(others, cells.type))
+                for cells, others in zip(columns, found, strict=True)
+            ]
+        return pa.table(columns, names=list(Reading._fields))
+
+    def _usual(self, texts: pa.StringArray) -> pa.BooleanArray:
+        """The texts that Arrow's cast reads just as `_read_one` would."""
+        if self.column.is_number and not self.spelling.date_format:
+            decimals = self.column.data_type == "double" and self.spelling.decimal != ","
+            fraction = r"(\.[0-9]{1,30})?" if decimals else ""
+            return pc.match_substring_regex(texts, rf"^-?[0-9]{{1,7}}{fraction}$")
+        if self.column.data_type == "varchar" and not self._meanings:
+            # Each word for "not known" lacks a digit.
+            return pc.match_substring_regex(texts, r"^[^'0-9]*[0-9][^+]*$")
+        return pa.repeat(False, len(texts))
+
+    def _read_one(self, text: str) -> Reading:
+        if re.match(f"'{FORMULA_START}", text):  # as an export of quarantined rows guards it
+            text = text[1:]
+        word = text.casefold()
+        if meaning := self._meanings.get(_plain_word(text)):
+            text = word = meaning
+        elif word in NOT_KNOWN:
+            if self.column.data_type != "boolean" or word not in MINUS:
+                return Reading()
+        readers: dict[str, Callable[[str], Reading]] = {
+            "varchar": self._text,
+            "boolean": self._boolean,
+            "date": self._date,
+        }
+        return readers.get(self.column.data_type, self._number)(text)
+
+    @cached_property
+    def _meanings(self) -> dict[str, str]:
+        meanings = {**self.column.synonyms, **{value: value for value in self.column.values or ()}}
+        return {_plain_word(written): meant for written, meant in meanings.items()}
+
+    def _text(self, text: str) -> Reading:
+        if self.column.identifies and re.match(_ROUNDED_ID, text):
+            return Reading(reason="a spreadsheet has rounded it to the form 1.2E+11")
+        return Reading(text)
+
+    def _boolean(self, text: str) -> Reading:
+        word = text.casefold()
+        if word in MINUS:
+            self._needs_survey()
+            return Reading(False if self.spelling.minus_means_no else None)
+        return (
+            Reading(word in YES) if word in YES or word in NO else Reading(reason="not yes or no")
+        )
+
+    def _date(self, text: str) -> Reading:
+        if moment := self._moment(text):
+            return Reading(moment.date())
+        if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
+            return Reading(reason="a day number, not a date; if Excel's, map `date_format: excel`")
+        return Reading(reason="not a date")
+
+    def _moment(self, text: str) -> datetime | None:
+        if not self.spelling.date_format and readings(split_time(text)[0]):
+            self._needs_survey()
+        return read_moment(text, self.spelling)
+
+    def _number(self, text: str) -> Reading:
+        if DATE_PAIR in text:
+            return self._age(*(part.strip() for part in text.split(DATE_PAIR, 1)))
+        if self.takes_dates and (moment := self._moment(text)):
+            return Reading((moment - _DAY_ZERO) / timedelta(days=1), is_date=True)
+        number = split_number(text)
+        if not number:
+            return Reading(reason="not a number or a date" if self.takes_dates else "not a number")
+        if number.unit and plain_name(number.unit) not in unit_spellings(self.column):
+            unit = f" in {self.column.unit}" if self.column.unit else ""
+            return Reading(reason=f"not a number{unit}")
+        if number.bound and not self.takes_bounds:
+            return Reading(reason="a bound such as <5, where an exact number is needed")
+        mark = self.spelling.decimal
+        if not mark and "," in text:
+            self._needs_survey()
+        value = number.readings.get(mark or ".", None if mark else number.readings.get(","))
+        if value is None:
+            return Reading(reason=f"not a number with the decimal mark '{mark}'")
+        if self.column.data_type == "double":
+            return Reading(float(value), number.bound, is_date=False)
+        if value != value.to_integral_value():
+            return Reading(reason="not a whole number")
+        if abs(value) >= 2 ** (ARROW_TYPES[self.column.data_type].bit_width - 1):
+            return Reading(reason="too large a number")
+        return Reading(int(value), number.bound, is_date=False)
+
+    def _age(self, born_text: str, seen_text: str) -> Reading:
+        if born_text.casefold() in NOT_KNOWN or seen_text.casefold() in NOT_KNOWN:
+            return Reading()
+        born, seen = self._moment(born_text), self._moment(seen_text)
+        if not born or not seen:
+            return Reading(reason="made from a cell that is not a date")
+        return Reading(whole_years(born, seen))
+
+    def _needs_survey(self) -> None:
+        if not self.surveyed:
+            raise Unsettled
+
+
+def _plain_word(text: str) -> str:
+    """A category without its case or spacing. Signs stay: `ER+` is not `ER-`."""
+    return re.sub(r"[\s_]+|(?<=[^\W\d])[-/](?=\w)|(?<=[0-9])-(?=[^\W\d])|\.0$", "", text.casefold())

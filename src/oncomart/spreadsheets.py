@@ -1,0 +1,76 @@
+"""Writing rows for people who open them in a spreadsheet, where text must stay text."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TextIO
+
+from oncomart.errors import InputError
+from oncomart.files import replacing
+
+EXCEL_ROWS = 1_048_575  # below the header
+FORMULA_START = r"\s*[=+\-@]"
+_NEEDS_GUARD = re.compile(rf"{FORMULA_START}|[\t\r]")
+_HARMLESS = re.compile(r"[+-]([0-9]+([.,][0-9]+)?)?")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a whole .csv or .xlsx file."""
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".xlsx"):
+        raise InputError(f"{path}: the name must end in .csv or .xlsx")
+    with replacing(path) as scratch:
+        if suffix == ".xlsx":
+            _write_workbook(scratch, header, rows)
+        else:
+            # Excel reads UTF-8 only after a byte-order mark.
+            with scratch.open("w", encoding="utf-8-sig", newline="") as file:
+                write_csv(file, header, rows)
+
+
+def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    writer = csv.writer(file)
+    writer.writerow(map(_guarded, header))
+    writer.writerows(map(_guarded, row) for row in rows)
+
+
+def _guarded(cell: Any) -> Any:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, str) and _NEEDS_GUARD.match(cell) and not _HARMLESS.fullmatch(cell):
+        return "'" + cell
+    return cell
+
+
+def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    import xlsxwriter
+
+    options = {
+        "constant_memory": True,
+        "tmpdir": str(path.parent),  # patients' rows stay out of the shared temporary folder
+        "default_date_format": "yyyy-mm-dd",
+        "remove_timezone": True,
+    }
+    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as workbook:
+        sheet = workbook.add_worksheet()
+        text = workbook.add_format({"num_format": "@"})  # so an edited code keeps its zeros
+        bold = workbook.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
+        for column, name in enumerate(header):
+            sheet.set_column(column, column, max(12, len(name) + 2))
+            sheet.write_string(0, column, name, bold)
+        for number, row in enumerate(rows, 1):
+            if number > EXCEL_ROWS:
+                raise InputError(f"Excel holds at most {EXCEL_ROWS:,} rows. Write a .csv file.")
+            for column, cell in enumerate(row):
+                if cell is None or (isinstance(cell, float) and not math.isfinite(cell)):
+                    continue
+                if isinstance(cell, int | float | Decimal | date):
+                    sheet.write(number, column, cell)
+                else:
+                    sheet.write_string(number, column, str(cell), text)
