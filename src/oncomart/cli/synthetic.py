@@ -15,7 +15,11 @@ app = typer.Typer()
 def synth(
     source: Annotated[str, typer.Argument(help="A source, such as prostate_biopsies.")],
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="A .csv, .tsv, .csv.gz or .parquet file.")
+        Path,
+        typer.Option(
+            metavar="FILE",
+            help="A .csv, .tsv, .csv.gz or .parquet file; any name for a fixed-width format.",
+        ),
     ],
     rows: Annotated[
         int | None,
@@ -24,6 +28,15 @@ def synth(
     seed: Annotated[
         int, typer.Option(min=0, max=2**32, metavar="S", help="Another seed gives other people.")
     ] = 1,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Write it as its publisher would, with any layout beside it: nis or long "
+            "(discharges), seer or seerstat (registry_cases), nhis (survey_adults), "
+            "plco (either marker source).",
+        ),
+    ] = None,
     year: Annotated[
         int | None,
         typer.Option(
@@ -40,6 +53,8 @@ def synth(
     from oncomart.synth import write
 
     with step(f"Writing synthetic {source}"):
-        written = write(source, rows=rows, seed=seed, out=out, year=year, marker=marker)
+        written = write(
+            source, rows=rows, seed=seed, out=out, format=format, year=year, marker=marker
+        )
     for path in written:
         note(f"Wrote {path}")

@@ -19,6 +19,7 @@ Tables = dict[str, pl.DataFrame]
 
 FIRST_BLOCK_ROWS = 4_096
 LARGEST_BLOCK_ROWS = 131_072
+LAST_INDEX = 10**9 - 1
 YEAR = 365.25
 # Fixed, because a result may not depend on the clock.
 LAST_DAY = (date(2026, 12, 18) - date(1970, 1, 1)).days
@@ -90,7 +91,7 @@ class Block:
 
     @property
     def _first_number(self) -> int:
-        return self.cohort.seed * 10**9
+        return self.cohort.seed * (LAST_INDEX + 1)
 
 
 def unless(unknown: Array, values: Array | pl.Series) -> pl.Series:

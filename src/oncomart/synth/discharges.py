@@ -13,12 +13,14 @@ import numpy as np
 import polars as pl
 
 from oncomart import assets
-from oncomart.synth.block import Array, Block, Tables
+from oncomart.synth.block import LAST_INDEX, Array, Block, Cohort, Tables
 
 SLOTS = 25
+FIRST_YEAR, LAST_YEAR = 2011, 2018
 SYSTEMS = ("icd9cm", "icd10cm")
 STRATA, HOSPITALS_A_STRATUM = 50, 20
 FILLERS = 2_000
+EMPTY_SLOT = len(SYSTEMS) * FILLERS
 OUTCOME = "prostate_cancer"
 # First age of each band, thousands of discharges in it, and the share with prostate cancer.
 AGE_BANDS = np.array(
@@ -70,11 +72,20 @@ class _Codes:
     count: dict[str, Array]
 
 
-EMPTY_SLOT = len(SYSTEMS) * FILLERS
-
-
 def draw(block: Block) -> Tables:
-    year = block.years(2011, 2018)
+    return {
+        "discharges": _discharges(block, block.years(FIRST_YEAR, LAST_YEAR), may_have_cancer=True)
+    }
+
+
+def stays_without_cancer(cohort: Cohort, year: Array) -> pl.DataFrame:
+    """A stay in each given year, numbered apart from the cohort's own."""
+    index = LAST_INDEX - np.arange(len(year))
+    block = Block(cohort, index, np.random.default_rng(cohort.seed))
+    return _discharges(block, year, may_have_cancer=False)
+
+
+def _discharges(block: Block, year: Array, *, may_have_cancer: bool) -> pl.DataFrame:
     system = ((year > 2015) | ((year == 2015) & block.chance(0.25))).astype(np.int16)
     male = block.chance(0.97)
     band = block.position(AGE_BANDS[:, 1])
@@ -82,7 +93,7 @@ def draw(block: Block) -> Tables:
     age = block.random.integers(first_age[band], np.append(first_age[1:], OLDEST + 1)[band])
     shares, relative_risk = np.array(list(RACES.values())).T
     race = block.position(shares)
-    cancer = male & block.chance(AGE_BANDS[band, 2] * relative_risk[race])
+    cancer = may_have_cancer & male & block.chance(AGE_BANDS[band, 2] * relative_risk[race])
     concepts = {OUTCOME: cancer}
     for concept, (without, with_cancer) in RISK_FACTORS.items():
         present = block.chance(np.where(cancer, with_cancer, without))
@@ -90,7 +101,7 @@ def draw(block: Block) -> Tables:
     hospital = block.integers(0, STRATA * HOSPITALS_A_STRATUM - 1)
     stratum = hospital // HOSPITALS_A_STRATUM
 
-    years = pl.Series(year)
+    years = pl.Series(year, dtype=pl.Int64)
     discharges = {
         "record_id": "SYN-" + years.cast(str) + "-" + block.numbers(),
         "year": years,
@@ -104,7 +115,7 @@ def draw(block: Block) -> Tables:
     }
     for slot, codes in enumerate(_diagnoses(block, system, concepts), 1):
         discharges[f"dx{slot}"] = _codes().text.gather(codes)
-    return {"discharges": pl.DataFrame(discharges)}
+    return pl.DataFrame(discharges)
 
 
 def _diagnoses(block: Block, system: Array, concepts: dict[str, Array]) -> Array:

@@ -1,12 +1,24 @@
 """Writing one source's synthetic rows to a file."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from oncomart.errors import InputError
 from oncomart.synth.block import Cohort
 from oncomart.synth.cohorts import first_rows, generator_of
+from oncomart.synth.formats import hospital, registry, survey, trial
 from oncomart.synth.markers import MARKERS
 from oncomart.synth.tabular import write_table
+
+Writer = Callable[[Cohort, int | None, Path], list[Path]]
+
+FORMATS: dict[str, dict[str, Writer]] = {
+    "discharges": {"nis": hospital.write_nis, "long": hospital.write_long},
+    "registry_cases": {"seer": registry.write_seer, "seerstat": registry.write_seerstat},
+    "survey_adults": {"nhis": survey.write_nhis},
+    "marker_subjects": {"plco": trial.write_plco},
+    "marker_results": {"plco": trial.write_plco},
+}
 
 
 def write(
@@ -15,12 +27,20 @@ def write(
     rows: int | None = None,
     seed: int,
     out: Path,
+    format: str | None = None,
     year: int | None = None,
     marker: str = "ca125",
 ) -> list[Path]:
-    """Write `rows` rows, or a cohort of the usual size, and return the files written."""
+    """Write `rows` rows, or a cohort of the usual size. Returns `out`, then any files beside it."""
     generator_of(source)
     if marker not in MARKERS:
         raise InputError(f"No marker is named {marker}. Choose from: {', '.join(MARKERS)}.")
-    write_table(first_rows(source, Cohort(seed, year, marker), rows), out)
-    return [out]
+    cohort = Cohort(seed, year, marker)
+    if format is None:
+        write_table(first_rows(source, cohort, rows), out)
+        return [out]
+    writers = FORMATS.get(source, {})
+    if format not in writers:
+        advice = f"Choose from: {', '.join(writers)}." if writers else "Leave --format out."
+        raise InputError(f"{source} has no format named {format}. {advice}")
+    return writers[format](cohort, rows, out)

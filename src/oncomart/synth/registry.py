@@ -28,11 +28,13 @@ def draw(block: Block) -> Tables:
     untested = other | block.chance(0.1)
     size = np.exp(block.normal(np.where(other, 3.5, 2.7), 0.55)).clip(1, 300).astype(int)
 
-    patient_id = "SYN-1-" + block.numbers()
+    # Ids have the parts of SEER's own: the year, a registry, a person and a tumour's number.
+    year = pl.Series(block.years(2004, 2011))
+    person = "1-" + block.numbers()
     cases = {
-        "record_id": patient_id + "-0",
-        "patient_id": patient_id,
-        "year": block.years(2004, 2011),
+        "record_id": "SYN-" + year.cast(str) + "-" + person + "-0",
+        "patient_id": "SYN-" + person,
+        "year": year,
         "age_years": age,
         "sex": "male",
         "race": race,

@@ -1,0 +1,32 @@
+"""Files that need more than a mapping: fixed width, NIS, SEER, NHIS, PLCO, diagnoses one a row.
+
+Readers are imported when a file is opened, because an idle refresh only looks at file names.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oncomart.intake.formats.siblings import companions, is_companion
+
+if TYPE_CHECKING:
+    from oncomart.contracts.contract import Contract
+    from oncomart.intake.mapping import Mapping
+    from oncomart.intake.stream import DataFile, Stream
+
+__all__ = ["companions", "is_companion", "open_with_layout", "to_contract"]
+
+
+def open_with_layout(file: "DataFile", layout: Path) -> "Stream":
+    from oncomart.intake.formats import dialects, fixed_width, seerstat_dictionary
+
+    text = dialects.layout_text(layout)
+    if seerstat_dictionary.is_dictionary(text):
+        return seerstat_dictionary.open_export(file, text, layout.name)
+    return fixed_width.open_fixed_width(file, dialects.parse_layout(text, layout.name), layout.name)
+
+
+def to_contract(stream: "Stream", contract: "Contract", mapping: "Mapping") -> "Stream | None":
+    """The stream in the contract's columns, or None if the mapping alone is to be applied."""
+    from oncomart.intake.formats.known import convert
+
+    return convert(stream, contract, mapping)
