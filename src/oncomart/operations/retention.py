@@ -57,7 +57,7 @@ def _wanted_releases(workspace: Workspace) -> set[str]:
     for entry in reversed(index.releases):
         newest_by_inputs.setdefault(entry.inputs, entry.id)
     recent = list(newest_by_inputs.values())[: workspace.settings.keep_releases]
-    return {*recent, index.current} if index.current else set()
+    return {*recent, *filter(None, [index.current])}
 
 
 def _files(folder: Path, pattern: str) -> list[Path]:

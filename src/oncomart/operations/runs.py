@@ -1,15 +1,25 @@
 """The history of refreshes: what each did, and what went wrong."""
 
+import traceback
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from oncomart.errors import OncomartError
 from oncomart.files import read_json, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.workspace import Workspace
 
 KEPT_RUNS = 500
+
+_KNOWN_CAUSES = {
+    "No space left on device": "Free some space and refresh again.",
+    "Disk quota exceeded": "Free some space and refresh again.",
+    "Out of Memory": "Raise memory_limit_mb in oncomart.yml.",
+}
 
 
 class Problem(BaseModel):
@@ -36,10 +46,51 @@ class Run(BaseModel):
     rolled_back: bool = False
     problems: list[Problem] = []
 
+    def add_problem(self, stage: str, error: Exception) -> None:
+        code = error.exit_code if isinstance(error, OncomartError) else 1
+        self.problems.append(Problem(stage=stage, message=describe(error), exit_code=code))
+
     @property
     def exit_code(self) -> int:
         """2 only if the user's input is behind every problem."""
         return min((problem.exit_code for problem in self.problems), default=0)
+
+    def summary(self) -> Iterator[str]:
+        if self.batches:
+            yield (
+                f"Batches: {len(self.batches)} new, with {self.rows_loaded:,} rows loaded and "
+                f"{self.rows_quarantined:,} quarantined."
+            )
+        for file in self.waiting:
+            yield f"Waiting, as it may still be being copied: {file}"
+        if trained := [name for name, status in self.studies.items() if status == "trained"]:
+            yield f"Trained: {', '.join(trained)}."
+        if lacking := sum(status == "no_data" for status in self.studies.values()):
+            yield f"Studies with too little data to train: {lacking}. See `oncomart status`."
+        if self.published:
+            yield f"Published release {self.release}, as of {self.as_of}."
+        elif self.status == "failed":
+            yield "The refresh failed. Nothing was published."
+        elif "publish" not in self.seconds:
+            yield f"Finished: {', '.join(self.seconds)}. Nothing was published."
+        elif self.rolled_back:
+            yield f"Nothing new. Readers stay on release {self.release}, after a rollback."
+        else:
+            yield f"Nothing new. Release {self.release} is up to date."
+
+
+def describe(error: Exception) -> str:
+    """A message that is safe to store: a library's own may quote a patient's values."""
+    if isinstance(error, OncomartError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    for cause, advice in _KNOWN_CAUSES.items():
+        if cause in str(error):
+            return f"{cause}. {advice}"
+    frames = traceback.extract_tb(error.__traceback__)
+    places = [f"{Path(f.filename).name}:{f.lineno}" for f in frames if "oncomart" in f.filename]
+    return f"Unexpected {type(error).__name__} at {' > '.join(places[-4:])}"
 
 
 def read_runs(workspace: Workspace) -> list[Run]:

@@ -39,6 +39,7 @@ class Entry(_Stored):
 class Manifest(Entry):
     format_version: int = FORMAT_VERSION
     tables: dict[str, Table]
+    worklists: tuple[str, ...] = ()  # the studies that have one, even if it is empty
     # What the tables derived while publishing have seen, so that the next release extends them.
     progress: dict[str, Any] = {}
 
@@ -50,7 +51,7 @@ class Index(_Stored):
 
     @property
     def rolled_back(self) -> bool:
-        return bool(self.releases) and self.current != self.releases[-1].id
+        return self.current is not None and self.current != self.releases[-1].id
 
 
 def releases_folder(workspace: Workspace) -> Path:
@@ -80,7 +81,8 @@ def newest_manifest(workspace: Workspace) -> Manifest | None:
 def kept_releases(workspace: Workspace) -> list[Entry]:
     """The releases that can still be read, oldest first."""
     releases = read_index(workspace).releases
-    return [entry for entry in releases if manifest_path(workspace, entry.id).exists()]
+    stored = [entry for entry in releases if manifest_path(workspace, entry.id).exists()]
+    return [entry for entry in stored if read_manifest(workspace, entry.id).tables]
 
 
 def next_release_id(workspace: Workspace) -> str:
@@ -93,6 +95,19 @@ def publish(workspace: Workspace, manifest: Manifest) -> None:
     write_bytes(manifest_path(workspace, manifest.id), manifest.model_dump_json().encode())
     entry = Entry(**manifest.model_dump(include=set(Entry.model_fields)))
     _write_index(workspace, manifest.id, (*read_index(workspace).releases, entry))
+
+
+def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
+    """Leave readers with no release, even those that hold one, and keep only `progress`."""
+    releases = read_index(workspace).releases
+    if releases:
+        _write_index(workspace, None, releases)
+        emptied = Manifest(**releases[-1].model_dump(), tables={}, progress=progress)
+        newest = manifest_path(workspace, emptied.id)
+        write_bytes(newest, emptied.model_dump_json().encode())
+    for path in releases_folder(workspace).glob("release-*.json"):
+        if not releases or path != newest:
+            path.unlink()
 
 
 def roll_back(workspace: Workspace, to: str | None = None) -> Entry:
@@ -125,6 +140,6 @@ def parse(model: type[S], path: Path, content: bytes) -> S:
         raise OncomartError(f"{path} is damaged. Restore the workspace from a backup.") from None
 
 
-def _write_index(workspace: Workspace, current: str, releases: tuple[Entry, ...]) -> None:
+def _write_index(workspace: Workspace, current: str | None, releases: tuple[Entry, ...]) -> None:
     index = Index(current=current, releases=releases)
     write_bytes(releases_folder(workspace) / "index.json", index.model_dump_json().encode())

@@ -25,6 +25,7 @@ class Release:
     published_at: datetime
     synthetic: bool
     tables: dict[str, Table] = field(repr=False)
+    worklists: tuple[str, ...]  # the studies that have one, even if it is empty
     _lease: Lease = field(repr=False, compare=False)
 
     def connect(self) -> "Connection":
@@ -60,6 +61,7 @@ def open_release(workspace: Workspace, release_id: str | None = None) -> Release
             return open_release(workspace)
         raise OncomartError(f"{path} is missing. Restore the workspace from a backup.") from None
     found = parse(Manifest, path, lease.content)
-    return Release(
-        workspace, found.id, found.as_of, found.published_at, found.synthetic, found.tables, lease
-    )
+    if not found.tables:  # retracted by an erasure
+        raise unknown
+    facts = found.id, found.as_of, found.published_at, found.synthetic
+    return Release(workspace, *facts, found.tables, found.worklists, lease)

@@ -1,0 +1,99 @@
+"""One study's monitoring tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from oncomart.errors import InputError
+from oncomart.intake.log import Batch
+from oncomart.operations.draft import Draft, stacked
+from oncomart.operations.monitoring import alerts, drift, performance
+from oncomart.studies import registry
+from oncomart.studies.spec import Study
+from oncomart.tables import Table, literal
+
+MONITORING_COLUMNS = {
+    "monitoring.performance": performance.COLUMNS,
+    "monitoring.drift": drift.COLUMNS,
+    "monitoring.alerts": alerts.COLUMNS,
+}
+
+
+def watch(
+    draft: Draft,
+    study: Study,
+    scores: Table,
+    first: Table,
+    batches: Sequence[Batch],
+    failure: str | None,
+) -> dict[str, Table]:
+    """`failure` is why the study could not be scored, if it could not."""
+    live = registry.live(draft.workspace, study.name)
+    fared = performance.performance(
+        draft, study.name, scores, first, maturity_days=study.maturity_days
+    )
+    drifted = Table(columns=drift.COLUMNS)
+    if live and scores.parts:
+        try:
+            drifted = _drift(draft, study, live, scores, batches)
+        except InputError as error:
+            failure = str(error)
+
+    def findings() -> Iterator[dict[str, Any]]:
+        if failure:
+            message = f"Its scores or their monitoring are missing from this release. {failure}"
+            yield {"kind": "failure", "message": message}
+        if live and fared.parts:
+            version = registry.read_version(draft.workspace, study.name, live.version)
+            yield from alerts.performance_alerts(draft, fared, live, version.models[live.model].auc)
+        if drifted.parts:
+            yield from alerts.drift_alerts(draft, drifted)
+
+    found = draft.derive(
+        f"alerts/{study.name}",
+        [fared, drifted, live, failure],
+        lambda: draft.write_records(
+            alerts.COLUMNS, [{"study": study.name, **f} for f in findings()]
+        ),
+    )
+    return dict(zip(MONITORING_COLUMNS, (fared, drifted, found), strict=True))
+
+
+def _drift(
+    draft: Draft, study: Study, live: registry.Live, scores: Table, batches: Sequence[Batch]
+) -> Table:
+    mart = next(iter(study.tables_read(draft.tables).values()))
+    columns = {name.lower() for name, _ in mart.columns}
+    if "source_batch_id" not in columns:
+        return Table(columns=drift.COLUMNS)
+
+    def recorded(column: str, table: str, condition: str = "true") -> list[str]:
+        rows = draft.rows(draft.tables[f"live_results.{table}"])
+        chosen = f"study = {literal(study.name)} and {condition}"
+        return [value for (value,) in draft.fetch(f"select {column} from {rows} where {chosen}")]
+
+    inputs = recorded("name", "inputs", f"model = {literal(live.model)}")
+    inputs = sorted(name for name in inputs if name.lower() in columns)
+    trained_on = recorded("source_batch_id", "batches")
+    model = f"{live.version}/{live.model}"
+    watched = [drift.Watched("score", model, scores, ["probability"])]
+    if inputs:
+        watched.append(drift.Watched("input", model, mart, inputs, study))
+    later = _later_batches(batches, trained_on, inputs)
+    return stacked(
+        drift.COLUMNS, [drift.drift(draft, study.name, each, trained_on, later) for each in watched]
+    )
+
+
+def _later_batches(
+    batches: Sequence[Batch], trained_on: Sequence[str], inputs: Sequence[str]
+) -> dict[str, int]:
+    """The load order of the batches that came after training, less those that only add outcomes:
+    their patients were picked for examination, so they always differ."""
+    last = max((batch.sequence for batch in batches if batch.batch_id in trained_on), default=None)
+    with_inputs = [batch for batch in batches if set(inputs) & set(batch.columns)]
+    sources = {batch.source for batch in with_inputs}
+    return {
+        batch.batch_id: batch.sequence
+        for batch in (*with_inputs, *(each for each in batches if each.source not in sources))
+        if batch.status == "accepted" and last is not None and batch.sequence > last
+    }
