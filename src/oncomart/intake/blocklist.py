@@ -14,6 +14,7 @@ from oncomart.contracts.contract import Contract
 from oncomart.database import connect
 from oncomart.files import read_json, write_json
 from oncomart.intake.stream import RAW_TEXT, plain
+from oncomart.intake.words import NOT_KNOWN
 from oncomart.workspace import Workspace
 
 PATIENT = "patient_id"
@@ -40,25 +41,30 @@ class Blocklist:
         both = sorted(new.union(self.hashes.get(scope, ())))
         return Blocklist(self.secret, {**self.hashes, scope: both} if both else self.hashes)
 
-    def blocks(self, rows: pa.Table, owner: Contract) -> np.ndarray:
+    def blocks(self, rows: pa.Table, owner: Contract | None) -> np.ndarray:
         """Which rows are an erased patient's. `owner` is the source whose key they carry."""
         blocked = np.zeros(len(rows), bool)
-        for scope, names in ((PATIENT, [PATIENT]), (owner.name, record_key(owner))):
-            if scope in self.hashes and names and set(names) <= set(rows.column_names):
-                parts = [pc.utf8_trim_whitespace(plain(rows[name])) for name in names]
-                blocked |= self._holds(scope, pc.binary_join_element_wise(*parts, _JOINT))
-        if self.hashes and RAW_TEXT in rows.column_names:
-            blocked |= self._mentioned(plain(rows[RAW_TEXT]), owner)
+        if not self.hashes:
+            return blocked
+        anonymous = ~blocked
+        if PATIENT in rows.column_names:
+            patients = _trimmed(rows[PATIENT])
+            blocked |= self._holds(PATIENT, patients)
+            unnamed = pa.array([None, *NOT_KNOWN], pa.string())
+            anonymous = np.asarray(pc.is_in(pc.utf8_lower(patients), unnamed))
+        # A row that names another patient is that patient's, whatever its key.
+        if owner and (key := record_key(owner)) and set(key) <= set(rows.column_names):
+            parts = [_trimmed(rows[name]).filter(anonymous) for name in key]
+            blocked[anonymous] |= self._holds(
+                owner.name, pc.binary_join_element_wise(*parts, _JOINT)
+            )
+        if RAW_TEXT in rows.column_names:
+            # In a line that could not be split, any cell may be the id.
+            cells = pc.split_pattern_regex(plain(rows[RAW_TEXT]), r'[,;|\t"]')
+            texts = _trimmed(cells.flatten())
+            hits = self._holds(PATIENT, texts) | self._holds(owner.name if owner else "", texts)
+            blocked[np.asarray(cells.value_parent_indices())[hits]] = True
         return blocked
-
-    def _mentioned(self, lines: pa.StringArray, owner: Contract) -> np.ndarray:
-        """In a line that could not be split, any cell may be the id."""
-        cells = pc.split_pattern_regex(lines, r'[,;|\t"]')
-        texts = pc.utf8_trim_whitespace(cells.flatten())
-        hits = self._holds(PATIENT, texts) | self._holds(owner.name, texts)
-        found = np.zeros(len(lines), bool)
-        found[np.asarray(cells.value_parent_indices())[hits]] = True
-        return found
 
     def _holds(self, scope: str, ids: pa.StringArray) -> np.ndarray:
         if scope not in self.hashes or not len(ids):
@@ -77,6 +83,10 @@ def record_key(contract: Contract) -> list[str]:
     if PATIENT in contract.key:
         return []
     return [name for name in contract.key if contract.columns[name].required]
+
+
+def _trimmed(cells: pa.Array) -> pa.StringArray:
+    return pc.utf8_trim_whitespace(plain(cells))
 
 
 def _path(workspace: Workspace) -> Path:

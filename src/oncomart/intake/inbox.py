@@ -1,9 +1,9 @@
 """Loading whatever is new in `inbox/<source>/`, with nobody watching."""
 
-import stat
+import signal
+import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +18,8 @@ from oncomart.intake.log import Batch, read_log
 from oncomart.workspace import Workspace
 
 QUIET_SECONDS = 2.0
+# Some network file systems refuse every lease, so a refusal cannot keep a file waiting for ever.
+STALLED_SECONDS = 600
 
 
 @dataclass
@@ -58,12 +60,9 @@ def load_inbox(workspace: Workspace) -> InboxReport:
             else:
                 new[name] = arrival, state
         _wait_for_quiet([path for arrival, _ in new.values() for path in arrival.data_files])
-        being_written = _open_for_writing() if new else set()
         for name, (arrival, state) in new.items():
             try:
-                if arrival.state() != state or being_written & {
-                    p.resolve() for p in arrival.data_files
-                }:
+                if arrival.state() != state or any(map(_is_open_for_writing, arrival.data_files)):
                     report.waiting.append(name)
                     continue
                 batches = ingest(workspace, arrival.source, arrival.path, mapping=arrival.mapping)
@@ -149,13 +148,18 @@ def _wait_for_quiet(paths: Sequence[Path]) -> None:
     time.sleep(min(QUIET_SECONDS, max(0, max(changes, default=0) + QUIET_SECONDS - time.time())))
 
 
-def _open_for_writing() -> set[Path]:
-    """Where the system shows it, as Linux does: this catches a copy that has stalled."""
-    paths = set()
-    for process in Path("/proc").glob("[0-9]*/fd"):
-        with suppress(OSError):
-            for link in process.iterdir():
-                with suppress(OSError):
-                    if link.lstat().st_mode & stat.S_IWUSR:
-                        paths.add(link.readlink())
-    return paths
+def _is_open_for_writing(path: Path) -> bool:
+    """Linux refuses a read lease on such a file, which shows a copy that has stalled."""
+    if sys.platform != "linux":
+        return False
+    import fcntl
+
+    try:
+        with path.open("rb") as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # SIGIO would end this process
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except BlockingIOError:
+        return time.time() < path.stat().st_ctime + STALLED_SECONDS
+    except OSError:  # another account's file, or a file system without leases
+        pass
+    return False

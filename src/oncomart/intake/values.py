@@ -92,9 +92,8 @@ class ValueReader:
         word = text.casefold()
         if meaning := self._meanings.get(_plain_word(text)):
             text = word = meaning
-        elif word in NOT_KNOWN:
-            if self.column.data_type != "boolean" or word not in MINUS:
-                return Reading()
+        elif word in NOT_KNOWN and not (self.column.data_type == "boolean" and word in MINUS):
+            return Reading()
         readers: dict[str, Callable[[str], Reading]] = {
             "varchar": self._text,
             "boolean": self._boolean,

@@ -1,0 +1,165 @@
+"""Guessing which source a file is for, and drafting its mapping for a person to check."""
+
+import difflib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+from oncomart.contracts.contract import Column, Contract
+from oncomart.errors import InputError
+from oncomart.intake import formats
+from oncomart.intake.headers import match_headers, plain_name
+from oncomart.intake.mapping import Mapping
+from oncomart.intake.stream import Spelling, Stream, plain
+from oncomart.intake.values import ValueReader
+
+_SAMPLE_ROWS = 5_000
+_FEWEST_REPEATS = 5  # a rarer word may be about one patient, so it is not shown
+_MOST_WORDS = 12
+
+
+def likely_source(stream: Stream, contracts: Iterable[Contract], mapping: Mapping) -> Contract:
+    contracts = list(contracts)
+    sources_with = Counter(name for contract in contracts for name in contract.columns)
+
+    def fit(contract: Contract) -> tuple[bool, bool, float]:
+        try:
+            recognised = formats.to_contract(stream, contract, mapping) is not None
+        except InputError:
+            recognised = False
+        matched = {*_matched(stream, contract), *mapping.columns}
+        near = {n for n, c in contract.columns.items() if _nearest(c, stream.columns, stream)}
+        # A column that only this source has says the most.
+        score = sum(1 / sources_with[name] for name in matched & contract.columns.keys())
+        score += sum(0.5 / sources_with[name] for name in near - matched)
+        score -= sum(0.1 for n, c in contract.columns.items() if c.required and n not in matched)
+        named = plain_name(contract.name) in plain_name(str(stream.file.path))
+        return mapping.columns.keys() <= contract.columns.keys(), recognised, score + 0.3 * named
+
+    return max(contracts, key=fit)
+
+
+def draft_mapping(stream: Stream, contract: Contract) -> str:
+    """YAML in which only a missing key is guessed outright; other guesses are comments."""
+    matched = _matched(stream, contract)
+    free = [header for header in stream.columns if header not in matched.values()]
+    id_like = [
+        header for header in free if re.search(r"(id|key|no|nr|number|sample)$", plain_name(header))
+    ]
+    chunk = next(stream.read({*matched.values(), *id_like}), None)
+    sample = (
+        {}
+        if chunk is None
+        else {
+            name: plain(chunk[name][:_SAMPLE_ROWS]).to_pylist()
+            for name in {*matched.values(), *id_like}
+        }
+    )
+    lines = []
+    for name, column in contract.columns.items():
+        if header := matched.get(name):
+            words = (
+                []
+                if header in stream.value_labels
+                else _unknown_words(column, sample.get(header, []))
+            )
+            if header != name or words:
+                lines += _entry(column, header, words)
+        elif name == contract.key[0] and (header := _likely_key(contract, id_like, sample)):
+            lines.append(f"  {name}: {_quoted(header)}  # a guess: check it")
+        elif header := _nearest(column, free, stream):
+            lines.append(f"  # {name}: {_quoted(header)}  # a guess: {_summary(column)}")
+        elif column.required:
+            lines.append(
+                f"  # {name}: {{constant: ...}}  # required, or name its header: {_summary(column)}"
+            )
+    live = any(not line.lstrip().startswith("#") for line in lines)
+    top = [f"# A mapping for {contract.name}. Headers that match a column's name need no entry."]
+    top += [
+        f"{key}: {_quoted(value)}"
+        for key in ("sheet", "encoding")
+        if (value := getattr(stream.file, key))
+    ]
+    return "\n".join([*top, "columns:" if live else "# columns:", *lines, ""])
+
+
+def _matched(stream: Stream, contract: Contract) -> dict[str, str]:
+    """Header by header, so that one doubtful header does not hide the rest."""
+    matched: dict[str, str] = {}
+    names = {plain_name(name): name for name in contract.columns}
+    doubtful = set()
+    for header in stream.columns:
+        try:
+            found = match_headers([header], contract)
+        except InputError:
+            continue
+        for name in found:
+            if name in matched:
+                doubtful.add(name)
+            matched[name] = header
+    own = {names[plain_name(h)]: h for h in stream.columns if plain_name(h) in names}
+    return {name: header for name, header in matched.items() if name not in doubtful} | own
+
+
+def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | None:
+    if column.derived_from or column.code:
+        return None
+    names = [plain_name(name) for name in (column.name, column.label, *column.aliases) if name]
+
+    def likeness(header: str) -> float:
+        texts = [plain_name(header), plain_name(stream.descriptions.get(header, ""))]
+        words = {plain_name(word) for word in re.split(r"[\W_]+", header)}
+        ratios = [
+            matcher.ratio()
+            for text in texts
+            for name in names
+            if (matcher := difflib.SequenceMatcher(None, text, name)).quick_ratio() >= 0.75
+        ]
+        return max([*ratios, 0.8 * bool(words.intersection(names))])
+
+    best = max(headers, key=likeness, default=None)
+    return best if best and likeness(best) >= 0.75 else None
+
+
+def _likely_key(contract: Contract, headers: list[str], sample: dict[str, list]) -> str | None:
+    for header in headers:
+        ids = [cell for cell in sample.get(header, ()) if cell]
+        if ids and (len(contract.key) > 1 or len(set(ids)) == len(ids)):
+            return header
+    return None
+
+
+def _unknown_words(column: Column, cells: list[str | None]) -> list[str]:
+    if not column.values and column.data_type != "boolean":
+        return []
+    counts = Counter(cell.strip() for cell in cells if cell).most_common(_MOST_WORDS)
+    words = [word for word, count in counts if count >= _FEWEST_REPEATS]
+    read = ValueReader(column, Spelling(), surveyed=True).read(pa.array(words, pa.string()))
+    allowed = (None, True, False, *(column.values or ()))
+    return [
+        word
+        for word, reading in zip(words, read.to_pylist(), strict=True)
+        if reading["reason"] or reading["value"] not in allowed
+    ]
+
+
+def _entry(column: Column, header: str, unknown_words: list[str]) -> Iterator[str]:
+    if not unknown_words:
+        yield f"  {column.name}: {_quoted(header)}"
+        return
+    yield f"  {column.name}:"
+    yield f"    from: {_quoted(header)}"
+    yield f"    # values:  # each is one of {', '.join(column.values or ('true', 'false'))}"
+    yield from (f"    #   {_quoted(word)}: ..." for word in unknown_words)
+
+
+def _summary(column: Column) -> str:
+    allowed = f" One of {', '.join(column.values)}." if column.values else ""
+    return " ".join(column.description.split()) + allowed
+
+
+def _quoted(text: str) -> str:
+    return text if re.fullmatch(r"[A-Za-z]\w*", text) else json.dumps(text, ensure_ascii=False)
