@@ -1,4 +1,4 @@
-"""The logistic likelihood for two or more classes, and the two ways of maximising it.
+"""The logistic likelihood for two or more classes, and Newton's method for its maximum.
 
 Arrays here have one column a pattern, so that every pass runs over contiguous memory, and
 coefficients have one row for each class but the reference.
@@ -10,7 +10,6 @@ from oncomart.stats.types import Counts, Floats, NotEstimable
 
 # Newton's error is about the square of its last change in the log odds.
 NEWTON_TOLERANCE = 5e-5
-FIRTH_TOLERANCE = 1e-8
 # A Newton step that changes no log odds by more than this cannot lower the likelihood.
 SAFE_CHANGE = 1.5
 # A direction separates if what it misfits is this small beside what it moves.
@@ -162,47 +161,3 @@ def maximise(likelihood: Likelihood, beta: Floats) -> Floats | None:
             value = None
         beta, eta = beta + step, eta + change
     return None
-
-
-def maximise_penalised(likelihood: Likelihood, beta: Floats) -> Floats:
-    """Firth's fit: the likelihood times Jeffreys' prior, by steps halved until they climb."""
-    height, risk, information = _penalised(likelihood, beta)
-    for _ in range(1000):
-        inverse = invert(information)
-        if inverse is None:
-            raise NotEstimable("a predictor is constant or a combination of the others")
-        step = _firth_step(likelihood, risk, inverse).reshape(beta.shape)
-        size = float(np.abs(step @ likelihood.design).max())
-        if size < FIRTH_TOLERANCE:
-            return beta + step
-        floor = height - 1e-13 * abs(height)
-        for _ in range(60):
-            height, risk, information = _penalised(likelihood, beta + step)
-            if height >= floor:
-                break
-            step = step / 2
-        beta = beta + step
-    raise NotEstimable("the data separate, and Firth's fit did not converge")
-
-
-def _penalised(likelihood: Likelihood, beta: Floats) -> tuple[float, Floats, Floats]:
-    eta = likelihood.log_odds(beta)
-    risk = risks(eta)
-    information = likelihood.information(risk, likelihood.totals)
-    sign, log_determinant = np.linalg.slogdet(information)
-    height = likelihood.value(eta) + log_determinant / 2 if sign > 0 else -np.inf
-    return height, risk, information
-
-
-def _firth_step(likelihood: Likelihood, risk: Floats, inverse: Floats) -> Floats:
-    design, totals = likelihood.design, likelihood.totals
-    classes, width = len(risk), len(design)
-    spread = (inverse.reshape(-1, width) @ design).reshape(classes, width, classes, -1)
-    variance = np.einsum("apbn,pn->abn", spread, design)  # of each pattern's log odds
-    own, mixed = np.einsum("aan->an", variance), np.einsum("abn,bn->an", variance, risk)
-    pull = risk * (own - 2 * mixed)
-    adjustment = (totals / 2 * (pull - risk * pull.sum(axis=0))) @ design.T
-    # The prior acts as extra rows. Leaving them out of the curvature overshoots in small groups.
-    leverage = totals * (risk * (own - mixed)).sum(axis=0)
-    curvature = likelihood.information(risk, totals + leverage * (classes + 1) / (2 * classes))
-    return np.linalg.solve(curvature, likelihood.score(risk) + adjustment.ravel())

@@ -11,13 +11,13 @@ from typing import Literal
 
 import numpy as np
 
+from oncomart.stats.firth import maximise_penalised
 from oncomart.stats.inference import chi_square_test, two_sided_p, wald_interval
 from oncomart.stats.likelihood import (
     Likelihood,
     Separated,
     invert,
     maximise,
-    maximise_penalised,
     risks,
     typical_row,
 )
@@ -76,9 +76,7 @@ def fit_logistic(
         beta = None
     if beta is not None:
         return Fit(likelihood, beta, "maximum_likelihood")
-    if not np.isfinite(likelihood.log_odds(likelihood.cold_start())).all():
-        raise NotEstimable("a predictor is missing or infinite")
-    return Fit(likelihood, maximise_penalised(likelihood, likelihood.cold_start()), "firth")
+    return Fit(likelihood, maximise_penalised(likelihood), "firth")
 
 
 def linear_predictors(x: Floats, coefficients: Floats) -> Floats:

@@ -81,7 +81,7 @@ class Cohort:
             raise NotEstimable("an outcome class has no rows")
         if not x.shape[1]:
             raise NotEstimable("there is no predictor to learn from")
-        first, self._pattern = _distinct_rows(x, present)
+        first, self._pattern = distinct_rows(x, present)
         self._x = np.asarray(x.take(present[first], 0), dtype=np.float64)
         if not np.isfinite(self._x).all():
             raise NotEstimable("a predictor is missing or infinite")
@@ -117,7 +117,7 @@ def _present(x: Floats, counts: Floats) -> Sample:
     return Sample(x.take(present, 0), counts.take(present, 0))
 
 
-def _distinct_rows(x: Floats, rows: Ints) -> tuple[Ints, Ints]:
+def distinct_rows(x: Floats, rows: Ints) -> tuple[Ints, Ints]:
     """As np.unique(x[rows], axis=0), through one integer key, which is many times faster."""
     key, span = np.zeros(len(rows), dtype=np.int64), 1
     for whole_column in x.T:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from oncomart.learn.families.cohort import Cohort, Sample
+from oncomart.learn.families.cohort import Cohort, Sample, distinct_rows
 from oncomart.learn.families.family import Family, Grid, Model, Node, Settings
 from oncomart.stats.types import Floats, NotEstimable
 
@@ -48,7 +49,10 @@ class Learner:
         return self.model.nodes(self.feature_names)
 
     def predict(self, x: Floats) -> Floats:
-        return self.model.predict(np.ascontiguousarray(x, dtype=np.float64))
+        """Each distinct row is predicted once, so equal rows tie exactly."""
+        first, pattern = distinct_rows(x, np.arange(len(x)))
+        with _one_thread():
+            return self.model.predict(x.take(first, 0).astype(np.float64)).take(pattern, 0)
 
     def edges(self) -> dict[int, list[float]]:
         return self.model.edges()
@@ -64,8 +68,7 @@ def learn(
 ) -> Learner:
     if family.two_classes_only and len(cohort.whole.class_totals) > 2:
         raise NotEstimable("this family predicts two classes only")
-    # One thread is faster on matrices this small, and sums in the same order on every machine.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with _one_thread():
         grid = {**family.grid(cohort.whole), **given}
         candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
         chosen, points = candidates[0], []
@@ -83,6 +86,11 @@ def learn(
         drawn = f"{len(sample.x):,} of {len(cohort.whole.x):,} patterns were drawn"
         bounds = [f"{drawn}, and weighted to stand for all rows", *bounds]
     return Learner(model, tuple(names), chosen, "; ".join(bounds) or None, points)
+
+
+def _one_thread() -> AbstractContextManager:
+    """Faster on matrices this small, and sums come out the same however many cores there are."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 @cache

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from oncomart.stats import survey
+from oncomart.stats.regression import odds_ratio
+from oncomart.stats.types import NotEstimable
+
+STRATUM_OF_CLUSTER = np.arange(25) // 3
+
+
+@pytest.mark.parametrize("weight_unit", [1e-6, 1, 1e4])
+def test_a_domain_with_an_absent_and_a_lonely_cluster_matches_svyglm(
+    model_of, made_up, r, weight_unit
+):
+    x, counts = model_of("y", "age", "flag")
+    weights = made_up["weight"] * (made_up["age"] >= 55) * (made_up["psu"] != 4) * weight_unit
+    fit = survey.fit_survey_logistic(
+        x, counts * weights[:, None], made_up["psu"].astype(int), STRATUM_OF_CLUSTER
+    )
+    wanted = r["survey"]
+    assert_allclose(fit.coefficients[:, 0], wanted["coefficients"], rtol=1e-6)
+    assert_allclose(fit.covariance, wanted["covariance"], rtol=1e-5)
+    assert fit.df == wanted["df"]
+    ratio, p = odds_ratio(fit.coefficients[2, 0], fit.standard_errors[2, 0], fit.df)
+    assert_allclose([*ratio, p], [*wanted["flag_odds_ratio"], wanted["flag_p"]], rtol=1e-5)
+
+
+def test_separation_and_too_few_clusters_give_no_fit(model_of, made_up):
+    cluster = made_up["psu"].astype(int)
+    with pytest.raises(NotEstimable, match="separates"):
+        survey.fit_survey_logistic(*model_of("y", "rare"), cluster, STRATUM_OF_CLUSTER)
+    with pytest.raises(NotEstimable, match="too few clusters"):
+        survey.fit_survey_logistic(*model_of("y", "age"), cluster, np.arange(25))
