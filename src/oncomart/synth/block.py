@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Tables = dict[str, pl.DataFrame]
@@ -54,20 +54,20 @@ class Block:
     def size(self) -> int:
         return len(self.index)
 
-    def chance(self, probability: ArrayLike) -> Array:
+    def chance(self, probability: Array | float) -> Array:
         return self.random.random(self.size) < probability
 
-    def event(self, log_odds: ArrayLike) -> Array:
+    def event(self, log_odds: Array | float) -> Array:
         return self.random.logistic(size=self.size) < log_odds
 
-    def normal(self, mean: ArrayLike, sd: ArrayLike) -> Array:
+    def normal(self, mean: Array | float, sd: Array | float) -> Array:
         return self.random.standard_normal(self.size) * sd + mean
 
     def integers(self, low: int, high: int) -> Array:
         """From `low` to `high`, both included."""
         return self.random.integers(low, high + 1, self.size)
 
-    def position(self, weights: ArrayLike) -> Array:
+    def position(self, weights: Array | list[float]) -> Array:
         """A position in `weights` for each row, in proportion to them."""
         edges = np.cumsum(weights)
         return np.searchsorted(edges / edges[-1], self.random.random(self.size), side="right")

@@ -123,9 +123,10 @@ def _diagnoses(block: Block, system: Array, concepts: dict[str, Array]) -> Array
     needed = np.sum(list(concepts.values()), axis=0)
     filled = np.maximum(1 + block.random.gamma(2.6, 3.2, block.size).astype(int), needed)
     filled = filled.clip(max=SLOTS)
-    # The smaller of two draws makes some codes commoner than others.
-    fillers = block.random.integers(FILLERS, size=(2, SLOTS, block.size), dtype=np.int16)
-    slots = fillers.min(axis=0) + system * FILLERS
+    # Short steps from a random start never give a discharge the same code twice.
+    steps = block.random.integers(1, FILLERS // SLOTS, (SLOTS, block.size), dtype=np.int16)
+    steps[0] = block.integers(0, FILLERS)
+    slots = steps.cumsum(axis=0, dtype=np.int16) % FILLERS + system * FILLERS
     slots[np.arange(SLOTS)[:, None] >= filled] = EMPTY_SLOT
     next_slot = block.integers(0, 10**6)
     codes = _codes()
@@ -159,8 +160,9 @@ def _fillers(taken_categories: set[str]) -> list[str]:
     random = np.random.default_rng(0)
     icd9 = [f"{number:03}" for number in range(1, 1000)]
     icd10 = [f"{letter}{number:02}" for letter in ascii_uppercase[:20] for number in range(100)]
-    return [
-        f"{category}{random.integers(10 ** random.integers(1, 3))}"
-        for categories in (icd9, icd10)
-        for category in random.choice(sorted(set(categories) - taken_categories), FILLERS)
-    ]
+    fillers = []
+    for categories in (icd9, icd10):
+        free = [category for category in categories if category not in taken_categories]
+        codes = [category + ending for category in free for ending in ("", "0", "1", "9", "20")]
+        fillers += random.choice(codes, FILLERS, replace=False).tolist()
+    return fillers

@@ -43,4 +43,6 @@ def write(
     if format not in writers:
         advice = f"Choose from: {', '.join(writers)}." if writers else "Leave --format out."
         raise InputError(f"{source} has no format named {format}. {advice}")
+    if out.suffix.lower() in (".sas", ".layout", ".dic"):
+        raise InputError(f"{out}: that is the name of a layout, which is written beside the data")
     return writers[format](cohort, rows, out)

@@ -64,12 +64,13 @@ def spss(fields):
         f"  {n:<24} {s}-{e:>4} {f'({d})' if d else '' if numeric else '(A)'}\n"
         for n, s, e, numeric, d in fields
     )
-    return f"/****\n* x.SPS\n****/\nDATA LIST FILE = 'a/b.ASC' FIXED /\n{inputs} .\nRECODE AGE (-99=SYSMIS)."
+    return f"""/****\n* x.SPS\n****/\nDATA LIST FILE = 'a/b.ASC' FIXED /\n{inputs} .
+RECODE AGE (-99=SYSMIS)."""
 
 
 def file_specifications(fields):
     rows = "".join(
-        f"NIS 2010 Core {i:>4} {n:<29}{s:>4} {e:>4} {d or ' '} {'Num ' if numeric else 'Char'} 1 Num\n"
+        f"NIS 2010 Core {i} {n:<29}{s:>4} {e:>4} {d or ' '} {'Num' if numeric else 'Char'} 1 Num\n"
         for i, (n, s, e, numeric, d) in enumerate(fields, 1)
     )
     return f"""Data Set Name: NIS_2010_CORE\nTotal Record Length: {fields[-1][2]}

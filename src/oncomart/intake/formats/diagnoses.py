@@ -109,7 +109,7 @@ def _whole_discharges(long: Stream, key: list[str]) -> Iterator[pl.DataFrame]:
             .partition_by("due", as_dict=True, include_key=False)
         )
         for (chunk_number,), rows in parts.items():
-            waiting[int(chunk_number)].append(rows)  # type: ignore[call-overload]
+            waiting[chunk_number].append(rows)
         if number in waiting:
             yield pl.concat(waiting.pop(number), how="diagonal")
 

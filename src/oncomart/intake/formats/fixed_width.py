@@ -1,6 +1,5 @@
 """Cutting fixed-width lines into cells, and refusing a layout that does not fit them."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -31,8 +30,6 @@ SAMPLE_LINES = 2_000
 SAMPLE_CHARACTERS = 2_000_000
 WORD_BYTES = 8
 NEWLINE, SPACE = ord("\n"), ord(" ")
-# Hospital surveys pad diagnosis codes with dashes, as in `185--`.
-_DIAGNOSIS_FIELD = re.compile(r"(dx|diag[a-z]*)_?\d+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -151,8 +148,6 @@ def _text(values: pa.Array, field: Field) -> pa.Array:
         content = values.to_numpy().view(np.uint8).reshape(-1, WORD_BYTES)[:, :width]
         values = _binary(pa.py_buffer(np.ascontiguousarray(content)), width, len(values))
     text = pc.ascii_trim_whitespace(values.cast(pa.string()))
-    if _DIAGNOSIS_FIELD.fullmatch(field.name):
-        text = pc.ascii_rtrim(text, "-")
     if field.decimals:
         padded = pc.replace_substring_regex(text, r"^(-?)(\d+)$", rf"\1{'0' * field.decimals}\2")
         text = pc.replace_substring_regex(

@@ -73,7 +73,7 @@ def parse_table(text: str) -> Layout | None:
 
 
 def _table(lines: list[tuple[int, str]], separator: str | None, roles: list[str | None]) -> Layout:
-    fields = []
+    fields: list[Field] = []
     end = 0
     for line, row in islice(lines, MAX_FIELDS + 1):
         # Reversed, so that the first of two columns with one role counts.

@@ -6,6 +6,7 @@ the row; it is never read as missing.
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from collections.abc import Mapping as Lookup
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -77,7 +78,7 @@ def code(text: str | None) -> int | None:
     return None if value is None else int(value)
 
 
-def labelled(labels: dict[int, Label]) -> Callable[[str | None], Label | None]:
+def labelled(labels: Lookup[int, Label]) -> Callable[[str | None], Label | None]:
     return lambda text: None if (key := code(text)) is None else labels[key]
 
 

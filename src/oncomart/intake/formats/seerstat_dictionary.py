@@ -7,10 +7,12 @@ from dataclasses import replace
 import pyarrow as pa
 
 from oncomart.errors import InputError
-from oncomart.intake.delimited import open_delimited
+from oncomart.intake.delimited import open_delimited, split_line
 from oncomart.intake.formats.layout import MAX_FIELDS
 from oncomart.intake.stream import DataFile, Stream, encoded, with_column, with_values
+from oncomart.intake.text import line_blocks
 
+HEAD_CHARACTERS = 20_000
 SEPARATORS = {"tab": "\t", "comma": ",", "semi-colon": ";", "space": " "}
 
 Sections = dict[str, dict[str, str]]
@@ -32,9 +34,11 @@ def open_export(file: DataFile, text: str, dictionary_name: str) -> Stream:
         raise InputError(f"{dictionary_name}: `Field delimiter` must be one of {choices}")
     has_header = options.get("variable names included") == "true"
     stream = open_delimited(file, separator=separator, names=None if has_header else names)
-    if len(stream.columns) != len(names):
+    _, head = next(line_blocks(file, HEAD_CHARACTERS))
+    widths = {len(split_line(line, separator)) for line in head.decode().split("\n") if line}
+    if len(names) not in widths or len(stream.columns) != len(names):
         raise InputError(
-            f"{file.name} does not fit {dictionary_name}: it has {len(stream.columns)} columns, "
+            f"{file.name} does not fit {dictionary_name}: it has {max(widths, default=0)} columns, "
             f"and the dictionary {len(names)} variables, ending with {names[-1]}"
         )
     if options.get("variable format") in ("labels", "quotedlabels"):
