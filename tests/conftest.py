@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.fixtures_demo"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -40,3 +42,10 @@ def oncomart():
         return done
 
     return run
+
+
+@pytest.fixture
+def lab(tmp_path):
+    from tests.lab import Lab
+
+    return Lab(tmp_path)

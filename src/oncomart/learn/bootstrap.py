@@ -93,4 +93,4 @@ def _gap(probabilities: Floats, view: Floats, drawn: Floats, original: Floats) -
         except NotEstimable:  # a draw in which selection keeps nothing has no slope
             slope = np.nan
         figures.append([auc(risk, *sides), brier(risk, *sides), slope])
-    return np.subtract(*figures)
+    return np.subtract(figures[0], figures[1])

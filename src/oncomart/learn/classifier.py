@@ -10,7 +10,7 @@ from oncomart.learn.card import Input
 from oncomart.learn.design import Design, Designer, design_matrix
 from oncomart.learn.families import fit_family
 from oncomart.learn.families.learner import Learner
-from oncomart.learn.patterns import group_rows
+from oncomart.learn.patterns import add_up, group_rows
 from oncomart.learn.spec import Predictor, Recipe
 from oncomart.learn.terms import Term
 from oncomart.learn.trainer import Fitted
@@ -78,7 +78,7 @@ class ClassifierTrainer:
         self, counts: Floats, *, like: Fitted | None = None, curves: bool = False
     ) -> Classifier:
         totals = counts.sum(axis=1)
-        design = self._designer.learn(np.bincount(self._design_row, totals, self._designer.size))
+        design = self._designer.learn(add_up(self._design_row, totals, self._designer.size))
         if not design.terms:
             raise NotEstimable("none of its predictors is recorded and varies")
         occupied = totals > 0

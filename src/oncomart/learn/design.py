@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from oncomart.learn.card import Input
-from oncomart.learn.patterns import group_rows
+from oncomart.learn.patterns import add_up, group_rows
 from oncomart.learn.spec import Predictor
 from oncomart.learn.terms import Term, fixed_edges, learn_term
 from oncomart.stats.types import Floats, Ints, NotEstimable
@@ -22,7 +23,7 @@ class Design:
 
     def columns(self) -> list[Ints]:
         ends = np.cumsum([1, *(len(term.fill) for term in self.terms)])
-        return [np.arange(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+        return [np.arange(start, end) for start, end in pairwise(ends)]
 
 
 def design_matrix(terms: list[Term], columns: Mapping[str, Floats]) -> Floats:
@@ -63,7 +64,7 @@ class Designer:
         terms, left_out = [], {}
         for name, predictor in self._predictors.items():
             values, position = self._distinct[name]
-            by_value = np.bincount(position, totals, len(values))
+            by_value = add_up(position, totals, len(values))
             known = len(values) - int(np.isnan(values[-1]))
             try:
                 term = learn_term(

@@ -1,6 +1,6 @@
 """Assembling a float64 ONNX graph over raw clinical values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -70,7 +70,7 @@ class Graph:
             masked = self.op("Where", accepted, value, np.nan)
             self._nodes.append(helper.make_node("Identity", [masked], [name]))
         graph = helper.make_graph(
-            self._nodes,
+            _needed_for(outputs, self._nodes),
             card.name,
             [_tensor(item.name, 1, _describe(item)) for item in card.inputs],
             [_tensor(name, None, "") for name in outputs],
@@ -104,6 +104,16 @@ class Graph:
 def with_card(model: onnx.ModelProto, card: Card) -> onnx.ModelProto:
     helper.set_model_props(model, {CARD_PROPERTY: card.model_dump_json()})
     return model
+
+
+def _needed_for(outputs: Iterable[str], nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """Embedded models bring outputs that nobody reads, such as a predicted label."""
+    wanted, kept = set(outputs), []
+    for node in reversed(nodes):
+        if wanted.intersection(node.output):
+            wanted.update(node.input)
+            kept.append(node)
+    return kept[::-1]
 
 
 def _tensor(name: str, width: int | None, description: str) -> onnx.ValueInfoProto:

@@ -26,6 +26,8 @@ def group_rows(keys: Iterable[np.ndarray], rows: int) -> tuple[Ints, Ints]:
     return group, member
 
 
-def add_up(group: Ints, counts: Floats, size: int) -> Floats:
-    """The total of each column of `counts` within each group."""
-    return np.column_stack([np.bincount(group, column, size) for column in counts.T])
+def add_up(group: Ints, counts: Floats, size: int = 0) -> Floats:
+    """The total of `counts`, or of each of its columns, within each group."""
+    if counts.ndim == 1:
+        return np.bincount(group, counts, size).astype(float, copy=False)
+    return np.column_stack([add_up(group, column, size) for column in counts.T])

@@ -70,7 +70,8 @@ class StoredModel:
     def run(self, columns: Mapping[str, Floats]) -> Run:
         outputs = self.outputs(columns)
         refused = np.isnan(next(iter(outputs.values()))[:, 0])
-        reason = np.where(refused, np.array("the model gives no answer here", object), None)
+        reason = np.full(len(refused), None, object)
+        reason[refused] = "the model gives no answer here"
         for rows, why in reversed(list(refusals(self.card.inputs, columns))):
             reason[rows] = why
         imputed = np.full(len(refused), "", object)

@@ -85,7 +85,7 @@ class Term:
                     graph.number(graph.op("GreaterOrEqual" if above else "Greater", value, edge))
                     for edge, above in self.edges
                 ]
-                position = graph.row_sums(graph.side_by_side(passed)) if passed else 0
+                position = graph.row_sums(graph.side_by_side(passed)) if passed else graph.constant(0)
             position = graph.op("Where", missing, len(rows) - 1, position)
             is_row = graph.number(graph.op("Equal", position, np.arange(len(rows))))
             return graph.op("MatMul", is_row, rows)

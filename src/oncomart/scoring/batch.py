@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from oncomart import __version__
-from oncomart.errors import OncomartError
+from oncomart.errors import InputError
 from oncomart.files import fingerprint, read_json, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.studies import registry
@@ -51,7 +51,10 @@ class Scored(BaseModel):
 def score(
     workspace: Workspace, marts: Mapping[str, Table], *, only: str | None = None
 ) -> dict[str, Table]:
-    """Score what is new. A study that cannot be scored has no rows, and is in `failures`."""
+    """Score what is new. A study that does not fit its table has no rows, and is in `failures`.
+
+    Any other fault, such as a full disk, is raised, so that the last good release stays.
+    """
     before = _read(workspace)
     if only:
         load_study(workspace, only)
@@ -61,7 +64,9 @@ def score(
         if only in (None, name):
             try:
                 after[name] = _score(workspace, study, marts, after[name])
-            except OncomartError as error:
+            except InputError as error:
+                if registry.live(workspace, name) and after[name].table.parts:
+                    raise  # its patients would silently leave the worklist
                 after[name] = Scored(failure=str(error))
     if after != before:
         studies = {name: scored.model_dump() for name, scored in after.items()}

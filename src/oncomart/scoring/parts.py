@@ -70,7 +70,8 @@ def record_key(records: Records) -> dict[str, str]:
 def patterns_query(records: Records, model: StoredModel) -> str:
     """The distinct inputs of the eligible rows."""
     eligible = " and ".join(holds(each.where) for each in records.study.include) or "true"
-    return f"select distinct {', '.join(_inputs(records, model))} from {records.source} where {eligible}"
+    inputs = ", ".join(_inputs(records, model))
+    return f"select distinct {inputs} from {records.source} where {eligible}"
 
 
 def score_patterns(model: StoredModel, patterns: pa.RecordBatch) -> pa.RecordBatch:
@@ -156,7 +157,7 @@ def _inputs(records: Records, model: StoredModel) -> list[str]:
 
 def _score_patterns(records: Records, model: StoredModel, path: Path) -> None:
     """Through a file, since continuous predictors make as many patterns as rows."""
-    batches = records.connection.execute(patterns_query(records, model)).to_arrow_reader(
+    batches = records.connection.sql(patterns_query(records, model)).to_arrow_reader(
         _PATTERNS_AT_ONCE
     )
     schema = score_patterns(model, pa.RecordBatch.from_pylist([], batches.schema)).schema

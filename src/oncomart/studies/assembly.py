@@ -129,7 +129,7 @@ def model_input(item: Input, predictor: Predictor) -> Input:
 def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column | None) -> Input:
     """Its `low` and `high` are the widest that could be allowed; both are None if it is empty."""
     uses = records.study.definitions().get(name, [])
-    described = [*uses, *([column] if column else [])]
+    described: list[Predictor | Column] = [*uses, *([column] if column else [])]
     label = next((d.label for d in described if d.label), name.replace("_", " ").capitalize())
     unit = next((d.unit for d in described if d.unit), None)
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):

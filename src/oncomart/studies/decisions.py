@@ -19,8 +19,8 @@ Policy = float | Requirement | None  # None is Youden's cut-off
 
 _GRID = np.array(
     [0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05]
-    + [0.075, 0.1, 0.125, *(step / 20 for step in range(3, 20))]
 )
+_GRID = np.append(_GRID, [0.075, 0.1, 0.125, *(np.arange(3, 20) / 20)])
 
 
 def threshold_grid(prevalence: float) -> list[float]:

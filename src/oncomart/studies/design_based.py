@@ -61,8 +61,9 @@ def report_design_based(
     )
     rows = f"(select * from (select {selected}, {parts} from {training.rows}) where {is_sampled})"
     listed = ", ".join(keys)
-    patterns = connection.execute(
-        f"select {listed}, fsum(weight) as total, count(*) as n from {rows} group by all order by {listed}"
+    patterns = connection.sql(
+        f"select {listed}, fsum(weight) as total, count(*) as n from {rows} "
+        f"group by all order by {listed}"
     ).to_arrow_table()
     wide = {
         n: input_values(wide_inputs[n], patterns[key]) for n, key in zip(names, keys, strict=False)
@@ -74,7 +75,8 @@ def report_design_based(
     if unweighted := int(cohort.count.sum() - patterns["n"].to_numpy().sum()):
         results.note(
             "no_design",
-            f"Design-based odds ratios leave out {unweighted:,} rows that lack a weight, stratum or cluster.",
+            f"Design-based odds ratios leave out {unweighted:,} rows "
+            "that lack a weight, stratum or cluster.",
         )
     columns = {n: cohort.inputs[n].recode(v[usable], wide_inputs[n]) for n, v in wide.items()}
     event = patterns[keys[-1]].to_numpy().astype(float)
@@ -97,8 +99,9 @@ def report_design_based(
     same = " and ".join(f"r.{key} is not distinct from scored.{key}" for key in keys)
     sums = ", ".join(f"sum(weight * s{i}) as s{i}" for i in range(len(scores)))
     totalled = connection.execute(
-        f"select cluster_id, totals.* exclude (stratum, cluster) from (select stratum, cluster, {sums} "
-        f"from {rows} as r join scored on {same} group by all) as totals join clusters using (stratum, cluster)"
+        "select cluster_id, totals.* exclude (stratum, cluster) from "
+        f"(select stratum, cluster, {sums} from {rows} as r join scored on {same} group by all) "
+        "as totals join clusters using (stratum, cluster)"
     ).fetchnumpy()
     in_domain = np.asarray(totalled.pop("cluster_id"), np.int64)
     totals = np.zeros((len(stratum_of_cluster), len(scores)))

@@ -85,8 +85,8 @@ def _report_ratios(
             contrast = full[model.columns]
             for index, outcome_class in enumerate(candidate.classes[1:]):
                 block = slice(index * width, (index + 1) * width)
-                error = np.sqrt(contrast @ covariance[block, block] @ contrast)
-                estimate = contrast @ coefficients[:, index]
+                error = float(np.sqrt(contrast @ covariance[block, block] @ contrast))
+                estimate = float(contrast @ coefficients[:, index])
                 found, reason = attempt(partial(regression.odds_ratio, estimate, error, df))
                 figures = [*found[0], found[1]] if found else [None] * 4
                 results.add(

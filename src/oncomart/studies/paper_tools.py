@@ -10,7 +10,7 @@ from oncomart.learn.terms import Term
 from oncomart.stats.calibration import logit
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.thresholds import proportion
-from oncomart.stats.types import Floats
+from oncomart.stats.types import Estimate, Floats
 from oncomart.studies.cohort import Cohort
 from oncomart.studies.results import Results, with_limits
 from oncomart.studies.sample import Sample, times_odds
@@ -85,7 +85,8 @@ def report_paper_tools(results: Results, validator: Validator, model: Validated)
         points = candidate.fixed_scores[validator.study.positive_name]
         _report_point_risks(results, validator.sample(model), points, predicted=False)
     elif isinstance(fitted, Logistic) and candidate.recipe.points and candidate.trainer:
-        if (totals := _report_points(results, fitted)) is not None:
+        totals = _report_points(results, fitted)
+        if totals is not None:
             sample = validator.sample(model, "apparent")
             _report_point_risks(results, sample, totals[candidate.trainer.group], predicted=True)
 
@@ -127,7 +128,7 @@ def _report_point_risks(
         totals, *(np.bincount(position, s) for s in sums), strict=True
     ):
         observed = proportion(events, n)
-        moved = observed._make(times_odds(np.array(observed), factor).tolist()) if factor else None
+        moved = Estimate(*times_odds(np.array(observed), factor).tolist()) if factor else None
         mean = expected / n if predicted and factor else None
         results.add(
             "point_risks",

@@ -35,7 +35,7 @@ class Remaining:
 
 @dataclass(frozen=True)
 class Patterns:
-    """Columns are `input.*`, `label.*`, `flag.*`, outcome, bucket, count and, as needed, the rest."""
+    """Has columns named `input.*`, `label.*` and `flag.*`, and outcome, bucket and count."""
 
     table: pa.Table
     repeats_matter: bool
@@ -123,7 +123,7 @@ class TrainingRows:
             selected += [f"min({code}) as least_hospital", f"max({code}) as greatest_hospital"]
         grouped = ", ".join(str(position + 1) for position in range(len(columns)))
         query = f"select {', '.join(selected)} from {self.rows} group by {grouped} order by all"
-        table = records.connection.execute(query).to_arrow_table()
+        table = records.connection.sql(query).to_arrow_table()
         return Patterns(table, matter, apart, temporal_from)
 
     def _spread(self) -> tuple[int, float, date | None]:

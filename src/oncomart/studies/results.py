@@ -123,9 +123,7 @@ class Results:
                 continue
             columns = {
                 name: pa.array(
-                    [constants[name]] * len(rows)
-                    if name in constants
-                    else [r.get(name) for r in rows],
+                    [row.get(name, constants.get(name)) for row in rows],
                     from_pandas=True,  # NaN becomes null
                 ).cast(arrow[kind])
                 for name, kind in COLUMNS[table].items()

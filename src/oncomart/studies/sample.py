@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from oncomart.learn.patterns import add_up
 from oncomart.stats.screening import shift_to_prevalence
 from oncomart.stats.thresholds import proportion
 from oncomart.stats.types import Estimate, Flags, Floats, Ints, NotEstimable
@@ -90,7 +91,7 @@ class Sample:
         if self.cluster is not None:
             return self.score, self.events, self.nonevents
         score, position = np.unique(self.score, return_inverse=True)
-        return score, np.bincount(position, self.events), np.bincount(position, self.nonevents)
+        return score, add_up(position, self.events), add_up(position, self.nonevents)
 
     @property
     def as_sampled(self) -> tuple[Floats, Floats, Floats]:

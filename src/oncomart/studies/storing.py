@@ -77,7 +77,8 @@ class Store:
             self.validator.sampling,
         )
         candidate, recipe = model.candidate, model.candidate.recipe
-        parameters, row = fitted.parameters, {}
+        parameters = fitted.parameters
+        row: dict[str, Any] = {}
         if isinstance(fitted, Classifier):
             learner = fitted.learner
             row = {"settings": json.dumps(learner.chosen), "bounds": learner.bounds}

@@ -1,0 +1,186 @@
+"""Which model scores, whom it may flag, and that nobody who needs attention drops out of sight."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from oncomart.errors import InputError
+from oncomart.scoring.batch import failures, tables_by_study
+from oncomart.studies import registry
+from tests.lab import PREDICTORS, Lab, cohort
+
+PEOPLE = cohort(1000)
+RULE = {"label": "PSA above 4", "where": "psa > 4"}
+
+
+def pending(**changes):
+    man = {"record_id": "new", "age": 60, "psa": 6.0, "dre": False, "group": "a", "site": "West"}
+    return pd.DataFrame([{**man, **changes}]).assign(sick=pd.array([None], "boolean"))
+
+
+def live(lab):
+    return lab.rows("select distinct model_version, model_status from scores.current")
+
+
+def test_nobody_is_flagged_until_a_person_promotes(lab):
+    lab.put(PEOPLE).study(threshold=0.3).run()
+    assert live(lab) == [("v1", "provisional")]
+    assert lab.one("select count(*) from scores.current where flagged") == 0
+    registry.promote(lab.workspace, "s")
+    lab.run()
+    assert lab.one("select bool_and(flagged = (probability >= 0.3)) from scores.current")
+    registry.rollback(lab.workspace, "s")
+    assert live(lab.run()) == [("v1", "provisional")]
+
+
+@pytest.mark.parametrize(
+    ("people", "settings", "cause"),
+    [
+        (PEOPLE, {}, "no threshold"),
+        (PEOPLE[:80], {"threshold": 0.3}, "need about"),
+        (
+            PEOPLE.assign(gleason=PEOPLE.age.where(PEOPLE.sick)),
+            {"threshold": 0.3, "predictors": {**PREDICTORS, "gleason": {}}},
+            "whether gleason is recorded",
+        ),
+        (
+            PEOPLE.assign(treated=PEOPLE.sick),
+            {"threshold": 0.3, "predictors": {"treated": {}}},
+            "treated alone separates",
+        ),
+    ],
+)
+def test_promotion_is_refused(lab, people, settings, cause):
+    lab.put(people).study(**settings).run()
+    with pytest.raises(InputError, match=cause):
+        registry.promote(lab.workspace, "s", model="full")
+
+
+def test_a_leaking_model_gives_nobody_a_number(lab):
+    lab.put(PEOPLE.assign(treated=PEOPLE.sick)).study(predictors={"treated": {}}).run()
+    assert lab.one("select count(probability) from scores.current") == 0
+    assert not list(lab.workspace.versions.rglob("*.onnx"))
+    with pytest.raises(InputError, match="leaks"):
+        lab.model("full")
+
+
+def test_patients_whom_no_model_scores_stay_in_sight(lab):
+    waiting = [
+        pending(),
+        pending(record_id="extreme", psa=3000.0),
+        pending(record_id="young", age=30),
+        pending(record_id="young and well", age=30, psa=1.0),
+    ]
+    include = [{"label": "Over 40", "where": "age > 40 -- adults only"}]
+    lab.put(pd.concat([PEOPLE, *waiting])).study(rule=RULE, include=include).run()
+    found = lab.frame("from scores.current where outcome is null").set_index("record_id")
+    assert set(found.index) == {"new", "extreme", "young"}
+    assert found.rule_positive.all()
+    assert 0 < found.probability["new"] < 1
+    assert found.reason_not_scored["extreme"].startswith("psa is outside the model's range")
+    assert found.reason_not_scored["young"] == "not in the cohort: Over 40"
+
+
+def test_with_no_outcomes_yet_the_rule_still_speaks(lab):
+    lab.put(pending(psa=300.0), "new").put(PEOPLE).study(
+        "early", table="new", rule=RULE
+    ).study().run()
+    assert (lab.outcomes["early"].status, lab.outcomes["s"].status) == ("no_data", "trained")
+    assert "Outcome known" in lab.one("select reason from results.studies where study = 'early'")
+    assert lab.rows(
+        "select rule_positive, flagged, reason_not_scored from scores.current where study = 'early'"
+    ) == [(True, False, "the study has no model that may score")]
+
+
+def test_retraining_makes_a_challenger_judged_on_new_patients(lab):
+    weak = cohort(1000, strength=0)
+    lab.put(weak).study(threshold=0.3).run()
+    registry.promote(lab.workspace, "s")
+    assert lab.run(retrain=True).outcomes["s"].status == "unchanged"
+    lab.put(pd.concat([weak, cohort(2000, seed=1)]))
+    assert lab.run().outcomes["s"].status == "unchanged"
+    assert live(lab.run(retrain=True)) == [("v1", "promoted")]
+    row = lab.frame("from results.challenges").iloc[0]
+    assert row.is_better
+    assert row.n == pytest.approx(2000, abs=10)
+    assert lab.rows(
+        "select version from results.studies union all select version from live_results.studies"
+    ) == [("v2",), ("v1",)]
+    registry.promote(lab.workspace, "s")
+    assert live(lab.run()) == [("v2", "promoted")]
+
+
+@pytest.mark.parametrize(("strength", "wanted"), [(0, "v2"), (1, "v1")])
+def test_a_stated_rule_promotes_only_a_better_challenger(lab, strength, wanted):
+    first = cohort(1500, strength=strength)
+    lab.put(first).study(threshold=0.3, promotion="if_better").run()
+    registry.promote(lab.workspace, "s")
+    lab.put(pd.concat([first, cohort(1500, seed=1)]))
+    assert live(lab.run(retrain=True)) == [(wanted, "promoted")]
+
+
+def test_editing_a_study_replaces_a_provisional_model_only(lab):
+    lab.put(PEOPLE).study().run()
+    assert live(lab.study(threshold=0.3).run()) == [("v2", "provisional")]
+    registry.promote(lab.workspace, "s")
+    assert live(lab.study(threshold=0.5).run()) == [("v2", "promoted")]
+    assert lab.one("select distinct threshold from scores.current") == 0.3
+
+
+def test_a_slip_in_the_file_leaves_the_scores_in_place(lab):
+    lab.put(PEOPLE).study().run()
+    lab.study(treshold=0.3).run()
+    assert "line" in lab.outcomes["s"].message
+    assert "treshold: no such setting" in lab.outcomes["s"].message
+    assert lab.one("select count(probability) from scores.current") == 1000
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"table": "nowhere"}, "no dbt model or seed named nowhere"),
+        ({"predictors": {"agee": {}}}, "no column agee"),
+        ({"key": "site"}, "must identify each row"),
+        ({"outcome": {"column": "site"}}, "List its values as classes"),
+        ({"predictors": {"site": {"bands": [1]}}}, "takes no bands"),
+        ({"include": [{"label": "x", "where": "nothing > 1"}]}, "does not fit people"),
+        ({"include": [{"label": "x", "where": "site::int > 1"}]}, "failed on a row"),
+    ],
+)
+def test_a_faulty_study_is_named_and_stops_no_other(lab, settings, cause):
+    lab.put(PEOPLE[:200]).study("bad", **settings).study().run()
+    message = lab.outcomes["bad"].message
+    assert "bad.yml" in message
+    assert cause in message
+    assert not any(site in message for site in ("North", "South", "West"))
+    assert lab.outcomes["s"].status == "trained"
+    assert "s" not in failures(lab.workspace)
+
+
+def test_a_later_batch_is_scored_alone_and_equals_a_rebuild(lab, tmp_path_factory):
+    settings = {"include": [{"label": "Over 40", "where": "age > 40"}], "worklist_days": None}
+    lab.put(PEOPLE).study(**settings)
+    lab.marts["marts.people"] = lab.marts["marts.people"].model_copy(update={"key": ("record_id",)})
+    lab.run()
+    corrected = PEOPLE[:3].assign(psa=9.0, age=[70, 30, 50])
+    lab.append(pd.concat([corrected, pending()]))
+    incremental = lab.run().rows("from scores.current order by record_id")
+    assert len(tables_by_study(lab.workspace)["s"].parts) == 2
+    assert len(incremental) == 1000
+    (lab.workspace.data / "scores" / "state.json").unlink()
+    assert lab.run().rows("from scores.current order by record_id") == incremental
+
+
+def test_erasure_drops_only_versions_that_keep_rows(tmp_path):
+    lab = (
+        Lab(tmp_path)
+        .put(PEOPLE[:400])
+        .study()
+        .study("knn", models={"near": {"family": "knn"}})
+        .run()
+    )
+    assert registry.drop_versions_holding(lab.workspace, ["nobody"]) == []
+    assert registry.drop_versions_holding(lab.workspace, ["r0-7"]) == ["knn v1"]
+    (kept,) = lab.workspace.versions.rglob(registry.TRAINED_ON)
+    assert np.setdiff1d(PEOPLE.record_id[:400], pd.read_parquet(kept).unit).tolist() == ["r0-7"]
+    assert registry.live(lab.workspace, "knn") is None
