@@ -115,6 +115,10 @@ def rollback(
 def erase(
     patient: Annotated[str, typer.Argument(metavar="PATIENT", help="The patient's id.")],
     workspace: WorkspaceOption = HERE,
+    record_of: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="The id is that of a record in this source."),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
 ) -> None:
     """Remove one patient from every file that oncomart wrote, for good, and rebuild.
@@ -128,5 +132,5 @@ def erase(
     if not yes and sys.stdin.isatty():
         typer.confirm("Erase this patient and drop all earlier releases?", abort=True, err=True)
     with opened.writing():
-        print("\n".join(erase_patient(opened, patient).lines()), flush=True)
+        print("\n".join(erase_patient(opened, patient, record_of).lines()), flush=True)
         finish_run(rebuild_after_erasure(opened))

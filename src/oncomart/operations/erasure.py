@@ -1,7 +1,126 @@
-"""Erasing one patient from everything that oncomart has written."""
+"""Erasing one patient from everything that oncomart has written.
 
+Raw parts and score history are rewritten. All that can be built again is deleted, because a
+database's `delete` leaves the bytes. A journal lets the next writer finish an erasure that was
+cut short, and is itself deleted last.
+"""
+
+import shutil
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from oncomart import database
+from oncomart.errors import InputError
+from oncomart.files import write_json
+from oncomart.operations import first_scores, worklists
+from oncomart.operations.draft import Derived, Draft, stored_progress
+from oncomart.operations.retention import remove_leftovers, remove_unlisted_parts
+from oncomart.progress import note
+from oncomart.release.catalogue import newest_manifest, retract_all
+from oncomart.studies.registry import drop_versions_holding
+from oncomart.tables import literal
+from oncomart.warehouse.build import reset
 from oncomart.workspace import Workspace
 
+if TYPE_CHECKING:
+    from oncomart.intake.erasure import Erased
 
-def finish_erasure(workspace: Workspace) -> None:
-    """Complete an erasure that was cut short."""
+
+class Erasure(BaseModel):
+    """What was asked for, and all that has been found so far."""
+
+    id: str
+    record_of: str | None = None
+    patients: set[str] = set()
+    ids: set[str] = set()  # of the patients and of their records
+    rows: int = 0
+    originals: set[str] = set()
+    dropped_versions: list[str] = []
+
+    def lines(self) -> Iterator[str]:
+        yield f"Erased {self.rows:,} loaded or quarantined rows, their scores and all releases."
+        if self.dropped_versions:
+            yield f"Dropped the models that held them: {', '.join(self.dropped_versions)}."
+        yield "Your own files still hold the patient, as do backups and exports. These were loaded:"
+        yield from (f"  {path}" for path in sorted(self.originals))
+
+
+def erase_patient(workspace: Workspace, patient: str, record_of: str | None = None) -> Erasure:
+    """Leaves the workspace without a release until the next refresh."""
+    request = Erasure(id=patient.strip(), record_of=record_of)
+    with workspace.writing():
+        resumed = finish_erasure(workspace)
+        if resumed and (resumed.id, resumed.record_of) == (request.id, record_of):
+            return resumed
+        erasure = _erase(workspace, request)
+    if not erasure.rows:
+        raise InputError(
+            "No stored row has that id, so nothing was erased. Check its spelling, or use "
+            "--record-of SOURCE for a record's id. A patient with that id will not be loaded."
+        )
+    return erasure
+
+
+def finish_erasure(workspace: Workspace) -> Erasure | None:
+    """Complete an erasure that was cut short. Needs the writer's lock."""
+    if not is_erasing(workspace):
+        return None
+    note("Finishing an erasure that was cut short.")
+    erasure = _erase(workspace, Erasure.model_validate_json(_journal(workspace).read_bytes()))
+    note("\n".join(erasure.lines()))
+    return erasure
+
+
+def is_erasing(workspace: Workspace) -> bool:
+    return _journal(workspace).exists()
+
+
+def _journal(workspace: Workspace) -> Path:
+    return workspace.data / "erasing.json"
+
+
+def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
+    from oncomart.intake.erasure import erase_rows
+
+    def remember(found: "Erased") -> None:
+        """Once the raw rows are gone, nothing else says which records were the patient's."""
+        erasure.patients |= found.patient_ids
+        erasure.ids |= found.ids
+        erasure.rows = max(erasure.rows, found.rows + found.quarantined_rows)
+        erasure.originals |= set(map(str, found.originals))
+        write_json(_journal(workspace), erasure.model_dump(mode="json"))
+
+    erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
+    if erasure.rows:
+        retract_all(workspace, _history_without(workspace, erasure))
+        erasure.dropped_versions = drop_versions_holding(workspace, erasure.ids)
+        reset(workspace)
+        if (workspace.data / "scores").exists():
+            shutil.rmtree(workspace.data / "scores")
+        remove_leftovers(workspace, spill_idle=0)
+        remove_unlisted_parts(workspace)
+    _journal(workspace).unlink()
+    return erasure
+
+
+def _history_without(workspace: Workspace, erasure: Erasure) -> dict[str, Derived]:
+    """The other patients' first scores and places on worklists, which no rebuild could restore."""
+    patients, ids = (
+        f"[{', '.join(map(literal, each))}]::varchar[]" for each in (erasure.patients, erasure.ids)
+    )
+    # A row that names no patient is known by its record's id, which a mart may have joined up.
+    theirs = f"""
+        case when patient_id is not null then list_contains({patients}, patient_id)
+        else list_has_any({ids}, [record_id] || string_split_regex(record_id, '[|:]')) end"""
+    with database.connect(workspace) as connection:
+        before = stored_progress(newest_manifest(workspace))
+        draft = Draft(workspace, connection, "", date.min, {}, before)
+        return {
+            name: Derived(table=draft.write(f"from {draft.rows(known.table)} where not {theirs}"))
+            for name, known in before.items()
+            if name.startswith((first_scores.PREFIX, worklists.PREFIX))
+        }

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from oncomart.errors import OncomartError
 from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.release.catalogue import manifest_path, read_index, releases_folder
 from oncomart.release.leases import remove_unless_leased
@@ -22,16 +23,19 @@ def apply_retention(workspace: Workspace) -> None:
     for manifest in releases_folder(workspace).glob("release-*.json"):
         if manifest not in wanted:
             remove_unless_leased(manifest)
-    remove_unlisted_parts(workspace)
     remove_leftovers(workspace)
+    remove_unlisted_parts(workspace)
 
 
 def remove_unlisted_parts(workspace: Workspace) -> None:
     """Keep what a release's manifest or any stage's state names: both are JSON under data/."""
     listed: set[str] = set()
-    for state in _files(workspace.data, "*.json"):
-        listed.update(_strings(json.loads(state.read_bytes())))
-    for part in _files(workspace.data, "*.parquet"):
+    for state in workspace.data.rglob("*.json"):
+        try:
+            listed.update(_strings(json.loads(state.read_bytes())))
+        except ValueError:
+            raise OncomartError(f"{state} is damaged. Restore it from a backup.") from None
+    for part in list(workspace.data.rglob("*.parquet")):
         if workspace.relative(part) not in listed:
             part.unlink()
 
@@ -58,14 +62,6 @@ def _wanted_releases(workspace: Workspace) -> set[str]:
         newest_by_inputs.setdefault(entry.inputs, entry.id)
     recent = list(newest_by_inputs.values())[: workspace.settings.keep_releases]
     return {*recent, *filter(None, [index.current])}
-
-
-def _files(folder: Path, pattern: str) -> list[Path]:
-    return [
-        path
-        for path in folder.rglob(pattern)
-        if path.is_file() and UNFINISHED_SUFFIX not in str(path.relative_to(folder))
-    ]
 
 
 def _strings(content: Any) -> Iterator[str]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from oncomart.errors import OncomartError
 from oncomart.intake.log import Batch, read_log
 from oncomart.operations import Stage
+from oncomart.operations.erasure import is_erasing
 from oncomart.operations.runs import Run, read_runs
 from oncomart.release.catalogue import Entry, read_index
 from oncomart.release.reader import Release, open_release
@@ -72,7 +73,7 @@ class Status(BaseModel):
 def held_message(batch: Batch) -> str:
     return (
         f"{batch.file} is held out of the marts: {'; '.join(batch.alarms)}. "
-        f"Run `oncomart accept {batch.batch_id}` or `oncomart withdraw {batch.batch_id}`."
+        f"Run `oncomart batches accept {batch.batch_id}` or withdraw it."
     )
 
 
@@ -81,7 +82,8 @@ def read_status(workspace: Workspace) -> Status:
     running = bool(runs) and runs[-1].status == "unfinished" and _is_locked(workspace)
     attention = list(_run_problems(workspace, runs[:-1] if running else runs))
     attention += [held_message(batch) for batch in batches if batch.status == "held"]
-    entry, studies = None, []
+    entry = None
+    studies: list[StudyStatus] = []
     if index.current is None:
         attention.append("There is no release. Run `oncomart refresh`.")
     else:
@@ -89,6 +91,8 @@ def read_status(workspace: Workspace) -> Status:
         entry = next(each for each in read_index(workspace).releases if each.id == release.id)
         studies, alerts = _read_release(release)
         attention += alerts
+    if is_erasing(workspace) and not _is_locked(workspace):
+        attention.append("An erasure was cut short. Run `oncomart refresh` to finish it.")
     if index.rolled_back:
         attention.append(f"Readers were rolled back to release {index.current}.")
     return Status(

@@ -62,7 +62,7 @@ def worklist(draft: Draft, study: str, scores: Table, *, days: int, synthetic: b
         select {typed(COLUMNS)} from (
             select *,
                 row_number() over (order by {_URGENCY}) as rank,
-                coalesce(flagged, false) and coalesce(was_new and {same_scores}, true)
+                coalesce(flagged, false) and (was_new is null or was_new and {same_scores})
                     as newly_above,
                 case when flagged then coalesce(was_above_since, date '{draft.as_of}') end
                     as above_since,
