@@ -129,7 +129,7 @@ def calibration_curve(
     except NotEstimable:
         basis = both[:, None]
     design = np.column_stack([np.ones(len(both)), basis])
-    design = design[:, independent_columns(design[:-points], totals)]
+    design = design.compress(independent_columns(design[:-points], totals), axis=1)
     x, at, counts = design[:-points], design[-points:], np.vstack([nonevents, events]).T
     fit = fit_logistic(x, counts)
     centre = at @ fit.coefficients[:, 0]

@@ -45,8 +45,8 @@ def _climb(likelihood: Likelihood, start: Floats) -> Floats | None:
     for _ in range(500):
         if here is None:
             return None
-        step = np.linalg.solve(here.curvature, here.gradient)
-        distance = step @ here.gradient
+        step = np.linalg.solve(here.curvature, here.gradient).astype(np.float64)
+        distance = float(step @ here.gradient)
         there = (
             _step_from(likelihood, here, step, distance < NEAR) if distance > CONVERGED else None
         )

@@ -9,7 +9,7 @@ import numpy as np
 from oncomart.stats.types import Counts, Floats, NotEstimable
 
 # Newton's error is about the square of its last change in the log odds.
-NEWTON_TOLERANCE = 5e-5
+NEWTON_TOLERANCE = 2e-4
 # A Newton step that changes no log odds by more than this cannot lower the likelihood.
 SAFE_CHANGE = 1.5
 # A direction separates if what it misfits is this small beside what it moves.
@@ -47,10 +47,10 @@ class Likelihood:
 
     def covariance(self, beta: Floats) -> Floats:
         """The inverse information of the uncentred coefficients."""
-        shift = np.eye(len(self.centre))
+        shift: Floats = np.eye(len(self.centre))
         shift[0] -= self.centre
         if len(beta) > 1:
-            shift = np.kron(np.eye(len(beta)), shift)
+            shift = np.kron(np.eye(len(beta)), shift).astype(np.float64)
         information = self.information(risks(self.log_odds(beta)), self.totals)
         return shift @ np.linalg.inv(information) @ shift.T
 
@@ -74,7 +74,8 @@ class Likelihood:
         return float(np.vdot(self.observed[1:], eta) - self.totals @ log_sum)
 
     def residuals(self, risk: Floats) -> Floats:
-        return self.observed[1:] - self.totals * risk
+        expected = self.totals * risk
+        return np.subtract(self.observed[1:], expected, out=expected)
 
     def score(self, risk: Floats) -> Floats:
         return (self.residuals(risk) @ self.design.T).ravel()
@@ -82,7 +83,10 @@ class Likelihood:
     def information(self, risk: Floats, totals: Floats) -> Floats:
         design = self.design
         if len(risk) == 1:
-            return (design * (totals * risk * (1 - risk))) @ design.T
+            weight = 1 - risk
+            weight *= risk
+            weight *= totals
+            return (design * weight) @ design.T
         classes, width = len(risk), len(design)
         blocks = np.empty((classes, width, classes, width))
         for a in range(classes):
@@ -110,8 +114,10 @@ def typical_row(x: Floats) -> Floats:
 def risks(eta: Floats) -> Floats:
     """The probability of each class but the reference."""
     if len(eta) == 1:
-        odds = np.exp(np.minimum(eta, 700))
-        return odds / (1 + odds)
+        risk = np.maximum(eta, -700)  # one buffer throughout: this is the bootstrap's hot loop
+        np.exp(np.negative(risk, out=risk), out=risk)
+        risk += 1
+        return np.reciprocal(risk, out=risk)
     top = eta.max(axis=0, initial=0)
     odds = np.exp(eta - top)
     return odds / (np.exp(-top) + odds.sum(axis=0))
@@ -120,7 +126,7 @@ def risks(eta: Floats) -> Floats:
 def invert(information: Floats) -> Floats | None:
     """The inverse, or None where it would be rounding error."""
     try:
-        inverse = np.linalg.inv(information)
+        inverse = np.linalg.inv(information).astype(np.float64, copy=False)
     except np.linalg.LinAlgError:
         return None
     inflation = (inverse.diagonal() * information.diagonal()).tolist()
@@ -146,7 +152,9 @@ def maximise(likelihood: Likelihood, beta: Floats) -> Floats | None:
             return None
         step = (inverse @ likelihood.score(risk)).reshape(beta.shape)
         change = step @ likelihood.design
-        size = float(np.abs(change).max()) * min(len(beta), 2)  # two classes may move apart
+        size = float(max(change.max(), -change.min())) * min(
+            len(beta), 2
+        )  # two classes may move apart
         if size < NEWTON_TOLERANCE:
             return beta + step
         if iteration > 2 and size > 0.5 and likelihood.is_separated_by(change, size):
@@ -159,5 +167,6 @@ def maximise(likelihood: Likelihood, beta: Floats) -> Floats | None:
                 step, change, size = step / 2, change / 2, size / 2
         else:
             value = None
-        beta, eta = beta + step, eta + change
+        beta = beta + step
+        eta += change
     return None

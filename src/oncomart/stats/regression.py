@@ -87,8 +87,10 @@ def linear_predictors(x: Floats, coefficients: Floats) -> Floats:
 def class_probabilities(x: Floats, coefficients: Floats) -> Floats:
     eta = np.zeros((coefficients.shape[1] + 1, len(x)))
     eta[1:] = linear_predictors(x, coefficients).T
-    odds = np.exp(eta - eta.max(axis=0))
-    return (odds / odds.sum(axis=0)).T
+    eta -= eta.max(axis=0)
+    odds = np.exp(eta, out=eta)
+    odds /= odds.sum(axis=0)
+    return odds.T
 
 
 def independent_columns(x: Floats, totals: Counts) -> Flags:
@@ -132,7 +134,7 @@ def wald_test(
     precision = invert(covariance[tested][:, tested])
     if precision is None or not len(tested):
         raise NotEstimable("there are no independent coefficients to test")
-    return chi_square_test(beta @ precision @ beta, len(tested))
+    return chi_square_test(float(beta @ precision @ beta), len(tested))
 
 
 def score_test(x: Floats, counts: Counts, coefficients: Floats, *, df: int | None = None) -> Test:
@@ -148,7 +150,7 @@ def score_test(x: Floats, counts: Counts, coefficients: Floats, *, df: int | Non
     if inverse is None or not df:
         raise NotEstimable("the added predictors are constant or combinations of the others")
     score = likelihood.score(risk)
-    return chi_square_test(score @ inverse @ score, df)
+    return chi_square_test(float(score @ inverse @ score), df)
 
 
 def global_tests(x: Floats, counts: Counts, fit: Fit) -> dict[str, Test]:

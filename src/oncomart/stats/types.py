@@ -1,6 +1,6 @@
 """The values that the statistics take and return."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-Counts = Ints | Floats  # how many rows each pattern stands for
+Counts = NDArray[Any]  # how many rows each pattern stands for, as integers or floats
 
 
 class NotEstimable(Exception):

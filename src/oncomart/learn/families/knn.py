@@ -94,8 +94,8 @@ class Neighbours(Model):
 
     def _reach(self, size: int) -> int:
         """The most patterns that a neighbourhood of this many rows can need."""
-        needed = np.searchsorted(np.cumsum(np.sort(self.rows)), size) + 1
-        return int(min(needed, MOST_NEAR, len(self.rows)))
+        needed = int(np.searchsorted(np.cumsum(np.sort(self.rows)), size)) + 1
+        return min(needed, MOST_NEAR, len(self.rows))
 
     def _on_grid(self, x: Floats) -> Floats:
         return np.clip(np.round(x * self.steps) - self.centre, -FARTHEST, FARTHEST)

@@ -71,7 +71,8 @@ def learn(
     with _one_thread():
         grid = {**family.grid(cohort.whole), **given}
         candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-        chosen, points = candidates[0], []
+        chosen = candidates[0]
+        points: list[CurvePoint] = []
         if len(candidates) > 1:
             losses = _search(family, cohort, candidates, seed, curves)
             chosen = candidates[int(np.argmin(losses[:, 0]))]

@@ -67,7 +67,7 @@ class Training:
 
     def loss_and_gradient(self, vector: Floats) -> tuple[float, Floats]:
         gradient = self.decay * vector
-        loss = gradient @ vector / 2
+        loss = float(gradient @ vector) / 2
         first, second = self.layers(vector.astype(np.float32))
         to_first, to_second = self.layers(gradient)
         for start in range(0, len(self.inputs), AT_ONCE):
@@ -115,7 +115,7 @@ def _train(
         training.start(seed),
         jac=True,
         method="L-BFGS-B",
-        callback=watch and (lambda vector: watch(training.network(vector))),
+        callback=None if watch is None else lambda vector: watch(training.network(vector)),
         options={"maxiter": settings["iterations"], "ftol": 1e-8, "gtol": 1e-7},
     )
     network = training.network(result.x)
