@@ -75,10 +75,7 @@ def _ours(data: Path, layout: Path) -> int:
 
 def _polars(data: Path, fields: tuple[Field, ...]) -> int:
     line = pl.col("line")
-    cells = {
-        f.name: line.str.slice(f.start - 1, f.end - f.start + 1).str.strip_chars(" ")
-        for f in fields
-    }
+    cells = {f.name: line.str.slice(f.start - 1, f.width).str.strip_chars(" ") for f in fields}
     lines = pl.scan_csv(data, has_header=False, schema={"line": pl.String}, quote_char=None)
     filled = lines.select(**cells).select((pl.all() != "").sum())
     return sum(filled.collect(engine="streaming").row(0))

@@ -103,7 +103,7 @@ def test_cells_equal_plain_slices_across_blocks(tmp_path_factory, data, widths, 
     )
     layout = "\n".join(f"f{number} {width}" for number, width in enumerate(widths))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("oncomart.intake.text.BLOCK_CHARACTERS", 40)
+        patch.setattr("oncomart.intake.formats.fixed_width.BLOCK_CHARACTERS", 40)
         patch.setattr("oncomart.intake.formats.fixed_width.CHUNK_ROWS", 5)
         found = read(
             tmp_path_factory.mktemp("cut"),

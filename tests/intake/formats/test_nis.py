@@ -72,7 +72,7 @@ def test_quarter_files_join_in_any_order_and_a_lost_row_is_quarantined(
     core_2015, load, monkeypatch
 ):
     _, in_order = load("discharges", core_2015)
-    monkeypatch.setattr("oncomart.intake.text.BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr("oncomart.intake.formats.fixed_width.BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr("oncomart.intake.formats.fixed_width.CHUNK_ROWS", 40)
     assert_frame_equal(load("discharges", core_2015)[1], in_order)
     quarter = core_2015.with_name("NIS_2015Q1Q3_DX_PR_GRPS.ASC")

@@ -1,6 +1,7 @@
 """Where the fields of a fixed-width line are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 MAX_FIELDS = 10_000
@@ -37,6 +38,10 @@ class Field:
         if self.decimals > MAX_DECIMALS:
             raise LayoutError(self.line, f"{self.name} has more than {MAX_DECIMALS} decimals")
 
+    @property
+    def width(self) -> int:
+        return self.end - self.start + 1
+
     def __str__(self) -> str:
         return f"{self.name} (positions {self.start}-{self.end})"
 
@@ -68,7 +73,7 @@ class Layout:
             cause = f"{self.last} ends past the record length of {self.declared_length}"
             raise LayoutError(self.last.line, cause)
 
-    @property
+    @cached_property
     def last(self) -> Field:
         return max(self.fields, key=lambda field: field.end)
 
