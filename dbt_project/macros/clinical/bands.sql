@@ -1,17 +1,18 @@
-{# Joins the band of `value` in a scheme of the `bands` seed, as `<scheme>.band`. #}
-{% macro join_band(scheme, value) -%}
+{#
+    Joins the band of `relation.column` in a scheme of the `bands` seed, as `<scheme>.band`. Each
+    distinct value is placed once; `values_from` names a cheaper relation that has them all.
+#}
+{% macro join_band(scheme, relation, column, values_from=none) -%}
     left join (
         select
-            band,
-            lower_edge,
-            includes_edge,
-            lead(lower_edge) over (order by lower_edge) as upper_edge,
-            lead(includes_edge) over (order by lower_edge) as next_includes_edge
-        from {{ ref('bands') }}
-        where scheme = '{{ scheme }}'
-    ) as {{ scheme }}
-        on {{ value }} >= {{ scheme }}.lower_edge
-        and {{ value }} <= coalesce({{ scheme }}.upper_edge, 1e300)
-        and ({{ value }} > {{ scheme }}.lower_edge or {{ scheme }}.includes_edge)
-        and ({{ value }} < coalesce({{ scheme }}.upper_edge, 1e300) or not {{ scheme }}.next_includes_edge)
+            measured.amount,
+            max_by(bands.band, bands.lower_edge) as band
+        from (select distinct {{ column }} as amount from {{ values_from or relation }}) as measured
+        inner join {{ ref('bands') }} as bands
+            on
+                measured.amount > bands.lower_edge
+                or (measured.amount = bands.lower_edge and bands.includes_edge)
+        where bands.scheme = '{{ scheme }}'
+        group by measured.amount
+    ) as {{ scheme }} on {{ relation }}.{{ column }} = {{ scheme }}.amount
 {%- endmacro %}

@@ -32,10 +32,13 @@
 {% endmacro %}
 
 
+{# Giving up early on the dictionary of a column of ids or measurements saves a quarter. #}
 {% macro copy_to_parquet(query, file) -%}
     copy (
         {{ query }}
-    ) to {{ file }} (format parquet, use_tmp_file false)
+    ) to {{ file }} (
+        format parquet, use_tmp_file false, dictionary_size_limit 4096, write_bloom_filter false
+    )
 {%- endmacro %}
 
 

@@ -13,7 +13,12 @@
         {% do get_assert_columns_equivalent(sql) %}
     {% endif %}
 
+    {#
+        Marts join with their large side on the left. Through these views DuckDB's estimates of
+        size are off by orders of magnitude, and it would build hash tables of the wide rows.
+    #}
     {% call statement('main') %}
+        set disabled_optimizers = 'join_order,build_side_probe_side,common_subplan';
         {% if output %}
             {% if output.file %}
                 {{ oncomart.copy_to_parquet(sql, output.file) }};
@@ -21,13 +26,14 @@
             {% if output.append %}
                 {{ oncomart.copy_to_parquet(output.append.replaced_keys, output.append.file) }};
             {% endif %}
-            create view {{ relation }} as {{ output.all_rows }}
+            create view {{ relation }} as {{ output.all_rows }};
         {% else %}
             {% if existing %}drop {{ existing.type }} {{ existing }};{% endif %}
             create table {{ relation }} as (
                 {{ sql }}
-            )
+            );
         {% endif %}
+        reset disabled_optimizers
     {% endcall %}
 
     {{ run_hooks(post_hooks) }}

@@ -42,8 +42,8 @@ select
     measured.cancer and measured.isup_grade >= 2 as significant_cancer,
     coalesce(measured.first_cancer_date < measured.exam_date, false) as previously_diagnosed
 from measured
-{{ oncomart.join_band('wang_age', 'measured.age_years') }}
-{{ oncomart.join_band('wang_psa', 'measured.psa_ng_ml') }}
-{{ oncomart.join_band('kuo_age', 'measured.age_years') }}
-{{ oncomart.join_band('kuo_psa', 'measured.psa_ng_ml') }}
-{{ oncomart.join_band('kuo_volume', 'measured.prostate_volume_ml') }}
+{{ oncomart.join_band('wang_age', 'measured', 'age_years') }}
+{{ oncomart.join_band('wang_psa', 'measured', 'psa_ng_ml') }}
+{{ oncomart.join_band('kuo_age', 'measured', 'age_years') }}
+{{ oncomart.join_band('kuo_psa', 'measured', 'psa_ng_ml') }}
+{{ oncomart.join_band('kuo_volume', 'measured', 'prostate_volume_ml') }}

@@ -5,10 +5,12 @@ models:
     description: >
       One row for each prostate biopsy, done or being considered. Columns without a description
       are those of the prostate_biopsies source.
+    config:
+      meta: {key: &key [record_id]}
     data_tests:
       - one_row_for_each:
           name: biopsies_have_unique_keys
-          arguments: {key: [record_id]}
+          arguments: {key: *key}
       - every_row:
           name: biopsies_are_consistent
           arguments:

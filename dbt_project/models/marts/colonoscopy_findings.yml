@@ -5,10 +5,12 @@ models:
     description: >
       One row for each colonoscopy, done or planned. Columns without a description are those of
       the colonoscopies source.
+    config:
+      meta: {key: &key [record_id]}
     data_tests:
       - one_row_for_each:
           name: colonoscopy_findings_have_unique_keys
-          arguments: {key: [record_id]}
+          arguments: {key: *key}
       - every_row:
           name: colonoscopy_findings_are_consistent
           arguments:

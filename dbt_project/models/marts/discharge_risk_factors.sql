@@ -3,7 +3,7 @@
 -- means having had the cancer, not getting it. Flags are null until a file gives diagnoses.
 {%- set concepts = oncomart.diagnosis_concepts() %}
 {%- set positions = oncomart.loaded_diagnosis_columns() %}
-{#- Spellings are gathered from rows that are cheap to scan twice. #}
+{#- Distinct values are gathered from rows that are cheap to scan twice. #}
 {%- set coded_rows = 'discharges' if oncomart.appending() else source('raw', 'discharges') %}
 
 with discharges as (
@@ -38,7 +38,7 @@ judged as (
         spellings.spelling,
         systems.code_system,
         coalesce(code_sets.concepts, 0) as concepts,
-        cast(not {{ oncomart.well_formed('spellings.spelling', 'systems.code_system') }} as integer)
+        cast(not {{ oncomart.well_formed('spellings.spelling', 'systems.code_system') }} as bigint)
             as malformed
     from spellings
     cross join (select distinct code_system from {{ coded_rows }}) as systems
@@ -53,21 +53,23 @@ notable as (
     where concepts > 0 or malformed > 0
 ),
 
+-- One bit for each concept, then one for each position that holds a malformed code.
 coded as (
     select
         discharges.*,
-        case when discharges.has_diagnoses then 0
-            {%- for position in positions %}
-            | coalesce({{ position }}_code.concepts, 0)
-            {%- endfor %}
-        end as concepts,
         0
         {%- for position in positions %}
-        + coalesce({{ position }}_code.malformed, 0)
-        {%- endfor %} as malformed_codes
+        | coalesce({{ position }}_code.bits, 0)
+        {%- endfor %} as bits
     from discharges
     {%- for position in positions %}
-    left join notable as {{ position }}_code
+    left join (
+        select
+            spelling,
+            code_system,
+            concepts + malformed * {{ 2 ** (concepts | length + loop.index0) }} as bits
+        from notable
+    ) as {{ position }}_code
         on
             discharges.{{ position }} = {{ position }}_code.spelling
             and discharges.code_system = {{ position }}_code.code_system
@@ -87,10 +89,11 @@ select
     coded.stratum,
     coded.weight,
     {%- for concept in concepts %}
-    (coded.concepts & {{ 2 ** loop.index0 }}) > 0 as {{ concept }},
+    case when coded.has_diagnoses then (coded.bits & {{ 2 ** loop.index0 }}) > 0 end
+        as {{ concept }},
     {%- endfor %}
-    coded.malformed_codes,
+    cast(bit_count(coded.bits >> {{ concepts | length }}) as integer) as malformed_codes,
     coded.source_batch_id,
     coded.source_line
 from coded
-{{ oncomart.join_band('adult_age', 'coded.age_years') }}
+{{ oncomart.join_band('adult_age', 'coded', 'age_years', values_from=coded_rows) }}

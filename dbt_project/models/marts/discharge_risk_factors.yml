@@ -5,12 +5,11 @@ models:
     description: >
       One row for each discharge, with a flag for each concept of the code_sets seed.
     config:
-      meta:
-        appends: {source: discharges, key: [record_id, year]}
+      meta: {key: &key [record_id, year], appends: true}
     data_tests:
       - one_row_for_each:
           name: discharge_risk_factors_have_unique_keys
-          arguments: {key: [record_id, year]}
+          arguments: {key: *key}
       - every_row:
           name: discharge_risk_factors_are_consistent
           arguments:

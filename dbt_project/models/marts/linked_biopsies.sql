@@ -18,10 +18,10 @@ histories as (
         bool_or(discharges.{{ flag }}) as {{ flag }},
         {%- endfor %}
         arg_max(discharges.race, (discharges.year, discharges.record_id)) as race
-    from biopsies
-    inner join discharges
+    from discharges
+    inner join biopsies
         on
-            biopsies.patient_id = discharges.patient_id
+            discharges.patient_id = biopsies.patient_id
             and discharges.year <= coalesce(year(biopsies.exam_date), 9999)
     group by biopsies.record_id
 )

@@ -5,10 +5,12 @@ models:
     description: >
       One row for each biopsy of a man with discharges up to that year. A flag is true if any of
       those discharges has it; the other columns are the biopsy's.
+    config:
+      meta: {key: &key [record_id]}
     data_tests:
       - one_row_for_each:
           name: linked_biopsies_have_unique_keys
-          arguments: {key: [record_id]}
+          arguments: {key: *key}
     columns:
       - {name: record_id, data_type: varchar}
       - {name: age_years, data_type: double}

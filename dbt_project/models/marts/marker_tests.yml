@@ -6,10 +6,12 @@ models:
       One row for each person, marker and day tested, up to diagnosis. The columns that compare it
       with the test before are null on a first test. Letters are the predictors of Xu (2012).
       Columns without a description are those of the marker_results or marker_subjects source.
+    config:
+      meta: {key: &key [test_id]}
     data_tests:
       - one_row_for_each:
           name: marker_tests_have_unique_keys
-          arguments: {key: [test_id]}
+          arguments: {key: *key}
       - every_row:
           name: marker_tests_are_consistent
           arguments:
@@ -126,5 +128,6 @@ models:
       One row for each pair of consecutive tests, keyed by window_id.
     config:
       meta:
-        rows_of: {model: marker_tests, where: not is_first}
+        # A release reads these rows from the parts of marker_tests.
+        rows_of_parent_where: not is_first
     columns: *test_columns

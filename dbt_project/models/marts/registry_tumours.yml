@@ -5,10 +5,12 @@ models:
     description: >
       One row for each tumour in the registry. Columns without a description are those of the
       registry_cases source.
+    config:
+      meta: {key: &key [record_id]}
     data_tests:
       - one_row_for_each:
           name: registry_tumours_have_unique_keys
-          arguments: {key: [record_id]}
+          arguments: {key: *key}
       - every_row:
           name: registry_tumours_are_consistent
           arguments:

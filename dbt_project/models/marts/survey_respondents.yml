@@ -5,10 +5,12 @@ models:
     description: >
       One row for each respondent and survey year. Columns without a description are those of the
       survey_adults source.
+    config:
+      meta: {key: &key [record_id, year]}
     data_tests:
       - one_row_for_each:
           name: survey_respondents_have_unique_keys
-          arguments: {key: [record_id, year]}
+          arguments: {key: *key}
     columns:
       - {name: record_id, data_type: varchar}
       - {name: year, data_type: integer}

@@ -95,6 +95,12 @@ class Planner:
             columns = node.parsed.columns.values()
             table = Table(columns=tuple((c.name, c.data_type.upper()) for c in columns))
             self._kept.add(node.unique_id)
+        elif where := node.parsed.config.meta.get("rows_of_parent_where"):
+            parent = self._plan.state.stored[node.parents[0]]
+            table = parent.table.model_copy(update={"where": where})
+            all_rows = table.select(self._workspace.root)
+            self._plan.outputs[node.unique_id] = {"file": None, "append": None, "all_rows": all_rows}
+            self._select(node)
         else:
             table = self._plan_output(node, earlier, batches)
             self._select(node)
@@ -105,11 +111,13 @@ class Planner:
     def _plan_output(self, node: Node, earlier: Stored | None, batches: list[str]) -> Table:
         root = self._workspace.root
         stem = f"data/marts/{node.name}-{secrets.token_hex(8)}"
-        key = tuple(node.parsed.config.meta.get("appends", {}).get("key", ()))
+        meta = node.parsed.config.meta
+        # Later stages trust a key, and only a shipped one is sure to have its test.
+        key = tuple(meta.get("key", ())) if node.shipped else ()
         table = Table(parts=(Part(path=f"{stem}.parquet"),), key=key)
         output: dict[str, Any] = {"file": literal(root / f"{stem}.parquet"), "append": None}
 
-        if key and earlier and self._can_append(earlier, batches):
+        if key and meta.get("appends") and earlier and self._can_append(earlier, batches):
             new_rows, columns = table.select(root), ", ".join(map(identifier, key))
             part = Part(path=f"{stem}.parquet", replaces=f"{stem}-replaces.parquet")
             table = Table(parts=(*earlier.table.parts, part), key=key)

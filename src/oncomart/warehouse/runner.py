@@ -45,9 +45,14 @@ def run_dbt(workspace: Workspace, wanted: Collection[str]) -> State:
         if not built.success:
             shortage = failures.resource_failure(str(built.exception))
             raise shortage or failures.run_failure(built.result or [], nodes)
+        plan.state.seconds = {result.node.name: result.execution_time for result in built.result}
         for unique_id in plan.outputs:
             stored = plan.state.stored[unique_id]
-            stored.table = _settle(workspace, stored.table)
+            if where := stored.table.where:
+                parent = plan.state.stored[nodes[unique_id].parents[0]]
+                stored.table = parent.table.model_copy(update={"where": where})
+            else:
+                stored.table = _settle(workspace, stored.table)
     except BaseException:
         _discard_outputs(workspace, plan)
         raise

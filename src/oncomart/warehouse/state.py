@@ -38,6 +38,8 @@ class State(BaseModel):
     passed_tests: dict[str, tuple[str, list[str]]] = {}
     # Models outside the marts schema, which are stored only when a study wants them.
     optional_models: list[str] = []
+    # How long each node took in the last run of dbt, by name.
+    seconds: dict[str, float] = {}
 
     def tables(self) -> dict[str, Table]:
         return {f"marts.{stored.name}": stored.table for stored in self.stored.values()}
