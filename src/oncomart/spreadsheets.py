@@ -42,9 +42,11 @@ def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]
 def _guarded(cell: Any) -> Any:
     if isinstance(cell, bool):
         return str(cell).lower()
-    if isinstance(cell, str) and _NEEDS_GUARD.match(cell) and not _HARMLESS.fullmatch(cell):
-        return "'" + cell
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    guard = "'" if _NEEDS_GUARD.match(cell) and not _HARMLESS.fullmatch(cell) else ""
+    # A bare carriage return would go unquoted, and begin a new row.
+    return guard + cell.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

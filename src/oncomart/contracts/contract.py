@@ -1,6 +1,7 @@
 """What a source accepts: the `raw` tables of the dbt source YAML, as typed objects."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -96,6 +97,9 @@ class Contract(Document):
         if not any(self.columns[name].required for name in self.key):
             raise ValueError("at least one column of the key must be `required: true`")
         return self
+
+    def lacking(self, present: Collection[str]) -> list[str]:
+        return [name for name, c in self.columns.items() if c.required and name not in present]
 
     def rules(self) -> str:
         """A fingerprint of what decides how a file loads; wording and batch checks do not."""

@@ -44,11 +44,11 @@ def as_odcs(contract: Contract) -> dict[str, Any]:
 def _cells(column: Column) -> tuple[str, str, str, str]:
     rules = ["**required**"] if column.required else []
     if column.min is not None and column.max is not None:
-        rules.append(f"{column.min:,.15g} to {column.max:,.15g}")
+        rules.append(f"{column.min:.15g} to {column.max:.15g}")
     elif column.min is not None:
-        rules.append(f"at least {column.min:,.15g}")
+        rules.append(f"at least {column.min:.15g}")
     elif column.max is not None:
-        rules.append(f"at most {column.max:,.15g}")
+        rules.append(f"at most {column.max:.15g}")
     rules += [", ".join(column.values)] if column.values else []
     rules += [f"`{column.pattern}`"] if column.pattern else []
     rules += ["a bad value is blanked"] if column.on_invalid == "blank" else []

@@ -2,12 +2,15 @@
 
 from datetime import date
 
-import pandera.polars as pandera
 import polars as pl
-from pandera.config import ValidationDepth, config_context
-from pandera.errors import SchemaErrors
 
 from oncomart.contracts.contract import Column
+from oncomart.contracts.no_spark import without_spark
+
+with without_spark():
+    import pandera.polars as pandera
+    from pandera.config import ValidationDepth, config_context
+    from pandera.errors import SchemaErrors
 
 # Outside these, a date is a placeholder or a slip.
 FIRST_DATE = date(1901, 1, 1)

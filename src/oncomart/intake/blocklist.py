@@ -15,6 +15,7 @@ from oncomart.database import connect
 from oncomart.files import read_json, write_json
 from oncomart.intake.stream import RAW_TEXT, plain
 from oncomart.intake.words import NOT_KNOWN
+from oncomart.tables import literal
 from oncomart.workspace import Workspace
 
 PATIENT = "patient_id"
@@ -71,7 +72,7 @@ class Blocklist:
             return np.zeros(len(ids), bool)
         with connect() as connection:
             connection.register("ids", pa.table({"id": ids}))
-            query = connection.execute("select sha256(? || id) from ids", [self._prefix(scope)])
+            query = connection.sql(f"select sha256({literal(self._prefix(scope))} || id) from ids")
             return np.asarray(pc.is_in(query.to_arrow_table()[0], pa.array(self.hashes[scope])))
 
     def _prefix(self, scope: str) -> str:

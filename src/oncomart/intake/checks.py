@@ -3,14 +3,21 @@
 import importlib
 import threading
 from collections.abc import Sequence
+from types import ModuleType
 
+from oncomart.contracts.no_spark import without_spark
 from oncomart.intake.log import Check
 from oncomart.intake.measures import Measure
 
 
 def warm_up() -> None:
     """Start Great Expectations' slow import, so that it overlaps the reading of a large file."""
-    threading.Thread(target=importlib.import_module, args=["great_expectations"]).start()
+    threading.Thread(target=_great_expectations).start()
+
+
+def _great_expectations() -> ModuleType:
+    with without_spark():
+        return importlib.import_module("great_expectations")
 
 
 def run_checks(measures: Sequence[Measure]) -> tuple[Check, ...]:
@@ -38,10 +45,10 @@ def run_checks(measures: Sequence[Measure]) -> tuple[Check, ...]:
 
 def _validate(measures: Sequence[Measure]) -> dict[str, bool]:
     """The profile is one row with a column for each measure; the suite has its bounds."""
-    import great_expectations as gx
     import pandas as pd
-    from great_expectations.data_context.types import base
 
+    gx = _great_expectations()
+    base = gx.data_context.types.base
     context = gx.get_context(
         project_config=base.DataContextConfig(
             store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),

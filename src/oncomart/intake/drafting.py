@@ -27,7 +27,8 @@ def likely_source(stream: Stream, contracts: Iterable[Contract], mapping: Mappin
 
     def fit(contract: Contract) -> tuple[bool, bool, float]:
         try:
-            recognised = formats.to_contract(stream, contract, mapping) is not None
+            converted = formats.to_contract(stream, contract, mapping)
+            recognised = bool(converted and not contract.lacking(converted.columns))
         except InputError:
             recognised = False
         matched = {*_matched(stream, contract), *mapping.columns}
@@ -35,7 +36,7 @@ def likely_source(stream: Stream, contracts: Iterable[Contract], mapping: Mappin
         # A column that only this source has says the most.
         score = sum(1 / sources_with[name] for name in matched & contract.columns.keys())
         score += sum(0.5 / sources_with[name] for name in near - matched)
-        score -= sum(0.1 for n, c in contract.columns.items() if c.required and n not in matched)
+        score -= 0.1 * len(contract.lacking(matched))
         named = plain_name(contract.name) in plain_name(str(stream.file.path))
         return mapping.columns.keys() <= contract.columns.keys(), recognised, score + 0.3 * named
 

@@ -1,7 +1,7 @@
 """Removing one patient from every raw and quarantined part, for good."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,10 +35,17 @@ class Erased:
         return self.patient_ids | {key[0] for keys in self.keys.values() for key in keys}
 
 
-def erase_rows(workspace: Workspace, patient_id: str, *, record_of: str | None = None) -> Erased:
+def erase_rows(
+    workspace: Workspace,
+    patient_id: str,
+    *,
+    record_of: str | None = None,
+    before_commit: Callable[[Erased], None] | None = None,
+) -> Erased:
     """Safe to run again after a crash. An id that is not found is still blocked from loading.
 
     For files without patient ids, `record_of` names the source in which the id is a record's.
+    `before_commit` can note the records' keys, which a second run would no longer find.
     """
     wanted = patient_id.strip()
     if not wanted:
@@ -59,7 +66,10 @@ def erase_rows(workspace: Workspace, patient_id: str, *, record_of: str | None =
         for source, keys in erased.keys.items():
             blocklist = blocklist.adding(source, keys)
         blocklist.write(workspace)
-        write_log(workspace, [_without(workspace, b, contracts, blocklist, erased) for b in log])
+        log = [_without(workspace, batch, contracts, blocklist, erased) for batch in log]
+        if before_commit:
+            before_commit(erased)
+        write_log(workspace, log)
         _delete_unlisted(workspace)
     return erased
 
@@ -153,11 +163,7 @@ def _read(path: Path, columns: Sequence[str] | None = None) -> Iterator[pa.Table
 def _delete_unlisted(workspace: Workspace) -> None:
     """The parts just replaced, and whatever a load that was killed left behind."""
     listed = stored_files(workspace)
-    for folder in (
-        workspace.data / "raw",
-        workspace.data / "quarantine",
-        *workspace.data.glob(".unpacked-*"),
-    ):
+    for folder in (workspace.data / "raw", workspace.data / "quarantine"):
         for path in folder.rglob("*"):
             if path.is_file() and workspace.relative(path) not in listed:
                 path.unlink()

@@ -38,7 +38,7 @@ class Expression:
         cells = {name: _cleaned(chunk[header], empty) for name, header in self.headers.items()}
         connection.register("file", pa.table(cells or {"nothing": pa.nulls(len(chunk))}))
         try:
-            result = whole(connection.execute(self._query()).to_arrow_table()[0])
+            result = whole(connection.sql(self._query()).to_arrow_table()[0])
         except DatabaseError as error:
             # DuckDB's message could quote a cell.
             raise InputError(f"{self.setting}: cannot be run ({type(error).__name__})") from None

@@ -14,15 +14,16 @@ FOOT_ROWS = 20
 Row = Sequence[str]
 
 _LETTER = re.compile(r"[^\W\d_]")
+_TOTAL = re.compile(r"(grand |sub)?totals?\W*", re.IGNORECASE)
 _FOOTER_WORD = re.compile(
-    r"(grand |sub)?(totals?|sum|mean|average|count|rows|records|end)\W*$"
+    r"(sum|mean|average|count|rows|records|end)\W*$"
     r"|(totals?|exported|generated|printed|source|notes?|page|end of)[ :]|.*:$|# ",
     re.IGNORECASE,
 )
 
 
 def filled(row: Row) -> list[str]:
-    return [cell.strip() for cell in row if cell.strip()]
+    return list(filter(None, map(str.strip, row)))
 
 
 def count_names(row: Row) -> int:
@@ -77,10 +78,17 @@ def column_names(file: DataFile, header: Row, width: int = 0) -> tuple[str, ...]
 def count_footer(last_rows: Sequence[Row], width: int) -> int:
     """How many of a table's last rows are totals or remarks, not records."""
     count = 0
-    for row in reversed(last_rows):
-        cells = filled(row)
-        is_remark = width > 1 and len(cells) == 1 and re.search(r"\s|^[-=*_]+$", cells[0])
-        if cells and not is_remark and not _FOOTER_WORD.match(cells[0]):
-            break
+    while count < len(last_rows) and _is_footer(last_rows[-1 - count], last_rows[0], width):
         count += 1
     return count
+
+
+def _is_footer(row: Row, record: Row, width: int) -> bool:
+    cells = filled(row)
+    if not cells or _TOTAL.fullmatch(cells[0]):
+        return True
+    if width > 1 and len(cells) == 1 and re.search(r"\s|^[-=*_]+$", cells[0]):
+        return True
+    # `average` is also a finding, and a hospital may be called Page Memorial.
+    among_ids = row is not record and bool(row[0].strip() and re.search("[0-9]", record[0]))
+    return bool(_FOOTER_WORD.match(cells[0])) and (len(row) != width or among_ids)

@@ -52,7 +52,7 @@ def to_contract(stream: Stream, contract: Contract, mapping: Mapping) -> Stream:
     """The file's rows under the contract's columns, by a known format or by the mapping."""
     mapped = formats.to_contract(stream, contract, mapping)
     mapped = mapped or apply_mapping(stream, contract, mapping, keep_originals=True)
-    absent = [n for n, c in contract.columns.items() if c.required and n not in mapped.columns]
+    absent = contract.lacking(mapped.columns)
     if absent:
         raise InputError(
             f"{stream.file.name}: {contract.name} requires {', '.join(absent)}, and no header "

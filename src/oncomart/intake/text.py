@@ -59,7 +59,7 @@ def line_offsets(block: bytes) -> np.ndarray:
 
 def _detect(file: DataFile, content: Any) -> str:
     encoding = chardet.detect(
-        content.read(_SAMPLE_BYTES),
+        content.read(_SAMPLE_BYTES).removesuffix(b"\x1a"),  # DOS ended its text files so
         max_bytes=_SAMPLE_BYTES,
         include_encodings=_DETECTED,
         no_match_encoding="utf-8",

@@ -83,7 +83,7 @@ class ValueReader:
             return pc.match_substring_regex(texts, rf"^-?[0-9]{{1,7}}{fraction}$")
         if self.column.data_type == "varchar" and not self._meanings:
             # Each word for "not known" lacks a digit.
-            return pc.match_substring_regex(texts, r"^[^'0-9]*[0-9][^+]*$")
+            return pc.match_substring_regex(texts, r"^[-A-Za-z_/]*[0-9][-0-9A-Za-z_/:]*$")
         return pa.repeat(False, len(texts))
 
     def _read_one(self, text: str) -> Reading:
@@ -109,7 +109,9 @@ class ValueReader:
     def _text(self, text: str) -> Reading:
         if self.column.identifies and re.match(_ROUNDED_ID, text):
             return Reading(reason="a spreadsheet has rounded it to the form 1.2E+11")
-        return Reading(text)
+        if not self.column.code and re.fullmatch(r"[0-9]+\.0", text):
+            return Reading(text[:-2])  # as pandas writes a column of ids that has a gap
+        return Reading(" ".join(text.split()))
 
     def _boolean(self, text: str) -> Reading:
         word = text.casefold()
@@ -174,4 +176,6 @@ class ValueReader:
 
 def _plain_word(text: str) -> str:
     """A category without its case or spacing. Signs stay: `ER+` is not `ER-`."""
-    return re.sub(r"[\s_]+|(?<=[^\W\d])[-/](?=\w)|(?<=[0-9])-(?=[^\W\d])|\.0$", "", text.casefold())
+    return re.sub(
+        r"[\s_]+|\.$|(?<=[^\W\d])[-/](?=\w)|(?<=[0-9])-(?=[^\W\d])|\.0$", "", text.casefold()
+    )

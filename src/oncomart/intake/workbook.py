@@ -99,7 +99,7 @@ def _choose_sheet(file: DataFile, workbook: calamine.CalamineWorkbook) -> calami
         raise InputError(f"{file.name}: the workbook is empty")
     if len(tables) > 1:
         raise InputError(
-            f"{file.name}: more than one sheet holds a table ({', '.join(s.name for s in tables)}). "
+            f"{file.name}: several sheets hold a table ({', '.join(s.name for s in tables)}). "
             f"Choose with --sheet, or the mapping line `sheet: {tables[0].name}`."
         )
     return tables[0]
