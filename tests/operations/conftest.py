@@ -3,10 +3,15 @@ from datetime import date
 import pytest
 
 from oncomart import database
+from oncomart.operations.create import create_workspace
+from oncomart.operations.demo import AS_OF
 from oncomart.operations.draft import Draft
+from oncomart.operations.refresh import refresh
 from oncomart.scoring.batch import COLUMNS
+from oncomart.studies.registry import promote
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
+from tests.operations.hospital import STUDIES, load, records
 
 _SCORE = {"study": "s", "model": "m", "model_version": "v1", "model_status": "promoted"}
 
@@ -50,12 +55,22 @@ def nights(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def query():
-    """The rows of a query over a workspace's current release."""
-    from oncomart.release.reader import open_release
+def hospital(built_once):
+    """Two releases over a mart that is rebuilt (biopsies) and one that grows (discharges), with
+    studies that train in a moment. It holds 600 biopsies and 3,000 discharges."""
 
-    def run(workspace, text):
-        with open_release(workspace).connect() as connection:
-            return connection.execute(text).fetchall()
+    def build(folder):
+        workspace = create_workspace(folder)
+        with (folder / "oncomart.yml").open("a") as settings:
+            settings.write("keep_releases: 2\n")
+        for shipped in workspace.studies.iterdir():
+            shipped.unlink()
+        for name, text in STUDIES.items():
+            (workspace.studies / f"{name}.yml").write_text(text)
+        load(workspace, "prostate_biopsies", records("prostate_biopsies", 0, 600))
+        load(workspace, "discharges", records("discharges", 0, 3000))
+        assert refresh(workspace, as_of=AS_OF).problems == []
+        promote(workspace, "biopsy")
+        assert refresh(workspace, as_of=AS_OF).problems == []
 
-    return run
+    return built_once("hospital", build)

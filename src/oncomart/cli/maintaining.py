@@ -1,4 +1,4 @@
-"""Commands that schedule refreshes, manage releases and erase a patient."""
+"""Commands that schedule refreshes, manage releases, back up, and erase a patient."""
 
 import sys
 from datetime import datetime, timedelta
@@ -16,6 +16,10 @@ from oncomart.progress import note
 app = typer.Typer()
 releases = typer.Typer(help="List releases, or go back to an earlier one.", no_args_is_help=True)
 app.add_typer(releases, name="releases")
+
+WaitOption = Annotated[
+    float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for another writer.")
+]
 
 
 class Scheduler(StrEnum):
@@ -109,6 +113,19 @@ def rollback(
             "The next change of data or model publishes again, so withdraw the faulty batch "
             "or roll back the model before then."
         )
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE.tar", help="Outside the workspace.")],
+    workspace: WorkspaceOption = HERE,
+    wait: WaitOption = 2,
+) -> None:
+    """Write the whole workspace to one file. To restore, unpack it into an empty folder."""
+    from oncomart.operations.backup import write_backup
+
+    write_backup(open_workspace(workspace), file, wait)
+    print(f"Wrote {file}. It holds patient data and is not encrypted.")
 
 
 @app.command()

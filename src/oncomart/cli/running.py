@@ -79,9 +79,7 @@ def refresh(
         list[Stage] | None,
         typer.Option(help="Run only this stage, as an orchestrator does. May be repeated."),
     ] = None,
-    wait: Annotated[
-        float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for another writer.")
-    ] = 2,
+    wait: maintaining.WaitOption = 2,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print only problems.")] = False,
     as_json: JsonOption = False,
 ) -> None:

@@ -8,12 +8,10 @@ from oncomart import assets
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import write_bytes
-from oncomart.operations.permissions import group_id, secure
+from oncomart.operations.permissions import group_id, own_paths, secure
 from oncomart.settings import FORMAT_VERSION, Settings
 from oncomart.warehouse.project import create_project
 from oncomart.workspace import SETTINGS_FILE, Workspace
-
-_OWN_NAMES = (SETTINGS_FILE, "inbox", "data", "dbt_project", "models_ml")
 
 _SETTINGS = """\
 # An oncomart workspace. The settings that are commented out show their defaults.
@@ -58,7 +56,7 @@ def create_workspace(
         raise InputError(f"{folder} is a file. Name a folder for the workspace.")
     if (folder / SETTINGS_FILE).exists():
         raise InputError(f"{folder} is already a workspace.")
-    if taken := [name for name in _OWN_NAMES if (folder / name).exists()]:
+    if taken := [path.name for path in own_paths(folder)]:
         raise InputError(f"{folder} already holds {', '.join(taken)}. Name another folder.")
     group_id(group)
 

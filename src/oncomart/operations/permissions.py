@@ -10,14 +10,19 @@ from oncomart.errors import InputError
 from oncomart.workspace import SETTINGS_FILE, Workspace
 
 
+def own_paths(root: Path) -> list[Path]:
+    """Those that exist of the names that make up a workspace. Its folder may hold others."""
+    names = (SETTINGS_FILE, "inbox", "data", "dbt_project", "models_ml")
+    return [root / name for name in names if (root / name).exists()]
+
+
 def secure(workspace: Workspace) -> None:
     """Bring modes in line with the `group` setting. Costs a few `stat` calls if they are."""
     if sys.platform == "win32":  # folders there inherit their parent's access list
         return
     group = group_id(workspace.settings.group)
-    tops = (workspace.inbox, workspace.data, workspace.dbt_project, workspace.versions.parent)
-    for top in (*tops, workspace.root / SETTINGS_FILE):
-        if top.exists() and not _is_secure(top, group):
+    for top in own_paths(workspace.root):
+        if not _is_secure(top, group):
             # The top comes last: it is what tells an interrupted pass from a finished one.
             for path in (*top.rglob("*"), top):
                 _restrict(path, group)
