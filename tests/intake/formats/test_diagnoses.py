@@ -26,6 +26,12 @@ def test_rows_are_gathered_by_key_in_their_stated_order(file, load):
     assert (batch.file_rows, batch.rows_read) == (6, 4)
 
 
+def test_letter_case_is_no_disagreement(file, load):
+    lines = ["A,2020,icd10cm,M,C61", "A,2020,ICD10CM,m,I10"]
+    _, rows = load("discharges", file("dx.csv", "record_id,year,code_system,sex,dx", *lines))
+    assert rows.select("sex", "dx1", "dx2").rows() == [("male", "C61", "I10")]
+
+
 def test_what_cannot_be_gathered_is_quarantined(file, load):
     crowded = [f"C,2016,10,50,{number},A{number + 10}" for number in range(41)]
     lines = ["A,2015,9,70,1,185", "A,2015,10,70,2,C61", ",2016,10,60,1,C61", "D,2016,10,1,1,C61"]

@@ -22,3 +22,9 @@ def test_strata_of_the_two_designs_stay_apart(file, load):
         "survey_adults", file("a.csv", header, "2015,1,50,126,02,,", "2016,1,50,,,126,3")
     )
     assert rows.select("stratum", "cluster").rows() == [("126", "2"), ("2016-126", "3")]
+
+
+def test_a_users_own_column_named_synthetic_is_no_mark(file, load):
+    header = "SRVY_YR,HHX,FMX,FPX,WTFA_SA,AGE_P,synthetic"
+    batch, rows = load("survey_adults", file("a.csv", header, "2015,000003,01,01,1,50,no"))
+    assert (rows["record_id"].to_list(), batch.synthetic) == (["2015-3-1-1"], False)

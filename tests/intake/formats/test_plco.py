@@ -49,3 +49,9 @@ def test_an_ovarian_file_that_cannot_tell_borderline_tumours_is_refused(file, lo
     header = "plco_id,ovar_cancer,ovar_cancer_diagdays,ca125_level0,ca125_days0"
     with pytest.raises(InputError, match="lacks ovar_cancer_site"):
         load("marker_subjects", file("ovar.csv", header, "A,1,400,9,0"))
+
+
+def test_a_day_with_a_thousands_mark_is_not_read_as_a_small_number(file, load):
+    header = "plco_id,pros_cancer,pros_cancer_diagdays,psa_level0,psa_days0"
+    batch, rows = load("marker_subjects", file("pros.csv", header, "B,1,2.000,4,0", "C,0,,1,0"))
+    assert (rows["patient_id"].to_list(), batch.rows_quarantined) == (["C"], 1)

@@ -128,10 +128,7 @@ def _gather(rows: pl.DataFrame, key: list[str], facts: list[str], slots: list[st
         .group_by(key or [LINE])
         .agg(
             *(pl.col(name).first(ignore_nulls=True) for name in others),
-            *(
-                (pl.col(name).min() != pl.col(name).max()).alias(f"{name} differs")
-                for name in others
-            ),
+            *(_differs(name).alias(f"{name} differs") for name in others),
             codes=pl.col(CODE).drop_nulls().unique(maintain_order=True),
             first_line=pl.col(LINE).min(),
         )
@@ -155,3 +152,8 @@ def _gather(rows: pl.DataFrame, key: list[str], facts: list[str], slots: list[st
         reason.alias(PROBLEM),
         at_fault.alias(PROBLEM_COLUMN),
     )
+
+
+def _differs(column: str) -> pl.Expr:
+    cells = pl.col(column).str.to_lowercase()
+    return cells.min() != cells.max()

@@ -66,7 +66,8 @@ class Headers:
 def number(text: str | None) -> float | None:
     if text is None or re.match(MISSING, text):
         return None
-    if not re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", text):
+    may_be_thousands = re.fullmatch(r"[1-9][0-9]{0,2}[.,][0-9]{3}", text)
+    if may_be_thousands or not re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", text):
         raise ValueError
     return float(text.replace(",", "."))
 
@@ -91,7 +92,9 @@ def decoded(decode: Callable[..., object], *fields: str | None, note: str = "") 
 
     @lru_cache(maxsize=100_000)
     def outcome(*cells: str | None) -> tuple[str | None, bool]:
-        given = dict(zip(present, ((cell or "").strip() or None for cell in cells), strict=True))
+        given = dict(
+            zip(present, (" ".join((cell or "").split()) or None for cell in cells), strict=True)
+        )
         try:
             value = decode(*(given.get(field or "") for field in fields))
         except (KeyError, ValueError, OverflowError):
@@ -148,7 +151,7 @@ def digits(field: str | None) -> Rule | None:
         text = plain(chunk[field])
         failed = None
         if not pc.all(pc.ascii_is_decimal(text), min_count=0).as_py():
-            text = pc.replace_substring_regex(pc.ascii_trim_whitespace(text), r"\.0*$", "")
+            text = pc.replace_substring_regex(pc.ascii_trim_whitespace(text), r"\.0{0,2}$", "")
             text = pc.if_else(pc.match_substring_regex(text, rf"{MISSING}|^-\d+$"), None, text)
             # A key that a spreadsheet has rounded to 4.2E+13 would merge many records.
             failed = pc.invert(pc.ascii_is_decimal(text))
@@ -162,8 +165,7 @@ def identity(headers: Headers, *parts: Rule | None) -> Rule | None:
     rules = [part for part in parts if part]
     if len(rules) < len(parts):
         return None
-    if headers(SYNTHETIC_FIELD):
-        rules = [*filter(None, [copied(headers(SYNTHETIC_FIELD))]), *rules]
+    mark = decoded(lambda text: "SYN-" * ((text or "").upper() == "SYN"), headers(SYNTHETIC_FIELD))
 
     def make(chunk: pa.Table) -> tuple[pa.Array, pa.Array | None]:
         made = [rule.make(chunk) for rule in rules]
@@ -171,9 +173,12 @@ def identity(headers: Headers, *parts: Rule | None) -> Rule | None:
         for _, rows in made:
             if rows is not None:
                 failed = rows if failed is None else pc.or_kleene(failed, rows)
-        return pc.binary_join_element_wise(*(plain(cells) for cells, _ in made), "-"), failed
+        ids = pc.binary_join_element_wise(*(plain(cells) for cells, _ in made), "-")
+        if mark:
+            ids = pc.binary_join_element_wise(plain(mark.make(chunk)[0]), ids, "")
+        return ids, failed
 
-    return Rule(tuple(dict.fromkeys(field for rule in rules for field in rule.fields)), make)
+    return Rule(tuple(field for rule in [*rules, mark] if rule for field in rule.fields), make)
 
 
 def identity_by_line(stream: Stream) -> Rule | None:
@@ -197,9 +202,9 @@ def recode(
         if rule and column in contract.columns and not is_mapped(mapping, column)
     }
 
-    def translate(wanted: Collection[str], numbered: tuple[int, pa.Table]) -> pa.Table:
+    def translate(names: list[str], numbered: tuple[int, pa.Table]) -> pa.Table:
         position, chunk = numbered
-        for name in filter(active.__contains__, wanted):
+        for name in names:
             column, rule = active[name]
             cells, failed = rule.make(chunk)
             chunk = chunk.append_column(name, cells)
@@ -215,7 +220,10 @@ def recode(
         fields = {
             f for name in wanted for f in (active[name][1].fields if name in active else [name])
         }
-        ordered = [name for name in active if name in wanted]
+        # A fault is blamed on the narrowest rule: on the year, not on the id that holds it.
+        ordered = sorted(
+            filter(wanted.__contains__, active), key=lambda n: len(active[n][1].fields)
+        )
         return in_parallel(partial(translate, ordered), enumerate(stream.read(fields)))
 
     spellings = {

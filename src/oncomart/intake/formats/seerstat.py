@@ -125,7 +125,7 @@ def _psa(label: str) -> str:
     for start, bound in PSA_BOUNDS.items():
         if label.startswith(start):
             return bound
-    return _groups(r"(\d+(?:[.,]\d0*)?)", label)[0].replace(",", ".")
+    return _groups(r"(\d+(?:[.,]\d0?)?)", label)[0].replace(",", ".")
 
 
 def _gleason(label: str) -> int | None:
