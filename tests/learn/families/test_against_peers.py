@@ -140,7 +140,10 @@ def test_neighbours_are_the_k_nearest_rows_and_all_that_tie(draw, fit, k):
     distance = np.abs(at - ages.T)
     inside = distance <= np.sort(distance, axis=1)[:, [k - 1]]
     wanted = (inside @ rows.y + rows.y.mean()) / (inside.sum(axis=1) + 1)
-    assert_allclose(fit("knn", ages, rows.counts, neighbours=k).predict(at)[:, 1], wanted)
+    learner = fit("knn", ages, rows.counts, neighbours=k)
+    shift = logit(learner.predict(at)[:, 1]) - logit(wanted)
+    assert np.ptp(shift) < 1e-9
+    assert_allclose(learner.predict(ages)[:, 1].mean(), rows.y.mean())
 
 
 def test_boosting_on_patterns_is_scikit_learns_on_rows(draw, fit):

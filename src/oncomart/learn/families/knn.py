@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Sample
+from oncomart.learn.families.cohort import Cohort, Sample
 from oncomart.learn.families.family import Family, Grid, Model, Settings, rounded
+from oncomart.learn.families.log_odds import shift_to_observed
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -35,9 +36,10 @@ class Neighbours(Model):
         # Whole steps keep a year older and a year younger equally far.
         self.steps = np.where(steps > 16, np.round(steps), steps)
         self.centre = np.round(sample.mean * self.steps)
-        self.patterns, points = len(sample.x), self._on_grid(sample.x)
+        self.patterns, self.tilt = len(sample.x), np.ones(len(self.prevalence))
         draws = 1 - np.random.default_rng(seed).random(self.patterns)
-        stored = points[np.sort(np.argsort(draws / sample.totals)[:MOST_STORED])]
+        self.stored = sample.x[np.sort(np.argsort(draws / sample.totals)[:MOST_STORED])]
+        stored = self._on_grid(self.stored)
         self.directions, self.lengths = -2 * stored.T, np.square(stored).sum(axis=1)
         self.counts = sample.counts
         if self.patterns > MOST_STORED:
@@ -60,7 +62,7 @@ class Neighbours(Model):
             last = np.column_stack([(reached < size).sum(axis=1) for size in sizes])
             radii = distance[line, near[line, last]].T
             found.append([(distance <= radius[:, None]) @ self.counts for radius in radii])
-        counts = np.concatenate(found, axis=1) + self.prevalence
+        counts = (np.concatenate(found, axis=1) + self.prevalence) * self.tilt
         return counts / counts.sum(axis=2, keepdims=True)
 
     def write(self, graph: Graph, x: str) -> str:
@@ -90,7 +92,8 @@ class Neighbours(Model):
         radius = graph.op("ReduceMax", needed, axes=[1])
         inside = graph.number(graph.op("LessOrEqual", distance, radius))
         counts = graph.op("Add", graph.op("MatMul", inside, self.counts), self.prevalence)
-        return graph.op("Div", counts, graph.row_sums(counts))
+        tilted = graph.op("Mul", counts, self.tilt)
+        return graph.op("Div", tilted, graph.row_sums(tilted))
 
     def _reach(self, size: int) -> int:
         """The most patterns that a neighbourhood of this many rows can need."""
@@ -122,6 +125,14 @@ class NearestNeighbours(Family):
     ) -> Iterator[Floats]:
         sizes = [settings["neighbours"] for settings in candidates]
         return iter(self.fit(sample, candidates[0], seed).predict_each(x, sizes))
+
+    def finish(self, model: Model, cohort: Cohort, settings: Settings, seed: int) -> Model:
+        """Neighbourhoods lean towards common patterns, which moves the mean risk. Move it back."""
+        assert isinstance(model, Neighbours)
+        logs = np.log(model.predict(model.stored))
+        shift = shift_to_observed(logs[:, 1:] - logs[:, :1], Sample(model.stored, model.counts))
+        model.tilt = np.exp(np.append(0, shift))
+        return model
 
 
 FAMILY = NearestNeighbours()

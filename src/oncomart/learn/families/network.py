@@ -75,7 +75,7 @@ class Training:
             shares = self.shares[:, start : start + AT_ONCE]
             units = np.tanh(inputs @ first)
             predicted = probabilities(units @ second[:-1] + second[-1]).T
-            loss -= np.vdot(shares, np.log(predicted))
+            loss -= float(np.vdot(shares, np.log(predicted)))
             error = (predicted[1:] * shares.sum(axis=0) - shares[1:]).astype(np.float32)
             to_second[:-1] += (error @ units).T
             to_second[-1] += error.sum(axis=1)
