@@ -14,14 +14,7 @@ from oncomart.operations.demo import AS_OF
 from oncomart.workspace import Workspace
 
 # Forked from a server that has the slow imports behind it, so that kills land in real work.
-_PRELOADED = [
-    __name__,
-    "great_expectations",
-    "pandera.polars",
-    "skl2onnx",
-    "onnxruntime",
-    "oncomart.studies.analysis",
-]
+_PRELOADED = [__name__, "tests.operations.preloaded"]
 
 
 def in_process(work, *arguments):

@@ -1,6 +1,7 @@
 """The text that makes cron, systemd or Windows run a refresh each day, and a loop that does."""
 
 import shlex
+import signal
 import subprocess
 import sys
 import time as clock
@@ -31,8 +32,8 @@ def task_name(root: Path) -> str:
 
 
 def cron_line(root: Path, at: time) -> str:
-    # cron ends a command at a bare %, even inside quotes, and reads a backslash before one.
-    # Outside the quotes both cron and the shell turn \% into %.
+    # cron ends a command at a bare %, even inside quotes. Each is escaped outside them, where
+    # no backslash of the path's can come just before it.
     words = ["\\%".join(map(shlex.quote, word.split("%"))) for word in refresh_command(root)]
     return f"{at.minute} {at.hour} * * * {' '.join(words)} --quiet\n"
 
@@ -94,6 +95,8 @@ def next_run(now: datetime, at: time, every: timedelta | None) -> datetime:
 def run_in_foreground(root: Path, at: time, every: timedelta | None) -> None:
     """Refresh now and then on schedule, for ever. Each run is a process of its own, so that a
     crash ends only that run and its memory is given back."""
+    # A container's first process ignores a stop signal that it does not handle.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     while True:
         subprocess.run(refresh_command(root), check=False)
         due = next_run(datetime.now(), at, every)
