@@ -32,3 +32,17 @@ def test_separation_and_too_few_clusters_give_no_fit(model_of, made_up):
         survey.fit_survey_logistic(*model_of("y", "rare"), cluster, STRATUM_OF_CLUSTER)
     with pytest.raises(NotEstimable, match="too few clusters"):
         survey.fit_survey_logistic(*model_of("y", "age"), cluster, np.arange(25))
+
+
+def test_a_flag_with_one_outcome_leaves_the_other_estimates_as_svyglms(model_of, made_up, r):
+    x, counts = model_of("y", "age", "rare", "flag")
+    weighted = (
+        counts * (made_up["weight"] * (made_up["age"] >= 55) * (made_up["psu"] != 4))[:, None]
+    )
+    rows, columns = survey.estimable_part(x, weighted)
+    assert columns.tolist() == [True, True, False, True]
+    fit = survey.fit_survey_logistic(
+        x[:, columns], weighted * rows[:, None], made_up["psu"].astype(int), STRATUM_OF_CLUSTER
+    )
+    assert_allclose(fit.coefficients[:, 0], r["survey_separated"]["coefficients"], rtol=1e-5)
+    assert_allclose(fit.standard_errors[:, 0], r["survey_separated"]["standard_errors"], rtol=1e-5)

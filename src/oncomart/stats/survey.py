@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oncomart.stats.regression import Fit, cluster_scores, fit_logistic
-from oncomart.stats.types import Floats, Ints, NotEstimable
+from oncomart.stats.regression import Fit, cluster_scores, fit_logistic, independent_columns
+from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
 
 
 class SurveyFit(NamedTuple):
@@ -31,6 +31,22 @@ def fit_survey_logistic(
     covariance = design_covariance(fit.covariance, totals, stratum_of_cluster)
     df = design_df(cluster[present], stratum_of_cluster, x.shape[1])
     return SurveyFit(fit.coefficients, covariance, np.sqrt(covariance.diagonal())[:, None], df)
+
+
+def estimable_part(x: Floats, weighted_counts: Floats) -> tuple[Flags, Flags]:
+    """The rows and columns left once each flag whose rows share one outcome is set aside.
+
+    Such a flag has no finite odds ratio, and its rows say nothing about the other predictors,
+    whose estimates on the rest are the limits of the whole fit.
+    """
+    rows = weighted_counts.sum(axis=1) > 0
+    flags = x[:, np.all((x == 0) | (x == 1), axis=0)]
+    while True:
+        one_sided = ((flags.T * rows) @ weighted_counts).min(axis=1) == 0
+        aside = rows & flags[:, one_sided].any(axis=1)
+        if not aside.any():
+            return rows, independent_columns(x, rows)
+        rows &= ~aside
 
 
 def fit_weighted(x: Floats, weighted_counts: Floats) -> Fit:

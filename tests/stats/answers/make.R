@@ -74,6 +74,8 @@ domain <- subset(svydesign(~psu, strata = ~stratum, weights = ~weight, data = d)
 fit <- svyglm(y ~ age + flag, domain, family = quasibinomial, control = tight)
 out$survey <- list(coefficients = coef(fit), covariance = vcov(fit), df = fit$df.residual,
                    flag_odds_ratio = exp(c(coef(fit)[3], confint(fit)[3, ])), flag_p = coef(summary(fit))[3, 4])
+fit <- suppressWarnings(svyglm(y ~ age + rare + flag, domain, family = quasibinomial, control = list(epsilon = 1e-10)))
+out$survey_separated <- list(coefficients = coef(fit)[-3], standard_errors = SE(fit)[-3])
 
 # Each leaf's class counts, for trees that rpart grows and does not prune.
 out$trees <- lapply(list(y = d$y, grade = d$grade), function(outcome) {
