@@ -91,6 +91,9 @@ class Contract(Document):
         named = [*self.key, self.compare_by]
         for column in self.columns.values():
             named += [column.derived_from, *column.rises_with]
+            day = self.columns.get(column.date_flag_of or "")
+            if day and (day.data_type, column.data_type) != ("double", "boolean"):
+                raise ValueError(f"{column.name} must be a boolean, and {day.name} a double")
         for name in named:
             if name and name not in self.columns:
                 raise ValueError(f"`{name}` is named as a key or in a rule, but is not a column")

@@ -1,7 +1,7 @@
 """From a delivered file to a judged batch."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,14 +11,13 @@ from oncomart.contracts.contract import Contract, load_contract
 from oncomart.errors import InputError
 from oncomart.intake.blocklist import Blocklist
 from oncomart.intake.checks import run_checks
-from oncomart.intake.loading import Destination, Loaded, load
+from oncomart.intake.delivery import Delivery, stamp_of
+from oncomart.intake.loading import Destination, load
 from oncomart.intake.log import Batch
 from oncomart.intake.measures import measures
+from oncomart.intake.profile import Profile
 from oncomart.intake.stream import plain
 from oncomart.workspace import Workspace
-
-if TYPE_CHECKING:
-    from oncomart.intake.ingest import Delivery
 
 _BATCHES_SEARCHED = 3
 _MOST_CORRECTIONS = 1000
@@ -27,7 +26,7 @@ _MOST_CORRECTIONS = 1000
 def make_batch(
     workspace: Workspace | None,
     contract: Contract,
-    delivery: "Delivery",
+    delivery: Delivery,
     log: Sequence[Batch],
     facts: dict[str, Any],
     *,
@@ -75,9 +74,10 @@ def make_batch(
         rows_filtered=profile.filtered,
         rows_quarantined=profile.quarantined,
         cells_blanked=sum(reason.count for reason in reasons if reason.action == "blanked"),
+        repeated_keys=profile.repeated_keys,
         file_rows=loaded.file_rows,
-        synthetic=loaded.synthetic_rows > 0,
-        corrects=bool(workspace and _corrects(workspace, contract, loaded, earlier)),
+        synthetic=profile.synthetic > 0,
+        corrects=bool(workspace and _corrects(workspace, contract, profile, earlier)),
         origins=dict(loaded.stream.origins),
         constants=dict(loaded.stream.constants),
         ignored=loaded.stream.ignored,
@@ -85,8 +85,10 @@ def make_batch(
         summaries=profile.summaries(),
         reasons=reasons,
     )
-    if write and workspace and workspace.settings.synthetic:
-        _refuse_real_rows(workspace, batch, loaded)
+    if write and workspace and (refusal := _refusal(workspace, delivery, profile)):
+        for part in batch.files():
+            (workspace.root / part).unlink()
+        raise InputError(f"{batch.file}: {refusal}")
     batch = batch.model_copy(update={"checks": run_checks(measures(batch, contract, earlier))})
     return batch.model_copy(update={"status": "held"}) if batch.alarms else batch
 
@@ -101,26 +103,26 @@ def _destination(workspace: Workspace, source: str, batch_id: str) -> Destinatio
     )
 
 
-def _refuse_real_rows(workspace: Workspace, batch: Batch, loaded: Loaded) -> None:
-    if loaded.synthetic_rows < batch.rows_loaded or (
-        batch.rows_quarantined and not batch.synthetic
-    ):
-        for part in batch.files():
-            (workspace.root / part).unlink()
-        raise InputError(
-            f"{batch.file}: this workspace is synthetic, and takes only what `oncomart synth` "
-            "wrote, so that a model of invented patients never scores real ones. Make a "
-            "workspace for your own data with `oncomart init DIR`."
+def _refusal(workspace: Workspace, delivery: Delivery, profile: Profile) -> str | None:
+    if stamp_of(delivery.member.path) != delivery.stamp:
+        return "it changed while it was being read. Load it again."
+    may_be_real = profile.synthetic < profile.loaded or (profile.quarantined and not profile.loaded)
+    if workspace.settings.synthetic and may_be_real:
+        return (
+            "this workspace is synthetic, and takes only what `oncomart synth` wrote, so that a "
+            "model of invented patients never scores real ones. Make a workspace for your own "
+            "data with `oncomart init DIR`."
         )
+    return None
 
 
 def _corrects(
-    workspace: Workspace, contract: Contract, loaded: Loaded, earlier: Sequence[Batch]
+    workspace: Workspace, contract: Contract, profile: Profile, earlier: Sequence[Batch]
 ) -> bool:
     """Whether a small file mostly repeats recent records, and so is no regular delivery."""
-    if not 0 < loaded.profile.loaded <= _MOST_CORRECTIONS:
+    if not 0 < profile.loaded <= _MOST_CORRECTIONS:
         return False
-    name, ids = contract.key[0], pa.array(loaded.first_ids, pa.string())
+    name, ids = contract.key[0], pa.array(profile.first_ids, pa.string())
     known: set[str] = set()
     for batch in earlier[-_BATCHES_SEARCHED:]:
         small = batch.parts if batch.rows_loaded < 1_000_000 else ()
@@ -128,4 +130,4 @@ def _corrects(
             for rows in pq.ParquetFile(workspace.root / part).iter_batches(columns=[name]):
                 cells = plain(rows[name])
                 known.update(cells.filter(pc.is_in(cells, ids)).to_pylist())
-    return 2 * len(known) > len(set(loaded.first_ids))
+    return 2 * len(known) > len(set(profile.first_ids))

@@ -5,7 +5,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,25 +41,21 @@ def files_under(folder: Path) -> list[Path]:
 @contextmanager
 def members(path: Path, scratch: Path | None) -> Iterator[list[Member]]:
     """The file itself, or what a folder or archive holds. `scratch` is where to unpack."""
-    if path.is_dir():
-        yield [
-            Member(p, f"{path.resolve().name}/{p.relative_to(path)}", p) for p in files_under(path)
-        ]
-    elif not path.is_file():
-        raise InputError(f"{path}: no such file" if not path.exists() else f"{path}: not a file")
-    elif not is_archive(path):
-        yield [Member(path, path.name, path)]
-    else:
-        with tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, ".unpacked-", scratch) as name:
-            folder = Path(name)
-            _unpack(path, folder)
-            yield [
-                Member(p, f"{path.name}/{p.relative_to(folder)}", path) for p in files_under(folder)
-            ]
-
-
-def is_archive(path: Path) -> bool:
-    return path.suffix.lower() == ".zip"
+    if not path.is_dir() and not path.is_file():
+        raise InputError(f"{path}: not a file" if path.exists() else f"{path}: no such file")
+    found = []
+    with ExitStack() as unpacked:
+        for file in files_under(path) if path.is_dir() else [path]:
+            name = path.name if file == path else f"{path.resolve().name}/{file.relative_to(path)}"
+            if file.suffix.lower() == ".zip":
+                temporary = tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, ".unpacked-", scratch)
+                folder = Path(unpacked.enter_context(temporary))
+                _unpack(file, folder)
+                inside = files_under(folder)
+                found += [Member(p, f"{name}/{p.relative_to(folder)}", file) for p in inside]
+            else:
+                found.append(Member(file, name, file))
+        yield found
 
 
 def check_zip(name: str, path: Path, archive: zipfile.ZipFile) -> None:
@@ -81,6 +77,8 @@ def _unpack(path: Path, folder: Path) -> None:
             archive.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError):
         raise InputError(f"{path.name}: the zip archive is damaged or cut short") from None
+    except (NotADirectoryError, FileExistsError, IsADirectoryError, UnicodeError):
+        raise InputError(f"{path.name}: the names in the zip archive are damaged") from None
     except NotImplementedError:
         raise InputError(
             f"{path.name}: its kind of compression cannot be read. Unpack it, and load the folder."

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import pyarrow as pa
 
@@ -25,22 +26,26 @@ def likely_source(stream: Stream, contracts: Iterable[Contract], mapping: Mappin
     contracts = list(contracts)
     sources_with = Counter(name for contract in contracts for name in contract.columns)
 
-    def fit(contract: Contract) -> tuple[bool, bool, float]:
+    named = [c for c in contracts if mapping.columns.keys() <= c.columns.keys()] or contracts
+
+    def is_recognised(contract: Contract) -> bool:
         try:
             converted = formats.to_contract(stream, contract, mapping)
-            recognised = bool(converted and not contract.lacking(converted.columns))
         except InputError:
-            recognised = False
+            return False
+        return bool(converted and not contract.lacking(converted.columns))
+
+    def fit(contract: Contract) -> float:
         matched = {*_matched(stream, contract), *mapping.columns}
         near = {n for n, c in contract.columns.items() if _nearest(c, stream.columns, stream)}
         # A column that only this source has says the most.
         score = sum(1 / sources_with[name] for name in matched & contract.columns.keys())
         score += sum(0.5 / sources_with[name] for name in near - matched)
         score -= 0.1 * len(contract.lacking(matched))
-        named = plain_name(contract.name) in plain_name(str(stream.file.path))
-        return mapping.columns.keys() <= contract.columns.keys(), recognised, score + 0.3 * named
+        return score + 0.3 * (plain_name(contract.name) in plain_name(str(stream.file.path)))
 
-    return max(contracts, key=fit)
+    candidates = list(filter(is_recognised, named)) or named
+    return candidates[0] if len(candidates) == 1 else max(candidates, key=fit)
 
 
 def draft_mapping(stream: Stream, contract: Contract) -> str:
@@ -50,24 +55,17 @@ def draft_mapping(stream: Stream, contract: Contract) -> str:
     id_like = [
         header for header in free if re.search(r"(id|key|no|nr|number|sample)$", plain_name(header))
     ]
-    chunk = next(stream.read({*matched.values(), *id_like}), None)
-    sample = (
-        {}
-        if chunk is None
-        else {
-            name: plain(chunk[name][:_SAMPLE_ROWS]).to_pylist()
-            for name in {*matched.values(), *id_like}
-        }
-    )
-    lines = []
+    wanted = {*matched.values(), *id_like}
+    sample = {
+        header: plain(chunk[header][:_SAMPLE_ROWS]).to_pylist()
+        for chunk in islice(stream.read(wanted), 1)
+        for header in wanted - stream.value_labels.keys()
+    }
+    lines: list[str] = []
     for name, column in contract.columns.items():
         if header := matched.get(name):
-            words = (
-                []
-                if header in stream.value_labels
-                else _unknown_words(column, sample.get(header, []))
-            )
-            if header != name or words:
+            words = _unknown_words(column, sample.get(header, []))
+            if plain_name(header) != plain_name(name) or words:
                 lines += _entry(column, header, words)
         elif name == contract.key[0] and (header := _likely_key(contract, id_like, sample)):
             lines.append(f"  {name}: {_quoted(header)}  # a guess: check it")
@@ -117,12 +115,12 @@ def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | No
             matcher.ratio()
             for text in texts
             for name in names
-            if (matcher := difflib.SequenceMatcher(None, text, name)).quick_ratio() >= 0.75
+            if (matcher := difflib.SequenceMatcher(None, text, name)).quick_ratio() >= 0.8
         ]
         return max([*ratios, 0.8 * bool(words.intersection(names))])
 
     best = max(headers, key=likeness, default=None)
-    return best if best and likeness(best) >= 0.75 else None
+    return best if best and likeness(best) >= 0.8 else None
 
 
 def _likely_key(contract: Contract, headers: list[str], sample: dict[str, list]) -> str | None:

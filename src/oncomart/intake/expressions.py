@@ -30,12 +30,13 @@ class Expression:
     sql: str
     kind: str
     headers: dict[str, str]  # by the name that the expression uses
+    decimal_comma: bool = False
 
     def evaluate(self, connection: Connection, chunk: pa.Table) -> tuple[pa.Array, pa.Array]:
         """Each row's result, and whether the expression failed on that row."""
         # An empty cell is null however it is spelt, unless the expression names that spelling.
         empty = pa.array([w for w in NOT_KNOWN if not w or f"'{w}'" not in self.sql.lower()])
-        cells = {name: _cleaned(chunk[header], empty) for name, header in self.headers.items()}
+        cells = {name: self._cleaned(chunk[header], empty) for name, header in self.headers.items()}
         connection.register("file", pa.table(cells or {"nothing": pa.nulls(len(chunk))}))
         try:
             result = whole(connection.sql(self._query()).to_arrow_table()[0])
@@ -43,6 +44,16 @@ class Expression:
             # DuckDB's message could quote a cell.
             raise InputError(f"{self.setting}: cannot be run ({type(error).__name__})") from None
         return result.flatten()[0], result.is_null()
+
+    def _cleaned(self, cells: pa.ChunkedArray, empty: pa.Array) -> pa.Array:
+        if pa.types.is_dictionary(cells.type):
+            cells = encoded(cells)
+            return self._cleaned(cells.dictionary, empty).take(cells.indices)
+        text = pc.utf8_trim_whitespace(plain(cells))
+        if self.decimal_comma:
+            text = pc.replace_substring_regex(text, r"^([-+]?\d{1,3})\.(\d{3}(,\d+)?)$", r"\1\2")
+            text = pc.replace_substring_regex(text, r"^([-+]?\d*),(\d+)$", r"\1.\2")
+        return pc.if_else(pc.is_in(pc.utf8_lower(text), empty), None, text)
 
     def _query(self) -> str:
         return f"select try({{'result': cast((\n{self.sql}\n) as {self.kind})}}) from file"
@@ -83,7 +94,7 @@ def compile_expression(
             used[name.lower()] = header
         elif name and name not in lambda_names:
             raise InputError(f"{setting}: the file has no column {name}")
-    if "age" in setting and _CALENDAR_YEARS.search(sql):
+    if re.search(r"[ _]age(_|$)", setting) and _CALENDAR_YEARS.search(sql):
         raise InputError(
             f"{setting}: date_diff counts New Year's Days, so it makes half of all ages a year "
             "too high. Write `years_between: [birth column, exam column]`."
@@ -130,11 +141,3 @@ def _walk(tree: Any) -> Iterator[dict[str, Any]]:
             waiting.extend(node.values())
         elif isinstance(node, list):
             waiting.extend(node)
-
-
-def _cleaned(cells: pa.ChunkedArray, empty: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(cells.type):
-        cells = encoded(cells)
-        return _cleaned(cells.dictionary, empty).take(cells.indices)
-    text = pc.utf8_trim_whitespace(plain(cells))
-    return pc.if_else(pc.is_in(pc.utf8_lower(text), empty), None, text)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
@@ -18,9 +19,12 @@ _SAME_UNITS = (
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^(\[]*)[)\]]\s*")
 
 
+@lru_cache(maxsize=20_000)
 def plain_name(header: str) -> str:
     """A header without its case, spacing, punctuation and padding zeros: `DX 01` is `dx1`."""
-    text = unicodedata.normalize("NFKC", header).casefold().replace("μ", "u")
+    text = (
+        unicodedata.normalize("NFKC", header).casefold().replace("μ", "u").replace("%", "percent")
+    )
     return re.sub(r"(?<![0-9])0+(?=[0-9])", "", re.sub(r"[\W_]+", "", text))
 
 
@@ -64,6 +68,15 @@ def match_headers(
         if column.unit and name not in matched and name not in settled:
             _refuse_other_unit((h for h in headers if h not in matched.values()), column)
     return matched
+
+
+def unit_header(headers: Sequence[str], header: str, column: Column) -> str | None:
+    """The column in which a file gives each row's unit: `age_unit`, or a laboratory's `units`."""
+    stems = {plain_name(header), *_stems(column)}
+    if column.name == "value":
+        stems.add("")
+    names = {stem + word for stem in stems for word in ("unit", "units", "uom")}
+    return next((h for h in headers if plain_name(h) in names), None) if column.unit else None
 
 
 def _unnumbered(header: str) -> str:

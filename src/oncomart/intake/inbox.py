@@ -1,19 +1,23 @@
 """Loading whatever is new in `inbox/<source>/`, with nobody watching."""
 
+import os
 import signal
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from oncomart import __version__
 from oncomart.contracts.contract import load_contracts
-from oncomart.errors import InputError
+from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint, read_json, write_json
 from oncomart.intake import formats
 from oncomart.intake.containers import MAPPING_SUFFIXES, files_under
-from oncomart.intake.ingest import ingest, stamp_of
+from oncomart.intake.delivery import stamp_of
+from oncomart.intake.ingest import ingest
 from oncomart.intake.log import Batch, read_log
 from oncomart.workspace import Workspace
 
@@ -40,7 +44,11 @@ class _Arrival:
     def state(self) -> str:
         """Changes whenever the file would be read differently, and costs no reading."""
         files = filter(None, (*self.data_files, self.mapping))
-        return fingerprint(__version__, self.rules, [(p.name, stamp_of(p)) for p in files])
+        try:
+            stamps = [(path.name, stamp_of(path), os.access(path, os.R_OK)) for path in files]
+        except FileNotFoundError:
+            return ""
+        return fingerprint(__version__, self.rules, stamps)
 
 
 def load_inbox(workspace: Workspace) -> InboxReport:
@@ -48,48 +56,64 @@ def load_inbox(workspace: Workspace) -> InboxReport:
     report = InboxReport()
     state_path = workspace.data / "inbox.json"
     with workspace.writing():
-        before = read_json(state_path, {})
-        known = {batch.batch_id for batch in read_log(workspace)}
+        before, log = read_json(state_path, {}), read_log(workspace)
+        known = {batch.batch_id for batch in log}
         seen, new = {}, {}
-        for arrival, state in _arrivals(workspace, report):
-            # Not a path in the workspace's terms, which retention would take for a stored part.
-            name = str(arrival.path.relative_to(workspace.inbox))
+        for arrival, state in _arrivals(workspace, log, report):
+            name = arrival.path.relative_to(workspace.inbox).as_posix()
             entry = before.get(name, {})
-            if entry.get("state") == state and known.issuperset(entry["batches"]):
+            # A refused file is tried again after any load, which may have been of that file.
+            stale = "refusal" in entry and entry["log_length"] != len(log)
+            if entry.get("state") == state and known.issuperset(entry["batches"]) and not stale:
                 seen[name] = entry
             else:
                 new[name] = arrival, state
         _wait_for_quiet([path for arrival, _ in new.values() for path in arrival.data_files])
         for name, (arrival, state) in new.items():
-            try:
-                if arrival.state() != state or any(map(_is_open_for_writing, arrival.data_files)):
-                    report.waiting.append(name)
-                    continue
-                batches = ingest(workspace, arrival.source, arrival.path, mapping=arrival.mapping)
-                seen[name] = {"state": state, "batches": [batch.batch_id for batch in batches]}
-            except FileNotFoundError:
-                if all(path.exists() for path in arrival.data_files):
-                    raise
-            except InputError as error:
-                refusal = f"inbox/{arrival.source}: {error}"
-                if isinstance(error.__context__, PermissionError):
-                    report.refused.append(refusal)
-                elif arrival.path.exists() and arrival.state() == state:
-                    seen[name] = {"state": state, "batches": [], "refusal": refusal}
-                else:
-                    report.waiting.append(name)
+            if entry := _load(workspace, arrival, state):
+                seen[name] = entry
+            else:
+                report.waiting.append(name)
+        log = read_log(workspace) if new else log
+        for name, entry in seen.items():
+            if "refusal" in entry:
+                seen[name] = entry | {"log_length": len(log)}
+                report.refused.append(entry["refusal"])
         if seen != before:
             write_json(state_path, seen)
-        report.refused += [entry["refusal"] for entry in seen.values() if "refusal" in entry]
-        if new:
-            report.batches = [b for b in read_log(workspace) if b.batch_id not in known]
+    report.batches = [batch for batch in log if batch.batch_id not in known]
     return report
 
 
-def _arrivals(workspace: Workspace, report: InboxReport) -> list[tuple[_Arrival, str]]:
+def _load(workspace: Workspace, arrival: _Arrival, state: str) -> dict[str, Any] | None:
+    """What to remember of the file, or None if it is still changing."""
+    if arrival.state() != state or any(map(_is_open_for_writing, arrival.data_files)):
+        return None
+    try:
+        batches = ingest(
+            workspace, arrival.source, arrival.path, mapping=arrival.mapping, unattended=True
+        )
+        return {"state": state, "batches": [batch.batch_id for batch in batches]}
+    except InputError as error:
+        cause = str(error)
+    except (OncomartError, OSError, MemoryError):  # the machine's trouble, not the file's
+        if arrival.state() == state:
+            raise
+        return None
+    except Exception as error:  # its message might quote a cell
+        cause = f"{arrival.path.name}: could not be read ({type(error).__name__})"
+    refused = {"state": state, "batches": [], "refusal": f"inbox/{arrival.source}: {cause}"}
+    return refused if arrival.state() == state else None
+
+
+def _arrivals(
+    workspace: Workspace, log: Sequence[Batch], report: InboxReport
+) -> list[tuple[_Arrival, str]]:
+    loaded_names = {stem for batch in log for stem in _stems(Path(batch.original))}
     paths = files_under(workspace.inbox)
     contracts = load_contracts(workspace) if paths else {}
-    rules: dict[str, str] = {}
+    rules = cache(lambda source: contracts[source].rules())
+    mappings_in = cache(lambda folder: _mappings_in(folder, loaded_names))
     arrivals = []
     for path in paths:
         source = path.relative_to(workspace.inbox).parts[0]
@@ -100,12 +124,10 @@ def _arrivals(workspace: Workspace, report: InboxReport) -> list[tuple[_Arrival,
                 raise InputError(
                     f"{path.name}: put it in the folder of one of {', '.join(contracts)}"
                 )
-            if source not in rules:
-                rules[source] = contracts[source].rules()
             layout, others = formats.companions(path, None)
-            mapping = _mapping_for(path, workspace.inbox / source)
+            mapping = _mapping_for(path, workspace.inbox / source, mappings_in)
             files = tuple(filter(None, (path, layout, *others)))
-            arrival = _Arrival(source, path, mapping, files, rules[source])
+            arrival = _Arrival(source, path, mapping, files, rules(source))
             arrivals.append((path.stat().st_mtime_ns, arrival, arrival.state()))
         except InputError as error:
             report.refused.append(f"{workspace.relative(path.parent)}: {error}")
@@ -116,17 +138,24 @@ def _arrivals(workspace: Workspace, report: InboxReport) -> list[tuple[_Arrival,
     return [(arrival, state) for _, arrival, state in sorted(arrivals, key=lambda found: found[0])]
 
 
-def _mapping_for(path: Path, top: Path) -> Path | None:
+def _mappings_in(folder: Path, loaded_names: set[str]) -> tuple[list[Path], list[Path]]:
+    """All of them, and the general ones: not named after a file, even one since moved away."""
+    entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
+    mappings = sorted(entry for entry in entries if entry.suffix.lower() in MAPPING_SUFFIXES)
+    taken = loaded_names.union(*(_stems(entry) for entry in entries if entry not in mappings))
+    general = [mapping for mapping in mappings if mapping.stem == "mapping"]
+    return mappings, general or [mapping for mapping in mappings if mapping.stem not in taken]
+
+
+def _mapping_for(
+    path: Path, top: Path, mappings_in: Callable[[Path], tuple[list[Path], list[Path]]]
+) -> Path | None:
     """The one named after the file, else the only general one in its folder or a folder above."""
     for folder in (parent for parent in path.parents if parent.is_relative_to(top)):
-        entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-        mappings = sorted(entry for entry in entries if entry.suffix.lower() in MAPPING_SUFFIXES)
+        mappings, general = mappings_in(folder)
         for mapping in mappings:
             if mapping.stem in _stems(path):
                 return mapping
-        taken = {stem for entry in entries if entry not in mappings for stem in _stems(entry)}
-        general = [mapping for mapping in mappings if mapping.stem not in taken]
-        general = [mapping for mapping in general if mapping.stem == "mapping"] or general
         if len(general) > 1:
             raise InputError(
                 f"{path.name}: both {general[0].name} and {general[1].name} could be its mapping. "

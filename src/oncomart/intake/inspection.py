@@ -10,8 +10,8 @@ from oncomart.contracts.contract import load_contract, load_contracts
 from oncomart.errors import InputError
 from oncomart.intake import formats, wording
 from oncomart.intake.batching import make_batch
+from oncomart.intake.delivery import Delivery, data_members, deliver
 from oncomart.intake.drafting import draft_mapping, likely_source
-from oncomart.intake.ingest import Delivery, data_members, deliver
 from oncomart.intake.log import Batch, read_log
 from oncomart.intake.mapping import Mapping
 from oncomart.workspace import Workspace

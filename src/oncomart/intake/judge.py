@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from oncomart.contracts import schema
 from oncomart.contracts.contract import Contract
+from oncomart.intake.blocklist import PATIENT
 from oncomart.intake.stream import (
     FILTERED,
     LINE,
@@ -132,7 +133,7 @@ class Judge:
         is_text = column.data_type == "varchar"
         if column.required and cells.null_count:
             cells = pc.fill_null(plain(cells), "")
-        if is_text and column.identifies:
+        if is_text and (column.identifies or name in (self._contract.key[0], PATIENT)):
             # Never as a dictionary, which would keep the ids of rows that are left out.
             verdicts = self._judges[name].judge(pc.fill_null(plain(cells), ""))
             typed[name] = whole(verdicts["value"])

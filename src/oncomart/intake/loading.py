@@ -4,12 +4,11 @@ import time
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from oncomart.contracts.contract import Contract
@@ -26,7 +25,6 @@ from oncomart.intake.stream import CHUNK_ROWS, LINE, ORIGINAL, RAW_TEXT, Stream,
 from oncomart.intake.values import Unsettled
 from oncomart.progress import note
 
-SYNTHETIC_PREFIX = "SYN-"
 _SECONDS_BETWEEN_NOTES = 5
 
 
@@ -44,8 +42,6 @@ class Loaded:
     columns: tuple[str, ...]
     profile: Profile
     file_rows: int = 0
-    synthetic_rows: int = 0
-    first_ids: list[str] = field(default_factory=list)
 
 
 def to_contract(stream: Stream, contract: Contract, mapping: Mapping) -> Stream:
@@ -112,12 +108,6 @@ def _pass(
                 chunk = chunk.filter(~blocked)
             judged = judge.judge(chunk)
             loaded.profile.add(judged)
-            ids = (
-                plain(judged.loaded[contract.key[0]]) if contract.key[0] in judge.columns else None
-            )
-            if ids is not None:
-                loaded.synthetic_rows += pc.starts_with(ids, SYNTHETIC_PREFIX).true_count
-                loaded.first_ids = loaded.first_ids or ids[:1000].drop_null().to_pylist()
             if parts:
                 parts.write(judged, stream.file.name)
             if time.monotonic() > noted + _SECONDS_BETWEEN_NOTES:

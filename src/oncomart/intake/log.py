@@ -63,6 +63,7 @@ class Batch(Record):
     rows_filtered: int
     rows_quarantined: int
     cells_blanked: int = 0
+    repeated_keys: int = 0  # within the first chunk
     file_rows: int = 0  # differs from rows_read where a format reshapes its rows
     synthetic: bool = False
     format: str = ""

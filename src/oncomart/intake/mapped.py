@@ -1,10 +1,8 @@
 """Applying a mapping: from a file's columns to a contract's, still as text."""
 
 import difflib
-import re
 from collections.abc import Collection, Iterator, Sequence
-from collections.abc import Mapping as Lookup
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +11,14 @@ import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
-from oncomart.intake.headers import find_header, match_headers
+from oncomart.intake.codes import labels_in_use, mapped_codes, recoded
+from oncomart.intake.headers import (
+    find_header,
+    match_headers,
+    plain_name,
+    unit_header,
+    unit_spellings,
+)
 from oncomart.intake.mapping import Entry, Mapping
 from oncomart.intake.stream import (
     ORIGINAL,
@@ -25,7 +30,6 @@ from oncomart.intake.stream import (
     marks_of,
     plain,
     with_column,
-    with_values,
 )
 from oncomart.intake.words import NOT_KNOWN
 
@@ -42,7 +46,8 @@ class _Origin:
     entry: Entry
     headers: tuple[str, ...] = ()
     expression: "Expression | None" = None
-    recoding: Lookup[str, str] | None = None
+    codes: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
 
     def describe(self) -> str:
         if self.entry.constant is not None:
@@ -60,6 +65,9 @@ def apply_mapping(
         raise InputError(f"{stream.file.name}: {error}") from None
     used = {header for origin in origins.values() for header in origin.headers}
     used.update(where.headers.values() if where else ())
+    units = _unit_headers(stream, contract, origins, used)
+    used.update(units.values())
+    labels = {origin.headers[0]: origin.labels for origin in origins.values() if origin.labels}
 
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
         sandbox = None
@@ -80,9 +88,12 @@ def apply_mapping(
                     mapped = mark_problem(mapped, failed, name, "the mapping's `sql` fails on it")
                 else:
                     cells = _cells(origin, chunk)
-                mapped = with_column(mapped, name, _recoded(cells, origin.recoding))
+                mapped = with_column(mapped, name, recoded(cells, origin.codes))
+            for name, header in units.items():
+                mapped = _mark_other_units(mapped, chunk[header], contract.columns[name])
             for header in (h for h in stream.columns if h in used) if keep_originals else ():
-                mapped = mapped.append_column(ORIGINAL + header, chunk[header])
+                cells = recoded(chunk[header], labels.get(header, {}))
+                mapped = mapped.append_column(ORIGINAL + header, cells)
             yield mapped
 
     constants = {n: o.entry.constant for n, o in origins.items() if o.entry.constant is not None}
@@ -123,8 +134,9 @@ def _plan(
             wanted = entry.years_between or [entry.header or matched.get(name, name)]
             headers = [_existing(stream, name, header) for header in wanted]
         labels = stream.value_labels.get(headers[0], {}) if headers and not entry.sql else {}
-        recoding = _recoding(column, entry, mapping, labels)
-        origins[name] = _Origin(entry, tuple(headers), compiled.get(name), recoding)
+        codes = mapped_codes(entry, mapping)
+        labels = labels_in_use(column, labels, codes)
+        origins[name] = _Origin(entry, tuple(headers), compiled.get(name), codes, labels)
     return origins, compiled.get("")
 
 
@@ -139,9 +151,10 @@ def _compile(stream: Stream, mapping: Mapping) -> dict[str, "Expression"]:
         return {}
     from oncomart.intake.expressions import compile_expression, open_sandbox
 
+    commas = mapping.decimal == ","
     with open_sandbox() as sandbox:
         return {
-            name: compile_expression(sandbox, *parts, stream.columns)
+            name: replace(compile_expression(sandbox, *parts, stream.columns), decimal_comma=commas)
             for name, parts in written.items()
         }
 
@@ -158,53 +171,37 @@ def _nearest(name: str, names: Sequence[str]) -> str:
     return "".join(f" Is it `{near}`?" for near in difflib.get_close_matches(name, names, 1, 0.75))
 
 
-def _code(text: str) -> str:
-    """A cell as `values` and `missing` see it: in any case, and `1.0` as `1`."""
-    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", text.strip().casefold())
-
-
-def _recoding(
-    column: Column, entry: Entry, mapping: Mapping, labels: Lookup[str, str]
-) -> dict[str, str]:
-    own = {_code(written): meant for written, meant in entry.values.items()}
-    # Codes that differ only in case keep their own meanings.
-    own |= {
-        written: meant for written, meant in entry.values.items() if own[_code(written)] != meant
-    }
-    own |= dict.fromkeys(map(_code, (*mapping.missing, *entry.missing)), "")
-    # A category is its label. A measurement or an id is its code, unless labelled as unknown.
-    by_label = column.data_type in ("varchar", "boolean") and not (
-        column.identifies or column.pattern
-    )
-    labelled = {
-        _code(code): own.get(_code(label), label)
-        for code, label in labels.items()
-        if by_label or _code(label) in own or _code(label) in NOT_KNOWN
-    }
-    return labelled | own
-
-
-def _recoded(cells: pa.Array, recoding: Lookup[str, str] | None) -> pa.Array:
-    if not recoding:
-        return cells
-    cells = encoded(cells)
-    texts = [
-        recoding.get(text.strip(), recoding.get(_code(text), text)) or None
-        for text in cells.dictionary.to_pylist()
-    ]
-    recoded = with_values(cells, pa.array(texts, pa.string()))
-    if recoding.get(""):
-        return pc.if_else(cells.is_null(), recoding[""], plain(recoded))
-    return recoded
-
-
 def _cells(origin: _Origin, chunk: pa.Table) -> pa.Array:
     if origin.entry.constant is not None:
         first = np.zeros(len(chunk), np.int32)
         return pa.DictionaryArray.from_arrays(first, pa.array([origin.entry.constant]))
     if origin.entry.years_between:
         return pc.binary_join_element_wise(*(plain(chunk[h]) for h in origin.headers), DATE_PAIR)
-    return chunk[origin.headers[0]]
+    return recoded(chunk[origin.headers[0]], origin.labels)
+
+
+def _unit_headers(
+    stream: Stream, contract: Contract, origins: dict[str, _Origin], used: set[str]
+) -> dict[str, str]:
+    """Unit columns that the mapping does not deal with itself, by the column that they qualify."""
+    unread = [header for header in stream.columns if header not in used]
+    found = {
+        name: unit_header(unread, origin.headers[0], contract.columns[name])
+        for name, origin in origins.items()
+        if len(origin.headers) == 1 and not origin.expression
+    }
+    return {name: header for name, header in found.items() if header}
+
+
+def _mark_other_units(mapped: pa.Table, units: pa.Array, column: Column) -> pa.Table:
+    units = encoded(units)
+    same = unit_spellings(column)
+    other = [
+        plain_name(unit) not in same and unit.strip().casefold() not in NOT_KNOWN
+        for unit in units.dictionary.to_pylist()
+    ]
+    rows = pa.array(other, pa.bool_()).take(units.indices)
+    return mark_problem(mapped, rows, column.name, f"its unit column does not say {column.unit}")
 
 
 def _spelling(stream: Stream, mapping: Mapping, origin: _Origin) -> Spelling:

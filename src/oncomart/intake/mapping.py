@@ -29,7 +29,7 @@ class _Spelt(Document):
     @field_validator("date_format")
     @classmethod
     def _reads_whole_dates(cls, pattern: str | None) -> str | None:
-        if pattern not in (None, EXCEL_DAYS):
+        if pattern is not None and pattern != EXCEL_DAYS:
             probe = datetime(2012, 11, 23)
             try:
                 whole = datetime.strptime(probe.strftime(pattern), pattern) == probe

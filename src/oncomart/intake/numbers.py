@@ -12,7 +12,7 @@ _WRITTEN = re.compile(
 )
 _FORMS = {
     mark: re.compile(rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{other}'’ ][0-9]{{3}})+)(?:[{mark}][0-9]*)?")
-    for mark, other in (".,", ",.")
+    for mark, other in ((".", ","), (",", "."))
 }
 
 

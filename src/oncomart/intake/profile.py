@@ -13,6 +13,7 @@ from oncomart.intake.judge import Judged
 from oncomart.intake.log import Reason, Summary
 from oncomart.intake.stream import plain
 
+SYNTHETIC_PREFIX = "SYN-"
 _SAMPLE_ROWS = 20_000
 _FEWEST_FOR_MEDIAN = 10
 _FEWEST_FOR_OUTCOME = 30
@@ -22,7 +23,8 @@ _MOST_GROUPS = 20
 class Profile:
     def __init__(self, contract: Contract, columns: tuple[str, ...]) -> None:
         self._contract = contract
-        self.loaded = self.filtered = self.quarantined = 0
+        self.loaded = self.filtered = self.quarantined = self.synthetic = self.repeated_keys = 0
+        self.first_ids: list[str] = []
         self.missing = dict.fromkeys(columns, 0)
         self._counts: Counter[tuple] = Counter()
         self._first_lines: dict[tuple, int] = {}
@@ -38,6 +40,7 @@ class Profile:
         self._random = np.random.default_rng(0)
 
     def add(self, judged: Judged) -> None:
+        self._add_keys(judged.loaded)
         self.loaded += len(judged.loaded)
         self.filtered += judged.filtered
         self.quarantined += len(judged.quarantined)
@@ -83,6 +86,14 @@ class Profile:
             elif column.is_number and (column.unit or column.typical):
                 found += _medians(column, numbers[column.name], groups)
         return tuple(found)
+
+    def _add_keys(self, rows: pa.Table) -> None:
+        key = [name for name in self._contract.key if name in self.missing]
+        ids = plain(rows[key[0]])
+        self.synthetic += pc.starts_with(ids, SYNTHETIC_PREFIX).true_count
+        if not self.loaded:
+            self.first_ids = ids[:_SAMPLE_ROWS].drop_null().to_pylist()
+            self.repeated_keys = len(rows) - len(rows.select(key).group_by(key).aggregate([]))
 
     def _add_to_sample(self, rows: pa.Table) -> None:
         """Every row of the batch has the same chance, which halves whenever the sample is full."""

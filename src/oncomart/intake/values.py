@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -28,7 +29,14 @@ ARROW_TYPES = {
     "date": pa.date32(),
 }
 _DAY_ZERO = datetime(1970, 1, 1)
+_ISO = r"^(19[7-9]|20\d)\d-\d\d-\d\d([T ]\d\d:[0-5]\d(:[0-5]\d(\.\d+)?)?)?$"
 _ROUNDED_ID = r"^[0-9][.,][0-9]+[eE]\+[0-9]+$"
+
+# Quotes that came after a space, Excel's ="007", and the apostrophe that an export puts first.
+_GUARDED = re.compile(rf"""=?"([^"]*)"|'({FORMULA_START}.*)""", re.DOTALL)
+# Excel's day numbers for 1982 onwards. As a count from baseline this would be 82 years.
+_EXCEL_DAYS = 30_000
+_EXCEL_DATE = "looks like Excel's number for a date; if so, map `date_format: excel`"
 
 
 class Unsettled(Exception):
@@ -52,21 +60,11 @@ class ValueReader:
 
     def read(self, texts: pa.StringArray) -> pa.Table:
         """A row for each text, with the fields of `Reading`."""
-        texts = pc.utf8_trim_whitespace(texts)
-        if self.column.code:
-            texts = pc.utf8_rtrim(texts, "-")
-        kind = ARROW_TYPES[self.column.data_type]
-        types = (kind, pa.string(), pa.bool_(), pa.string())
-        usual = self._usual(texts)
-        values = pc.if_else(usual, texts, None).cast(kind)
-        is_date = pc.if_else(usual, False, None)
-        columns = [
-            values,
-            pa.nulls(len(texts), pa.string()),
-            is_date,
-            pa.nulls(len(texts), types[3]),
-        ]
-        unusual = pc.invert(usual)
+        texts = pc.utf8_rtrim(pc.utf8_trim_whitespace(texts), "\0 -" if self.column.code else "\0 ")
+        values, is_date = self._usual(texts)
+        nothing = pa.nulls(len(texts), pa.string())
+        columns = [values, nothing, is_date, nothing]
+        unusual = values.is_null()
         if unusual.true_count:
             found = zip(*map(self._read_one, texts.filter(unusual).to_pylist()), strict=True)
             columns = [
@@ -75,20 +73,29 @@ class ValueReader:
             ]
         return pa.table(columns, names=list(Reading._fields))
 
-    def _usual(self, texts: pa.StringArray) -> pa.BooleanArray:
-        """The texts that Arrow's cast reads just as `_read_one` would."""
-        if self.column.is_number and not self.spelling.date_format:
+    def _usual(self, texts: pa.StringArray) -> tuple[pa.Array, pa.Array]:
+        """The values of the commonest spellings, just as `_read_one` would give them."""
+        kind = ARROW_TYPES[self.column.data_type]
+        values = pa.nulls(len(texts), kind)
+        if self.column.is_number and not (self.takes_dates and self.spelling.date_format):
+            digits = 4 if self.takes_dates else 7
             decimals = self.column.data_type == "double" and self.spelling.decimal != ","
             fraction = r"(\.[0-9]{1,30})?" if decimals else ""
-            return pc.match_substring_regex(texts, rf"^-?[0-9]{{1,7}}{fraction}$")
-        if self.column.data_type == "varchar" and not self._meanings:
+            values = _matching(texts, rf"^-?[0-9]{{1,{digits}}}{fraction}$").cast(kind)
+        elif self.column.data_type == "varchar" and not self._meanings:
             # Each word for "not known" lacks a digit.
-            return pc.match_substring_regex(texts, r"^[-A-Za-z_/]*[0-9][-0-9A-Za-z_/:]*$")
-        return pa.repeat(False, len(texts))
+            values = _matching(texts, r"^[-A-Za-z_/]*[0-9][-0-9A-Za-z_/:]*$")
+        is_date = pc.if_else(values.is_valid(), False, None)
+        if self.column.data_type == "date" and not self.spelling.date_format:
+            values = _iso_moments(texts).cast(kind, safe=False)
+        elif self.takes_dates and not self.spelling.date_format:
+            days = pc.divide(_iso_moments(texts).cast(pa.int64()).cast(kind), 86_400)
+            values, is_date = pc.coalesce(values, days), pc.if_else(days.is_valid(), True, is_date)
+        return values, is_date
 
     def _read_one(self, text: str) -> Reading:
-        if re.match(f"'{FORMULA_START}", text):  # as an export of quarantined rows guards it
-            text = text[1:]
+        if guarded := _GUARDED.fullmatch(text):
+            text = (guarded[1] or guarded[2] or "").strip()
         word = text.casefold()
         if meaning := self._meanings.get(_plain_word(text)):
             text = word = meaning
@@ -118,15 +125,15 @@ class ValueReader:
         if word in MINUS:
             self._needs_survey()
             return Reading(False if self.spelling.minus_means_no else None)
-        return (
-            Reading(word in YES) if word in YES or word in NO else Reading(reason="not yes or no")
-        )
+        if word in YES or word in NO:
+            return Reading(word in YES)
+        return Reading(reason="not yes or no")
 
     def _date(self, text: str) -> Reading:
         if moment := self._moment(text):
             return Reading(moment.date())
         if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
-            return Reading(reason="a day number, not a date; if Excel's, map `date_format: excel`")
+            return Reading(reason=_EXCEL_DATE)
         return Reading(reason="not a date")
 
     def _moment(self, text: str) -> datetime | None:
@@ -153,6 +160,8 @@ class ValueReader:
         value = number.readings.get(mark or ".", None if mark else number.readings.get(","))
         if value is None:
             return Reading(reason=f"not a number with the decimal mark '{mark}'")
+        if self.takes_dates and _EXCEL_DAYS <= value < 2 * _EXCEL_DAYS:
+            return Reading(reason=_EXCEL_DATE)
         if self.column.data_type == "double":
             return Reading(float(value), number.bound, is_date=False)
         if value != value.to_integral_value():
@@ -172,6 +181,20 @@ class ValueReader:
     def _needs_survey(self) -> None:
         if not self.surveyed:
             raise Unsettled
+
+
+def _matching(texts: pa.StringArray, pattern: str) -> pa.StringArray:
+    return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+
+
+def _iso_moments(texts: pa.StringArray) -> pa.TimestampArray:
+    """To the second. Arrow's own parser would take 30 February for 2 March."""
+    written = pl.DataFrame({"text": pl.Series(_matching(texts, _ISO))})
+    text = pl.col("text").str.replace("T", " ").str.slice(0, 19)
+    forms = ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S")
+    parsed = (text.str.to_datetime(form, strict=False, time_unit="ms") for form in forms)
+    moments = written.select(pl.coalesce(parsed)).to_series()
+    return moments.to_arrow().cast(pa.timestamp("s"))
 
 
 def _plain_word(text: str) -> str:

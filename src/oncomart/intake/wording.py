@@ -24,6 +24,20 @@ def announce(batch: Batch, again_as: str | None = None) -> str:
     return "\n  ".join(lines)
 
 
+def other_readings(batch: Batch, log: Sequence[Batch]) -> Iterator[str]:
+    for other in log:
+        same_rows = all(
+            getattr(other, n) == getattr(batch, n) for n in ("source", "sha256", "sheet")
+        )
+        if other.replaced_by == batch.batch_id:
+            yield f"It replaces batch {other.batch_id}, an earlier reading of the same file."
+        elif same_rows and other.status == "accepted" and other.batch_id != batch.batch_id:
+            yield (
+                f"Batch {other.batch_id} read the same file in another way. If that was wrong, "
+                f"run `oncomart batches withdraw {other.batch_id}`."
+            )
+
+
 def counts(batch: Batch) -> str:
     return (
         f"{batch.rows_read:,} rows read: {batch.rows_loaded:,} loaded, "
@@ -40,6 +54,8 @@ def findings(batch: Batch) -> Iterator[str]:
         yield f"Line {reason.first_line}{more}{column}: {reason.reason} ({reason.action})."
     if len(batch.reasons) > _MOST_REASONS:
         yield f"There are {len(batch.reasons) - _MOST_REASONS} more kinds of fault."
+    if batch.repeated_keys:
+        yield f"At least {batch.repeated_keys:,} rows repeat a key, and replace the earlier row."
     if batch.ignored:
         yield f"Columns not read: {some(batch.ignored)}."
     for check in batch.checks:

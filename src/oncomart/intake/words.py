@@ -10,7 +10,7 @@ NOT_KNOWN = NOTHING | frozenset(
         for joint in " _"
         for what in (
             *("known", "stated", "done", "recorded", "reported"),
-            *("available", "applicable", "ascertained"),
+            *("available", "measured", "tested", "applicable", "ascertained"),
         )
     }
 )

@@ -76,7 +76,7 @@ def _open_sheet(file: DataFile) -> calamine.CalamineSheet:
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
         raise InputError(
             f"{file.name}: not a readable workbook. It may be cut short, or be a zip archive "
-            "whose name does not end in .zip."
+            "that is inside another or not named .zip."
         ) from None
 
 
@@ -143,7 +143,8 @@ _CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"')
 
 def _rows(sheet: calamine.CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
     """The rows that hold anything, with their numbers."""
-    for line, cells in enumerate(sheet.iter_rows(), 1):
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for line, cells in enumerate(rows, 1):
         if any(not isinstance(cell, str) or cell.strip() for cell in cells):
             yield line, cells
 

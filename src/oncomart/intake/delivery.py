@@ -1,0 +1,68 @@
+"""A data file with everything that decides how it is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oncomart.errors import InputError
+from oncomart.files import fingerprint, sha256_of
+from oncomart.intake import formats
+from oncomart.intake.containers import Member, members
+from oncomart.intake.mapping import Mapping, load_mapping
+
+if TYPE_CHECKING:
+    from oncomart.intake.stream import Stream
+
+
+@dataclass(frozen=True)
+class Delivery:
+    member: Member
+    mapping: Mapping
+    mapping_path: Path | None
+    layout: Path | None
+    sha256: str
+    recipe: str
+    stamp: tuple[int, int]
+
+    def open(self) -> "Stream":
+        from oncomart.intake.readers import open_file
+        from oncomart.intake.stream import DataFile
+
+        how = self.mapping.model_dump(include={"encoding", "sheet", "separator", "header_line"})
+        file = DataFile(self.member.path, self.member.name, self.sha256, **how)
+        return formats.open_with_layout(file, self.layout) if self.layout else open_file(file)
+
+
+@contextmanager
+def data_members(path: Path, scratch: Path | None) -> Iterator[list[Member]]:
+    """Layouts and the like count as data only when they are named outright."""
+    try:
+        with members(path, scratch) as found:
+            found = [m for m in found if m.path == path or not formats.is_companion(m.path)]
+            if not found:
+                raise InputError(f"{path}: holds no data file")
+            yield found
+    except PermissionError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+
+
+def deliver(
+    member: Member, mapping_path: Path | None, layout: Path | None, **options: str | None
+) -> Delivery:
+    """`options` are those of the command line, which win over the mapping's."""
+    given = {name: value for name, value in options.items() if value}
+    mapping = load_mapping(mapping_path).model_copy(update=given)
+    if layout and not layout.is_file():
+        raise InputError(f"{layout}: no such file")
+    layout, others = formats.companions(member.path, layout)
+    stamp = stamp_of(member.path)
+    beside = [sha256_of(path) for path in filter(None, (layout, *others))]
+    recipe = fingerprint(mapping.model_dump(exclude_defaults=True), beside)
+    return Delivery(member, mapping, mapping_path, layout, sha256_of(member.path), recipe, stamp)
+
+
+def stamp_of(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
