@@ -54,6 +54,16 @@ def test_a_mapping_names_the_code_column_and_filters_single_diagnoses(file, load
     assert batch.rows_filtered == 1
 
 
+def test_a_code_column_may_be_computed_or_ignored(file, load):
+    lines = ["1,2020,icd10cm,I10 Hypertension", "1,2020,icd10cm,C61 Prostate"]
+    data = file("dx.csv", "record_id,year,code_system,diagnosis", *lines)
+    computed = file("a.yml", "columns:", "  dx1:", "    sql: left(diagnosis, 3)")
+    _, rows = load("discharges", data, mapping=computed)
+    assert rows.select("dx1", "dx2").rows() == [("I10", "C61")]
+    batch, _ = load("discharges", data, mapping=file("b.yml", "columns: {dx1: {ignore: true}}"))
+    assert "dx1" not in batch.columns
+
+
 def test_a_principal_diagnosis_alone_is_no_list(file, load):
     data = file("dx.csv", "record_id,year,code_system,DIAG1", "1,2020,icd10cm,I10")
     batch, _ = load("discharges", data, mapping=file("m.yml", "columns: {dx1: DIAG1}"))

@@ -4,6 +4,8 @@ A narrow field of regular lines travels as one integer a line, which is far quic
 and to hash than text.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +17,7 @@ WORD_BYTES = 8
 TABLE_BITS = 17
 GOLDEN_RATIO = 0x9E3779B97F4A7C15  # the multiplier of Fibonacci hashing
 
-Cells = np.ndarray | pa.Array
+Cells: TypeAlias = np.ndarray | pa.Array
 
 
 def grid_cells(grid: np.ndarray, field: Field) -> Cells:

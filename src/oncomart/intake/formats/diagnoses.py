@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from oncomart.contracts.contract import Contract
-from oncomart.intake.formats.recoding import Headers, with_columns
+from oncomart.intake.formats.recoding import Headers, blanked, is_mapped, with_columns
 from oncomart.intake.headers import match_headers, plain_name
 from oncomart.intake.mapped import apply_mapping
 from oncomart.intake.mapping import Mapping
@@ -24,13 +24,12 @@ from oncomart.intake.stream import (
     PROBLEM,
     PROBLEM_COLUMN,
     Stream,
-    plain,
 )
 
 FORMAT = "long_diagnoses"
 CODE_HEADERS = (
     *(f"{stem}_code" for stem in ("diagnosis", "diag", "dx", "icd", "icd9", "icd10")),
-    *("diagnosis", "dx", "icd", "code"),
+    *("diagnosis", "dx", "icd"),
 )
 ORDER_HEADERS = (
     *(f"{stem}_{word}" for stem in ("diagnosis", "dx") for word in ("sequence", "seq", "number")),
@@ -45,8 +44,10 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     has = Headers(stream)
     slots = [name for name in contract.columns if re.fullmatch(r"dx\d+", name)]
     given = {slot for slot in slots if slot in mapping.columns or has(slot)}
-    entry = mapping.columns.get(CODE)
-    header = (entry and entry.header) or (None if has(CODE) else has(*CODE_HEADERS))
+    header = None if has(CODE) else has(*CODE_HEADERS)
+    if is_mapped(mapping, CODE):
+        entry = mapping.columns[CODE]
+        header = entry.header or (None if has(CODE) else entry.sql)
     is_first_slot = re.search(r"\D1$|princ|prim|main", plain_name(header or ""))
     if given - {CODE} or not header or is_first_slot:
         return None
@@ -82,12 +83,16 @@ def _frames(long: Stream, columns: Collection[str], key: list[str]) -> Iterator[
     """Chunks with trimmed cells, and a hash of the key."""
     for chunk in long.read(columns):
         marks = {name: chunk[name] for name in MARKS if name in chunk.column_names}
-        frame = pl.DataFrame(pa.table(marks | {name: plain(chunk[name]) for name in columns}))
-        frame = frame.with_columns(pl.col(columns).str.strip_chars().replace("", None))
+        cells = {name: _series(blanked(chunk[name], "^$")) for name in columns}
+        frame = pl.DataFrame(pa.table(marks)).with_columns(**cells)
         for name, kind in ((FILTERED, pl.Boolean), (PROBLEM, pl.String), (RANK, pl.String)):
             if name not in frame.columns:
                 frame = frame.with_columns(pl.lit(None, kind).alias(name))
         yield frame.with_columns(hash=pl.struct(key or [LINE]).hash())
+
+
+def _series(cells: pa.DictionaryArray) -> pl.Series:
+    return pl.Series(cells.dictionary).gather(pl.Series(cells.indices))
 
 
 def _whole_discharges(long: Stream, key: list[str]) -> Iterator[pl.DataFrame]:
@@ -122,13 +127,15 @@ def _is_usable(rows: pl.DataFrame, key: list[str]) -> pl.Series:
 
 def _gather(rows: pl.DataFrame, key: list[str], facts: list[str], slots: list[str]) -> pl.DataFrame:
     others = [name for name in facts if name not in key]
+    digests = [(name, pl.col(f"{name} digest")) for name in others]
     rank = pl.col(RANK).cast(pl.Float64, strict=False)
     discharges = (
         rows.sort(rank, LINE, nulls_last=True)
+        .with_columns(_digest(name).alias(f"{name} digest") for name in others)
         .group_by(key or [LINE])
         .agg(
             *(pl.col(name).first(ignore_nulls=True) for name in others),
-            *(_differs(name).alias(f"{name} differs") for name in others),
+            *((digest.min() != digest.max()).alias(f"{name} differs") for name, digest in digests),
             codes=pl.col(CODE).drop_nulls().unique(maintain_order=True),
             first_line=pl.col(LINE).min(),
         )
@@ -154,6 +161,6 @@ def _gather(rows: pl.DataFrame, key: list[str], facts: list[str], slots: list[st
     )
 
 
-def _differs(column: str) -> pl.Expr:
-    cells = pl.col(column).str.to_lowercase()
-    return cells.min() != cells.max()
+def _digest(column: str) -> pl.Expr:
+    """Numbers are far quicker than text to compare within groups."""
+    return pl.when(pl.col(column).is_not_null()).then(pl.col(column).str.to_lowercase().hash())

@@ -13,7 +13,6 @@ from oncomart.intake.formats.cells import Cells, as_text, grid_cells
 from oncomart.intake.formats.fit import LineRule, check_fit
 from oncomart.intake.formats.layout import Field, Layout
 from oncomart.intake.stream import (
-    CHUNK_ROWS,
     LINE,
     PROBLEM,
     RAW_TEXT,
@@ -27,6 +26,7 @@ from oncomart.intake.text import line_blocks
 
 FORMAT = "fixed_width"
 SAMPLE_LINES = 2_000
+CHUNK_ROWS = 100_000
 BLOCK_CHARACTERS = 2_000_000  # stays in the processor's cache while its fields are gathered
 NEWLINE, SPACE = ord("\n"), ord(" ")
 

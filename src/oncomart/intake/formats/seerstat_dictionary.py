@@ -7,8 +7,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from oncomart.errors import InputError
-from oncomart.intake.delimited import open_delimited, split_line
+from oncomart.intake.delimited import open_delimited
 from oncomart.intake.formats.layout import MAX_FIELDS
+from oncomart.intake.records import split_line
 from oncomart.intake.stream import DataFile, Stream, encoded, with_column, with_values
 from oncomart.intake.text import line_blocks
 
