@@ -1,14 +1,20 @@
 """Harrell's optimism bootstrap: the whole recipe is repeated on each draw."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
+from oncomart.learn.logistic import Logistic
 from oncomart.learn.patterns import add_up
 from oncomart.learn.trainer import Fitted, Trainer, settled
 from oncomart.stats.calibration import brier, calibration_slope
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, Ints, NotEstimable
+
+_DRAWS_A_TASK = 100
+_MOST_WORKERS = 8
 
 METRICS = ("auc", "brier", "calibration_slope")
 
@@ -52,45 +58,83 @@ class Resampler:
         return drawn.reshape(self.original.shape).astype(float)
 
 
-def optimism(
-    trainer: Trainer,
-    resampler: Resampler,
-    apparent: Fitted,
-    views: Floats,
-    *,
-    draws: int,
-    seed: int,
-) -> Optimism:
-    """How much better each refit looks on its own draw than on the original cohort.
+@dataclass(frozen=True)
+class Bootstrap:
+    """`views` has a column for each view of the outcome, with 1 for the classes that it counts."""
 
-    `views` has a column for each view of the outcome, with 1 for the classes that it counts.
-    """
-    differences = []
-    for number in range(draws):
-        counts = resampler.draw(np.random.default_rng([seed, number]))
-        try:
-            if not counts.any(axis=0).all():
-                raise NotEstimable("a class was not drawn")
-            probabilities = trainer.fit(counts, like=apparent).probabilities()
-            differences.append(
-                [_gap(probabilities, view, counts, resampler.original) for view in views.T]
+    trainer: Trainer
+    resampler: Resampler
+    apparent: Fitted
+    views: Floats
+    seed: int
+
+    def gaps(self, draws: range) -> list[list[Floats]]:
+        """How much better each refit looks on its own draw than on the original cohort."""
+        found = []
+        for number in draws:
+            counts = self.resampler.draw(np.random.default_rng([self.seed, number]))
+            try:
+                if not (np.ones(len(counts)) @ counts).all():
+                    continue
+                fitted = self.trainer.fit(counts, like=self.apparent)
+                found.append(self._gaps(fitted, counts))
+            except NotEstimable:
+                continue
+        return found
+
+    def _gaps(self, fitted: Fitted, drawn: Floats) -> list[Floats]:
+        probabilities, gaps = fitted.probabilities(), []
+        is_calibrated = isinstance(fitted, Logistic) and fitted.is_calibrated
+        for view in self.views.T:
+            risk = settled(probabilities @ view)
+            order = np.argsort(risk)  # once: sorting what is sorted costs little
+            risk, sides = risk[order], np.vstack([view, 1 - view])
+            own, original = (
+                sides @ each.take(order, axis=0).T for each in (drawn, self.resampler.original)
             )
-        except NotEstimable:
-            continue
-    if not differences:
-        raise NotEstimable("every bootstrap draw failed")
-    found = np.ma.masked_invalid(differences)
-    return Optimism(found.mean(axis=0).filled(np.nan), draws, draws - len(differences))
+            gaps.append(
+                _figures(risk, own, slope=1.0 if is_calibrated else None) - _figures(risk, original)
+            )
+        return gaps
 
 
-def _gap(probabilities: Floats, view: Floats, drawn: Floats, original: Floats) -> Floats:
-    risk = settled(probabilities @ view)
-    figures = []
-    for counts in (drawn, original):
-        sides = counts @ view, counts @ (1 - view)
+@contextmanager
+def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Optimism | None]]:
+    """Start the draws on every core, and yield each bootstrap's result as it is asked for.
+
+    Each draw has its own seed, so the number of cores changes nothing. None means all draws failed.
+    """
+    from joblib import Parallel, cpu_count, delayed
+
+    pieces = [
+        range(start, min(start + _DRAWS_A_TASK, draws)) for start in range(0, draws, _DRAWS_A_TASK)
+    ]
+    tasks = [delayed(each.gaps)(piece) for each in bootstraps for piece in pieces]
+    workers = min(cpu_count(), len(tasks), _MOST_WORKERS) if draws >= _DRAWS_A_TASK and tasks else 1
+    # No memory maps: they would put patients' rows in a shared folder.
+    parallel = Parallel(
+        workers,
+        return_as="generator",
+        pre_dispatch="all",
+        batch_size=1,
+        max_nbytes=None,
+        idle_worker_timeout=20,
+    )
+
+    def results(done: Iterator[list[list[Floats]]]) -> Iterator[Optimism | None]:
+        for _ in bootstraps:
+            gaps = [gap for _ in pieces for gap in next(done)]
+            mean = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan) if gaps else None
+            yield None if mean is None else Optimism(mean, draws, draws - len(gaps))
+
+    with parallel:
+        yield results(parallel(tasks))
+
+
+def _figures(risk: Floats, sides: Floats, slope: float | None = None) -> Floats:
+    if slope is None:
         try:
             slope = calibration_slope(risk, *sides).value
         except NotEstimable:  # a draw in which selection keeps nothing has no slope
             slope = np.nan
-        figures.append([auc(risk, *sides), brier(risk, *sides), slope])
-    return np.subtract(figures[0], figures[1])
+    return np.array([auc(risk, *sides), brier(risk, *sides), slope])

@@ -8,7 +8,7 @@ import numpy as np
 
 from oncomart.learn.card import Input
 from oncomart.learn.design import Design, Designer, design_matrix
-from oncomart.learn.families import fit_family
+from oncomart.learn.families import OPTIONS, fit_family
 from oncomart.learn.families.learner import Learner
 from oncomart.learn.patterns import add_up, group_rows
 from oncomart.learn.spec import Predictor, Recipe
@@ -70,6 +70,10 @@ class ClassifierTrainer:
     ) -> None:
         self._recipe, self._seed = recipe, seed
         self._designer = Designer(inputs, predictors, columns, fill_with_mean=False)
+        options = recipe.options.values()
+        is_given = len(options) == len(OPTIONS[recipe.family]) and all(map(np.isscalar, options))
+        if recipe.family == "tree" and is_given:  # nothing to tune, so far fewer rows
+            folds = np.zeros_like(folds)
         self.group, member = group_rows([self._designer.group, folds], len(folds))
         self.size = len(member)
         self._design_row, self._folds = self._designer.group[member], folds[member]

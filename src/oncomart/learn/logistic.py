@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,7 +42,7 @@ class Logistic:
     def covariance(self) -> Floats:
         return self.fit.covariance if self.robust_covariance is None else self.robust_covariance
 
-    @property
+    @cached_property
     def coefficients(self) -> Floats:
         """A row for each column of `design.x`; zero where the column is not in the model."""
         full = np.zeros((self.design.x.shape[1], self.fit.coefficients.shape[1]))
@@ -51,6 +52,14 @@ class Logistic:
     def block(self, term: Term) -> Ints:
         """A term's columns in `design.x`."""
         return self.design.columns()[[t.name for t in self.design.terms].index(term.name)]
+
+    @property
+    def is_calibrated(self) -> bool:
+        return (
+            self.fit.method == "maximum_likelihood"
+            and self.counts.shape[1] == 2
+            and bool(self.terms)
+        )
 
     def probabilities(self) -> Floats:
         return class_probabilities(self.design.x, self.coefficients)
@@ -121,25 +130,24 @@ class LogisticTrainer:
         if not candidates:
             raise NotEstimable("none of its predictors is recorded and varies")
         steps: list[tuple[str, str, float]] = []
-        chosen = list(range(len(blocks)))
-        if self._recipe.screen or self._recipe.selection:
-            chosen = select(
-                design.x,
-                counts,
-                blocks,
-                self._recipe,
-                lambda position, action, p: steps.append((candidates[position].name, action, p)),
-            )
-        columns = columns_of(blocks, chosen)
-        x = design.x if len(columns) == design.x.shape[1] else design.x[:, columns]
+
+        def log(position: int, action: str, p_value: float) -> None:
+            steps.append((candidates[position].name, action, p_value))
+
         start = None
-        if isinstance(like, Logistic) and np.array_equal(like.columns, columns):
-            start = like.fit.coefficients
+        if isinstance(like, Logistic) and like.design.x.shape == design.x.shape:
+            start = like.coefficients
+        if self._recipe.screen or self._recipe.selection:
+            chosen, fit = select(design.x, counts, blocks, self._recipe, log, start)
+        else:
+            chosen = list(range(len(blocks)))
+            x = design.x if independent.all() else design.x[:, independent]
+            fit = fit_logistic(x, counts, start=None if start is None else start[independent])
         return Logistic(
             design=design,
             terms=[candidates[position] for position in chosen],
-            columns=columns,
-            fit=fit_logistic(x, counts, start=start),
+            columns=columns_of(blocks, chosen),
+            fit=fit,
             counts=counts,
             parameters=sum(map(len, blocks)),
             steps=steps,

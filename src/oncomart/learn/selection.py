@@ -18,9 +18,19 @@ def columns_of(blocks: list[Ints], chosen: list[int]) -> Ints:
     return np.concatenate([[0], *(blocks[position] for position in chosen)]).astype(int)
 
 
-def select(x: Floats, counts: Floats, blocks: list[Ints], recipe: Recipe, log: Log) -> list[int]:
-    """The positions of the predictors to keep. `blocks` lists each one's columns in `x`."""
-    steps = _Steps(x, counts, blocks)
+def select(
+    x: Floats,
+    counts: Floats,
+    blocks: list[Ints],
+    recipe: Recipe,
+    log: Log,
+    start: Floats | None = None,
+) -> tuple[list[int], Fit]:
+    """The positions of the predictors to keep, and their fit.
+
+    `blocks` lists each one's columns in `x`, and `start` is a guess at every coefficient.
+    """
+    steps = _Steps(x, counts, blocks, start)
     candidates = list(range(len(blocks)))
     if recipe.screen:
         null = steps.fit([])
@@ -30,9 +40,9 @@ def select(x: Floats, counts: Floats, blocks: list[Ints], recipe: Recipe, log: L
             action = "passed screening" if position in candidates else "screened out"
             log(position, action, test.p_value)
     if recipe.selection is None:
-        return candidates
+        return candidates, steps.fit(candidates)
     if recipe.selection == "backward":
-        return steps.prune(candidates, recipe.stay, log)[0]
+        return steps.prune(candidates, recipe.stay, log)
     chosen: list[int] = []
     fit = steps.fit(chosen)
     visited = set()
@@ -43,8 +53,8 @@ def select(x: Floats, counts: Floats, blocks: list[Ints], recipe: Recipe, log: L
         if tests[best].p_value >= recipe.enter:
             break
         log(best, "entered", tests[best].p_value)
-        chosen, fit = steps.prune([*chosen, best], recipe.stay, log)
-    return sorted(chosen)
+        chosen, fit = steps.prune(sorted([*chosen, best]), recipe.stay, log)
+    return chosen, fit
 
 
 def _strength(test: Test) -> tuple[float, float]:
@@ -53,11 +63,13 @@ def _strength(test: Test) -> tuple[float, float]:
 
 
 class _Steps:
-    def __init__(self, x: Floats, counts: Floats, blocks: list[Ints]) -> None:
+    def __init__(self, x: Floats, counts: Floats, blocks: list[Ints], start: Floats | None) -> None:
         occupied = counts.any(axis=1)
         self._x = np.asfortranarray(x[occupied])
         self._counts, self._blocks = counts[occupied], blocks
-        self._latest = np.zeros((x.shape[1], counts.shape[1] - 1))
+        self._latest = (
+            np.zeros((x.shape[1], counts.shape[1] - 1)) if start is None else start.copy()
+        )
 
     def fit(self, chosen: list[int]) -> Fit:
         columns = columns_of(self._blocks, chosen)

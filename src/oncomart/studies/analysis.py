@@ -10,34 +10,29 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from oncomart import database
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.intake.log import read_log
-from oncomart.learn.bootstrap import Resampler, optimism
-from oncomart.learn.classifier import Classifier
 from oncomart.learn.combined import Base
 from oncomart.learn.logistic import Logistic
 from oncomart.learn.published import equation_files, load_equation
 from oncomart.learn.runtime import StoredModel
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
-from oncomart.studies import checks, evaluation, marker_rules, paper_tools, registry
+from oncomart.studies import checks, marker_rules, registry
 from oncomart.studies.assembly import assemble, split_by_kind
 from oncomart.studies.candidates import find_bases, make_candidates
 from oncomart.studies.choice import challenge, propose
-from oncomart.studies.comparisons import report_comparisons
-from oncomart.studies.decisions import describe_policy, threshold_grid
+from oncomart.studies.decisions import describe_policy
 from oncomart.studies.descriptives import report_descriptives, report_detection_rates
 from oncomart.studies.design_based import report_design_based
-from oncomart.studies.effects import report_effects
 from oncomart.studies.patterns_query import Remaining, TrainingRows
 from oncomart.studies.records import open_records
 from oncomart.studies.registry import Version
+from oncomart.studies.reporting import report_models
 from oncomart.studies.results import Results
 from oncomart.studies.sample import Sampling
-from oncomart.studies.screening import report_screening
 from oncomart.studies.spec import Study
 from oncomart.studies.storing import Store
 from oncomart.studies.validation import Validated, Validator
@@ -136,19 +131,16 @@ class Analysis:
 
         note(f"{study.name}: training on {version.n:,} records ...")
         self._report_provenance(training, wanted)
-        is_event = np.isin(np.array(study.classes)[cohort.outcome], study.positive_classes)
-        sampling = Sampling.of(study, version.events / version.n)
+        sampling = Sampling.of(study, cohort.share_of_events)
         self._summary |= {
             "enriched": sampling.enriched,
             "temporal_from": patterns.temporal_from and str(patterns.temporal_from),
         }
         validator = Validator(study, cohort, sampling)
-        report_descriptives(
-            results, cohort, dict.fromkeys([*study.definitions(), *study.describe]), is_event
-        )
-        report_detection_rates(results, study, cohort, is_event)
+        report_descriptives(results, cohort, dict.fromkeys([*study.definitions(), *study.describe]))
+        report_detection_rates(results, study, cohort)
         outcomes = [name for name, column in columns.items() if column.outcome]
-        leaks = checks.find_leaks(cohort, study.definitions(), is_event, outcomes)
+        leaks = checks.find_leaks(cohort, study.definitions(), outcomes)
         store = Store(
             self.workspace, validator, self.name, self.folder, leaks, self._summary["synthetic"]
         )
@@ -156,7 +148,7 @@ class Analysis:
             1, "blas"
         ):  # faster on matrices this narrow, and the same everywhere
             models = self._fit_all(validator, bases, store, version)
-            self._report_all(validator, models, is_event, version)
+            report_models(results, validator, models)
         logistic = [
             (m.candidate, m.fitted)
             for m in models
@@ -167,8 +159,7 @@ class Analysis:
         if study.survey and logistic:
             report_design_based(results, training, study.survey, cohort, wide_inputs, logistic)
         self._choose(validator, models, version, champion)
-        query = f"select {records.unit} as unit from {training.rows}"
-        database.write_parquet(records.connection, query, self.folder / registry.TRAINED_ON)
+        records.keep_units(training.rows, self.folder / registry.TRAINED_ON)
         return True
 
     def _fit_all(
@@ -191,45 +182,6 @@ class Analysis:
             ]
             raise NotEstimable(reasons[0].rstrip("."))
         return models
-
-    def _report_all(
-        self, validator: Validator, models: list[Validated], is_event: np.ndarray, version: Version
-    ) -> None:
-        study, cohort = self.study, validator.cohort
-        common = np.all(
-            [m.candidate.rows for m in models if not m.candidate.recipe.only] or [is_event | True],
-            axis=0,
-        )
-        groups = dict(evaluation.subgroups(cohort, common))
-        grid = threshold_grid(study.prevalence or version.events / version.n)
-        for model in models:
-            here, candidate = self.results.within(model=model.name), model.candidate
-            evaluation.report_model(here, validator, model, groups, grid)
-            if isinstance(model.fitted, Logistic):
-                report_effects(here, cohort, candidate, model.fitted)
-            paper_tools.report_paper_tools(here, validator, model)
-            if study.screening and candidate.gives_probability:
-                report_screening(here, validator, model, study.screening)
-            refits_quickly = isinstance(model.fitted, Logistic) or (
-                isinstance(model.fitted, Classifier) and not study.holdout
-            )
-            if study.validation.bootstrap and refits_quickly and candidate.trainer and model.fitted:
-                patient = cohort.cluster if cohort.patient is None else cohort.patient
-                try:
-                    found = optimism(
-                        candidate.trainer,
-                        Resampler(candidate.trainer, candidate.counts(cohort), patient),
-                        model.fitted,
-                        np.column_stack(list(candidate.views.values())),
-                        draws=study.validation.bootstrap,
-                        seed=study.validation.seed,
-                    )
-                except NotEstimable as reason:
-                    here.note("no_bootstrap", f"{model.name} has no corrected figures: {reason}.")
-                else:
-                    evaluation.report_optimism(here, model, found)
-        evaluation.report_rule(self.results, validator, is_event, groups)
-        report_comparisons(self.results, validator, models, is_event)
 
     def _choose(
         self, validator: Validator, models: list[Validated], version: Version, champion: Base | None

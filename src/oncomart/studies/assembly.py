@@ -64,11 +64,13 @@ def assemble(
     if study.hospital:
         ends = [table[f"{end}_hospital"].to_numpy() for end in ("least", "greatest")]
         hospitals = np.column_stack(ends)
+    outcome = table["outcome"].to_numpy().astype(np.int64)
     cohort = Cohort(
         classes=study.classes,
         inputs=inputs,
         columns={name: input_values(item, raw[name]) for name, item in inputs.items()},
-        outcome=table["outcome"].to_numpy().astype(np.int64),
+        outcome=outcome,
+        is_event=np.isin(study.classes, study.positive_classes)[outcome],
         count=table["count"].to_numpy().astype(float),
         bucket=table["bucket"].to_numpy().astype(np.int64),
         labels={name: _labels(column) for name, column in named("label.").items()},
@@ -82,11 +84,10 @@ def assemble(
         hospitals=hospitals,
     )
     kept, attrition = np.ones(len(cohort), bool), []
-    positive = np.isin(np.array(study.classes)[cohort.outcome], study.positive_classes)
     for label, usable in requirements(study, inputs, cohort.columns):
         if (lost := kept & ~usable).any():
             kept &= usable
-            n, events = cohort.count[kept].sum(), cohort.count[kept & positive].sum()
+            n, events = cohort.count[kept].sum(), cohort.count[kept & cohort.is_event].sum()
             attrition.append(Remaining(label, int(n), int(events), cohort.from_one_hospital(lost)))
     cohort = cohort.take(kept)
     narrowed = {name: _narrowed(item, cohort.columns[name]) for name, item in inputs.items()}

@@ -42,11 +42,11 @@ def check_events(counts: Floats, parameters: int) -> Check:
 
 
 def find_leaks(
-    cohort: Cohort, names: Collection[str], is_event: Flags, outcome_columns: Collection[str]
+    cohort: Cohort, names: Collection[str], outcome_columns: Collection[str]
 ) -> dict[str, str]:
     """The predictors that seem to be known only after the outcome, and why."""
     leaks = {}
-    sides = cohort.count * is_event, cohort.count * ~is_event
+    sides = cohort.count * cohort.is_event, cohort.count * ~cohort.is_event
     for name in names:
         values = cohort.columns[name]
         known = ~np.isnan(values)

@@ -23,6 +23,7 @@ class Cohort:
     inputs: dict[str, Input]
     columns: dict[str, Floats]
     outcome: Ints
+    is_event: Flags  # whether that is one of the study's positive classes
     count: Floats
     bucket: Ints
     labels: dict[str, Labels]  # site, period, subgroups and severity
@@ -37,6 +38,10 @@ class Cohort:
     @cached_property
     def counts(self) -> Floats:
         return np.eye(len(self.classes))[self.outcome] * self.count[:, None]
+
+    @property
+    def share_of_events(self) -> float:
+        return float(self.count @ self.is_event / self.count.sum())
 
     def take(self, rows: Flags) -> "Cohort":
         def subset(value: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oncomart.learn.classifier import Classifier
 from oncomart.stats.roc import auc, auc_interval, compare_aucs
-from oncomart.stats.types import Flags, Floats, NotEstimable
+from oncomart.stats.types import Floats, NotEstimable
 from oncomart.studies.results import Results, attempt
 from oncomart.studies.sample import Sample
 from oncomart.studies.validation import Validated, Validator
@@ -27,9 +27,7 @@ def compare(sample: Sample, other: Floats) -> dict[str, Any]:
     return {**row, "auc_difference": found.difference, "z": found.z, "p_value": found.p_value}
 
 
-def report_comparisons(
-    results: Results, validator: Validator, models: Sequence[Validated], is_event: Flags
-) -> None:
+def report_comparisons(results: Results, validator: Validator, models: Sequence[Validated]) -> None:
     study, cohort = validator.study, validator.cohort
     # Recalibration keeps the order of patients, so it would repeat its equation's tests.
     models = [model for model in models if model.candidate.kind != "recalibrated"]
@@ -46,7 +44,7 @@ def report_comparisons(
     results = results.within(outcome_class=study.positive_name)
     for name in study.definitions():
         item, values = cohort.inputs[name], cohort.columns[name]
-        alone = Sample.of(cohort, values, is_event, validator.sampling)
+        alone = Sample.of(cohort, values, cohort.is_event, validator.sampling)
         if len(item.levels) > 2 or len(alone.merged[0]) < 2:
             continue  # unordered levels rank nobody
         area, _ = attempt(lambda s=alone: auc_interval(*s.merged, cluster=s.cluster))  # type: ignore[misc]

@@ -7,7 +7,7 @@ import numpy as np
 
 from oncomart.learn.patterns import add_up, group_rows
 from oncomart.stats import descriptive
-from oncomart.stats.types import Flags, Floats
+from oncomart.stats.types import Floats
 from oncomart.studies.cohort import Cohort
 from oncomart.studies.results import Results, with_limits
 from oncomart.studies.sample import Sample, Sampling
@@ -16,9 +16,7 @@ from oncomart.studies.spec import Study
 ALL = "all"
 
 
-def report_descriptives(
-    results: Results, cohort: Cohort, names: Iterable[str], is_event: Flags
-) -> None:
+def report_descriptives(results: Results, cohort: Cohort, names: Iterable[str]) -> None:
     classes = (*cohort.classes, ALL)
     for name in names:
         item = cohort.inputs[name]
@@ -61,7 +59,9 @@ def report_descriptives(
         test("chi_square", partial(descriptive.chi_square, counts[known]))
         # The thesis's analysis of variance: the outcome, as 0 or 1, across the levels.
         sides = add_up(
-            position, np.column_stack([~is_event, is_event]) * cohort.count[:, None], len(values)
+            position,
+            np.column_stack([~cohort.is_event, cohort.is_event]) * cohort.count[:, None],
+            len(values),
         )
         test("anova", partial(descriptive.anova, np.array([0.0, 1.0]), sides[known].T))
 
@@ -74,7 +74,7 @@ def _summary(values: Floats, counts: Floats) -> dict[str, float | None]:
     return {"n": counts.sum(), "mean": mean, "sd": sd, "median": median, "q1": q1, "q3": q3}
 
 
-def report_detection_rates(results: Results, study: Study, cohort: Cohort, is_event: Flags) -> None:
+def report_detection_rates(results: Results, study: Study, cohort: Cohort) -> None:
     """Findings that are never recorded are left out, as are patients who lack one of the others."""
     findings = {
         step.label: labels
@@ -85,7 +85,7 @@ def report_detection_rates(results: Results, study: Study, cohort: Cohort, is_ev
         return
     known = np.all([labels.codes >= 0 for labels in findings.values()], axis=0)
     group, member = group_rows([labels.codes for labels in findings.values()], len(cohort))
-    everyone = Sample.of(cohort, np.zeros(len(cohort)), is_event, Sampling())
+    everyone = Sample.of(cohort, np.zeros(len(cohort)), cohort.is_event, Sampling())
     for number, row in enumerate(member):
         if known[row]:
             words = (f"{label}: {of.names[of.codes[row]]}" for label, of in findings.items())

@@ -42,8 +42,8 @@ def report_model(
         if evaluation.failures:
             results.note(
                 "failed_split",
-                f"{model.name}: {len(evaluation.failures)} {name.replace('_', ' ')} fits failed, and "
-                f"their patients are not in those figures ({evaluation.failures[0]}).",
+                f"{model.name}: {len(evaluation.failures)} {name.replace('_', ' ')} fits failed, "
+                f"and their patients are not in those figures ({evaluation.failures[0]}).",
             )
         is_validated = name == model.validated_by
         wanted = groups if is_validated else {}
@@ -70,7 +70,7 @@ def report_model(
                 for (cutoff_view, policy), cutoffs in evaluation.cutoffs.items():
                     if cutoff_view == view:
                         _report_policy(here.within(policy=policy), sample, cutoffs)
-                if is_probability and (is_validated or subgroup == ALL):
+                if is_probability and (is_validated or name == "apparent"):
                     own = model.threshold if view == positive_view else None
                     at = sorted({*grid, *([own] if own and 0 < own < 1 else [])})
                     decisions.report_decisions(
@@ -89,14 +89,14 @@ def _report_policy(results: Results, sample: Sample, cutoffs: np.ndarray) -> Non
         )
 
 
-def report_rule(
-    results: Results, validator: Validator, is_event: Flags, groups: dict[str, Flags]
-) -> None:
+def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]) -> None:
     """Today's rule, on the whole cohort and on the holdout. Unknown counts as not positive."""
     cohort = validator.cohort
     if RULE not in cohort.flags:
         return
-    everyone = Sample.of(cohort, cohort.flags[RULE].astype(float), is_event, validator.sampling)
+    everyone = Sample.of(
+        cohort, cohort.flags[RULE].astype(float), cohort.is_event, validator.sampling
+    )
     samples = {"external": everyone}
     for _, held_out in validator.holdout():
         samples["holdout"] = everyone.where(held_out)

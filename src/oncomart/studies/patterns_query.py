@@ -11,7 +11,7 @@ from oncomart.errors import InputError
 from oncomart.learn.spec import Step
 from oncomart.studies.records import INVALID_OUTCOME, Records, first_unmet, holds
 from oncomart.studies.spec import BUCKETS
-from oncomart.tables import identifier, read_parquet
+from oncomart.tables import identifier
 
 RULE, LATE, UNSEEN = "rule", "late", "unseen"
 SITE, PERIOD, SEVERITY = "site", "period", "severity"
@@ -109,7 +109,7 @@ class TrainingRows:
             columns[f"label.{PERIOD}"] = f"cast(year({records.date}) as string)"
             columns[f"flag.{LATE}"] = f"{records.date} >= date '{temporal_from}'"
         if seen_by_champion:
-            seen = f"select seen.unit from {read_parquet([seen_by_champion])} as seen"
+            seen = f"select seen.unit from {records.units_in(seen_by_champion)} as seen"
             columns[f"flag.{UNSEEN}"] = f"{records.unit} not in ({seen})"
         matter = rows_a_patient > _ROWS_A_PATIENT_THAT_MATTER
         apart = rows_a_patient > 1 and patients <= _MOST_PATIENTS_KEPT_APART

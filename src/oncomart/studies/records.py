@@ -1,7 +1,9 @@
 """A study's table as SQL: which rows are eligible, their outcome, and the values models read."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,7 @@ from oncomart.errors import InputError, OncomartError
 from oncomart.learn.card import UNKNOWN_LEVEL, Input
 from oncomart.stats.types import Floats
 from oncomart.studies.spec import Study
-from oncomart.tables import Table, identifier, literal
+from oncomart.tables import Table, identifier, literal, read_parquet
 from oncomart.workspace import Workspace
 
 INVALID_OUTCOME = -1
@@ -88,6 +90,13 @@ class Records:
         codes = [self.study.classes.index(name) for name in self.study.positive_classes]
         return f"({self.outcome}) in ({', '.join(map(str, codes))})"
 
+    def keep_units(self, rows: str, path: Path) -> None:
+        """Store who is in `rows`, so that a later version can be judged on other patients."""
+        database.write_parquet(self.connection, f"select {self.unit} as unit from {rows}", path)
+
+    def units_in(self, path: Path) -> str:
+        return read_parquet([path])
+
     def require_unique_key(self) -> None:
         if self.table.key and set(self.table.key) <= set(self.study.key):
             return  # the mart's own tests hold it to that key
@@ -103,6 +112,13 @@ class Records:
                 f"{self.study.table}, but {faults:,} of its values are repeated or empty. "
                 "A key may list several columns."
             )
+
+
+class RemoteTable(Table):
+    """A table whose rows stay in another engine, which runs the same SQL."""
+
+    @abstractmethod
+    def open_records(self, study: Study) -> AbstractContextManager[Records]: ...
 
 
 def holds(condition: str) -> str:
@@ -121,10 +137,15 @@ def open_records(
     workspace: Workspace, study: Study, marts: Mapping[str, Table]
 ) -> Iterator[Records]:
     tables = study.tables_read(marts)
+    own = next(iter(tables.values()))
+    if isinstance(own, RemoteTable):
+        with own.open_records(study) as records:
+            yield records
+        return
     with database.connect(workspace) as connection:
         try:
             database.create_views(connection, workspace.root, tables)
-            yield Records(study, next(iter(tables.values())), connection)
+            yield Records(study, own, connection)
         except database.DatabaseError as error:
             kind, cause = type(error).__name__.removesuffix("Exception"), str(error).split("\n")[0]
             if kind in ("Parser", "Binder", "Catalog"):

@@ -103,7 +103,9 @@ def open_model(
 
     state = read_state(workspace, study)
     current = state.history[-1] if state.history else None
-    found = _chosen_version(workspace, study, state, version or (current.version if current else None))
+    found = _chosen_version(
+        workspace, study, state, version or (current.version if current else None)
+    )
     model = model or (current.model if current else found.proposed)
     if reason := _chosen_model(study, found, model).no_lookup:
         raise InputError(f"{study}/{model} gives no probabilities. {reason}")

@@ -79,7 +79,9 @@ class Sample:
 
     @cached_property
     def cluster(self) -> Ints | None:
-        return None if self.cohort.cluster is None else self.cohort.cluster[self.rows]
+        if self.cohort.cluster is None:
+            return None
+        return np.unique(self.cohort.cluster[self.rows], return_inverse=True)[1]
 
     @cached_property
     def size(self) -> dict[str, int]:
