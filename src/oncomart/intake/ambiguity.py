@@ -25,6 +25,8 @@ class _Evidence:
     marks: set[str] = field(default_factory=set)
     orders: set[str] = field(default_factory=lambda: {"dmy", "mdy", "ymd"})
     date_conflicts: set[frozenset[str]] = field(default_factory=set)
+    date_separator: str = "/"
+    short_years: bool = False
     words: set[str] = field(default_factory=set)
     doubts: dict[str, int] = field(default_factory=dict)
 
@@ -35,7 +37,9 @@ class _Evidence:
             self.words.add(kind)
             if kind == "-":
                 self.doubts.setdefault("minus", line)
-        elif dates := readings(split_time(text)[0]):
+        elif dates := readings(day := split_time(text)[0]):
+            self.date_separator = day.strip("0123456789")[0]
+            self.short_years = not day[-4:].isdigit()
             self.orders &= dates.keys()
             for pair in ({"dmy", "mdy"}, {"dmy", "ymd"}, {"mdy", "ymd"}):
                 if len({dates[order] for order in pair if order in dates}) > 1:
@@ -109,14 +113,17 @@ def _date_order(stream: Stream, name: str, seen: _Evidence) -> str | None:
     if seen.orders and not any(pair <= seen.orders for pair in seen.date_conflicts):
         return min(seen.orders)
     shows = "does not show which" if seen.orders else "has dates of both kinds"
-    year = "%y" if "ymd" in seen.orders else "%Y"
+    year = "%y" if seen.short_years else "%Y"
+    fields = {"d": "%d", "m": "%m", "y": year}
+    orders = sorted(seen.orders or ("dmy", "mdy"))
+    formats = [seen.date_separator.join(map(fields.__getitem__, order)) for order in orders]
+    lines = " or ".join(f'`date_format: "{pattern}"`' for pattern in formats)
     raise _refusal(
         stream,
         name,
         seen.doubts["date"],
-        f"a date written like 03/04/2012 may have the day or the month first, and the column "
-        f'{shows}. Add the mapping line `date_format: "%d/%m/{year}"` or '
-        f'`date_format: "%m/%d/{year}"`.',
+        "a date written like 03/04/2012 can be read in more than one order of day, month and "
+        f"year, and the column {shows}. Add the mapping line {lines}.",
     )
 
 

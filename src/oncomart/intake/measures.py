@@ -139,7 +139,7 @@ def _direction(batch: Batch, outcome: Column, recent: Sequence[Batch]) -> Iterat
         noise = math.hypot(now.error, error)
         # Cases may be enriched. Only the mirror image of the usual share is suspect.
         mirrored = abs(now.value - (1 - usual)) < 2.5 * noise + 0.02 and 0 < now.value < 1
-        if mirrored and z < 2 and math.isfinite(noise):
+        if mirrored and z <= 0 and math.isfinite(noise):
             allowed = max(0.25, 4 * noise)
             alarm = (
                 f"{outcome.name} is true in {now.value:.0%} of rows, against {usual:.0%} in "

@@ -34,6 +34,7 @@ _STATISTICAL = {
 }
 # pyreadstat finds a chunk by reading past the rows before it, so chunks are large.
 _CHUNK_CELLS = 10_000_000
+_XPORT_RECORD_BYTES = 80
 
 
 def open_parquet(file: DataFile) -> Stream:
@@ -76,6 +77,8 @@ def open_statistical(file: DataFile) -> Stream:
             reader = getattr(pyreadstat, function)
             return reader(file.path, output_format="polars", **options, **more)
 
+    if function == "read_xport" and file.path.stat().st_size % _XPORT_RECORD_BYTES:
+        raise InputError(f"{file.name}: the file is cut short")  # it states no number of rows
     _, meta = fetch(metadataonly=True)
     names = grid.column_names(file, meta.column_names)
     own = dict(zip(names, meta.column_names, strict=True))

@@ -1,0 +1,81 @@
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+from oncomart.intake.ingest import ingest
+from oncomart.intake.repair import faults
+from oncomart.workspace import Workspace
+
+
+@dataclass
+class Desk:
+    """An analyst's workspace, with a folder of their own files beside it."""
+
+    workspace: Workspace
+    folder: Path
+
+    def __post_init__(self):
+        self._numbers = count(1)
+
+    def save(self, content, name=None):
+        path = self.folder / (name or f"export{next(self._numbers)}.csv")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def load(self, content, source="prostate_biopsies", mapping=None, **options):
+        path = content if isinstance(content, Path) else self.save(content)
+        if isinstance(mapping, str):
+            mapping = self.save(mapping, "mapping.yml")
+        (batch,) = ingest(self.workspace, source, path, mapping=mapping, **options)
+        assert batch.rows_read == batch.rows_loaded + batch.rows_filtered + batch.rows_quarantined
+        assert batch.rows_loaded == len(self.rows(batch))
+        return batch
+
+    def rows(self, batch):
+        parts = (pq.read_table(self.workspace.root / part) for part in batch.parts)
+        return [row for part in parts for row in part.to_pylist()]
+
+    def column(self, batch, name):
+        return [row[name] for row in self.rows(batch)]
+
+    def records(self, batch):
+        """The rows without where they came from."""
+        return [{k: v for k, v in row.items() if k[0] != "_"} for row in self.rows(batch)]
+
+    def faults(self, batch):
+        found = faults(self.workspace, batch)
+        return sorted((f["line"], f["column_name"] or "", f["reason"]) for f in found)
+
+    def stored_bytes(self):
+        """Every file's bytes, and each Parquet file's content once decompressed."""
+        files = [path for path in self.workspace.data.rglob("*") if path.is_file()]
+        parts = [pq.read_table(path) for path in files if path.suffix == ".parquet"]
+        return b"".join(map(Path.read_bytes, files)) + str([p.to_pydict() for p in parts]).encode()
+
+
+@pytest.fixture(scope="session")
+def new_desk(tmp_path_factory):
+    def make(settings=""):
+        folder = tmp_path_factory.mktemp("desk")
+        (folder / "workspace").mkdir()
+        (folder / "workspace" / "oncomart.yml").write_text(f"format_version: 1\n{settings}")
+        return Desk(Workspace.open(folder / "workspace"), folder)
+
+    return make
+
+
+@pytest.fixture
+def desk(new_desk):
+    return new_desk()
+
+
+@pytest.fixture(scope="module")
+def no_batch_checks():
+    """For tests of rows alone, which Great Expectations would only slow down."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("oncomart.intake.batching.run_checks", lambda measures: ())
+        yield

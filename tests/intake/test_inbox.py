@@ -1,0 +1,86 @@
+import subprocess
+import sys
+
+import pytest
+
+from oncomart.intake import inbox
+from oncomart.intake.inbox import InboxReport, load_inbox
+from oncomart.intake.repair import withdraw
+
+pytestmark = pytest.mark.usefixtures("no_batch_checks")
+
+
+@pytest.fixture
+def drop(desk, monkeypatch):
+    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    return lambda name, text: desk.save(text, f"workspace/inbox/prostate_biopsies/{name}")
+
+
+def test_one_bad_file_stops_no_other_and_is_reported_until_mended(desk, drop):
+    drop("a.csv", "id,psa\n1,4\n")
+    drop("b.csv", "record_id\n2\n")
+    drop("~$b.xlsx", "an Office lock")
+    drop("../nowhere/c.csv", "record_id\n3\n")
+    first, second = load_inbox(desk.workspace), load_inbox(desk.workspace)
+    assert [batch.file for batch in first.batches] == ["b.csv"]
+    assert (second.batches, second.refused, len(first.refused)) == ([], first.refused, 2)
+    drop("a.yml", "columns: {record_id: id}")
+    mended = load_inbox(desk.workspace)
+    assert ([batch.file for batch in mended.batches], len(mended.refused)) == (["a.csv"], 1)
+
+
+def test_a_folders_mapping_applies_unless_a_file_has_its_own(desk, drop):
+    for name, site in (("hospital.yml", "A"), ("own.yml", "B"), ("west/mapping.yml", "C")):
+        drop(name, f"columns: {{site: {{constant: {site}}}}}")
+    names = ("plain.csv", "own.csv", "west/w.csv", "east/e.csv")
+    paths = [drop(name, f"record_id\n{number}\n") for number, name in enumerate(names)]
+    sites = {batch.file: batch.constants["site"] for batch in load_inbox(desk.workspace).batches}
+    assert sites == {"plain.csv": "A", "own.csv": "B", "w.csv": "C", "e.csv": "A"}
+    paths[1].unlink()
+    assert load_inbox(desk.workspace) == InboxReport()
+
+
+def test_a_file_loaded_by_hand_is_not_loaded_again_without_its_mapping(desk, drop):
+    path = drop("a.csv", "id,psa\n1,4\n")
+    assert load_inbox(desk.workspace).refused
+    desk.load(path, mapping="columns: {record_id: id}")
+    assert load_inbox(desk.workspace) == InboxReport()
+
+
+def test_a_new_mapping_does_not_bring_a_withdrawn_file_back_unasked(desk, drop):
+    drop("a.csv", "record_id\n1\n")
+    withdraw(desk.workspace, load_inbox(desk.workspace).batches[0].batch_id)
+    drop("mapping.yml", "columns: {site: {constant: A}}")
+    assert [batch.status for batch in load_inbox(desk.workspace).batches] == ["held"]
+
+
+def test_a_file_that_is_still_growing_waits(desk, drop, monkeypatch):
+    drop("a.csv", "record_id,psa\n1,4")
+    with monkeypatch.context() as patch:
+        patch.setattr(inbox, "_wait_for_quiet", lambda _: drop("a.csv", "record_id,psa\n1,45\n"))
+        assert load_inbox(desk.workspace) == InboxReport(waiting=["prostate_biopsies/a.csv"])
+    assert desk.column(load_inbox(desk.workspace).batches[0], "psa_ng_ml") == [45]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows who is writing")
+def test_a_stalled_copy_waits(desk, drop):
+    with drop("a.csv", "record_id,psa\n1,4").open("a"):
+        assert load_inbox(desk.workspace).waiting
+    assert load_inbox(desk.workspace).batches
+
+
+def test_with_nothing_new_no_file_is_hashed_and_nothing_heavy_is_imported(desk, drop):
+    drop("a.csv", "record_id\n1\n")
+    load_inbox(desk.workspace)
+    script = """if True:
+        import hashlib, pathlib, sys
+        from oncomart.intake.inbox import load_inbox
+        from oncomart.workspace import Workspace
+        del hashlib.file_digest
+        load_inbox(Workspace.open(pathlib.Path(sys.argv[1])))
+        print({"pyarrow", "polars", "pandera", "great_expectations", "duckdb"} & set(sys.modules))
+    """
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, desk.workspace.root]).strip()
+        == b"set()"
+    )
