@@ -1,0 +1,1 @@
+"""Pages and controls. Their content comes from `oncomart.presentation`."""

@@ -1,0 +1,123 @@
+"""Nomograms, trees, icon arrays and one person's marker."""
+
+from collections.abc import Sequence
+
+from oncomart.presentation.charts.base import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    Spec,
+    axis,
+    by_series,
+    finish,
+    plot,
+)
+from oncomart.presentation.rows import Row, Rows
+
+_TIP = {"field": "tip", "type": "nominal"}
+_BARE = {"type": "quantitative", "axis": None}
+_PERSON = (
+    "M-.3-.68a.3.3 0 1 0 .6 0a.3.3 0 1 0-.6 0z"
+    "M-.5.35v-.35q0-.3.3-.3h.4q.3 0 .3.3v.35h-.2v.65h-.6v-.65z"
+)
+
+
+def nomogram(ticks: Rows, marks: Sequence[Row], title: str) -> Spec:
+    """An axis for each `label`, with a `level` at each of its `points`. `marks` are a patient's."""
+    placed = []
+    span = max(row["points"] for row in ticks) - min(row["points"] for row in ticks)
+    for own in ticks.by("label").values():
+        ends = {-13: -span, 14: -span}  # how far the text above and below the axis has come
+        for row in sorted(own, key=lambda row: row["points"]):
+            half = (len(row["level"]) + 1) * span / 150
+            side = next((s for s, end in ends.items() if row["points"] - half > end), None)
+            if side is not None:
+                ends[side] = row["points"] + half
+            placed.append(
+                {"label": row["label"], "x": row["points"], "tip": row["level"], "at": side}
+            )
+    x = axis("x", title, nice=False, zero=False, padding=30)
+    x["axis"]["tickCount"] = 10
+    y = {"field": "label", "type": "nominal", "scale": {"domain": ticks.distinct("label")}}
+    y["axis"] = {"title": None, "minExtent": 170, "maxExtent": 170, "labelLimit": 165}
+    chart = plot(placed).encode(x=x, y=y)
+    layers = [
+        chart.mark_line(color=GREY).encode(detail="label:N"),
+        chart.mark_tick(color=GREY, size=10, thickness=1.5, opacity=1).encode(tooltip=_TIP),
+    ]
+    for side in {row["at"] for row in placed} - {None}:
+        texts = plot(row for row in placed if row["at"] == side).encode(x=x, y=y, text=_TIP)
+        layers.append(texts.mark_text(dy=side, fontSize=11))
+    if marks:
+        dots = plot(marks).mark_point(shape="diamond", size=130, filled=True, color=RED, opacity=1)
+        layers.append(dots.encode(x=x, y=y, tooltip=_TIP))
+    return finish(*layers, height=52 * len(ticks.distinct("label")))
+
+
+def tree(nodes: Rows) -> Spec:
+    """Each `node` on a line of its own, indented under its `parent`, with its `label` and `tip`."""
+    children, placed, links = nodes.by("parent"), [], []
+
+    def place(node: Row, depth: int) -> None:
+        line = len(placed)
+        placed.append(node | {"x": depth, "y": line, "end": 30})
+        for child in children.get(node["node"], ()):
+            below = len(placed)
+            links.append({"x": depth, "y": line, "x2": depth, "y2": below})
+            links.append({"x": depth, "y": below, "x2": depth + 1, "y2": below})
+            place(child, depth + 1)
+
+    place(children[None][0], 0)
+    x = _BARE | {"field": "x", "scale": {"domain": [-0.3, 30], "nice": False}}
+    y = _BARE | {"field": "y", "scale": {"domain": [len(placed) - 0.5, -0.5], "nice": False}}
+    chart = plot(placed).encode(x=x, y=y)
+    leaves = [row for row in placed if row["node"] not in children]
+    layers = [
+        plot(links).mark_rule(color=GREY).encode(x=x, y=y, x2="x2", y2="y2") if links else None,
+        chart.mark_circle(size=40, color=GREY, opacity=1),
+        plot(leaves)
+        .mark_point(size=130, filled=True, opacity=1)
+        .encode(x=x, y=y, **by_series(sorted(leaves, key=lambda row: row["series"]), "shape")),
+        chart.mark_text(align="left", dx=12).encode(text="label:N"),
+        chart.mark_text(align="right").encode(x=x | {"field": "end"}, text=_TIP),
+    ]
+    return finish(*(layer for layer in layers if layer is not None), height=24 * len(placed))
+
+
+def icon_array(affected: int, people: int) -> Spec:
+    across = 20 if people == 100 else 50
+    figures = [{"x": n % across, "y": n // across} for n in range(people)]
+    x = {"field": "x", "type": "ordinal", "axis": None, "scale": {"domain": list(range(across))}}
+    y = {"field": "y", "type": "ordinal", "axis": None}
+    shape, size = (_PERSON, 620) if people == 100 else ("circle", 30)
+    layers = [
+        plot(part).mark_point(shape=shape, size=size, filled=True, **look).encode(x=x, y=y)
+        for part, look in (
+            (figures[:affected], {"color": RED, "opacity": 1}),
+            (figures[affected:], {"color": GREY, "opacity": 0.35}),
+        )
+        if part
+    ]
+    return finish(*layers, height=170)
+
+
+def marker_series(tests: Sequence[Row], cutoff: float, time_title: str, unit: str) -> Spec:
+    """Results `y` over time `x`. Those with `positive` stand out and carry their `label`."""
+    x, y = axis("x", time_title, "~f", zero=False, padding=24), axis("y", unit, padding=20)
+    chart = plot(tests).encode(x=x, y=y)
+    line = plot([{"y": cutoff, "label": f"Cut-off {cutoff:g}"}]).encode(y=y)
+    layers = [
+        line.mark_rule(color=GREY, strokeDash=[4, 4]),
+        line.mark_text(align="left", x=4, dy=-8).encode(text="label:N"),
+        chart.mark_line(color=BLUE),
+        chart.mark_circle(size=70, color=BLUE, opacity=1).encode(tooltip=_TIP),
+    ]
+    if positives := [test for test in tests if test["positive"]]:
+        fired = plot(positives).encode(x=x, y=y, tooltip=_TIP)
+        layers += [
+            fired.mark_point(shape="triangle-up", size=260, filled=True, color=ORANGE, opacity=1),
+            fired.mark_text(align="right", dx=-12, dy=-8, color=INK).encode(text="label:N"),
+        ]
+    return finish(*layers, height=240)

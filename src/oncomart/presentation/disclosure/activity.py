@@ -1,0 +1,58 @@
+"""Protecting counts that change with each night's files: worklists, batches and monitoring.
+
+They overlap each other and the cohorts in ways that nobody tracks, so none is given exactly. Each
+is rounded up to a multiple of the limit, and shares are taken from the rounded counts.
+"""
+
+from oncomart.presentation.disclosure.cells import Policy
+from oncomart.presentation.rows import Row, Rows, with_limits
+
+# For each table: the columns that pass unchanged, and the counts. All others are dropped.
+_TABLES = {
+    "waiting": ("study", "waiting flagged newly_above rule_positive unscored"),
+    "batches": (
+        "source batch_id sequence status file format loaded_at synthetic",
+        "rows_loaded rows_filtered rows_quarantined cells_blanked",
+    ),
+    "checks": ("batch_id check_name column_name passed", ""),
+    "constants": ("source batch_id column_name value", ""),
+    "reasons": ("source column_name reason action", "cells"),
+    "missingness": ("source batch_id column_name", "rows_loaded missing"),
+    "codes": ("year code_system", "discharges without_diagnoses with_unknown_codes"),
+    "alerts": ("study kind message", ""),
+    "drift": ("study kind name batch_id sequence stability_index shifted", "n"),
+    "performance": ("study model_version period period_start", "matured verified events"),
+}
+_FIGURES = {
+    "drift": ["median", "reference_median"],
+    "performance": with_limits("auc", "observed_over_expected", "calibration_slope"),
+}
+_SHARES = {
+    "missingness": ("missing_share", "missing", "rows_loaded"),
+    "performance": ("verified_share", "verified", "matured"),
+}
+
+
+def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:
+    if not policy.limit:
+        return rows
+    kept, counts = (names.split() for names in _TABLES[table])
+    protected = Rows()
+    for row in rows:
+        shown = dict.fromkeys(row) | {name: row[name] for name in kept}
+        shown |= {
+            name: row[name] and -(-row[name] // policy.limit) * policy.limit for name in counts
+        }
+        if table in _SHARES:
+            share, part, whole = _SHARES[table]
+            shown[share] = shown[part] / shown[whole] if shown[whole] > policy.limit else None
+        if table in _FIGURES and _is_large(row, policy):
+            shown |= {name: row[name] for name in _FIGURES[table]}
+        protected.append(shown)
+    return protected
+
+
+def _is_large(row: Row, policy: Policy) -> bool:
+    if "events" in row:
+        return min(row["events"], row["verified"] - row["events"]) > policy.limit
+    return row["n"] * (1 - (row["missing_share"] or 0)) > policy.limit + 0.5

@@ -1,0 +1,232 @@
+"""Protecting the tables that cut a cohort by score.
+
+Thresholds, curves, histograms and point scores all cut the same ranking, so they share one ledger.
+A model's counts are given for one population and one evaluation. Only the first model and today's
+rule are split further, by one variable at a time.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from oncomart.presentation.disclosure.cells import Ledger, size_of
+from oncomart.presentation.disclosure.cohort import Cohort
+from oncomart.presentation.findings import ALL, COMMON, RULE
+from oncomart.presentation.rows import Row, Rows, blanked, with_limits
+
+TABLES = ("decisions", "cutoffs", "missed", "roc", "distributions")
+Size = tuple[int, int]
+
+_CURVE_POINTS = 20
+_SPLIT_BY_OUTCOME = ("tp", "fp", "fn", "tn", "net_benefit", *with_limits("missed"))
+
+
+class Cuts:
+    """Fills `tables`, in order of what a decision needs most."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self.cohort, self.exact, self.policy = cohort, cohort.exact, cohort.policy
+        self.tables: dict[str, Rows] = defaultdict(Rows)
+        self._sizes = Ledger(self.policy, cohort.size)
+        self._ledgers: dict[tuple[str, Size], Ledger] = {}
+        self.shown_sizes = {cohort.size}
+        self.first = str(self.exact.headline)
+        self.populations = self._populations(self.first)
+        self.reference = self.populations.get(ALL)
+        self.groups: list[str] = []
+        if self.reference and self.admit_size(self.reference):
+            self.groups = self._shown_groups(self.reference)
+        with_points = self.exact.rows("point_risks").distinct("model")
+        for model in dict.fromkeys([self.first, RULE, *self.exact.models]):
+            if model not in cohort.bare_models:
+                self._add_model(model, whole_cohort=model in (self.first, RULE, *with_points))
+
+    def admit_size(self, size: Size) -> bool:
+        if self._sizes.admit(size):
+            self.shown_sizes.add(size)
+        return size in self.shown_sizes
+
+    def admit(self, model: str, size: Size, tp: float, fp: float) -> bool:
+        return self._ledger(model, size).admit([tp, fp, tp + fp])
+
+    def _ledger(self, model: str, size: Size) -> Ledger:
+        ranking = model.partition("_recalibrated_")[0]  # recalibration keeps the order
+        return self._ledgers.setdefault((ranking, size), Ledger(self.policy, [*size, sum(size)]))
+
+    def _populations(self, model: str) -> dict[str, Size]:
+        if model == RULE:
+            rows = self.exact.validated("cutoffs", RULE)
+        else:
+            rows = self.exact.validated("metrics", model, metric="auc")
+        return {row["subgroup"]: size_of(row) for row in rows}
+
+    def _shown_groups(self, whole: Size) -> list[str]:
+        metrics = self.exact.validated("metrics", self.first, metric="auc")
+        lone = {row["subgroup"] for row in metrics if self.policy.is_lone(row)}
+        shown = []
+        for variable, names in _families(self.populations).items():
+            secret = lone.copy()
+            if variable in self.cohort.partly_hidden:
+                levels = self.cohort.shown_levels(variable)
+                secret |= {name for name in names if name.partition("=")[2] not in levels}
+            sizes = {name: self.populations[name] for name in names}
+            shown += self.policy.shown(sizes, whole, secret=secret)
+        return [name for name in shown if name != COMMON or self.admit_size(self.populations[name])]
+
+    def _add_model(self, model: str, *, whole_cohort: bool) -> None:
+        populations = self._populations(model)
+        compared = not whole_cohort and COMMON in populations
+        subgroup = COMMON if compared and self.admit_size(populations[COMMON]) else ALL
+        size = populations.get(subgroup)
+        if size is None or not self.admit_size(size):
+            return
+        decisions = self.exact.validated("decisions", model, subgroup=subgroup)
+        counted = Rows()
+        for row in sorted(decisions, key=_priority):
+            if self.policy.is_lone(row):
+                continue
+            if self.admit(model, size, row["tp"], row["fp"]):
+                counted.append(row)
+            elif self._admit_total(model, size, row):
+                self.tables["decisions"].append(blanked(row, _SPLIT_BY_OUTCOME))
+        self.tables["decisions"] += counted
+        cutoffs = self._cutoffs(model, subgroup, size, decisions, counted)
+        self.tables["cutoffs"] += cutoffs
+        if model != RULE:
+            self._add_curve(model, size, counted, is_whole=subgroup == ALL)
+        if model in (self.first, RULE) and size == self.reference:
+            self._add_subgroups(model, size, counted)
+            self._add_grades(model, size, counted)
+            self._add_bands(size, counted.having("threshold"))
+
+    def _admit_total(self, model: str, size: Size, row: Row) -> bool:
+        """Where a few cases are missed, how many patients are examined can still be told."""
+        return (
+            self.policy.is_small(row["fn"])
+            and min(row["tp"], row["fp"], row["tn"]) > self.policy.limit
+            and not self.exact.study["enriched"]
+            and self._ledger(model, size).admit([np.nan, np.nan, row["tp"] + row["fp"]])
+        )
+
+    def _cutoffs(self, model: str, group: str, size: Size, decisions: Rows, counted: Rows) -> Rows:
+        """The study's policy has a cut-off for each fold, so its positives are nested in no other
+        set. It is close to the study's threshold, though, and is hidden with it."""
+        own_is_shown = bool(counted.where(is_study_threshold=True))
+        shown = Rows()
+        for row in self.exact.validated("cutoffs", model, subgroup=group):
+            cells = [row[name] for name in ("tp", "fp", "fn", "tn")]
+            if size_of(row) != size or self.policy.is_lone(row) or self.policy.is_small(cells):
+                continue
+            if row["policy"] == "study" and decisions:
+                shown += [row] * own_is_shown
+            elif self.admit(model, size, row["tp"], row["fp"]):
+                shown.append(row)
+        return shown
+
+    def _add_curve(self, model: str, size: Size, counted: Rows, *, is_whole: bool) -> None:
+        points = {(row["tp"], row["fp"]) for row in counted} | {size}
+        if is_whole and not self.policy.two_hospitals:
+            exact = [(row["tp"], row["fp"]) for row in self.exact.validated("roc", model)]
+            travelled = np.array(exact).reshape(-1, 2) @ (1 / np.array(size))
+            marks = np.searchsorted(travelled, np.linspace(0, 2, _CURVE_POINTS)[1:-1])
+            points |= {exact[m] for m in marks if exact and self.admit(model, size, *exact[m])}
+        view = {"model": model, "evaluation": self.exact.models[model]["validated_by"]}
+        view["outcome_class"] = self.exact.study["outcome_class"]
+        for tp, fp in sorted(points - {(0, 0)}) if len(points) > 2 else ():
+            ppv = None if self.exact.study["enriched"] else tp / (tp + fp)
+            shares = {"sensitivity": tp / size[0], "specificity": 1 - fp / size[1], "ppv": ppv}
+            self.tables["roc"].append({**view, "threshold": None, "tp": tp, "fp": fp, **shares})
+
+    def _add_bands(self, size: Size, counted: Rows) -> None:
+        """A histogram whose edges are the thresholds shown."""
+        edges = sorted((row["threshold"], row["tp"], row["fp"]) for row in counted)
+        for low, high in pairwise([(0, *size), *edges, (1, 0, 0)]) if edges else ():
+            view = {name: counted[0][name] for name in ("model", "evaluation", "outcome_class")}
+            view |= {"kind": "band", "low": low[0], "high": high[0]}
+            self.tables["distributions"] += [
+                {**view, "true_class": name, "n": low[side] - high[side]}
+                for side, name in ((2, "others"), (1, view["outcome_class"]))
+            ]
+
+    def _add_subgroups(self, model: str, size: Size, counted: Rows) -> None:
+        rows = self.exact.validated("decisions", model).by("subgroup")
+        whole = {row["threshold"]: (row["tp"], row["fp"]) for row in counted}
+        for names in _families(rows).values():
+            own = Rows(row for name in names for row in rows[name])
+            parts = {
+                name: {row["threshold"]: (row["tp"], row["fp"]) for row in rows[name]}
+                | {ALL: size_of(rows[name][0])}
+                for name in names
+            }
+            lone = {(r["subgroup"], r["threshold"]) for r in own if self.policy.is_lone(r)}
+            shown = self._split({ALL: size, **whole}, parts, set(names) - set(self.groups), lone)
+            self.tables["decisions"] += [r for r in own if (r["subgroup"], r["threshold"]) in shown]
+
+    def _add_grades(self, model: str, size: Size, counted: Rows) -> None:
+        rows = self.exact.validated("missed", model, subgroup=ALL)
+        if self.policy.two_hospitals or not rows:
+            return
+        parts = {
+            name: {row["threshold"]: (row["missed_events"],) for row in own}
+            | {ALL: (own[0]["events"],)}
+            for name, own in rows.by("severity").items()
+        }
+        whole = {ALL: size[:1], **{row["threshold"]: (row["fn"],) for row in counted}}
+        shown = self._split(whole, parts, parts.keys() - self.shown_grades(), set())
+        self.tables["missed"] += [r for r in rows if (r["severity"], r["threshold"]) in shown]
+
+    def shown_grades(self) -> set[str]:
+        rows = self.exact.validated("missed", self.first, subgroup=ALL)
+        totals = {row["severity"]: [row["events"]] for row in rows}
+        return set(self.policy.shown(totals, [sum(total for (total,) in totals.values())]))
+
+    def _split(
+        self,
+        whole: Mapping[Any, tuple],
+        parts: Mapping[str, Mapping[Any, tuple]],
+        secret: Collection[str],
+        lone: Collection[tuple[str, Any]],
+    ) -> set[tuple[str, Any]]:
+        """Parts and thresholds at which every band of score is safe, in each part shown and in the
+        rest pooled. Each maps a threshold to the counts on one side of it, and ALL to its size."""
+        thresholds = [key for key in whole if key != ALL]
+
+        def sides(counts: Mapping[Any, tuple], at: Any) -> np.ndarray:
+            return np.concatenate([counts[at], np.subtract(counts[ALL], counts[at])])
+
+        for at in thresholds:
+            cells = {name: sides(counts, at) for name, counts in parts.items()}
+            hidden = {*secret, *(name for name, key in lone if key == at)}
+            if names := self.policy.shown(cells, sides(whole, at), secret=hidden):
+                break
+        else:
+            return set()
+
+        def pooled(at: Any) -> np.ndarray:
+            counts = np.array([parts[name][at] for name in names])
+            return np.append(counts, whole[at] - counts.sum(axis=0))
+
+        ledger = Ledger(self.policy, pooled(ALL))
+        kept = [
+            at
+            for at in thresholds
+            if not any((name, at) in lone for name in names) and ledger.admit(pooled(at))
+        ]
+        return {(name, at) for name in names for at in kept}
+
+
+def _families(subgroups: Collection[str]) -> dict[str, list[str]]:
+    families = defaultdict(list)
+    for name in subgroups:
+        if name != ALL:
+            families[name.partition("=")[0]].append(name)
+    return families
+
+
+def _priority(row: Row) -> tuple[bool, bool, float]:
+    """The study's own threshold, then those that halve or double, then the rest from the lowest."""
+    is_round = f"{row['threshold'] or 0:e}"[:4] in ("1.00", "2.00", "5.00")
+    return not row["is_study_threshold"], not is_round, row["threshold"] or 0

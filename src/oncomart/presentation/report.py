@@ -1,0 +1,253 @@
+"""A study's report, in the order of the TRIPOD+AI checklist (Collins et al., BMJ 2024)."""
+
+from pathlib import Path
+
+from oncomart import __version__
+from oncomart.errors import InputError
+from oncomart.files import write_bytes
+from oncomart.presentation import html, numbers, wording
+from oncomart.presentation.blocks import Block, Card, Heading, Notice, Points, Table, Text, facts
+from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.reading import Reading
+from oncomart.presentation.rows import Rows
+from oncomart.presentation.snapshot import Snapshot
+from oncomart.presentation.trust import judge
+from oncomart.presentation.views import cohort, decision, model, overview, performance, screening
+from oncomart.release.reader import open_release
+from oncomart.workspace import Workspace
+
+Section = dict[str, list[Block]]  # by the number and name of the checklist's item
+
+
+def write_report(workspace: Workspace, study: str, path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
+    write_bytes(path, report(Snapshot(open_release(workspace)), study).encode())
+
+
+def report(snapshot: Snapshot, study: str) -> str:
+    """Whoever asks, it is made from what a lead may see."""
+    reading = Reading(snapshot, exact=False)
+    if study not in reading.studies:
+        raise InputError(f"No study is named {study}. Choose from: {', '.join(reading.studies)}.")
+    findings = reading.findings(study)
+    if findings.headline is None:
+        raise InputError(f"There is nothing to report on {study}. {findings.study['reason']}")
+    title = reading.studies[study]
+    return reading.once(("report", study), lambda: html.document(title, _blocks(reading, findings)))
+
+
+def _blocks(reading: Reading, findings: Findings) -> list[Block]:
+    blocks: list[Block] = [
+        Heading(findings.study["title"], 1),
+        Text("Development and validation of a prediction model (TRIPOD+AI item 1)", "lead"),
+        overview.freshness(reading),
+    ]
+    if reading.synthetic or findings.study["synthetic"]:
+        blocks.append(Notice(wording.SYNTHETIC, "care", "Synthetic data."))
+    if findings.limit:
+        blocks.append(Text(wording.small_cells(findings.limit), "small"))
+    name = str(findings.headline)
+    sections = {
+        "Summary": _summary(reading, findings),
+        "Introduction": _introduction(findings),
+        "Methods": _data(reading, findings, name) | _analysis(findings, name),
+        "Openness": {
+            "18 Open science": [
+                Text(
+                    f"Made by oncomart {__version__} from the study {findings.name}, version {findings.study['version']}."
+                ),
+                _by_hand(
+                    "funding, conflicts of interest, protocol, registration, and access to data and code"
+                ),
+            ],
+            "19 Patient and public involvement": [_by_hand("how patients or the public took part")],
+        },
+        "Results": _results(findings, name),
+        "Discussion": _discussion(findings, name),
+    }
+    for section, items in sections.items():
+        blocks.append(Heading(section, 2))
+        for item, content in items.items():
+            number, _, heading = item.partition(" ")
+            blocks.append(Heading(heading, aside=f"item {number}"))
+            blocks += [
+                Heading(b.text, 4, b.aside) if isinstance(b, Heading) else b for b in content
+            ]
+    return blocks
+
+
+def _by_hand(what: str) -> Notice:
+    return Notice(f"{what}.", "care", "For the authors to supply:")
+
+
+def _summary(reading: Reading, findings: Findings) -> Section:
+    card = overview.study_card(reading, findings.name)
+    title = findings.title(str(findings.headline))
+    return {"2 Abstract": [Card(title, card.verdict, card.tone, card.blocks)]}
+
+
+def _introduction(findings: Findings) -> Section:
+    published = len(findings.rows("models", kind="published"))
+    aim = f"To develop and validate a model of this outcome: {findings.study['outcome_label']}."
+    aim += f" {published} published equations are validated on the same cohort." * (published > 1)
+    return {
+        "3 Background": [
+            Text(findings.study["description"]),
+            _by_hand(
+                "the place in the care pathway, intended users, and known health inequalities"
+            ),
+        ],
+        "4 Objectives": [Text(aim)],
+    }
+
+
+def _data(reading: Reading, findings: Findings, name: str) -> Section:
+    study = findings.study
+    files = [
+        [batch["file"], batch["source"], numbers.day(batch["loaded_at"])]
+        for batch in reading.files_of(findings.name)
+    ]
+    steps = [step["label"] for step in findings.rows("attrition")[1:]]
+    assumed = [("care", note["message"]) for note in findings.rows("notes", kind="assumption")]
+    events = findings.rows("checks", model=name, check_name="events").first()
+    return {
+        "5 Data": [
+            Table(["File", "Source", "Loaded"], files, labels=3),
+            facts({"Table": f"marts.{study['source_table']}", "Outcomes as of": study["as_of"]}),
+            _by_hand("why these data were chosen, whom they represent, and the dates of accrual"),
+        ],
+        "6 Participants": [
+            Text(f"Records had to meet each of these: {'; '.join(steps) or 'no condition'}."),
+            _by_hand("the setting, the centres, and any treatment received"),
+        ],
+        "7 Data preparation": [
+            Text(
+                "Each row was checked against its source's contract. Rows that failed were set aside, "
+                "and a later row with the same key replaced an earlier one."
+            ),
+            Points(assumed),  # type: ignore[arg-type]
+        ],
+        "8 Outcome": [
+            Text(f"{study['outcome_label']}. Records with no known outcome were not used."),
+            _by_hand("how and by whom the outcome was assessed, and whether they were blinded"),
+        ],
+        "9 Predictors": [
+            model.inputs(findings, name),
+            _by_hand("why these predictors were chosen, and how and when they were measured"),
+        ],
+        "10 Sample size": [
+            Text(
+                f"All eligible records were used. By Riley's criteria the cohort is "
+                f"{'large enough' if events['passed'] else 'too small'}. {events['message']}"
+            )
+        ]
+        if events
+        else [],
+        "11 Missing data": [
+            Text(
+                "Item 9 says what happens when each input is missing, and item 20 how often it was. "
+                "Imputation is learned again inside every fold and resample."
+            )
+        ],
+    }
+
+
+def _analysis(findings: Findings, name: str) -> Section:
+    study = findings.study
+    used = findings.rows("metrics", model=name).distinct("evaluation")
+    judged_by = findings.models[name]["validated_by"]
+    balance = (
+        "No class was resampled or reweighted, so probabilities hold at the cohort's prevalence."
+    )
+    if study["prevalence"]:
+        balance = f"Probabilities are corrected to a prevalence of {numbers.threshold(study['prevalence'])}."
+    elif study["enriched"]:
+        balance = (
+            "The cohort is enriched with cases and no prevalence is stated, so none are offered."
+        )
+    policy = study["threshold_policy"]
+    return {
+        "12 Analytical methods": [
+            facts(
+                {
+                    "Models compared": "; ".join(map(findings.title, findings.models)),
+                    "Judged by": "; ".join(t for e, t in wording.EVALUATIONS.items() if e in used),
+                    "Measures": "AUC with DeLong's interval, Brier score, calibration, net benefit",
+                    "Choice of model": study["choice_reason"],
+                }
+            )
+        ],
+        "13 Class imbalance": [Text(balance)],
+        "14 Fairness": [
+            Text(
+                "Item 23 gives the figures in each subgroup that the study names and that is large enough."
+            ),
+            _by_hand("any step taken to make the model fair"),
+        ],
+        "15 Model output": [
+            Text(
+                f"{wording.probability_title(study)}: a probability of the outcome. "
+                + (f"The threshold is set for a {policy}." if policy else "No threshold is stated.")
+            )
+        ],
+        "16 Training and evaluation": [
+            Text(wording.HOW_VALIDATED[judged_by]),
+            facts({"Later patients are those from": study["temporal_from"]}),
+        ],
+        "17 Ethical approval": [
+            _by_hand("the committee that approved the study, and consent or its waiver")
+        ],
+    }
+
+
+def _results(findings: Findings, name: str) -> Section:
+    judged = performance.accuracy(findings, name, findings.study["outcome_class"])
+    if ALL in decision.subgroups_to_choose(findings, name):
+        _, threshold = decision.thresholds_to_choose(findings, name, ALL)
+        judged += [Heading("The decision"), *decision.consequences(findings, name, ALL, threshold)]
+        judged += decision.comparison(findings, name, ALL, threshold)
+        judged += decision.net_benefit(findings, name, ALL)
+    if findings.rows("screening"):
+        judged += screening.rules(findings, name)
+    judged += performance.subgroups(findings, name)
+    updated = findings.rows("models", kind="recalibrated")
+    return {
+        "20 Participants": cohort.cohort(findings),
+        "21 Model development": [
+            model.specification(findings, name),
+            *model.fitting(findings, name),
+        ],
+        "22 Model specification": [
+            *model.factors(findings, name),
+            *model.coefficients(findings, name),
+        ],
+        "23 Model performance": [*judged, *performance.models(findings, name)],
+        "24 Model updating": [
+            Text(
+                "Published equations were recalibrated here, and item 23 gives their figures."
+                if updated
+                else "No published equation was updated."
+            )
+        ],
+    }
+
+
+def _discussion(findings: Findings, name: str) -> Section:
+    doubts = [r for r in judge(findings, Rows()).reasons if r[0] == "care"]
+    limit = "Only records with a known outcome were studied. If patients were examined because they seemed at risk, the figures may not hold for others."
+    return {
+        "25 Interpretation": [_by_hand("what the results mean beside earlier studies")],
+        "26 Limitations": [
+            Points([("plain", limit), *doubts]),
+            *model.caveats(findings, name),
+            _by_hand("other limitations"),
+        ],
+        "27 Use in current care": [
+            Text(
+                "The model gives no answer outside the ranges in item 9, and flags nobody until a "
+                f"person promotes it. {wording.INTENDED_USE}"
+            ),
+            _by_hand("the training that users need, and the next steps"),
+        ],
+    }

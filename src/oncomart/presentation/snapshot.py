@@ -1,0 +1,71 @@
+"""One release, open for many readers. What is read from it is kept, as it can never change."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart import database
+from oncomart.presentation.rows import Rows
+from oncomart.release.reader import Release
+from oncomart.studies.spec import Study, load_studies
+
+T = TypeVar("T")
+
+
+def fetch(connection: database.Connection, sql: str, *parameters: Any) -> Rows:
+    result = connection.execute(sql, parameters)
+    names = [column[0] for column in result.description]
+    return Rows(dict(zip(names, row, strict=True)) for row in result.fetchall())
+
+
+class Snapshot:
+    def __init__(self, release: Release) -> None:
+        self.release = release
+        self._connection = database.connect(release.workspace)
+        self._kept: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._creating_views = threading.Lock()
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Readers who ask at the same time wait for one computation."""
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._kept:
+                self._kept[key] = compute()
+        return self._kept[key]
+
+    def cursor(self, *tables: str) -> database.Connection:
+        """A connection for one thread, in which the named tables are views."""
+
+        def create(name: str) -> None:
+            with self._creating_views, self._connection.cursor() as cursor:
+                table = {name: self.release.tables[name]}
+                database.create_views(cursor, self.release.workspace.root, table)
+
+        for name in tables:
+            self.once(("view", name), lambda name=name: create(name))  # type: ignore[misc]
+        return self._connection.cursor()
+
+    def query(self, tables: Iterable[str], sql: str, *parameters: Any) -> Rows:
+        with self.cursor(*tables) as cursor:
+            return fetch(cursor, sql, *parameters)
+
+    def rows(self, table: str, **equal: Any) -> Rows:
+        """Rows of a table that is small enough to keep in memory."""
+
+        def load() -> pa.Table:
+            with self._connection.cursor() as cursor:
+                select = self.release.tables[table].select(self.release.workspace.root)
+                return cursor.sql(select).to_arrow_table()
+
+        found = self.once(("table", table), load)
+        for name, value in equal.items():
+            column = found[name]
+            found = found.filter(column.is_null() if value is None else pc.equal(column, value))
+        return Rows(found.to_pylist())
+
+    @property
+    def definitions(self) -> dict[str, Study]:
+        return self.once("definitions", lambda: load_studies(self.release.workspace))

@@ -1,0 +1,1 @@
+"""Each view turns what a reader may see into blocks."""

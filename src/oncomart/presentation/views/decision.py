@@ -1,0 +1,256 @@
+"""What follows from acting at a threshold, against examining everyone and today's rule."""
+
+from oncomart.presentation import numbers, wording
+from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, Tile, Tiles
+from oncomart.presentation.charts import plain
+from oncomart.presentation.charts.base import axis
+from oncomart.presentation.findings import ALL, COMMON, RULE, Findings
+from oncomart.presentation.numbers import estimate, per_thousand
+from oncomart.presentation.rows import Row, Rows
+
+
+def models_to_choose(findings: Findings) -> list[str]:
+    return [model for model in findings.models if findings.validated("decisions", model)]
+
+
+def subgroups_to_choose(findings: Findings, model: str) -> list[str]:
+    names = findings.validated("decisions", model).distinct("subgroup")
+    return sorted(names, key=lambda name: (name != ALL, name != COMMON, name))
+
+
+def thresholds_to_choose(
+    findings: Findings, model: str, subgroup: str
+) -> tuple[list[float], float]:
+    """All of them, and the one to start at: the study's own, or else the middle one."""
+    rows = findings.validated("decisions", model, subgroup=subgroup)
+    thresholds = sorted(rows.distinct("threshold"))
+    own = rows.first(is_study_threshold=True).get("threshold")
+    return thresholds, own or thresholds[len(thresholds) // 3]
+
+
+def nothing_to_choose(findings: Findings) -> list[Block]:
+    if findings.study["enriched"] and not findings.study["prevalence"]:
+        text = (
+            "This cohort holds far more cases than a clinic sees, so figures for each 1,000 patients "
+            "would mislead. State the true prevalence in the study to get them."
+        )
+    else:
+        text = "There are too few cases to show any threshold."
+    return [Notice(text, "care"), *operating_points(findings, str(findings.headline))]
+
+
+def consequences(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
+    study, units = findings.study, wording.units(findings)
+    rows = findings.validated("decisions", model, subgroup=subgroup)
+    row, rule = (
+        rows.first(threshold=threshold),
+        _rule(findings, "decisions", model, subgroup).first(),
+    )
+    avoided, missed = _headings(findings)
+    at = f"a {wording.probability_name(study)} of {numbers.threshold(threshold)}"
+    cases = wording.cases(study)
+    lost = f"{per_thousand(row['missed'])} {cases}"
+    if row["fn"] is None:
+        lost = f"at most {findings.limit} {cases} in the whole cohort"
+    spared = per_thousand(row["avoided"])
+    summary = f"Of every 1,000 {units}, {spared} fall below {at}, and they include {lost}."
+    if wording.is_risk(study):
+        summary = f"For every 1,000 {units}, acting from {at} avoids {spared} procedures and misses {lost}."
+    tiles = [_tile(avoided, row, "avoided"), _tile(missed, row, "missed")]
+    if row["fn"] is None:
+        tiles[1] = Tile(missed, f"1–{findings.limit}", "in all; too few to show for each 1,000")
+    strategies = [["Examine everyone" if wording.is_risk(study) else "No threshold", "0", "0"]]
+    strategies += [[findings.title(RULE), *_outcomes(findings, rule)]] if rule else []
+    strategies.append([f"{findings.title(model)}, from {at}", *_outcomes(findings, row)])
+    blocks: list[Block] = [
+        Text(summary, "lead"),
+        Tiles(tiles),
+        Table([f"For each 1,000 {units}", avoided, missed], strategies, marked=len(strategies) - 1),
+        Text(
+            f"{wording.HOW_VALIDATED[row['evaluation']]} Brackets hold 95% intervals. Only {units} "
+            f"whose outcome is known are counted. Outcome: {study['outcome_label']}.",
+            "small",
+        ),
+    ]
+    if None not in (rule.get("tp"), row["tp"]) and _total(rule) != _total(row):
+        text = (
+            f"This model cannot score everyone, so the rule is judged on more {units} than it is."
+        )
+        blocks.append(Notice(text, "care"))
+    elif study["rule_label"] and not rule:
+        blocks.append(Text("Today's rule is hidden here, as it has a small count.", "small"))
+    return [
+        *blocks,
+        *_by_grade(findings, model, row),
+        *confusion_matrix(study, row),
+        *_trade_off(findings, rows.having("missed"), row, rule),
+    ]
+
+
+def _headings(findings: Findings) -> tuple[str, str]:
+    if wording.is_risk(findings.study):
+        return "Procedures avoided", f"{wording.cases(findings.study).capitalize()} missed"
+    return "Below the threshold", "Cases among them"
+
+
+def _tile(label: str, row: Row, name: str) -> Tile:
+    interval = numbers.limits(row, name, per_thousand)
+    detail = "for each 1,000" + (f" (likely {interval})" if interval else "")
+    return Tile(label, per_thousand(row[name]), detail)
+
+
+def _outcomes(findings: Findings, row: Row) -> list[str]:
+    missed = (
+        f"1–{findings.limit} in all" if row["fn"] is None else estimate(row, "missed", per_thousand)
+    )
+    return [estimate(row, "avoided", per_thousand), missed]
+
+
+def _total(row: Row) -> int:
+    return int(sum(row[cell] for cell in ("tp", "fp", "fn", "tn")))
+
+
+def _rule(findings: Findings, table: str, model: str, subgroup: str) -> Rows:
+    evaluation = "holdout" if findings.models[model]["validated_by"] == "holdout" else "external"
+    return findings.validated(table, RULE, evaluation=evaluation, subgroup=subgroup)
+
+
+def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
+    study, place = findings.study, {"subgroup": row["subgroup"], "threshold": row["threshold"]}
+    if not study["severity_label"]:
+        return []
+    grades = findings.validated("missed", model, **place)
+    if not grades:
+        return [Text("The split by grade or stage is hidden here.", "small")] * bool(findings.limit)
+    by_rule = _rule(findings, "missed", model, row["subgroup"])
+    body = [
+        [
+            wording.grade(study, grade["severity"]),
+            f"{numbers.count(grade['missed_events'])} of {numbers.count(grade['events'])}",
+            estimate(grade, "missed", per_thousand),
+            estimate(by_rule.first(severity=grade["severity"]), "missed", per_thousand),
+        ]
+        for grade in sorted(grades, key=lambda grade: grade["severity"])
+    ]
+    if rest := row["tp"] + row["fn"] - sum(grade["events"] for grade in grades):
+        lost = row["fn"] - sum(grade["missed_events"] for grade in grades)
+        share = per_thousand(
+            row["missed"] - sum(grade["missed"] for grade in grades) if lost else 0
+        )
+        body.append(["The others, pooled", f"{lost:,} of {rest:,}", share, numbers.ABSENT])
+    header = ["", "Missed in the cohort", "For each 1,000", "By today's rule, for each 1,000"]
+    return [Heading(f"Which {wording.cases(study)} are missed"), Table(header, body)]
+
+
+def confusion_matrix(study: Row, row: Row) -> list[Block]:
+    if row["tp"] is None:
+        return []
+    tp, fp, fn, tn = (numbers.count(row[cell]) for cell in ("tp", "fp", "fn", "tn"))
+    at = numbers.threshold(row["threshold"])
+    body = [
+        [f"{at} or more", f"{tp} found", f"{fp} false alarms"],
+        [f"Below {at}", f"{fn} missed", f"{tn} rightly cleared"],
+    ]
+    header = [wording.probability_title(study), "With the outcome", "Without it"]
+    return [Heading("In the cohort", aside="confusion matrix"), Table(header, body)]
+
+
+def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[Block]:
+    def point(row: Row, **more: str) -> Row:
+        return {"x": row["avoided"] * 1000, "y": row["missed"] * 1000, **more}
+
+    if len(rows) < 2:
+        return []
+    avoided, missed = (f"{heading} for each 1,000" for heading in _headings(findings))
+    marked = ((chosen, numbers.threshold(chosen["threshold"])), (rule, "Today's rule"))
+    marks = [point(row, label=label) for row, label in marked if row.get("missed") is not None]
+    curve = [point(row) for row in sorted(rows, key=lambda row: row["threshold"])]
+    spec = plain.lines(
+        curve, axis("x", avoided, zero=False), axis("y", missed), dots=True, marks=marks
+    )
+    caption = "Each dot is a threshold. Lower and further right is better."
+    return [Figure("The trade-off at every threshold", spec, caption)]
+
+
+def comparison(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
+    """At the study's own threshold each model has its own, chosen by the same policy."""
+    chosen = findings.validated("decisions", model, subgroup=subgroup, threshold=threshold).first()
+    by_policy = chosen["is_study_threshold"]
+    has_common = findings.rows("decisions", subgroup=COMMON)
+    group = COMMON if subgroup == ALL and has_common else subgroup
+    found = {}
+    for name in findings.models:
+        rows = findings.validated("decisions", name, subgroup=group)
+        found[name] = (
+            rows.first(is_study_threshold=True) if by_policy else rows.first(threshold=threshold)
+        )
+    body = [
+        [
+            findings.title(name),
+            wording.KINDS[findings.models[name]["kind"]],
+            numbers.threshold(row["threshold"]),
+            numbers.ABSENT if row["tp"] is None else numbers.count(_total(row)),
+            *_outcomes(findings, row),
+        ]
+        for name, row in found.items()
+        if row
+    ]
+    if rule := _rule(findings, "decisions", model, group).first():
+        size = numbers.ABSENT if rule["tp"] is None else numbers.count(_total(rule))
+        body.append([findings.title(RULE), "", "", size, *_outcomes(findings, rule)])
+    units, text = wording.units(findings), f"{wording.subgroup(group)}, for each 1,000."
+    if by_policy:
+        text += f" Each model is at its own threshold for a {findings.study['threshold_policy']}."
+    if not all(found.values()):
+        text += " A model is left out where it gives no probability" + (
+            " or has a small count." if findings.limit else "."
+        )
+    header = ["Model", "Kind", "Threshold", units.capitalize(), *_headings(findings)]
+    return [Text(text), Table(header, body, labels=2)]
+
+
+def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
+    rows = findings.validated("decisions", model, subgroup=subgroup).having("net_benefit")
+    rows.sort(key=lambda row: row["threshold"])
+    top = max((row["net_benefit"] for row in rows), default=0) * 1000
+    if len(rows) < 2 or top <= 0:
+        return [Notice("There is no decision curve to show here.")]
+    useful = max(row["threshold"] for row in rows if row["net_benefit"] * 1000 > top / 20)
+    series = {findings.title(model): "net_benefit", "Examine everyone": "net_benefit_of_all"}
+    points = [
+        {"series": name, "x": row["threshold"], "y": row[column] * 1000 if column else 0.0}
+        for name, column in (series | {"Examine nobody": ""}).items()
+        for row in rows
+    ]
+    x = axis("x", "Threshold", "~%", domain=[0, useful])
+    y = axis("y", "Net benefit for each 1,000", domain=[-top / 8, top * 1.1])
+    caption = (
+        "Cases found, less false alarms weighted by the odds of the threshold. "
+        "The model is worth using where its line is the highest."
+    )
+    return [Figure("Decision curve", plain.lines(points, x, y), caption)]
+
+
+def operating_points(findings: Findings, model: str) -> list[Block]:
+    """Cut-offs that were chosen without the patients who judge them."""
+    names = {
+        "study": f"The study's: {findings.study['threshold_policy']}",
+        "youden": "Youden's (descriptive only)",
+    }
+    rows = [
+        *findings.validated("cutoffs", model, subgroup=ALL),
+        *_rule(findings, "cutoffs", model, ALL),
+    ]
+    write = numbers.threshold if findings.models[model]["classes"] else numbers.measure
+    figures = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
+    header = ["Cut-off", "At", "Sensitivity", "Specificity", "PPV", "NPV", "Accuracy"]
+    body = [
+        [
+            names.get(row["policy"]) or findings.title(RULE),
+            write(row["threshold"]),
+            *(estimate(row, name, numbers.percent) for name in figures),
+            numbers.percent(None if row["accuracy"] is None else 1 - row["accuracy"]),
+        ]
+        for row in rows
+    ]
+    return [Heading("Cut-offs"), Table([*header, "Misclassified"], body)] if body else []

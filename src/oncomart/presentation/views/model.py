@@ -1,0 +1,270 @@
+"""What a model is: its odds ratios, nomogram, points or tree, and how it was fitted."""
+
+import json
+from collections.abc import Mapping
+
+from oncomart.presentation import numbers, wording
+from oncomart.presentation.blocks import (
+    Block,
+    Figure,
+    Heading,
+    Points,
+    Table,
+    Text,
+    facts,
+    in_pairs,
+)
+from oncomart.presentation.charts import diagrams, plain
+from oncomart.presentation.charts.base import axis
+from oncomart.presentation.findings import Findings
+from oncomart.presentation.numbers import count, decimal, estimate, measure, percent, ratio
+from oncomart.presentation.rows import Row, Rows
+
+TOTAL, AVERAGE = "total", "average patient"
+
+_DRAWN_RATIOS = (0.02, 100)
+_FIT = {
+    "nagelkerke_r2": "Nagelkerke's R²",
+    "heuristic_shrinkage": "Heuristic shrinkage",
+    "concordant": "Concordant pairs",
+    "discordant": "Discordant pairs",
+    "tied": "Tied pairs",
+}
+_CURVES = {"learning": "Learning curve", "validation": "Validation curve", "loss": "Loss curve"}
+
+
+def factors(findings: Findings, model: str) -> list[Block]:
+    blocks = [
+        *odds_ratios(findings, model),
+        *nomogram(findings, model),
+        *_points(findings, model),
+        *_tree(findings, model),
+    ]
+    return blocks or [Text("This kind of model has no odds ratios, points or tree to show.")]
+
+
+def odds_ratios(findings: Findings, model: str) -> list[Block]:
+    """With three classes, the adjusted ratios of each are drawn side by side."""
+    rows = findings.rows("odds_ratios", model=model).having("level")
+    by_class = len(rows.distinct("outcome_class")) > 1
+    table: dict[str, dict[str, Row]] = {}
+    points = []
+    for row in rows:
+        kind = "Adjusted" if row["adjusted"] else "Crude"
+        kind = "Design-based" if row["method"] == "design_based" else kind
+        series = f"{wording.words(row['outcome_class'])}, {kind.lower()}" if by_class else kind
+        table.setdefault(_contrast(row), {})[series] = row
+        if row["odds_ratio"] and (row["adjusted"] or not by_class):
+            point = {"x": row["odds_ratio"], "low": row["ci_low"], "high": row["ci_high"]}
+            tip = estimate(row, "odds_ratio", ratio)
+            points.append(point | {"label": _contrast(row), "series": series, "tip": tip})
+    if not points:
+        return []
+    kinds = list(dict.fromkeys(kind for own in table.values() for kind in own))
+    body = [[label, *(_ratio(own.get(kind, {})) for kind in kinds)] for label, own in table.items()]
+    ends = [1, *(point[end] for point in points for end in ("x", "low", "high") if point[end])]
+    reach = [max(min(ends), _DRAWN_RATIOS[0]) / 1.1, min(max(ends), _DRAWN_RATIOS[1]) * 1.1]
+    x = axis("x", "Odds ratio", "~g", type="log", domain=reach, nice=False)
+    x["axis"]["values"] = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
+    caption = (
+        "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the other "
+        "factors equal, and crude ones do not. None of them shows a cause."
+    )
+    return [
+        Figure("Odds ratios", plain.intervals(points, x, reference=1), caption),
+        Table(["Odds ratio (95% interval)", *kinds], body),
+    ]
+
+
+def _contrast(row: Row) -> str:
+    if (row["level"], row["reference"]) == ("yes", "no"):
+        return str(row["label"])
+    against = f" vs {row['reference']}" if row["reference"] else ""
+    return f"{row['label']}: {row['level']}{against}".replace("_", " ")
+
+
+def _ratio(row: Row) -> str:
+    p = "" if row.get("p_value") is None else f", p {numbers.p_value(row['p_value'])}"
+    return estimate(row, "odds_ratio", ratio) + p
+
+
+def nomogram(
+    findings: Findings, model: str, contributions: Mapping[str, float] | None = None
+) -> list[Block]:
+    """With a patient's `contributions` in log odds, their place on each axis is marked."""
+    rows = findings.rows("nomogram", model=model)
+    ticks = Rows(row for row in rows if row["predictor"] != TOTAL and row["level"] != AVERAGE)
+    if not ticks:
+        return []
+    marks, total = [], []
+    for average in rows.where(level=AVERAGE) if contributions else ():
+        shift = (contributions or {})[average["predictor"]] / findings.models[model][
+            "nomogram_scale"
+        ]
+        points = average["points"] + shift
+        marks.append({"label": average["label"], "x": points, "tip": f"{points:z.0f} points"})
+    word = wording.probability_name(findings.study)
+    caption = f"Add up the points for each finding, and read the {word} under the total."
+    if marks:
+        points = sum(mark["x"] for mark in marks)
+        total = [{"label": word.capitalize(), "x": points, "tip": f"{points:z.0f} points"}]
+        caption = f"Diamonds mark this patient, who has {points:z.0f} points in all."
+    blocks: list[Block] = [Figure("Nomogram", diagrams.nomogram(ticks, marks, "Points"), caption)]
+    if scale := Rows(row | {"label": word.capitalize()} for row in rows.where(predictor=TOTAL)):
+        spec = diagrams.nomogram(scale, total, "Total points")
+        blocks.append(Figure(f"From total points to {word}", spec))
+    return blocks
+
+
+def _points(findings: Findings, model: str) -> list[Block]:
+    blocks: list[Block] = []
+    if scores := findings.rows("points", model=model):
+        body = [[f"{row['label']}: {row['level']}", measure(row["points"])] for row in scores]
+        blocks += [Heading("Point score"), Table(["Finding", "Points"], body)]
+    rows = findings.rows("point_risks", model=model)
+    observed, predicted, body = [], [], []
+    for row in rows:
+        label = "–".join(measure(row[end]) for end in ("points", "points_high") if end in row)
+        seen = estimate(row, "observed", percent)
+        body.append([label, count(row["n"]), count(row["events"]), seen, percent(row["predicted"])])
+        ends = {"low": row["observed_low"], "high": row["observed_high"]}
+        observed.append(
+            {"label": label, "series": "Observed", "y": row["observed"], "tip": seen} | ends
+        )
+        if row["predicted"] is not None:
+            point = {"y": row["predicted"], "tip": percent(row["predicted"])}
+            predicted.append({"label": label, "series": "Predicted", **point})
+    if rows.having("observed"):
+        spec = plain.trend(
+            observed + predicted, "Points", axis("y", "Share with the outcome", "~%")
+        )
+        caption = "Apparent: from the patients who gave the points." if predicted else ""
+        blocks.append(Figure("Outcome by score", spec, caption))
+    return (
+        [*blocks, Table(["Points", "Patients", "Cases", "Observed", "Predicted"], body)]
+        if rows
+        else blocks
+    )
+
+
+def _tree(findings: Findings, model: str) -> list[Block]:
+    nodes, overall = Rows(), None
+    for own in findings.rows("trees", model=model).by("node").values():
+        first, tip, is_higher = own[0], "", own[0].get("is_higher")
+        if first["n"] is not None:
+            n = sum(row["n"] for row in own)
+            cases = own.first(outcome_class=findings.study["outcome_class"]).get(
+                "n", n - first["n"]
+            )
+            overall = cases / n if overall is None else overall
+            shares = (f"{r['outcome_class']} {percent(r['n'] / n)}" for r in own[1:])
+            tip, is_higher = (
+                f"{', '.join(shares)} of {count(n)}".replace("_", " "),
+                cases / n > overall,
+            )
+        series = {
+            True: "More cases than overall",
+            False: "Fewer cases than overall",
+            None: "Too few to say",
+        }
+        label = "Everyone" if first["parent"] is None else wording.sentence(first["condition"])
+        place = {"node": first["node"], "parent": first["parent"]}
+        nodes.append(place | {"label": label, "tip": tip, "series": series[is_higher]})
+    caption = "Follow the conditions down to a leaf. It is drawn from the training records."
+    return [Figure("Decision tree", diagrams.tree(nodes), caption)] if nodes else []
+
+
+def specification(findings: Findings, model: str) -> Block:
+    row = findings.models[model]
+    settings = json.loads(row["settings"] or "{}")
+    described = {
+        "Model": f"{row['title']} ({model}, {row['version']})",
+        "Family": wording.words(row["family"]),
+        "Fitted by": row["method"] and wording.words(row["method"]),
+        "Source": row["source"],
+        "Candidate coefficients": row["parameters"] and count(row["parameters"]),
+        "Chosen settings": ", ".join(f"{name} {value}" for name, value in settings.items()),
+        "Bounded by": row["bounds"],
+        "Not used for scores": row["blocked_reason"],
+    }
+    return facts(described)
+
+
+def inputs(findings: Findings, model: str) -> Block:
+    gaps = {"refuse": "No answer", "impute": "Imputed, and shown as such", "unknown": "Allowed for"}
+    body = [
+        [item["label"], item["accepted"], gaps[item["if_missing"]]]
+        for item in findings.rows("inputs", model=model)
+    ]
+    return Table(["Input", "Accepted values", "If missing"], body, labels=3)
+
+
+def coefficients(findings: Findings, model: str) -> list[Block]:
+    body = [
+        [
+            " ".join(filter(None, (row["predictor"], row["level"]))),
+            row["outcome_class"],
+            "design-based" if row["method"] == "design_based" else "unweighted",
+            f"{row['coefficient']:.6g}",
+        ]
+        for row in findings.rows("coefficients", model=model)
+    ]
+    header = ["Term", "Log odds of", "Fit", "Coefficient"]
+    return [Heading("Coefficients"), Table(header, body, labels=3)] if body else []
+
+
+def fitting(findings: Findings, model: str) -> list[Block]:
+    blocks: list[Block] = []
+    if steps := findings.rows("selection", model=model):
+        body = [[s["predictor"], s["action"], numbers.p_value(s["p_value"])] for s in steps]
+        blocks += [Heading("Selection of predictors"), Table(["Predictor", "Step", "p"], body, 2)]
+    apparent = findings.rows("metrics", model=model, evaluation="apparent")
+    own = (findings.study["outcome_class"], "all classes")
+    body = [
+        [_FIT[row["metric"]], decimal(row["value"])]
+        for row in apparent
+        if row["metric"] in _FIT and row["outcome_class"] in own
+    ]
+    for test in findings.rows("tests", model=model, evaluation="apparent").having("p_value"):
+        figures = f"χ² {measure(test['statistic'])} on {measure(test['df'])} df"
+        name = f"{wording.words(test['test'])} test".replace("Hosmer l", "Hosmer-L")
+        body += [[name, f"{figures}, p {numbers.p_value(test['p_value'])}"]] * (
+            test["outcome_class"] in own
+        )
+    if body:
+        blocks += [Heading("Fit", aside="apparent"), Table(["Figure", "Value"], body)]
+    return blocks + in_pairs(_curves(findings.rows("curves", model=model)))
+
+
+def _curves(rows: Rows) -> list[Figure]:
+    figures = []
+    for kind, of_kind in rows.by("kind").items():
+        for label, own in of_kind.by("x_label").items():
+            points = [
+                {"series": wording.words(row["series"]), "x": row["x"], "y": row["y"]}
+                for row in sorted(own, key=lambda row: row["x"])
+            ]
+            is_wide = kind != "loss" and 0 < 20 * points[0]["x"] < points[-1]["x"]
+            x = axis("x", wording.words(label), "~g", type="log" if is_wide else "linear")
+            y = axis("y", wording.words(own[0]["y_label"]), zero=False)
+            figures.append(Figure(_CURVES[kind], plain.lines(points, x, y, dots=kind != "loss")))
+    return figures
+
+
+def caveats(findings: Findings, model: str) -> list[Block]:
+    """Failed checks, assumptions, what was left out or could not be done, and errata."""
+    source = model.partition("_recalibrated_")[0]
+    notes = [
+        note["message"]
+        for note in findings.rows("notes")
+        if note["model"] in (model, source) or note["model"] not in findings.models
+    ]
+    failed = findings.rows("checks", model=model, passed=False)
+    points = [("stop", check["message"]) for check in failed]
+    points += [("plain", text) for text in dict.fromkeys(notes)]
+    return [Points(points)] if points else []  # type: ignore[arg-type]
+
+
+def details(findings: Findings, model: str) -> list[Block]:
+    described = [specification(findings, model), inputs(findings, model)]
+    return [*described, *fitting(findings, model), *coefficients(findings, model)]

@@ -1,0 +1,84 @@
+"""Screening rules for a serial marker, compared at equal specificity."""
+
+from oncomart.presentation import numbers, trust, wording
+from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text
+from oncomart.presentation.charts import plain
+from oncomart.presentation.charts.base import axis
+from oncomart.presentation.findings import Findings
+from oncomart.presentation.numbers import count, estimate, percent
+from oncomart.presentation.rows import Row, Rows
+
+RECONSTRUCTION = (
+    "The four-condition rule is a reconstruction from a damaged copy of Xu et al. (2012), and may "
+    "differ from the published rule."
+)
+
+
+def rules(findings: Findings, model: str) -> list[Block]:
+    rows, settings = (findings.rows(t, model=model) for t in ("screening", "screening_settings"))
+    blocks: list[Block] = [Notice(text, "care") for _, text in trust.velocity(findings)]
+    if not rows:
+        return [*blocks, Notice("The rules are not compared for this model here.")]
+    if rows.where(is_reconstruction=True):
+        blocks.append(Notice(RECONSTRUCTION))
+    titles = {
+        "target specificity": f"At a specificity of {numbers.threshold(settings[0]['specificity'])}",
+        "specificity of the fixed cut-off": (
+            f"At the specificity of today's cut-off of {settings[0]['marker_cutoff']:g}"
+        ),
+    }
+    for setting, own in rows.by("setting").items():
+        blocks += [Heading(titles.get(setting, wording.sentence(setting))), *_compared(own)]
+        blocks += _stages(
+            findings, own, findings.rows("screening_stages", model=model, setting=setting)
+        )
+    text = (
+        "Sensitivity, specificity and PPV count tests, and cancers found count people. Lead time runs "
+        "from the first of a person's unbroken positive tests to diagnosis. The 95% intervals allow "
+        "for repeated tests of one person."
+    )
+    return [*blocks, Text(text, "small")]
+
+
+def _compared(rows: Rows) -> list[Block]:
+    points = [
+        {
+            "label": row["label"],
+            "x": row["sensitivity"],
+            "low": row["sensitivity_low"],
+            "high": row["sensitivity_high"],
+            "tip": estimate(row, "sensitivity", percent),
+        }
+        for row in rows.having("sensitivity")
+    ]
+    body = [
+        [
+            row["label"],
+            *(estimate(row, name, percent) for name in ("sensitivity", "specificity", "ppv")),
+            _found(row),
+            estimate(row, "lead_time_days", count),
+        ]
+        for row in rows
+    ]
+    header = ["Rule", "Sensitivity", "Specificity", "PPV", "Cancers found", "Lead time, days"]
+    blocks: list[Block] = [Table(header, body)]
+    if points:
+        spec = plain.intervals(points, axis("x", "Sensitivity", "~%", domain=[0, 1]))
+        blocks.insert(0, Figure("Share of cancers that each rule detects", spec))
+    return blocks + [Text(f"{r['label']}: {r['reason']}", "small") for r in rows.having("reason")]
+
+
+def _stages(findings: Findings, rules: Rows, stages: Rows) -> list[Block]:
+    names = sorted(stages.distinct("stage"))
+    body = [
+        [rule["label"], *(_found(stages.first(rule=rule["rule"], stage=name)) for name in names)]
+        for rule in rules
+        if stages.where(rule=rule["rule"])
+    ]
+    return [Table(["Cancers found", *(wording.grade(findings.study, n) for n in names)], body)]
+
+
+def _found(row: Row) -> str:
+    if row.get("cancers") is None:
+        return numbers.ABSENT
+    return f"{count(row['cancers_found'])} of {count(row['cancers'])}"

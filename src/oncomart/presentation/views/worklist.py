@@ -1,0 +1,37 @@
+"""Who is waiting, most urgent first."""
+
+from oncomart.presentation import numbers
+from oncomart.presentation.blocks import Block, Notice, Table, Text
+from oncomart.presentation.patients import MOST_ROWS
+from oncomart.presentation.rows import Row, Rows
+
+
+def worklist(rows: Rows) -> list[Block]:
+    if not rows:
+        return [Notice("Nobody is waiting.", "good")]
+    rule = {True: "Positive", False: "Negative", None: numbers.ABSENT}
+    body = [
+        [
+            str(row["rank"]),
+            row["patient_id"] or row["record_id"],
+            numbers.day(row["record_date"]),
+            row["site"] or "",
+            rule[row["rule_positive"]],
+            _remark(row),
+            numbers.percent(row["probability"]),
+        ]
+        for row in rows
+    ]
+    text = "Patients whom today's rule picks out and no model can score come first."
+    if len(rows) == MOST_ROWS:
+        text += f" These are the first {MOST_ROWS}; an export holds everyone."
+    header = ["", "Patient", "Date", "Site", "Today's rule", "Model", "Risk"]
+    return [Text(text, "small"), Table(header, body, labels=6)]
+
+
+def _remark(row: Row) -> str:
+    if row["probability"] is None:
+        return f"Not scored: {row['reason_not_scored']}"
+    side = "Newly above" if row["newly_above"] else "Above" if row["flagged"] else "Below"
+    verdict = f"{side} the threshold" if row["model_status"] == "promoted" else "Provisional"
+    return verdict + (f"; imputed {row['imputed']}" if row["imputed"] else "")

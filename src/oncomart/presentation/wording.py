@@ -1,0 +1,77 @@
+"""Plain words for what the results say."""
+
+from oncomart.presentation.findings import ALL, COMMON, Findings
+from oncomart.presentation.rows import Row
+
+INTENDED_USE = "This supports a clinician's judgement. It is not a certified medical device."
+SYNTHETIC = (
+    "These patients are invented. They show that the pipeline works, not how good a model is."
+)
+
+EVALUATIONS = {
+    "cross_validated": "Cross-validated",
+    "holdout": "Held-out patients",
+    "external": "External validation",
+    "optimism_corrected": "Corrected by bootstrap",
+    "site_held_out": "Each site held out",
+    "temporal": "Later patients",
+    "apparent": "Apparent (flattering)",
+}
+HOW_VALIDATED = {
+    "cross_validated": "Each record was predicted by a fit that had not seen that patient.",
+    "holdout": "These records were set aside before the model was fitted.",
+    "external": "The equation was fitted elsewhere, and is judged here as published.",
+}
+KINDS = {"local": "Fitted here", "published": "Published", "recalibrated": "Recalibrated"}
+
+
+def words(name: str) -> str:
+    """A column, class or level name, for the start of a line."""
+    return sentence(name.replace("_", " "))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def subgroup(name: str) -> str:
+    if name in (ALL, COMMON):
+        return "Everyone" if name == ALL else "Patients whom every model can score"
+    variable, _, level = name.partition("=")
+    return f"{words(variable)}: {level}"
+
+
+def is_risk(study: Row) -> bool:
+    return bool(study["probability_label"] == "Risk")
+
+
+def probability_name(study: Row) -> str:
+    """What to call a model's output in running text. Not every outcome is a risk."""
+    return "risk" if is_risk(study) else "chance"
+
+
+def probability_title(study: Row) -> str:
+    return str(study["probability_label"]).rstrip(",")
+
+
+def cases(study: Row) -> str:
+    return "cancers" if is_risk(study) and "cancer" in study["outcome_label"].lower() else "cases"
+
+
+def units(findings: Findings) -> str:
+    """What one row of the cohort is."""
+    if findings.study["source_table"].startswith("marker_"):
+        return "tests"
+    return "patients" if is_risk(findings.study) else "records"
+
+
+def grade(study: Row, level: str) -> str:
+    name = words(study["severity_label"] or "grade").replace("Isup", "ISUP")
+    return f"{name} {level}"
+
+
+def small_cells(limit: int) -> str:
+    return (
+        f"To protect patients, counts of 1 to {limit} are hidden, with the figures that would give "
+        "them away. A dash stands for a figure that is hidden or cannot be computed."
+    )
