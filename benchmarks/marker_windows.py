@@ -5,10 +5,14 @@ from pathlib import Path
 
 from benchmarks.harness import Measurement, Timing, time_command, time_oncomart
 
-RESULTS = 5_000_000
+RESULTS, TRAINING_RESULTS = 5_000_000, 140_000
 MONTH, YEAR = 30.4375, 365.25
 SERIES = ["patient_id", "marker"]
-BUILD = "import sys, pathlib, oncomart.warehouse.build as b; b.build(b.Workspace.open(pathlib.Path(sys.argv[1])))"
+BUILD = """
+import pathlib, sys
+from oncomart.warehouse.build import Workspace, build
+build(Workspace.open(pathlib.Path(sys.argv[1])))
+"""
 
 
 def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
@@ -17,14 +21,20 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
 
     results, root = int(RESULTS * scale), scratch / "workspace"
     time_oncomart("init", root, "--synthetic")
-    for source, rows in (("marker_subjects", results // 4), ("marker_results", results)):
-        file = scratch / f"{source}.csv"
-        time_oncomart("synth", source, "--rows", rows, "--seed", seed, "--out", file)
-        time_oncomart("ingest", source, file, "-w", root)
     for study in (root / "models_ml" / "studies").glob("*.yml"):
         if study.stem != "ovarian_ca125":
             study.unlink()
 
+    def load(count: int) -> None:
+        for source, rows in (("marker_subjects", count // 4), ("marker_results", count)):
+            file = scratch / f"{source}-{count}.csv"
+            time_oncomart("synth", source, "--rows", rows, "--seed", seed, "--out", file)
+            time_oncomart("ingest", source, file, "-w", root)
+
+    # The model is trained on a cohort of the paper's size, which is the start of the large one.
+    load(min(TRAINING_RESULTS, results // 2))
+    time_oncomart("refresh", "-w", root)
+    load(results)
     build = time_command(sys.executable, "-c", BUILD, root)
     seconds = read_state(Workspace.open(root)).seconds
     models = sum(seconds[name] for name in ("marker_tests", "marker_windows"))
@@ -40,9 +50,7 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
             Timing(peer_work, peer.peak_mb),
             f"start-up aside on both sides; {build.seconds:.1f} s with dbt's and the data tests",
         ),
-        Measurement(
-            "Train on those windows, score them and publish", time_oncomart("refresh", "-w", root)
-        ),
+        Measurement("Score those windows and publish", time_oncomart("refresh", "-w", root)),
     ]
 
 

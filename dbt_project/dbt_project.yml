@@ -10,9 +10,6 @@ on-run-start:
   - "{{ oncomart.create_raw_views() }}"
   - "{{ oncomart.attach_stored_tables() }}"
 
-on-run-end:
-  - "{{ oncomart.store_other_tables(results) }}"
-
 models:
   oncomart:
     staging:
@@ -23,7 +20,7 @@ models:
       +materialized: view
     marts:
       +schema: marts
-      +materialized: mart
+      +materialized: "{{ 'mart' if target.type == 'duckdb' else 'table' }}"
       +contract: {enforced: true}
 
 seeds:

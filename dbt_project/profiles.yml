@@ -23,3 +23,11 @@ oncomart:
       config_options:
         <<: *options
         temp_directory: ../data/warehouse/spill
+
+    # What `oncomart spark` runs, on the cluster that Spark's own configuration names.
+    spark:
+      type: spark
+      method: session
+      host: localhost  # required by dbt-spark, and unused
+      schema: "{{ var('lakehouse_prefix', 'oncomart') }}"
+      threads: 1

@@ -1,4 +1,4 @@
-{# A model's schema is the one it names, without dbt's usual prefix. #}
+{# A model's schema is the one it names. A lakehouse is shared, so there it has a prefix. #}
 {% macro default__generate_schema_name(custom_schema_name, node) -%}
-    {{ (custom_schema_name or target.schema) | trim }}
+    {{ target.schema ~ '_' if target.type == 'spark' }}{{ (custom_schema_name or 'marts') | trim }}
 {%- endmacro %}

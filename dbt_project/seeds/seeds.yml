@@ -7,7 +7,7 @@ seeds:
       from those reconstructed from its damaged table, those translated by the CMS general
       equivalence mappings, and our additions.
     config:
-      column_types: {concept: varchar, code_system: varchar, code: varchar}
+      column_types: {concept: string, code_system: string, code: string}
     data_tests:
       - every_row:
           name: code_sets_are_complete
@@ -21,7 +21,7 @@ seeds:
       One row for each band of a scheme. A band runs from its lower edge to the next band's, and
       `includes_edge` says which of the two holds a value on the edge.
     config:
-      column_types: {scheme: varchar, band: varchar, lower_edge: double, includes_edge: boolean}
+      column_types: {scheme: string, band: string, lower_edge: double, includes_edge: boolean}
     data_tests:
       - one_row_for_each:
           name: bands_have_distinct_edges
@@ -32,14 +32,14 @@ seeds:
       The commonly quoted upper limits of PSA in ng/ml, by race and decade of age. Those for Black
       men are from Morgan et al., N Engl J Med 1996;335:304.
     config:
-      column_types: {race: varchar, from_age: double, below_age: double, psa_limit: double}
+      column_types: {race: string, from_age: double, below_age: double, psa_limit: double}
 
   - name: marker_settings
     description: >
       One row for each marker. `horizon_months` is how long after a test a cancer counts for it, or
       `ever` for case-control data. Tests closer than `minimum_interval_days` have no velocity.
     config:
-      column_types: {marker: varchar, horizon_months: varchar, minimum_interval_days: double}
+      column_types: {marker: string, horizon_months: string, minimum_interval_days: double}
     data_tests:
       - every_row:
           name: marker_settings_are_valid

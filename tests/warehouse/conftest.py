@@ -1,3 +1,8 @@
+import os
+import shutil
+import subprocess
+import sys
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -17,6 +22,19 @@ ARROW_TYPES = {
     "boolean": pa.bool_(),
     "date": pa.date32(),
 }
+
+
+def run_dbt(folder, *arguments):
+    """Plain dbt, as an analyst runs it, with any warning or deprecation an error."""
+    program = "from dbt.cli.main import cli; cli()"
+    command = [sys.executable, "-c", program, "--warn-error", *map(str, arguments)]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("DBT_")}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "deprecat" not in done.stdout.lower()
+    return done.stdout
 
 
 class Warehouse:
@@ -66,6 +84,9 @@ class Warehouse:
         self.tables = build(self.workspace, wanted)
         return self.tables
 
+    def dbt(self, *arguments):
+        return run_dbt(self.project, *arguments)
+
     def query(self, sql):
         with database.connect() as connection:
             database.create_views(connection, self.root, self.tables)
@@ -80,6 +101,24 @@ def warehouse_at():
     return Warehouse
 
 
+@pytest.fixture(scope="session")
+def plain_dbt():
+    return run_dbt
+
+
+@pytest.fixture(scope="session")
+def first_build(tmp_path_factory):
+    built = Warehouse(tmp_path_factory.mktemp("first") / "workspace")
+    built.load("prostate_biopsies", [{"record_id": "1", "patient_id": "Secret", "psa_ng_ml": 7}])
+    codes = {"year": 2010, "code_system": "icd9cm", "dx1": "185"}
+    built.load("discharges", [{"record_id": "1", **codes}, {"record_id": "2", **codes}])
+    built.build()
+    return built
+
+
 @pytest.fixture
-def warehouse(tmp_path):
-    return Warehouse(tmp_path / "workspace")
+def warehouse(first_build, tmp_path):
+    """A built workspace, moved to a path that would break careless quoting."""
+    moved = Warehouse(shutil.copytree(first_build.root, tmp_path / "St Mary's [2] {{ x }}"))
+    moved.tables = first_build.tables
+    return moved

@@ -17,6 +17,11 @@
 
 {# The batches that count, in load order. #}
 {% macro accepted_batches() %}
+    {{ return(adapter.dispatch('accepted_batches', 'oncomart')()) }}
+{% endmacro %}
+
+
+{% macro default__accepted_batches() %}
     {% set log = oncomart.read_state('batches.json').get('batches', []) %}
     {{ return(
         log | selectattr('status', 'eq', 'accepted') | selectattr('parts')

@@ -7,6 +7,11 @@
     booleans that say whether any file gave the record one of some columns: {'has_dx': ['dx1']}.
 #}
 {% macro current_records(name, given={}) %}
+    {{ return(adapter.dispatch('current_records', 'oncomart')(name, given)) }}
+{% endmacro %}
+
+
+{% macro default__current_records(name, given) %}
     {% set relation = source('raw', name) %}
     {% if execute %}
         {% set contract = oncomart.contracts()[name] %}

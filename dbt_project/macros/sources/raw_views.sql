@@ -1,5 +1,10 @@
 {# One view for each contract over its accepted batches. It is empty until something is loaded. #}
 {% macro create_raw_views() %}
+    {{ return(adapter.dispatch('create_raw_views', 'oncomart')()) }}
+{% endmacro %}
+
+
+{% macro default__create_raw_views() %}
     {% if execute %}
         {% set batches = oncomart.accepted_batches() %}
         {% for contract in oncomart.contracts().values() %}
@@ -8,6 +13,17 @@
             {{ oncomart.raw_rows(contract, oncomart.layouts_of(contract, batches)) }};
         {% endfor %}
     {% endif %}
+{% endmacro %}
+
+
+{# A raw source's relation, wherever the engine keeps it. #}
+{% macro raw(name) %}
+    {{ return(adapter.dispatch('raw', 'oncomart')(name)) }}
+{% endmacro %}
+
+
+{% macro default__raw(name) %}
+    {{ return(source('raw', name)) }}
 {% endmacro %}
 
 

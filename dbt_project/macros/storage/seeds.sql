@@ -1,11 +1,18 @@
-{#
-    dbt would read the code 01882 in a seed as the number 1882. DuckDB, shown the whole file, keeps
-    such a column as text. A seed named like a shipped one replaces it, and takes its types.
-#}
-{% macro duckdb__create_csv_table(model, agate_table) %}
+{# A seed's declared column types. One that replaces a shipped seed takes that one's. #}
+{% macro seed_types(model) %}
     {% set shipped = graph.nodes.get('seed.oncomart.' ~ model.name) %}
     {% set declared = dict(shipped.config.column_types if shipped else {}) %}
     {% do declared.update(model.config.column_types) %}
+    {{ return(declared) }}
+{% endmacro %}
+
+
+{#
+    dbt would read the code 01882 in a seed as the number 1882. DuckDB, shown the whole file, keeps
+    such a column as text.
+#}
+{% macro duckdb__create_csv_table(model, agate_table) %}
+    {% set declared = oncomart.seed_types(model) %}
     {% set folder = '' if model.package_name == project_name
         else 'dbt_packages/' ~ model.package_name ~ '/' %}
     {% set sql %}

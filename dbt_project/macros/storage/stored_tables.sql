@@ -9,13 +9,10 @@
 {% endmacro %}
 
 
-{# Write the seeds and models that oncomart asked for and that did not write themselves. #}
-{% macro store_other_tables(results) %}
-    {% set plan = oncomart.refresh_plan() %}
-    {% for result in results if plan and result.status == 'success' %}
-        {% set output = plan.outputs.get(result.node.unique_id) %}
-        {% if output and result.node.config.materialized != 'mart' %}
-            {{ oncomart.copy_to_parquet('from ' ~ result.node.relation_name, output.file) }};
-        {% endif %}
-    {% endfor %}
+{# A post-hook: write a seed or model that oncomart asked for and that does not write itself. #}
+{% macro store_rows() %}
+    {% set output = oncomart.planned_output(model.unique_id) if execute else none %}
+    {% if output and model.config.materialized != 'mart' %}
+        {{ oncomart.copy_to_parquet('from ' ~ this, output.file) }}
+    {% endif %}
 {% endmacro %}

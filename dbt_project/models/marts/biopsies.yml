@@ -94,3 +94,103 @@ models:
       - name: source_line
         data_type: bigint
         description: That row's line in its file.
+
+unit_tests:
+  - name: biopsy_findings_and_density
+    model: biopsies
+    given:
+      - input: ref('int_biopsy_results')
+        format: csv
+        rows: |
+          record_id,psa_ng_ml,psa_qualifier,prostate_volume_ml,trus_echogenicity
+          at_4,4,,20,hypoechoic
+          above_4,5,,,hyperechoic
+          bound_above,4,>,,isoechoic
+          bound_unclear,10,<,,
+      - &no_limits {input: ref('psa_limits'), rows: []}
+      - &no_bands {input: ref('bands'), rows: []}
+    expect:
+      format: csv
+      rows: |
+        record_id,psa_above_4,psa_density,hypoechoic_nodule,trus_abnormal
+        at_4,false,0.2,true,true
+        above_4,true,,false,true
+        bound_above,true,,false,false
+        bound_unclear,,,,
+
+  - name: psa_limit_follows_age_and_race
+    model: biopsies
+    given:
+      - input: ref('int_biopsy_results')
+        format: csv
+        rows: |
+          record_id,age_years,race,african_ancestry,psa_ng_ml
+          last_of_decade,49.9,white,,3
+          first_of_decade,50,white,,3.5
+          by_ancestry,45,,true,2.2
+          no_limit,45,hispanic,,9
+      - input: ref('psa_limits')
+        format: csv
+        rows: |
+          race,from_age,below_age,psa_limit
+          white,40,50,2.5
+          white,50,60,3.5
+          black,40,50,2
+      - *no_bands
+    expect:
+      format: csv
+      rows: |
+        record_id,psa_limit,psa_above_limit
+        last_of_decade,2.5,true
+        first_of_decade,3.5,false
+        by_ancestry,2,true
+        no_limit,,
+
+  - name: a_value_on_an_edge_falls_in_one_band
+    model: biopsies
+    given:
+      - input: ref('int_biopsy_results')
+        rows: [{psa_ng_ml: 6.69}, {psa_ng_ml: 6.7}, {psa_ng_ml: 11.2}, {psa_ng_ml: 11.21}, {}]
+      - input: ref('bands')
+        format: csv
+        rows: |
+          scheme,band,lower_edge,includes_edge
+          kuo_psa,low,0,true
+          kuo_psa,middle,6.7,true
+          kuo_psa,high,11.2,false
+      - *no_limits
+    expect:
+      format: csv
+      rows: |
+        psa_ng_ml,kuo_psa_band
+        6.69,low
+        6.7,middle
+        11.2,middle
+        11.21,high
+        ,
+
+  - name: significant_cancer_and_earlier_diagnoses
+    model: biopsies
+    given:
+      - input: ref('int_biopsy_results')
+        format: csv
+        rows: |
+          record_id,patient_id,exam_date,cancer,isup_grade
+          benign,a,2019-01-01,false,
+          low_grade,a,2020-01-01,true,1
+          upgraded,a,2021-01-01,true,2
+          undated,a,,,
+          ungraded,,2018-01-01,true,
+          another_unnamed_man,,2022-01-01,,
+      - *no_limits
+      - *no_bands
+    expect:
+      format: csv
+      rows: |
+        record_id,significant_cancer,previously_diagnosed
+        benign,false,false
+        low_grade,false,false
+        upgraded,true,true
+        undated,,false
+        ungraded,,false
+        another_unnamed_man,,false

@@ -4,7 +4,7 @@
 {%- set concepts = oncomart.diagnosis_concepts() %}
 {%- set positions = oncomart.loaded_diagnosis_columns() %}
 {#- Distinct values are gathered from rows that are cheap to scan twice. #}
-{%- set coded_rows = 'discharges' if oncomart.appending() else source('raw', 'discharges') %}
+{%- set coded_rows = 'discharges' if oncomart.appending() else oncomart.raw('discharges') %}
 
 with discharges as (
     {{ oncomart.records_to_build(
@@ -53,27 +53,8 @@ notable as (
     where concepts > 0 or malformed > 0
 ),
 
--- One bit for each concept, then one for each position that holds a malformed code.
 coded as (
-    select
-        discharges.*,
-        0
-        {%- for position in positions %}
-        | coalesce({{ position }}_code.bits, 0)
-        {%- endfor %} as bits
-    from discharges
-    {%- for position in positions %}
-    left join (
-        select
-            spelling,
-            code_system,
-            concepts + malformed * {{ 2 ** (concepts | length + loop.index0) }} as bits
-        from notable
-    ) as {{ position }}_code
-        on
-            discharges.{{ position }} = {{ position }}_code.spelling
-            and discharges.code_system = {{ position }}_code.code_system
-    {%- endfor %}
+    {{ oncomart.with_code_bits('discharges', 'notable', positions, concepts | length) }}
 )
 
 select

@@ -42,3 +42,29 @@ models:
       - name: source_line
         data_type: bigint
         description: That row's line in its file.
+
+unit_tests:
+  - name: later_discharges_say_nothing_about_a_biopsy
+    model: linked_biopsies
+    given:
+      - input: ref('biopsies')
+        format: csv
+        rows: |
+          record_id,patient_id,exam_date,cancer,isup_grade
+          too_early,a,2009-06-01,true,4
+          dated,a,2010-06-01,true,4
+          undated,a,,false,
+          unlinked,,,true,3
+      - input: ref('discharge_risk_factors')
+        format: csv
+        rows: |
+          record_id,patient_id,year,race,obesity
+          1,a,2010,black,false
+          2,a,2011,,true
+          3,,2000,white,true
+    expect:
+      format: csv
+      rows: |
+        record_id,race,obesity,high_grade
+        dated,black,false,true
+        undated,black,true,false

@@ -5,7 +5,7 @@
 -- horizon, and null for cases too when nobody's follow-up does: counting recent cancers without
 -- their recent non-cancers would inflate risk.
 {%- set month = 30.4375 %}
-{%- set year = 365.25 %}
+{%- set year = 12 * month %}
 {#- Logs are summed as whole numbers, which gives the same sum in any order. #}
 {%- set log_scale = '1e12' %}
 
@@ -108,12 +108,12 @@ measured as (
         patient_id || '|' || marker || '|' || whole_day as test_id,
         case
             when interval_days >= minimum_interval_days
-                then (value - previous_value) / interval_days
-        end as daily_rate,
+                then (value - previous_value) / (interval_days / {{ month }})
+        end as velocity_per_month,
         case
             when previous_interval_days >= minimum_interval_days
-                then (previous_value - second_previous_value) / previous_interval_days
-        end as previous_daily_rate,
+                then (previous_value - second_previous_value) / (previous_interval_days / {{ month }})
+        end as previous_velocity,
         case
             when diagnosis_day is not null then true
             when followup_days >= 0 then false
@@ -146,9 +146,9 @@ select
     previous_value,
     (previous_day - baseline_day) / {{ month }} as months_from_baseline,
     interval_days / {{ month }} as interval_months,
-    daily_rate * {{ month }} as velocity_per_month,
-    daily_rate * {{ year }} as velocity_per_year,
-    (daily_rate + previous_daily_rate) / 2 * {{ year }} as three_test_velocity_per_year,
+    velocity_per_month,
+    velocity_per_month * 12 as velocity_per_year,
+    (velocity_per_month + previous_velocity) / 2 * 12 as three_test_velocity_per_year,
     cast(earlier_count as integer) as earlier_count,
     cast(earlier_log_sum as double) / {{ log_scale }} / earlier_count as earlier_log_mean,
     cast(earlier_square_sum as double) / {{ log_scale }} as earlier_log_sum_squares,

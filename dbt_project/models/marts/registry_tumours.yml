@@ -47,3 +47,28 @@ models:
       - name: source_line
         data_type: bigint
         description: That row's line in its file.
+
+unit_tests:
+  - name: prostate_cancer_is_known_by_site_and_histology
+    model: registry_tumours
+    given:
+      - input: ref('stg_registry_cases')
+        format: csv
+        rows: |
+          record_id,primary_site,histology,gleason_score
+          adenocarcinoma,C619,8140,8
+          dotted,c61.9,,7
+          kaposi,C619,9140,
+          lymphoma,C619,9680,
+          testis,C629,9061,
+          bladder,C679,8120,
+    expect:
+      format: csv
+      rows: |
+        record_id,is_prostate,male_genital,high_grade
+        adenocarcinoma,true,true,true
+        dotted,true,true,false
+        kaposi,false,true,
+        lymphoma,false,true,
+        testis,false,true,
+        bladder,false,false,

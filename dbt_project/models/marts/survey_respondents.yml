@@ -40,3 +40,12 @@ models:
       - name: source_line
         data_type: bigint
         description: That row's line in its file.
+
+unit_tests:
+  - name: weekly_means_at_least_once_a_week
+    model: survey_respondents
+    given:
+      - input: ref('stg_survey_adults')
+        rows: [{vigorous_per_week: 1, moderate_per_week: 0.5}]
+    expect:
+      rows: [{vigorous_weekly: true, moderate_weekly: false, strengthening_weekly: null}]

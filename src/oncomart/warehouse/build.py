@@ -32,7 +32,7 @@ def build(workspace: Workspace, wanted: Collection[str] = ()) -> dict[str, Table
         raise InputError(f"{project / 'dbt_project.yml'} is missing. Restore it from a backup.")
     with workspace.writing():
         vendor_shipped_package(project)
-        sources = [project_digest(project), accepted_batches(workspace)]
+        sources = [project_digest(project), *(b.digest for b in accepted_batches(workspace))]
 
         def inputs(state: State) -> str:
             return fingerprint(sources, sorted(set(wanted) & set(state.optional_models)))

@@ -1,8 +1,7 @@
-"""dbt's failures as short messages. DuckDB quotes the values that it fails on, so its words are
-repeated only for errors that arise before any row is read."""
+"""dbt's failures as short messages. A database quotes the values that it fails on, so its words
+are repeated only for errors that arise before any row is read."""
 
 import re
-from collections.abc import Iterable
 from typing import Any
 
 from oncomart.errors import InputError, OncomartError
@@ -13,20 +12,27 @@ _KIND = re.compile(r"([A-Z][A-Za-z]*(?: [A-Z][a-z]+)? Error): ")
 _MAX_LINES = 8
 
 
-def parse_failure(error: BaseException | None) -> InputError:
+def parse_failure(error: BaseException | None) -> OncomartError:
     """Parsing reads no data, so dbt's own words are safe."""
-    return InputError(f"dbt cannot read the project in dbt_project/:\n{_shorten(str(error))}")
+    return _shortage(str(error)) or InputError(
+        f"dbt cannot read the project in dbt_project/:\n{_shorten(str(error))}"
+    )
 
 
-def run_failure(results: Iterable[Any], nodes: dict[str, Node]) -> OncomartError:
+def run_failure(run: Any, nodes: dict[str, Node], target: str) -> OncomartError:
     """The first failure: the others usually follow from it."""
-    for result in results:
+    command = "dbt build --target spark" if target == "spark" else "dbt build"
+    for result in run.result or []:
         if result.status in ("error", "fail"):
-            return _describe(result, nodes[result.node.unique_id])
-    return OncomartError("dbt stopped early. Run `dbt build` in dbt_project/ to see why.")
+            return _shortage(str(result.message)) or _describe(
+                result, nodes[result.node.unique_id], command
+            )
+    return _shortage(str(run.exception)) or OncomartError(
+        f"dbt stopped early. Run `{command}` in dbt_project/ to see why."
+    )
 
 
-def resource_failure(message: str) -> OncomartError | None:
+def _shortage(message: str) -> OncomartError | None:
     if re.search("No space left|Disk quota|File too large|not enough space", message):
         return OncomartError("The disk is full. Free some space and run the command again.")
     if "Out of Memory Error" in message:
@@ -34,11 +40,11 @@ def resource_failure(message: str) -> OncomartError | None:
     return None
 
 
-def _describe(result: Any, node: Node) -> OncomartError:
+def _describe(result: Any, node: Node, command: str) -> OncomartError:
     message = result.message or ""
-    if shortage := resource_failure(message):
-        return shortage
-    details = f"Run `dbt build --select +{node.name}` in dbt_project/ for details."
+    if node.kind != "operation":
+        command += f" --select +{node.name}"
+    details = f"Run `{command}` in dbt_project/ for details."
     if result.status == "fail" and node.kind == "unit_test":
         cause = f"the unit test {node.name} failed. {details}"
     elif result.status == "fail":

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oncomart.errors import InputError
-from oncomart.files import fingerprint
 from oncomart.tables import Part, Table, identifier, literal
 from oncomart.warehouse.lineage import Node
 from oncomart.warehouse.state import AcceptedBatch, State, Stored, is_intact
@@ -29,6 +28,19 @@ class Plan:
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
+def can_append(earlier: Stored, batches: list[AcceptedBatch]) -> bool:
+    """True if the only change is a few rows that were loaded after all the others."""
+    old, new = batches[: len(earlier.batches)], batches[len(earlier.batches) :]
+    if _digests(old) != earlier.batches or not 0 < len(earlier.table.parts) < MAX_PARTS:
+        return False
+    most = max(APPEND_ROWS, APPEND_SHARE * sum(batch.rows_loaded for batch in batches))
+    return sum(batch.rows_loaded for batch in new) <= most
+
+
+def _digests(batches: list[AcceptedBatch]) -> list[str]:
+    return [batch.digest for batch in batches]
+
+
 class Planner:
     def __init__(
         self,
@@ -39,7 +51,7 @@ class Planner:
     ) -> None:
         self._workspace = workspace
         self._nodes = nodes
-        self._batches = {fingerprint(batch.model_dump()): batch for batch in batches}
+        self._batches = batches
         self._before = before
         self._plan = Plan()
         self._kept: set[str] = set()
@@ -56,7 +68,10 @@ class Planner:
             self._store(node)
         for node in self._nodes.values():
             if node.kind == "test" or (node.kind == "unit_test" and not node.shipped):
-                inputs = (node.code, self._batches_of(node) if node.kind == "test" else [])
+                inputs = (
+                    node.code,
+                    _digests(self._batches_of(node)) if node.kind == "test" else [],
+                )
                 state.passed_tests[node.unique_id] = inputs
                 passed = self._before.passed_tests.get(node.unique_id) == inputs
                 if not passed and not self._has_no_rows(node):
@@ -73,15 +88,15 @@ class Planner:
         own_names = {node.name for node in nodes if not node.shipped}
         return [node for node in nodes if not (node.shipped and node.name in own_names)]
 
-    def _batches_of(self, node: Node) -> list[str]:
-        return [digest for digest, batch in self._batches.items() if batch.source in node.sources]
+    def _batches_of(self, node: Node) -> list[AcceptedBatch]:
+        return [batch for batch in self._batches if batch.source in node.sources]
 
     def _has_no_rows(self, node: Node) -> bool:
         """Only shipped SQL is known to make nothing from nothing."""
         return not node.own_files and bool(node.sources) and not self._batches_of(node)
 
     def _store(self, node: Node) -> None:
-        batches = self._batches_of(node)
+        batches = _digests(self._batches_of(node))
         earlier = self._before.stored.get(node.unique_id)
         if earlier and not (
             earlier.code == node.code and is_intact(self._workspace, earlier.table)
@@ -93,23 +108,28 @@ class Planner:
             self._kept.add(node.unique_id)
         elif self._has_no_rows(node) and node.parsed.contract.enforced:
             columns = node.parsed.columns.values()
-            table = Table(columns=tuple((c.name, c.data_type.upper()) for c in columns))
+            types = (c.data_type.upper().replace("STRING", "VARCHAR") for c in columns)
+            table = Table(columns=tuple(zip(node.parsed.columns, types, strict=True)))
             self._kept.add(node.unique_id)
         elif where := node.parsed.config.meta.get("rows_of_parent_where"):
             parent = self._plan.state.stored[node.parents[0]]
             table = parent.table.model_copy(update={"where": where})
             all_rows = table.select(self._workspace.root)
-            self._plan.outputs[node.unique_id] = {"file": None, "append": None, "all_rows": all_rows}
+            self._plan.outputs[node.unique_id] = {
+                "file": None,
+                "append": None,
+                "all_rows": all_rows,
+            }
             self._select(node)
         else:
-            table = self._plan_output(node, earlier, batches)
+            table = self._plan_output(node, earlier)
             self._select(node)
         self._plan.state.stored[node.unique_id] = Stored(
             name=node.name, table=table, code=node.code, batches=batches
         )
 
-    def _plan_output(self, node: Node, earlier: Stored | None, batches: list[str]) -> Table:
-        root = self._workspace.root
+    def _plan_output(self, node: Node, earlier: Stored | None) -> Table:
+        root, batches = self._workspace.root, self._batches_of(node)
         stem = f"data/marts/{node.name}-{secrets.token_hex(8)}"
         meta = node.parsed.config.meta
         # Later stages trust a key, and only a shipped one is sure to have its test.
@@ -117,12 +137,12 @@ class Planner:
         table = Table(parts=(Part(path=f"{stem}.parquet"),), key=key)
         output: dict[str, Any] = {"file": literal(root / f"{stem}.parquet"), "append": None}
 
-        if key and meta.get("appends") and earlier and self._can_append(earlier, batches):
+        if key and meta.get("appends") and earlier and can_append(earlier, batches):
             new_rows, columns = table.select(root), ", ".join(map(identifier, key))
             part = Part(path=f"{stem}.parquet", replaces=f"{stem}-replaces.parquet")
             table = Table(parts=(*earlier.table.parts, part), key=key)
             output["append"] = {
-                "after_sequence": self._batches[earlier.batches[-1]].sequence,
+                "after_sequence": batches[len(earlier.batches) - 1].sequence,
                 "new_rows": new_rows,
                 "file": literal(root / f"{stem}-replaces.parquet"),
                 "replaced_keys": f"select {columns} from ({earlier.table.select(root)}) "
@@ -135,14 +155,6 @@ class Planner:
             }
         self._plan.outputs[node.unique_id] = {**output, "all_rows": table.select(root)}
         return table
-
-    def _can_append(self, earlier: Stored, batches: list[str]) -> bool:
-        """True if the only change is a few rows that were loaded after all the others."""
-        count = len(earlier.batches)
-        if not 0 < len(earlier.table.parts) < MAX_PARTS or batches[:count] != earlier.batches:
-            return False
-        rows = [self._batches[digest].rows_loaded for digest in batches]
-        return sum(rows[count:]) <= max(APPEND_ROWS, APPEND_SHARE * sum(rows))
 
     def _select(self, node: Node) -> None:
         """Run a node, and whatever upstream of it is not stored."""

@@ -20,6 +20,7 @@ profile: oncomart
 flags:
   send_anonymous_usage_stats: false
   skip_nodes_if_on_run_start_fails: true
+  partial_parse: false  # it would miss a new seed that replaces a shipped one
 
 dispatch:
   - macro_namespace: dbt
@@ -62,6 +63,14 @@ def project_digest(folder: Path) -> str:
     """Changes when any file that dbt reads does."""
     files = _read_files(folder)
     return fingerprint({name: hashlib.sha256(text).hexdigest() for name, text in files.items()})
+
+
+def overridden_names(folder: Path) -> list[str]:
+    """The shipped seeds and models whose names the analyst's own files also have."""
+    names: dict[bool, set[str]] = {True: set(), False: set()}
+    for path in map(Path, _read_files(folder)):
+        names[path.is_relative_to(VENDORED)].add(path.stem)
+    return sorted(names[True] & names[False] - {"dbt_project", "profiles"})
 
 
 def dbt_output(folder: Path) -> list[Path]:

@@ -10,42 +10,36 @@ from pathlib import Path
 from typing import Any
 
 from oncomart import database
-from oncomart.documents import read_yaml
 from oncomart.errors import OncomartError
 from oncomart.files import write_json
 from oncomart.tables import Part, Table
-from oncomart.warehouse import failures
-from oncomart.warehouse.lineage import Node, read_lineage
+from oncomart.warehouse.invocation import Dbt
+from oncomart.warehouse.lineage import Node
 from oncomart.warehouse.plan import Plan, Planner
-from oncomart.warehouse.project import PACKAGE, VENDORED
 from oncomart.warehouse.state import State, accepted_batches, read_state, work_folder
 from oncomart.workspace import Workspace
 
 
 def run_dbt(workspace: Workspace, wanted: Collection[str]) -> State:
     """Parse the project, build what is out of date, and return the new state."""
-    project = workspace.dbt_project
-    parsed = _invoke(workspace, ["parse"])
-    if not parsed.success:
-        shortage = failures.resource_failure(str(parsed.exception))
-        raise shortage or failures.parse_failure(parsed.exception)
-    variables = read_yaml(project / "dbt_project.yml").get("vars") or {}
-    nodes = read_lineage(parsed.result, project, variables)
+    from dbt.artifacts.resources import Hook
+
+    dbt = Dbt(workspace, "refresh")
+    nodes = dbt.nodes
     planner = Planner(workspace, nodes, accepted_batches(workspace), read_state(workspace))
     plan = planner.plan(wanted)
     if not plan.selected:
         return plan.state
 
+    for unique_id in plan.outputs:
+        # As the node's own hook, so that a failure on a view's rows is blamed on that view.
+        nodes[unique_id].parsed.config.post_hook.append(Hook("{{ oncomart.store_rows() }}"))
     plan_file = work_folder(workspace) / "plan.json"
     write_json(plan_file, {"stored": plan.stored, "outputs": plan.outputs})
     os.environ["ONCOMART_DBT_PLAN"] = plan_file.relative_to(workspace.data).as_posix()
     selection = ["--indirect-selection=empty", "--select", *map(_selector, plan.selected.values())]
     try:
-        built = _invoke(workspace, ["build", *selection], parsed.result)
-        if not built.success:
-            shortage = failures.resource_failure(str(built.exception))
-            raise shortage or failures.run_failure(built.result or [], nodes)
-        plan.state.seconds = {result.node.name: result.execution_time for result in built.result}
+        plan.state.seconds = dbt.build(*selection)
         for unique_id in plan.outputs:
             stored = plan.state.stored[unique_id]
             if where := stored.table.where:
@@ -59,26 +53,6 @@ def run_dbt(workspace: Workspace, wanted: Collection[str]) -> State:
     finally:
         plan_file.unlink()
     return plan.state
-
-
-def _invoke(workspace: Workspace, arguments: list[str], manifest: Any = None) -> Any:
-    from dbt.cli.main import dbtRunner
-
-    options = [
-        f"--project-dir={workspace.dbt_project}",
-        f"--profiles-dir={workspace.dbt_project / VENDORED}",
-        f"--profile={PACKAGE}",
-        "--target=refresh",
-        f"--target-path={workspace.dbt_project / 'target' / 'refresh'}",
-        f"--log-path={workspace.dbt_project / 'target' / 'refresh'}",
-        # A log would keep the values in DuckDB's errors.
-        "--log-level=none",
-        "--log-level-file=none",
-        "--no-use-colors",
-        "--no-write-json",
-        "--no-send-anonymous-usage-stats",
-    ]
-    return dbtRunner(manifest).invoke([*arguments, *options])
 
 
 def _selector(node: Node) -> str:

@@ -1,10 +1,11 @@
 """What the last build stored, and what it was built from."""
 
+from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from oncomart.files import read_json, write_json
+from oncomart.files import fingerprint, read_json, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -19,6 +20,10 @@ class AcceptedBatch(BaseModel):
     columns: list[str]
     parts: list[str]
     rows_loaded: int
+
+    @cached_property
+    def digest(self) -> str:
+        return fingerprint(self.model_dump())
 
 
 class Stored(BaseModel):

@@ -1,0 +1,30 @@
+{#
+    On Spark, `oncomart spark` makes the raw table: one checked table with unique keys, which
+    stands for a single batch. The variable lakehouse_columns names the columns that it was given.
+#}
+{% macro spark__accepted_batches() %}
+    {% set columns = var('lakehouse_columns', oncomart.diagnosis_columns()) %}
+    {{ return([{'source': 'discharges', 'columns': columns}]) }}
+{% endmacro %}
+
+
+{% macro spark__raw(name) %}
+    {% set relation = source('raw', name) %}
+    {{ return(relation if relation is string else relation.replace_path(schema=target.schema ~ '_raw')) }}
+{% endmacro %}
+
+
+{% macro spark__current_records(name, given) %}
+    {% set loaded = oncomart.accepted_batches()[0].columns %}
+    select
+        * except (_batch_id, _line),
+        {%- for flag, columns in given.items() %}
+        {{ 'true' if columns | select('in', loaded) | list else 'false' }} as {{ flag }},
+        {%- endfor %}
+        _batch_id as source_batch_id,
+        _line as source_line
+    from {{ oncomart.raw(name) }}
+{% endmacro %}
+
+
+{% macro spark__create_raw_views() %}{% endmacro %}

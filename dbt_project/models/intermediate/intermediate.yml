@@ -1,0 +1,114 @@
+version: 2
+
+models:
+  - name: int_biopsy_results
+    description: One row for each biopsy, with its volume filled in and its outcome reconciled.
+  - name: int_worst_polyps
+    description: >
+      One row for each colonoscopy with examined polyps, with the lowest and highest class that its
+      worst polyp can have (1 average, 2 moderate, 3 advanced).
+  - name: int_marker_draws
+    description: One row for each person, marker and day tested.
+
+unit_tests:
+  - name: volume_comes_from_dimensions_only_where_absent
+    model: int_biopsy_results
+    given:
+      - input: ref('stg_prostate_biopsies')
+        format: csv
+        rows: |
+          record_id,prostate_volume_ml,prostate_length_cm,prostate_width_cm,prostate_height_cm
+          measured,30,4,4,4
+          computed,,4,4,4
+          incomplete,,4,4,
+    expect:
+      format: csv
+      rows: |
+        record_id,prostate_volume_ml
+        measured,30
+        computed,33.472
+        incomplete,
+
+  - name: grade_fills_the_outcome_unless_they_contradict
+    model: int_biopsy_results
+    given:
+      - input: ref('stg_prostate_biopsies')
+        format: csv
+        rows: |
+          record_id,cancer,isup_grade
+          grade_0,,0
+          grade_1,,1
+          pending,,
+          benign_but_graded,false,3
+          cancer_but_grade_0,true,0
+    expect:
+      format: csv
+      rows: |
+        record_id,cancer,isup_grade,outcome_contradictory
+        grade_0,false,0,false
+        grade_1,true,1,false
+        pending,,,false
+        benign_but_graded,,,true
+        cancer_but_grade_0,,,true
+
+  - name: polyps_are_classed_by_histology_size_and_dysplasia
+    model: int_worst_polyps
+    given:
+      - input: ref('stg_polyps')
+        format: csv
+        rows: |
+          record_id,histology,size_mm,high_grade_dysplasia
+          cancer,cancer,2,
+          villous,villous,,
+          tubulovillous,tubulovillous,3,false
+          dysplastic,tubular,3,true
+          large_adenoma,tubular,10,
+          small_adenoma,tubular,9.9,
+          unmeasured_adenoma,tubular,,
+          large_serrated,serrated,10,
+          small_serrated,serrated,5,
+          large_hyperplastic,hyperplastic,10,
+          small_hyperplastic,hyperplastic,9,
+          unmeasured_hyperplastic,hyperplastic,,
+          inflammatory,other,30,
+          worst_of_two,hyperplastic,,
+          worst_of_two,tubular,4,
+    expect:
+      format: csv
+      rows: |
+        record_id,lowest_class,highest_class
+        cancer,3,3
+        villous,3,3
+        tubulovillous,3,3
+        dysplastic,3,3
+        large_adenoma,3,3
+        small_adenoma,2,2
+        unmeasured_adenoma,2,3
+        large_serrated,3,3
+        small_serrated,2,2
+        large_hyperplastic,2,2
+        small_hyperplastic,1,1
+        unmeasured_hyperplastic,1,2
+        inflammatory,1,1
+        worst_of_two,2,2
+
+  - name: the_highest_result_of_a_day_stands
+    model: int_marker_draws
+    given:
+      - input: ref('stg_marker_results')
+        format: csv
+        rows: |
+          patient_id,marker,day,sample_id,value,value_qualifier
+          a,ca125,10,first,40,
+          a,ca125,10,,20,
+          a,ca125,10.5,third,30,
+          a,ca125,11,bound,2,<
+          a,ca125,11,exact,2,
+          a,psa,10,other_marker,1,
+    expect:
+      format: csv
+      rows: |
+        marker,day,sample_id,value
+        ca125,10,first,40
+        ca125,11,exact,2
+        psa,10,other_marker,1

@@ -1,0 +1,181 @@
+unit_tests:
+  - name: the_two_worked_velocities_of_xu_2012
+    description: 305 U/ml over 11 months is 27.727, and 1,814 over 13 months is 139.538.
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,value
+          a,ca125,0,0,50
+          a,ca125,334.8125,334,355
+          b,ca125,0,0,45
+          b,ca125,395.6875,395,1859
+      - &no_subjects {input: ref('stg_marker_subjects'), rows: []}
+      - &settings
+        input: ref('marker_settings')
+        rows:
+          - {marker: ca125, horizon_months: "12", minimum_interval_days: 28}
+          - {marker: psa, horizon_months: ever, minimum_interval_days: 0}
+    expect:
+      format: csv
+      rows: |
+        test_id,interval_months,velocity_per_month
+        a|ca125|0,,
+        a|ca125|334,11,27.727272727272727
+        b|ca125|0,,
+        b|ca125|395,13,139.53846153846155
+
+  - name: tests_pair_by_day_whatever_order_they_arrive_in
+    description: Day 487 arrives last and splits a pair; a skipped round only lengthens a window.
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,value
+          a,ca125,1948,1948,6
+          a,ca125,0,0,10
+          a,ca125,974,974,22
+          a,ca125,487,487,14
+          a,psa,700,700,1
+      - input: ref('stg_marker_subjects')
+        rows: [{patient_id: a, marker: ca125, baseline_age_years: 60}]
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        day,previous_value,months_from_baseline,interval_months,velocity_per_month,three_test_velocity_per_year,is_first,is_last
+        0,,,,,,true,false
+        487,10,0,16,0.25,,false,false
+        974,14,16,16,0.5,4.5,false,false
+        1948,22,32,32,-0.5,0,false,true
+        700,,,,,,true,true
+
+  - name: tests_days_apart_have_no_velocity
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,value
+          a,ca125,0,0,10
+          a,ca125,3,3,16
+          a,ca125,490,490,20
+      - *no_subjects
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        day,velocity_per_month,three_test_velocity_per_year
+        0,,
+        3,,
+        490,0.25,
+
+  - name: bounds_and_assay_changes_are_flagged_and_zero_has_no_logarithm
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,value,value_qualifier,assay,indication
+          a,ca125,0,0,1,<,I,screening
+          a,ca125,487,487,0,,I,
+          a,ca125,974,974,8,,II,work_up
+      - *no_subjects
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        day,censored_value,assay_changed,excluded_not_screening,earlier_count,earlier_log_mean
+        0,true,false,false,0,
+        487,true,false,false,1,0
+        974,false,true,true,1,0
+
+  - name: tests_after_diagnosis_never_count
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,value
+          a,ca125,0,0,10
+          a,ca125,400,400,90
+          a,ca125,401,401,300
+      - input: ref('stg_marker_subjects')
+        rows: [{patient_id: a, marker: ca125, diagnosis_day: 400, last_followup_day: 900}]
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        day,is_last,days_to_diagnosis,cancer,cancer_ever
+        0,false,400,false,true
+        400,true,0,true,true
+
+  - name: a_label_needs_follow_up_to_the_horizon
+    description: Nobody is followed past day 1000, so neither recent test has a label.
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,value
+          case,ca125,0,0,9
+          followed,ca125,0,0,9
+          lost,ca125,0,0,9
+          unregistered,ca125,0,0,9
+          recent_case,ca125,900,900,9
+          recent_non_case,ca125,900,900,9
+          ever_case,psa,-900,-900,9
+          ever_control,psa,-10,-10,9
+      - input: ref('stg_marker_subjects')
+        format: csv
+        rows: |
+          patient_id,marker,diagnosis_day,last_followup_day
+          case,ca125,365,365
+          followed,ca125,,366
+          lost,ca125,,365
+          recent_case,ca125,950,950
+          recent_non_case,ca125,,1000
+          ever_case,psa,0,
+          ever_control,psa,,0
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        patient_id,cancer,cancer_ever
+        case,true,true
+        followed,false,false
+        lost,,false
+        unregistered,,
+        recent_case,,true
+        recent_non_case,,false
+        ever_case,true,true
+        ever_control,false,false
+
+  - name: calendar_dates_start_at_the_first_test_and_never_meet_day_counts
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,day_is_date,value
+          dated,ca125,18262,18262,true,9
+          dated,ca125,19723,19723,true,9
+          mixed_tests,ca125,0,0,false,9
+          mixed_tests,ca125,18262,18262,true,9
+          mixed_outcome,ca125,18262,18262,true,9
+      - input: ref('stg_marker_subjects')
+        rows:
+          - {patient_id: dated, marker: ca125, baseline_age_years: 60}
+          - {patient_id: mixed_outcome, marker: ca125, diagnosis_day: 100}
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        patient_id,test_date,age_years,interval_months,cancer,mixed_date_scales
+        dated,2020-01-01,60,,,false
+        dated,2024-01-01,64,48,,false
+        mixed_tests,,,,,false
+        mixed_tests,2020-01-01,,,,true
+        mixed_outcome,2020-01-01,,,,true

@@ -1,0 +1,22 @@
+version: 2
+
+# Each has its source's columns, with source_batch_id and source_line of the record's latest row.
+models:
+  - name: stg_prostate_biopsies
+    description: One row for each biopsy, with corrections applied.
+  - name: stg_colonoscopies
+    description: One row for each colonoscopy, with corrections applied.
+  - name: stg_polyps
+    description: One row for each polyp, with corrections applied.
+  - name: stg_marker_subjects
+    description: One row for each person and marker, with corrections applied.
+  - name: stg_marker_results
+    description: One row for each laboratory result, with corrections applied.
+  - name: stg_discharges
+    description: >
+      One row for each discharge and year, with corrections applied. `has_diagnoses` says whether
+      any file gave the record diagnosis columns.
+  - name: stg_registry_cases
+    description: One row for each tumour, with corrections applied.
+  - name: stg_survey_adults
+    description: One row for each respondent and year, with corrections applied.

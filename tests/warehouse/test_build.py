@@ -1,0 +1,157 @@
+import random
+import subprocess
+
+import pytest
+
+from oncomart.warehouse import plan
+from oncomart.warehouse.build import built_tables, reset
+from oncomart.warehouse.state import AcceptedBatch, Stored
+
+DISCHARGES = "marts.discharge_risk_factors"
+ICD9 = {"year": 2010, "code_system": "icd9cm"}
+
+
+def changed(before, after):
+    return {name.removeprefix("marts.") for name in after if after[name] != before.get(name)}
+
+
+def test_nothing_new_starts_no_process(warehouse, monkeypatch):
+    before = warehouse.tables
+    warehouse.load("discharges", [{"record_id": "3", **ICD9}], status="held")
+    monkeypatch.delattr(subprocess, "Popen")
+    assert warehouse.build(wanted=["biopsies", "unknown"]) == before
+    assert built_tables(warehouse.workspace) == before
+
+
+def test_a_small_batch_appends_a_part_that_names_only_real_replacements(warehouse, monkeypatch):
+    monkeypatch.setenv("DBT_EMPTY", "true")
+    before = warehouse.tables
+    warehouse.load("discharges", [{"record_id": i, **ICD9, "race": "black"} for i in "23"])
+    after = warehouse.build()
+
+    assert changed(before, after) == {"discharge_risk_factors", "discharge_code_quality"}
+    first, second = after[DISCHARGES].parts
+    assert (first,) == before[DISCHARGES].parts
+    replaced = after[DISCHARGES].model_copy(
+        update={"parts": (first.model_copy(update={"path": second.replaces}),)}
+    )
+    assert warehouse.query(replaced.select(warehouse.root)) == [("2", 2010)]
+    found = warehouse.query(f"select record_id, race, prostate_cancer from {DISCHARGES} order by 1")
+    assert found == [("1", None, True), ("2", "black", True), ("3", "black", None)]
+
+
+def test_an_analysts_seed_replaces_a_shipped_one_and_rebuilds_what_reads_it(warehouse):
+    before = warehouse.tables
+    warehouse.write("seeds/code_sets.csv", "concept,code_system,code\nobesity,icd9cm,185\n")
+    after = warehouse.build()
+
+    assert changed(before, after) == {
+        "code_sets",
+        "discharge_risk_factors",
+        "discharge_code_quality",
+    }
+    assert warehouse.query(f"select distinct prostate_cancer, obesity from {DISCHARGES}") == [
+        (False, True)
+    ]
+
+
+def test_reset_leaves_nothing_that_dbt_wrote(warehouse):
+    warehouse.write("warehouse.duckdb", "Secret")
+    warehouse.write("warehouse.duckdb.wal", "Secret")
+    warehouse.write("logs/dbt.log", "Secret")
+    reset(warehouse.workspace)
+    assert built_tables(warehouse.workspace) == {}
+    kept = {"dbt_packages", "dbt_project.yml", "profiles.yml", "models", "seeds"}
+    assert {entry.name for entry in warehouse.project.iterdir()} == kept
+
+
+@pytest.mark.parametrize(
+    ("parts", "rows", "earlier_digests", "appends"),
+    [
+        (1, [10**7, 10**5], slice(1), True),
+        (1, [10, 10**6], slice(1), False),
+        (plan.MAX_PARTS, [10**7, 10], slice(1), False),
+        (1, [10**7, 10], slice(1, 2), False),  # a batch accepted late
+    ],
+)
+def test_when_appending_is_allowed(first_build, parts, rows, earlier_digests, appends):
+    batches = [
+        AcceptedBatch(source="s", batch_id="", sequence=i, columns=[], parts=[], rows_loaded=n)
+        for i, n in enumerate(rows)
+    ]
+    digests = [batch.digest for batch in batches]
+    table = first_build.tables[DISCHARGES]
+    table = table.model_copy(update={"parts": table.parts * parts})
+    earlier = Stored(name="", table=table, code="", batches=digests[earlier_digests])
+    assert plan.can_append(earlier, batches) is appends
+
+
+@pytest.mark.slow
+def test_a_lost_part_is_built_again(warehouse):
+    (warehouse.root / warehouse.tables[DISCHARGES].parts[0].path).unlink()
+    warehouse.build()
+    assert warehouse.query(f"select count(*) from {DISCHARGES}") == [(2,)]
+
+
+@pytest.mark.slow
+def test_a_variable_changes_the_mart_that_reads_it(warehouse):
+    warehouse.load("colonoscopies", [{"record_id": "1", "fit_ng_ml": 60}])
+    settings = (warehouse.project / "dbt_project.yml").read_text()
+    warehouse.write("dbt_project.yml", settings + "vars: {fit_cutoff_ng_ml: 50}\n")
+    assert changed(warehouse.tables, warehouse.build()) == {"colonoscopy_findings"}
+    assert warehouse.query("select fit_positive from marts.colonoscopy_findings") == [(True,)]
+
+
+@pytest.mark.slow
+def test_any_history_of_batches_equals_a_rebuild(warehouse):
+    rng = random.Random(3)
+    values = {
+        "race": ["white", "black", None],
+        "dx1": ["185", "4019", None],
+        "dx2": ["V10.46", "X"],
+    }
+    files = {
+        "b2": [{"record_id": i, **ICD9, "dx1": "185"} for i in "12"],
+    }
+
+    def load(names, status="accepted", ids=range(40)):
+        rows = [
+            {"record_id": str(rng.choice(ids)), **ICD9, "year": rng.choice([2010, 2011])}
+            | {name: rng.choice(values[name]) for name in names}
+            for _ in range(30)
+        ]
+        batch_id = warehouse.load("discharges", rows, status)
+        files[batch_id] = rows
+        return batch_id
+
+    def check(parts, left_out=()):
+        records = {}
+        for batch_id, rows in files.items():
+            for line, row in enumerate(rows if batch_id not in left_out else [], 2):
+                key = (row["record_id"], row["year"])
+                records.setdefault(key, {}).update(row, place=(batch_id, line))
+        expected = []
+        for key, record in records.items():
+            codes = [record[name] for name in ("dx1", "dx2") if name in record]
+            cancer = bool({"185", "V10.46"} & set(codes)) if codes else None
+            expected.append((*key, record.get("race"), cancer, codes.count("X"), *record["place"]))
+        assert len(warehouse.build()[DISCHARGES].parts) == parts
+        found = warehouse.query(
+            "select record_id, year, race, prostate_cancer, malformed_codes, source_batch_id, "
+            f"source_line from {DISCHARGES}"
+        )
+        assert sorted(found, key=str) == sorted(expected, key=str)
+
+    load(["race", "dx1", "dx2"], ids=range(20, 60))
+    check(parts=2)
+    assert warehouse.tables[DISCHARGES].parts[1].replaces is None
+    held = load(["dx1"], status="held")
+    wrong = load(["race"])
+    load(["dx2"])
+    check(parts=3, left_out=[held])
+    load(["race", "dx1", "dx2"])
+    check(parts=4, left_out=[held])
+    warehouse.set_status(held, "accepted")
+    check(parts=1)
+    warehouse.set_status(wrong, "withdrawn")
+    check(parts=1, left_out=[wrong])
