@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     import onnx
 
 Kind = Literal["learning", "validation", "loss"]
-LEARNING_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+LEARNING_SHARES = (1 / 16, 1 / 4, 1 / 2, 1)
+CURVE_PATTERNS = 6_000  # enough to judge a loss that is only drawn
 
 
 class CurvePoint(NamedTuple):
@@ -106,7 +107,7 @@ def _search(
     losses = []
     for split in cohort.splits:
         training, validation = (side.thinned(family.most_patterns, seed) for side in split[:2])
-        judges = [validation, training] if curves else [validation]
+        judges = [validation, training.thinned(CURVE_PATTERNS, seed)] if curves else [validation]
         trials = family.trials(training, candidates, np.vstack([j.x for j in judges]), seed)
         losses.append([_losses(family, predicted, judges) for predicted in trials])
     return np.average(losses, axis=0, weights=[split.validation.rows for split in cohort.splits])
@@ -131,11 +132,12 @@ def _training_curves(
     family: Family, cohort: Cohort, chosen: Settings, seed: int
 ) -> Iterator[CurvePoint]:
     """On the first split: the loss as training rows are added, and as training goes on."""
-    *sides, buckets = cohort.splits[0]
-    training, validation = (side.thinned(family.most_patterns, seed) for side in sides)
+    training, validation, buckets = cohort.splits[0]
+    training = training.thinned(family.most_patterns, seed)
 
     def losses(model: Model, fitted_on: Sample) -> list[float]:
-        return [family.loss(model.predict(s.x), s.counts) for s in (validation, fitted_on)]
+        judges = (side.thinned(CURVE_PATTERNS, seed) for side in (validation, fitted_on))
+        return [family.loss(model.predict(judge.x), judge.counts) for judge in judges]
 
     steps = family.steps(training, chosen, seed)
     for iteration, model in steps:
