@@ -8,6 +8,11 @@ patient: patient_id
 site: site
 date: exam_date
 include:
+  # If only exams with polyps had a finding, the cohort would hold nobody without any.
+  - label: Exams without polyps are marked, by a polyp_count of 0 or a finding
+    where: >
+      select coalesce(bool_or(polyps_examined = 0), true)
+      from marts.colonoscopy_findings where finding is not null
   - {label: No symptoms, where: not excluded_symptoms}
   - {label: No earlier colorectal cancer, where: not excluded_prior_cancer}
   - {label: No colonoscopy within 10 years, where: not excluded_recent_colonoscopy}
@@ -32,11 +37,25 @@ models:
     title: Continuous predictors
     binary: true
     predictors:
-      {sex: , age_years: {missing: refuse}, bmi: {}, family_history: , alcohol_ever: ,
-       smoker_ever: , fit_positive: }
-  binary: {title: Soonklang's binary recipe, binary: true, screen: 0.1, selection: forward, points: true}
+      sex:
+      age_years: {missing: refuse}
+      bmi: {}
+      family_history:
+      alcohol_ever:
+      smoker_ever:
+      fit_positive:
+  binary:
+    title: Soonklang's binary recipe
+    binary: true
+    screen: 0.1
+    selection: forward
+    points: true
   polytomous: {title: Soonklang's three-class recipe, screen: 0.1, selection: forward}
-  cart_binary: {title: Tree for two classes, family: tree, binary: true, options: &cart {max_depth: 4, min_leaf: 20, complexity: 0.002}}
+  cart_binary:
+    title: Tree for two classes
+    family: tree
+    binary: true
+    options: &cart {max_depth: 4, min_leaf: 20, complexity: 0.002}
   cart_three_classes: {title: Tree for three classes, family: tree, options: *cart}
 threshold: {sensitivity: 0.9}
 rule: {label: Positive FIT, where: fit_positive}

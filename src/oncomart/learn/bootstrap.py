@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from oncomart.learn.logistic import Logistic
+from oncomart.learn.parallel import started
 from oncomart.learn.patterns import add_up
 from oncomart.learn.trainer import Fitted, Trainer, settled
 from oncomart.stats.calibration import brier, calibration_slope
@@ -14,7 +16,6 @@ from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 _DRAWS_A_TASK = 100
-_MOST_WORKERS = 8
 
 METRICS = ("auc", "brier", "calibration_slope")
 
@@ -104,22 +105,10 @@ def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Op
 
     Each draw has its own seed, so the number of cores changes nothing. None means all draws failed.
     """
-    from joblib import Parallel, cpu_count, delayed
-
     pieces = [
         range(start, min(start + _DRAWS_A_TASK, draws)) for start in range(0, draws, _DRAWS_A_TASK)
     ]
-    tasks = [delayed(each.gaps)(piece) for each in bootstraps for piece in pieces]
-    workers = min(cpu_count(), len(tasks), _MOST_WORKERS) if draws >= _DRAWS_A_TASK and tasks else 1
-    # No memory maps: they would put patients' rows in a shared folder.
-    parallel = Parallel(
-        workers,
-        return_as="generator",
-        pre_dispatch="all",
-        batch_size=1,
-        max_nbytes=None,
-        idle_worker_timeout=20,
-    )
+    tasks = [partial(each.gaps, piece) for each in bootstraps for piece in pieces]
 
     def results(done: Iterator[list[list[Floats]]]) -> Iterator[Optimism | None]:
         for _ in bootstraps:
@@ -127,8 +116,8 @@ def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Op
             mean = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan) if gaps else None
             yield None if mean is None else Optimism(mean, draws, draws - len(gaps))
 
-    with parallel:
-        yield results(parallel(tasks))
+    with started(tasks, worth_it=draws > _DRAWS_A_TASK) as done:
+        yield results(done)
 
 
 def _figures(risk: Floats, sides: Floats, slope: float | None = None) -> Floats:

@@ -9,11 +9,12 @@ import numpy as np
 
 from oncomart.learn.card import Input
 from oncomart.learn.design import Design, Designer, design_matrix
-from oncomart.learn.selection import columns_of, select
+from oncomart.learn.selection import select
 from oncomart.learn.spec import Predictor, Recipe
 from oncomart.learn.terms import Term
 from oncomart.learn.trainer import Fitted
 from oncomart.stats.regression import Fit, class_probabilities, fit_logistic, independent_columns
+from oncomart.stats.stepwise import columns_of
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 if TYPE_CHECKING:

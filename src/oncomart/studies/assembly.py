@@ -60,10 +60,6 @@ def assemble(
     patient = None
     if "patient" in table.column_names:
         patient = np.unique(table["patient"].to_numpy(), return_inverse=True)[1]
-    hospitals = None
-    if study.hospital:
-        ends = [table[f"{end}_hospital"].to_numpy() for end in ("least", "greatest")]
-        hospitals = np.column_stack(ends)
     outcome = table["outcome"].to_numpy().astype(np.int64)
     cohort = Cohort(
         classes=study.classes,
@@ -81,7 +77,7 @@ def assemble(
         },
         patient=patient if patterns.patients_kept_apart else None,
         cluster=patient if patterns.repeats_matter else None,
-        hospitals=hospitals,
+        hospitals=table["hospital"].to_numpy() if study.hospital else None,
     )
     kept, attrition = np.ones(len(cohort), bool), []
     for label, usable in requirements(study, inputs, cohort.columns):

@@ -9,6 +9,8 @@ import numpy as np
 from oncomart.learn.card import Input
 from oncomart.stats.types import Flags, Floats, Ints
 
+MANY_HOSPITALS = -1
+
 
 class Labels(NamedTuple):
     """A text column: each pattern's position in `names`, or -1 where it is empty."""
@@ -30,7 +32,7 @@ class Cohort:
     flags: dict[str, Flags]  # the study's conditions, such as its rule
     patient: Ints | None  # only where patients repeat
     cluster: Ints | None  # only where they repeat enough to widen intervals
-    hospitals: Ints | None  # the least and greatest hash of each pattern's hospitals
+    hospitals: Ints | None  # a hash of each pattern's hospital, or MANY_HOSPITALS
 
     def __len__(self) -> int:
         return len(self.count)
@@ -53,19 +55,21 @@ class Cohort:
 
         return replace(self, **{f.name: subset(getattr(self, f.name)) for f in fields(self)})
 
-    def one_hospital(self, cell: Ints, cells: int) -> Flags:
-        """For each cell, whether its rows with or without the outcome all come from one hospital.
+    def one_hospital(
+        self, cell: Ints, cells: int, rows: Ints | Flags | slice = slice(None)
+    ) -> Flags:
+        """For each cell, whether its rows of some class all come from one hospital.
 
-        Such a cell of a sample like NIS may not be published. Patterns in cell -1 are ignored.
+        Such a cell of a sample like NIS may not be published. `cell` places the patterns at `rows`.
         """
         if self.hospitals is None:
             return np.zeros(cells, bool)
-        place = (cell + 1) * len(self.classes) + self.outcome
-        least = np.full((cells + 1) * len(self.classes), np.iinfo(np.int64).max)
-        greatest = np.full(len(least), -1)
-        np.minimum.at(least, place, self.hospitals[:, 0])
-        np.maximum.at(greatest, place, self.hospitals[:, 1])
-        return np.asarray((least == greatest).reshape(cells + 1, -1).any(axis=1))[1:]
+        place = cell * len(self.classes) + self.outcome[rows]
+        own = self.hospitals[rows]
+        some = np.full(cells * len(self.classes), MANY_HOSPITALS)
+        some[place] = own
+        is_mixed = np.bincount(place, own != some[place], len(some)) > 0
+        return np.asarray(((some != MANY_HOSPITALS) & ~is_mixed).reshape(cells, -1).any(axis=1))
 
     def from_one_hospital(self, rows: Flags) -> bool:
-        return bool(self.one_hospital(rows.astype(np.int64) - 1, 1)[0])
+        return bool(self.one_hospital(np.zeros(rows.sum(), np.int64), 1, rows)[0])

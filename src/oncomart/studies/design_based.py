@@ -4,6 +4,7 @@ Weights stay out of the patterns, whose counts are frequencies. The database tot
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from oncomart.learn.design import design_matrix
 from oncomart.learn.logistic import Logistic
 from oncomart.stats import survey
 from oncomart.stats.regression import class_probabilities
-from oncomart.stats.types import NotEstimable
+from oncomart.stats.types import Floats, Ints, NotEstimable
 from oncomart.studies.assembly import requirements
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort import Cohort
@@ -22,6 +23,8 @@ from oncomart.studies.patterns_query import TrainingRows
 from oncomart.studies.records import input_values
 from oncomart.studies.results import Results
 from oncomart.studies.spec import Survey
+
+_IS_SAMPLED = "weight > 0 and stratum is not null and cluster is not null"
 
 
 def report_design_based(
@@ -33,98 +36,100 @@ def report_design_based(
     models: list[tuple[Candidate, Logistic]],
 ) -> None:
     """For each binary logistic model, with the predictors and coding of its unweighted fit."""
-    records, connection = training.records, training.records.connection
-    study = records.study
-    parts = (
-        f"({design.weight}) as weight, ({design.stratum}) as stratum, ({design.cluster}) as cluster"
-    )
-    is_sampled = "weight > 0 and stratum is not null and cluster is not null"
-    connection.execute(
-        "create or replace temp table clusters as select *, "
-        "row_number() over (order by stratum, cluster) - 1 as cluster_id, "
-        "dense_rank() over (order by stratum) as stratum_id from (select distinct stratum, cluster "
-        f"from (select {parts} from {records.source}) where {is_sampled})"
-    )
-    strata = connection.execute("select stratum_id from clusters order by cluster_id").fetchnumpy()
-    stratum_of_cluster = np.asarray(strata["stratum_id"], np.int64)
-    if not len(stratum_of_cluster):
-        results.note(
-            "no_design", "No design-based odds ratios: no row has a weight, stratum and cluster."
-        )
+    sample = _WeightedSample(training, design, wide_inputs)
+    if not len(sample.stratum_of_cluster):
+        message = "No design-based odds ratios: no row has a weight, stratum and cluster."
+        results.note("no_design", message)
         return
-
-    names = list(study.definitions())
-    values = [records.value(n, as_text=wide_inputs[n].kind == "category") for n in names]
-    keys = [f"k{position}" for position in range(len(names) + 1)]
-    selected = ", ".join(
-        f"{sql} as {key}" for sql, key in zip([*values, records.is_positive], keys, strict=True)
-    )
-    rows = f"(select * from (select {selected}, {parts} from {training.rows}) where {is_sampled})"
-    listed = ", ".join(keys)
-    patterns = connection.sql(
-        f"select {listed}, fsum(weight) as total, count(*) as n from {rows} "
-        f"group by all order by {listed}"
-    ).to_arrow_table()
-    wide = {
-        n: input_values(wide_inputs[n], patterns[key]) for n, key in zip(names, keys, strict=False)
-    }
-    usable = np.ones(len(patterns), bool)
-    for _, meets in requirements(study, wide_inputs, wide):
-        usable &= meets
-    patterns = patterns.filter(usable)
-    if unweighted := int(cohort.count.sum() - patterns["n"].to_numpy().sum()):
-        results.note(
-            "no_design",
-            f"Design-based odds ratios leave out {unweighted:,} rows "
-            "that lack a weight, stratum or cluster.",
-        )
-    columns = {n: cohort.inputs[n].recode(v[usable], wide_inputs[n]) for n, v in wide.items()}
-    event = patterns[keys[-1]].to_numpy().astype(float)
+    patterns, wide = sample.patterns()
+    if lacking := int(cohort.count.sum() - patterns["n"].to_numpy().sum()):
+        message = f"{lacking:,} rows have no weight, stratum or cluster"
+        results.note("no_design", f"{message}, and are not in the design-based odds ratios.")
+    columns = {n: cohort.inputs[n].recode(values, wide_inputs[n]) for n, values in wide.items()}
+    event = patterns[sample.keys[-1]].to_numpy().astype(float)
     weighted = np.column_stack([1 - event, event]) * patterns["total"].to_numpy()[:, None]
 
     fits, scores = [], []
     for candidate, model in models:
         x = design_matrix(model.design.terms, columns)[:, model.columns]
         try:
-            fit = survey.fit_weighted(x, weighted)
+            rows, estimable = survey.estimable_part(x, weighted)
+            x = x[:, estimable]
+            fit = survey.fit_weighted(x, weighted * rows[:, None])
         except NotEstimable as reason:
             _note_failure(results, candidate, reason)
             continue
-        fits.append((candidate, model, fit))
-        scores += list(x.T * (event - class_probabilities(x, fit.coefficients)[:, 1]))
+        fits.append((candidate, replace(model, columns=model.columns[estimable]), fit))
+        scores += list(x.T * rows * (event - class_probabilities(x, fit.coefficients)[:, 1]))
     if not fits:
         return
-    scored = {key: patterns[key] for key in keys} | {f"s{i}": s for i, s in enumerate(scores)}
-    connection.register("scored", pa.table(scored))
-    same = " and ".join(f"r.{key} is not distinct from scored.{key}" for key in keys)
-    sums = ", ".join(f"sum(weight * s{i}) as s{i}" for i in range(len(scores)))
-    totalled = connection.execute(
-        "select cluster_id, totals.* exclude (stratum, cluster) from "
-        f"(select stratum, cluster, {sums} from {rows} as r join scored on {same} group by all) "
-        "as totals join clusters using (stratum, cluster)"
-    ).fetchnumpy()
-    in_domain = np.asarray(totalled.pop("cluster_id"), np.int64)
-    totals = np.zeros((len(stratum_of_cluster), len(scores)))
-    totals[in_domain] = np.column_stack(list(totalled.values()))
+    in_domain, totals = sample.cluster_totals(patterns, scores)
     for candidate, model, fit in fits:
         own, totals = np.hsplit(totals, [len(model.columns)])
         try:
-            df = survey.design_df(in_domain, stratum_of_cluster, len(model.columns))
+            df = survey.design_df(in_domain, sample.stratum_of_cluster, len(model.columns))
         except NotEstimable as reason:
             _note_failure(results, candidate, reason)
             continue
-        covariance = survey.design_covariance(fit.covariance, own, stratum_of_cluster)
-        here = results.within(model=candidate.name)
-        report_coefficients(
-            here,
-            cohort,
-            candidate,
-            model,
-            fit.coefficients,
-            covariance,
-            method="design_based",
-            df=df,
+        covariance = survey.design_covariance(fit.covariance, own, sample.stratum_of_cluster)
+        here = results.within(model=candidate.name, method="design_based")
+        report_coefficients(here, cohort, candidate, model, fit.coefficients, covariance, df)
+
+
+class _WeightedSample:
+    """The cohort as a domain of the design, whose clusters are those of the whole table."""
+
+    def __init__(self, training: TrainingRows, design: Survey, inputs: Mapping[str, Input]) -> None:
+        records = training.records
+        self._study, self._connection, self._inputs = records.study, records.connection, inputs
+        parts = ", ".join(f"({sql}) as {name}" for name, sql in design.model_dump().items())
+        self._connection.execute(
+            "create or replace temp table clusters as select *, "
+            "row_number() over (order by stratum, cluster) - 1 as cluster_id, "
+            "dense_rank() over (order by stratum) as stratum_id "
+            f"from (select distinct stratum, cluster from (select {parts} from {records.source}) "
+            f"where {_IS_SAMPLED})"
         )
+        strata = self._connection.execute("select stratum_id from clusters order by cluster_id")
+        self.stratum_of_cluster = np.asarray(strata.fetchnumpy()["stratum_id"], np.int64)
+        names = self._study.definitions()
+        values = [records.value(n, as_text=inputs[n].kind == "category") for n in names]
+        named = {f"k{i}": sql for i, sql in enumerate([*values, records.is_positive])}
+        self.keys = list(named)
+        selected = ", ".join(f"{sql} as {key}" for key, sql in named.items())
+        rows = f"select {selected}, {parts} from {training.rows}"
+        self._rows = f"(select * from ({rows}) where {_IS_SAMPLED})"
+
+    def patterns(self) -> tuple[pa.Table, dict[str, Floats]]:
+        """Total weights by predictors and outcome, without the rows that the cohort leaves out."""
+        keys = ", ".join(self.keys)
+        patterns = self._connection.sql(
+            f"select {keys}, fsum(weight) as total, count(*) as n from {self._rows} "
+            f"group by all order by {keys}"
+        ).to_arrow_table()
+        names = zip(self._study.definitions(), self.keys, strict=False)
+        columns = {name: input_values(self._inputs[name], patterns[key]) for name, key in names}
+        usable = np.ones(len(patterns), bool)
+        for _, meets in requirements(self._study, self._inputs, columns):
+            usable &= meets
+        return patterns.filter(usable), {name: values[usable] for name, values in columns.items()}
+
+    def cluster_totals(self, patterns: pa.Table, scores: list[Floats]) -> tuple[Ints, Floats]:
+        """The clusters that have rows in the cohort, and every cluster's weighted total scores."""
+        scored = {key: patterns[key] for key in self.keys}
+        scored |= {f"s{i}": score for i, score in enumerate(scores)}
+        self._connection.register("scored", pa.table(scored))
+        same = " and ".join(f"r.{key} is not distinct from scored.{key}" for key in self.keys)
+        sums = ", ".join(f"sum(weight * s{i}) as s{i}" for i in range(len(scores)))
+        found = self._connection.execute(
+            "select cluster_id, totals.* exclude (stratum, cluster) from (select stratum, cluster, "
+            f"{sums} from {self._rows} as r join scored on {same} group by all) as totals "
+            "join clusters using (stratum, cluster)"
+        ).fetchnumpy()
+        in_domain = np.asarray(found.pop("cluster_id"), np.int64)
+        totals = np.zeros((len(self.stratum_of_cluster), len(scores)))
+        totals[in_domain] = np.column_stack(list(found.values()))
+        return in_domain, totals
 
 
 def _note_failure(results: Results, candidate: Candidate, reason: NotEstimable) -> None:

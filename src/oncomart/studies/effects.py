@@ -17,6 +17,8 @@ from oncomart.studies.cohort import Cohort
 from oncomart.studies.results import Results, attempt
 from oncomart.studies.validation import with_robust_covariance
 
+_NO_COEFFICIENT = "it only repeats other predictors, or everyone who has it has the same outcome"
+
 
 def report_effects(results: Results, cohort: Cohort, candidate: Candidate, model: Logistic) -> None:
     for step, (predictor, action, p_value) in enumerate(model.steps, 1):
@@ -26,7 +28,8 @@ def report_effects(results: Results, cohort: Cohort, candidate: Candidate, model
             "separation",
             f"{candidate.name}: a predictor separates the outcomes, so Firth's fit was used.",
         )
-    report_coefficients(results, cohort, candidate, model, model.fit.coefficients, model.covariance)
+    fitted = results.within(method=model.fit.method)
+    report_coefficients(fitted, cohort, candidate, model, model.fit.coefficients, model.covariance)
     for term in model.design.terms:
         _report_crude(results.within(adjusted=False), cohort, candidate, term)
     _report_fit(results.within(evaluation="apparent", subgroup="all"), candidate, model)
@@ -39,12 +42,9 @@ def report_coefficients(
     model: Logistic,
     coefficients: Floats,
     covariance: Floats,
-    *,
-    method: str | None = None,
     df: int | None = None,
 ) -> None:
     """Coefficients and adjusted odds ratios, from estimates for the model's columns."""
-    results = results.within(method=method or model.fit.method)
     names = [
         ("(Intercept)", None),
         *((t.name, level) for t in model.design.terms for level in t.levels),
@@ -96,7 +96,7 @@ def _report_ratios(
                     label=term.input.label,
                     level=level,
                     reference=reference,
-                    reason=reason if contrast.any() else "it only repeats other predictors",
+                    reason=reason if contrast.any() else _NO_COEFFICIENT,
                     **dict(
                         zip(("odds_ratio", "ci_low", "ci_high", "p_value"), figures, strict=True)
                     ),

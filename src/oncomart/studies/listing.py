@@ -36,7 +36,7 @@ def describe_models(workspace: Workspace, summary: list[dict[str, Any]]) -> str:
         for version in study["versions"]:
             synthetic = " SYNTHETIC" if version["synthetic"] else ""
             lines.append(
-                f"  {version['name']}: {version['n']:,}{synthetic} records, {version['events']:,} events"
+                "  {name}: {n:,}{} records, {events:,} events".format(synthetic, **version)
             )
             if version is not study["versions"][-1] and version["name"] != live.get("version"):
                 continue

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from oncomart.errors import InputError
 from oncomart.learn.spec import Step
+from oncomart.studies.cohort import MANY_HOSPITALS
 from oncomart.studies.records import INVALID_OUTCOME, Records, first_unmet, holds
 from oncomart.studies.spec import BUCKETS
 from oncomart.tables import identifier
@@ -120,7 +121,8 @@ class TrainingRows:
         selected.append("count(*) as count")
         if study.hospital:
             code = f"cast(hash({identifier(study.hospital)}) >> 2 as bigint)"
-            selected += [f"min({code}) as least_hospital", f"max({code}) as greatest_hospital"]
+            only = f"case when min({code}) = max({code}) then min({code}) else {MANY_HOSPITALS} end"
+            selected.append(f"{only} as hospital")
         grouped = ", ".join(str(position + 1) for position in range(len(columns)))
         query = f"select {', '.join(selected)} from {self.rows} group by {grouped} order by all"
         table = records.connection.sql(query).to_arrow_table()

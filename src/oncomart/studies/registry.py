@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 TRAINED_ON = "trained_on.parquet"
 RECORD = "version.json"
+Status = Literal["provisional", "promoted"]
 
 
 class ModelRecord(BaseModel):
@@ -31,14 +32,18 @@ class ModelRecord(BaseModel):
     no_lookup: str | None = None
     no_scoring: str | None = None
 
+    @property
+    def objection(self) -> str | None:
+        return self.no_lookup or self.no_scoring
+
 
 class Version(BaseModel):
     """One training run of a study. Its folder holds ONNX files, results and the study's YAML."""
 
     format_version: int = FORMAT_VERSION
-    name: str = ""
+    name: str
     definition: str
-    data: str
+    data: str = ""
     outcome: str
     n: int = 0
     events: int = 0
@@ -53,7 +58,7 @@ class Version(BaseModel):
 class Live(BaseModel):
     version: str
     model: str
-    status: Literal["provisional", "promoted"]
+    status: Status
     threshold: float | None = None
 
 
@@ -123,9 +128,19 @@ def promote(
     """Let a model flag patients: by default the latest version's proposed one."""
     state = read_state(workspace, study)
     found = _chosen_version(workspace, study, state, version)
-    model = model or found.proposed
-    record = _chosen_model(study, found, model)
-    objections = [reason] if (reason := record.no_lookup or record.no_scoring) else []
+    chosen = made_live(study, found, model or found.proposed, provisional=provisional)
+    if state.history[-1:] != [chosen]:
+        state.history.append(chosen)
+        write_state(workspace, study, state)
+    return chosen
+
+
+def made_live(
+    study: str, version: Version, model: str | None, *, provisional: bool = False
+) -> Live:
+    """The entry that would make a model live; an `InputError` if it may not be."""
+    record = _chosen_model(study, version, model)
+    objections = [record.objection] if record.objection else []
     if not provisional:
         objections += [check for check in record.failed_checks if check not in objections]
         if record.threshold is None:
@@ -134,19 +149,10 @@ def promote(
                 "`threshold: {sensitivity: 0.95}`, and run `oncomart refresh`."
             )
     if objections:
-        raise InputError(
-            f"{study}/{model} ({found.name}) cannot be promoted. {' '.join(objections)}"
-        )
-    chosen = Live(
-        version=found.name,
-        model=str(model),
-        status="provisional" if provisional else "promoted",
-        threshold=record.threshold,
-    )
-    if state.history[-1:] != [chosen]:
-        state.history.append(chosen)
-        write_state(workspace, study, state)
-    return chosen
+        refused = f"{study}/{model} ({version.name}) cannot be promoted."
+        raise InputError(" ".join([refused, *objections]))
+    status: Status = "provisional" if provisional else "promoted"
+    return Live(version=version.name, model=str(model), status=status, threshold=record.threshold)
 
 
 def rollback(workspace: Workspace, study: str) -> Live:

@@ -1,6 +1,7 @@
 """The tables of the `results` schema, and the collecting of their rows."""
 
 from collections.abc import Callable
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -121,13 +122,15 @@ class Results:
         for table, rows in self.rows.items():
             if not rows:
                 continue
-            columns = {
-                name: pa.array(
-                    [row.get(name, constants.get(name)) for row in rows],
-                    from_pandas=True,  # NaN becomes null
-                ).cast(arrow[kind])
-                for name, kind in COLUMNS[table].items()
-            }
+            columns = {}
+            for name, kind in COLUMNS[table].items():
+                given = constants.get(name)
+                values: list[Any] = (
+                    [given] * len(rows) if given else list(map(methodcaller("get", name), rows))
+                )
+                # Counts arrive as floats, and NaN becomes null.
+                typed = pa.array(values, arrow[kind.replace("BIGINT", "DOUBLE")], from_pandas=True)
+                columns[name] = typed.cast(arrow[kind])
             with replacing(folder / f"{table}.parquet") as scratch:
                 pq.write_table(pa.table(columns), scratch)
 

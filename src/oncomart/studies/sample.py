@@ -106,8 +106,4 @@ class Sample:
         return proportion(trials * part, trials, cluster=self.cluster)
 
     def one_hospital(self, cell: Ints, cells: int) -> Flags:
-        if self.cohort.hospitals is None:
-            return np.zeros(cells, bool)
-        everywhere = np.full(len(self.cohort), -1)
-        everywhere[self.rows] = cell
-        return self.cohort.one_hospital(everywhere, cells)
+        return self.cohort.one_hospital(cell, cells, self.rows)

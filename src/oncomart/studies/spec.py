@@ -127,6 +127,17 @@ class Study(Document):
         return positive[0] if len(positive) == 1 else f"not_{self.classes[0]}"
 
     @property
+    def predicts(self) -> str:
+        """Versions can be compared only while this stays the same."""
+        return f"{self.outcome.column}={self.positive_name}"
+
+    @property
+    def builds_on(self) -> list[str]:
+        """The other studies whose models its recipes combine."""
+        named = [base for recipe in self.models.values() for base in recipe.of]
+        return [base.partition("/")[0] for base in named if "/" in base]
+
+    @property
     def holdout(self) -> float | None:
         """Families that are too slow to cross-validate need a holdout."""
         slow = any(recipe.family not in _REFITTED_QUICKLY for recipe in self.models.values())
@@ -194,7 +205,7 @@ def load_studies(workspace: Workspace, problems: dict[str, str] | None = None) -
             except InputError as error:
                 if problems is not None:
                     problems.setdefault(path.stem, str(error))
-    studies.sort(key=lambda s: any("/" in base for r in s.models.values() for base in r.of))
+    studies.sort(key=lambda s: bool(s.builds_on))
     return {study.name: study for study in studies}
 
 

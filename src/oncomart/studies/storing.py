@@ -17,7 +17,7 @@ from oncomart.learn.trainer import Fitted
 from oncomart.stats.roc import auc
 from oncomart.studies import checks, registry
 from oncomart.studies.paper_tools import report_nomogram
-from oncomart.studies.registry import ModelRecord
+from oncomart.studies.registry import ModelRecord, Version
 from oncomart.studies.results import Results, attempt
 from oncomart.studies.validation import Validated, Validator
 from oncomart.workspace import Workspace
@@ -32,19 +32,18 @@ _ENRICHED = (
 class Store:
     workspace: Workspace
     validator: Validator
-    version: str
+    version: Version
     folder: Path
     leaks: dict[str, str]
-    synthetic: bool
 
-    def keep(self, results: Results, model: Validated) -> ModelRecord | None:
+    def keep(self, results: Results, model: Validated) -> None:
         """Describe a model in the results. One fitted here is also exported, and has a record."""
-        cohort, candidate, record = self.validator.cohort, model.candidate, None
+        cohort, candidate = self.validator.cohort, model.candidate
         counts = candidate.counts(cohort, model.training)
         is_event = candidate.is_event(cohort, self.validator.study.positive_name)
         row: dict[str, Any] = {"can_score": False, "can_look_up": True, "family": "published"}
         if model.fitted:
-            record, card, row = self._export(results, model, model.fitted)
+            self.version.models[model.name], card, row = self._export(results, model, model.fitted)
         elif candidate.base:
             card = candidate.base.model.card
             for text in card.notes:
@@ -66,7 +65,6 @@ class Store:
             described = item.model_dump(include={"name", "kind", "label", "unit", "if_missing"})
             imputed = (counts.sum(axis=1) * gaps).sum() if item.if_missing == "impute" else 0
             results.add("inputs", accepted=item.accepted, imputed=imputed, **described)
-        return record
 
     def _export(
         self, results: Results, model: Validated, fitted: Fitted
@@ -119,7 +117,7 @@ class Store:
             threshold=model.threshold,
             probability_label=study.outcome.probability_label,
             notes=tuple(record.failed_checks),
-            synthetic=self.synthetic,
+            synthetic=self.version.synthetic,
             holds_patient_rows=holds_rows,
         )
         if not record.no_lookup:  # without a file, nothing can use it by mistake
@@ -128,7 +126,7 @@ class Store:
                 self.folder / f"{model.name}.onnx",
                 export(fitted, card, columns, odds_factor=factor),
             )
-            path = registry.onnx_path(self.workspace, study.name, self.version, model.name)
+            path = registry.onnx_path(self.workspace, study.name, self.version.name, model.name)
             row["onnx_path"] = self.workspace.relative(path)
         for check in (events, leakage):
             results.add("checks", **asdict(check))
@@ -147,8 +145,8 @@ class Store:
                 "family": recipe.family,
                 "parameters": parameters,
                 "can_look_up": not record.no_lookup,
-                "can_score": not (record.no_lookup or record.no_scoring),
-                "blocked_reason": record.no_lookup or record.no_scoring,
+                "can_score": not record.objection,
+                "blocked_reason": record.objection,
                 "holds_patient_rows": holds_rows,
             },
         )

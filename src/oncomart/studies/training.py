@@ -1,9 +1,13 @@
 """The training stage: which studies need a new version, and what a new version may do."""
 
 import shutil
-from collections.abc import Mapping
+import traceback
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
+from importlib import import_module
 from typing import Literal
 
 from oncomart import __version__
@@ -11,7 +15,7 @@ from oncomart.errors import InputError, OncomartError
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, write_bytes, write_json
 from oncomart.progress import note
 from oncomart.studies import registry
-from oncomart.studies.registry import Live, State, Version
+from oncomart.studies.registry import State, Version
 from oncomart.studies.spec import Study, last_trained_file, load_studies, load_study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -46,39 +50,81 @@ def train(
                 outcomes.append(_train(workspace, study, marts, retrain, as_of or date.today()))
             except OncomartError as error:
                 outcomes.append(Outcome(study.name, "failed", str(error), error.exit_code == 2))
+            except (ArithmeticError, LookupError, ValueError) as error:
+                # Its own message might quote a patient's value.
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                fault = f"{type(error).__name__} in {place.name}, line {place.lineno}"
+                outcomes.append(Outcome(study.name, "failed", f"a fault in oncomart: {fault}"))
     return outcomes
+
+
+@contextmanager
+def warming_up(workspace: Workspace, *, retrain: bool) -> Iterator[None]:
+    """If training is likely, load its libraries while the caller waits for dbt."""
+    is_new = any(
+        not registry.read_state(workspace, p.stem).attempt for p in workspace.studies.glob("*.yml")
+    )
+    modules = ["oncomart.studies.analysis", "skl2onnx"] if retrain or is_new else []
+    with ThreadPoolExecutor(1) as loader:
+        loader.map(import_module, modules)
+        yield
 
 
 def _train(
     workspace: Workspace, study: Study, marts: Mapping[str, Table], retrain: bool, as_of: date
 ) -> Outcome:
     state = registry.read_state(workspace, study.name)
-    latest = (
-        registry.read_version(workspace, study.name, state.versions[-1]) if state.versions else None
+    before = state.model_copy(deep=True)
+    latest = next(
+        (registry.read_version(workspace, study.name, v) for v in state.versions[-1:]), None
     )
-    is_current = latest is not None and latest.definition == study.definition
-    if is_current and state.history and not retrain:
-        if state.untrained:  # the study's file has been put back as it was
-            registry.write_state(
-                workspace, study.name, state.model_copy(update={"untrained": None})
-            )
-        return Outcome(study.name, "unchanged")
-    bases = [b.split("/")[0] for recipe in study.models.values() for b in recipe.of if "/" in b]
-    attempt = fingerprint(
+    # Erasure can take away the live model and leave older versions, which are then no answer.
+    if latest and (
+        latest.definition != study.definition or (latest.proposed and not state.history)
+    ):
+        latest = None
+    if latest and state.history and not retrain:
+        outcome, state.untrained = Outcome(study.name, "unchanged"), None
+    elif (attempt := _attempt(workspace, study, marts, as_of)) == state.attempt:
+        outcome = Outcome(study.name, "no_data" if state.untrained else "unchanged")
+    else:
+        state.attempt, state.untrained = attempt, None
+        version = _make_version(workspace, study, marts, as_of, state, latest)
+        if version is None:
+            outcome = Outcome(study.name, "unchanged", "its cohort has not changed")
+        elif version.models:
+            outcome = Outcome(study.name, "trained", _register(workspace, study, state, version))
+            note(f"{study.name}: {outcome.message}")
+        else:
+            outcome, state.untrained = Outcome(study.name, "no_data", version.reason), version.name
+    if state != before:
+        registry.write_state(workspace, study.name, state)
+    return outcome
+
+
+def _attempt(workspace: Workspace, study: Study, marts: Mapping[str, Table], as_of: date) -> str:
+    """A digest of all that training depends on, found without reading a row."""
+    tables = study.tables_read(marts).values()
+    has_rows = any(table.parts for table in tables)
+    bases = [registry.read_state(workspace, base) for base in study.builds_on]
+    return fingerprint(
         __version__,
         study.definition,
-        [table.model_dump() for table in study.tables_read(marts).values()],
-        [
-            registry.read_state(workspace, base).model_dump(include={"versions", "history"})
-            for base in bases
-        ],
-        as_of if study.maturity_days and retrain else None,
+        [table.model_dump() for table in tables],
+        [base.model_dump(include={"versions", "history"}) for base in bases],
+        as_of if study.maturity_days and has_rows else None,
     )
-    if is_current and latest and not latest.proposed and not retrain and state.attempt:
-        return Outcome(study.name, "unchanged")
-    if attempt == state.attempt:
-        return Outcome(study.name, "no_data" if state.untrained else "unchanged")
 
+
+def _make_version(
+    workspace: Workspace,
+    study: Study,
+    marts: Mapping[str, Table],
+    as_of: date,
+    state: State,
+    latest: Version | None,
+) -> Version | None:
+    """Write a version's folder whole, or not at all. None if it would repeat `latest`."""
     from oncomart.studies.analysis import Analysis
 
     name = f"v{state.numbered + 1}"
@@ -87,76 +133,51 @@ def _train(
     scratch.mkdir(parents=True)
     try:
         analysis = Analysis(workspace, study, name, scratch, as_of)
-        version = analysis.run(
-            marts, unless_data=latest.data if latest and is_current and state.history else None
-        )
-        state.attempt = attempt
+        version = analysis.run(marts, unless_data=latest.data if latest else None)
         if version is None:
-            state.untrained = None
-            registry.write_state(workspace, study.name, state)
-            return Outcome(study.name, "unchanged", "its cohort has not changed")
-        version.name = name if version.models else f"untrained-{attempt}"
+            return None
+        if not version.models:  # named by its content, so that equal attempts share a folder
+            attrition = analysis.results.rows["attrition"]
+            version.name = f"untrained-{fingerprint(version.definition, attrition, version.reason)}"
         analysis.results.write(scratch, study=study.name, version=version.name)
-        write_bytes(scratch / "study.yml", study.file.read_bytes())
         write_json(scratch / registry.RECORD, version.model_dump())
+        for copy in (scratch / "study.yml", last_trained_file(workspace, study.name)):
+            write_bytes(copy, study.file.read_bytes())
         folder = registry.folder_of(workspace, study.name, version.name)
-        if version.models or not folder.exists():
-            shutil.rmtree(
-                folder, ignore_errors=True
-            )  # left by a run killed before its state was saved
+        if version.models:  # a run killed before it saved its state may have left this name
+            shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
             scratch.rename(folder)
+        return version
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
-    write_bytes(last_trained_file(workspace, study.name), study.file.read_bytes())
-    if not version.models:
-        state.untrained = version.name
-        registry.write_state(workspace, study.name, state)
-        return Outcome(study.name, "no_data", version.reason)
-    message = _register(workspace, study, state, version)
-    note(f"{study.name}: {message}")
-    return Outcome(study.name, "trained", message)
 
 
 def _register(workspace: Workspace, study: Study, state: State, version: Version) -> str:
     """A first model scores provisionally, as does that of an edited study while nothing is
     promoted. Any other new version is a challenger."""
-    current = state.history[-1] if state.history else None
+    live = state.history[-1] if state.history else None
     state.versions.append(version.name)
-    state.numbered, state.untrained = state.numbered + 1, None
-    edited = (
-        current is not None
-        and current.status == "provisional"
-        and (
-            registry.read_version(workspace, study.name, current.version).definition
-            != version.definition
-        )
-    )
-    if version.proposed and (current is None or edited):
-        threshold = version.models[version.proposed].threshold
-        state.history.append(
-            Live(
-                version=version.name,
-                model=version.proposed,
-                status="provisional",
-                threshold=threshold,
-            )
-        )
-        role = f"{version.proposed} scores provisionally, and flags nobody until it is promoted."
-    elif edited or current is None:
-        state.history.clear()
-        role = f"No model scores. {version.reason}"
-    else:
-        role = f"It is a challenger; {current.model} ({current.version}) still scores. {version.verdict or ''}"
-    registry.write_state(workspace, study.name, state)
-    if (
-        current
-        and current.status == "promoted"
-        and study.promotion == "if_better"
-        and version.is_better
+    state.numbered += 1
+    trained = f"trained {version.name} on {version.n:,} records with {version.events:,} events."
+    if live and (
+        live.status == "promoted"
+        or registry.read_version(workspace, study.name, live.version).definition
+        == version.definition
     ):
-        try:
-            registry.promote(workspace, study.name)
-            role = f"{version.proposed} is promoted by the study's rule. {version.verdict}"
-        except InputError as refusal:
-            role += f" {refusal}"
-    return f"trained {version.name} on {version.n:,} records with {version.events:,} events. {role}".strip()
+        verdict = version.verdict or ""
+        if live.status == "promoted" and study.promotion == "if_better" and version.is_better:
+            try:
+                state.history.append(registry.made_live(study.name, version, version.proposed))
+                return f"{trained} {version.proposed} is promoted by the study's rule. {verdict}"
+            except InputError as refusal:
+                verdict += f" {refusal}"
+        scoring = f"{live.model} ({live.version}) still scores."
+        return f"{trained} It is a challenger: {scoring} {verdict}".strip()
+    if not version.proposed:
+        state.history.clear()
+        return f"{trained} No model scores. {version.reason}"
+    state.history.append(
+        registry.made_live(study.name, version, version.proposed, provisional=True)
+    )
+    return f"{trained} {version.proposed} scores provisionally, and flags nobody until promoted."

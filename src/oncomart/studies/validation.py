@@ -1,12 +1,14 @@
 """Fitting a candidate, and predicting each patient from fits that never saw them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from oncomart.learn.classifier import ClassifierTrainer
 from oncomart.learn.logistic import Logistic
+from oncomart.learn.parallel import started
 from oncomart.learn.patterns import add_up
 from oncomart.learn.trainer import Fitted, Trainer, settled
 from oncomart.stats.regression import cluster_covariance, fit_logistic
@@ -62,7 +64,23 @@ class Validator:
             sampling = Sampling(True, None)  # the stated prevalence is of the positive classes only
         return Sample.of(self.cohort, score, is_event, sampling)
 
-    def validate(self, candidate: Candidate) -> Validated:
+    def validate_all(self, candidates: Sequence[Candidate]) -> Iterator[Validated | NotEstimable]:
+        """In order. The slow families are searched on other cores meanwhile."""
+        slow = [partial(self._or_reason, each) for each in candidates if self._is_slow(each)]
+        with started(slow, worth_it=len(slow) > 2) as done:
+            for candidate in candidates:
+                yield next(done) if self._is_slow(candidate) else self._or_reason(candidate)
+
+    def _is_slow(self, candidate: Candidate) -> bool:
+        return bool(self.study.holdout) and isinstance(candidate.trainer, ClassifierTrainer)
+
+    def _or_reason(self, candidate: Candidate) -> Validated | NotEstimable:
+        try:
+            return self._validate(candidate)
+        except NotEstimable as reason:
+            return reason
+
+    def _validate(self, candidate: Candidate) -> Validated:
         everyone, trainer = candidate.rows, candidate.trainer
         if trainer is None:
             # Nothing is fitted, but cut-offs are still chosen on other folds than judge them.
