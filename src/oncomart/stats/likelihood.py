@@ -4,9 +4,11 @@ Arrays here have one column a pattern, so that every pass runs over contiguous m
 coefficients have one row for each class but the reference.
 """
 
+from copy import copy
+
 import numpy as np
 
-from oncomart.stats.types import Counts, Floats, NotEstimable
+from oncomart.stats.types import Counts, Floats, Ints, NotEstimable
 
 # Newton's error is about the square of its last change in the log odds.
 NEWTON_TOLERANCE = 2e-4
@@ -35,6 +37,12 @@ class Likelihood:
         self.observed, self.totals = observed, totals
         self.offset = None if offset is None else offset.T
 
+    def of_columns(self, columns: Ints) -> "Likelihood":
+        """That of a nested model, whose first column is still the intercept."""
+        nested = copy(self)
+        nested.design, nested.centre = self.design.take(columns, 0), self.centre[columns]
+        return nested
+
     def centred(self, coefficients: Floats) -> Floats:
         beta = np.array(coefficients, dtype=np.float64).reshape(len(self.centre), -1).T.copy()
         beta[:, 0] += beta @ self.centre
@@ -47,10 +55,9 @@ class Likelihood:
 
     def covariance(self, beta: Floats) -> Floats:
         """The inverse information of the uncentred coefficients."""
-        shift: Floats = np.eye(len(self.centre))
-        shift[0] -= self.centre
-        if len(beta) > 1:
-            shift = np.kron(np.eye(len(beta)), shift).astype(np.float64)
+        shift, width = np.eye(beta.size), len(self.centre)
+        for intercept in range(0, beta.size, width):
+            shift[intercept, intercept : intercept + width] -= self.centre
         information = self.information(risks(self.log_odds(beta)), self.totals)
         return shift @ np.linalg.inv(information) @ shift.T
 

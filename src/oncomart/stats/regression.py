@@ -67,7 +67,11 @@ def fit_logistic(
     >>> round(math.exp(fit.coefficients[1, 0]), 6)
     16.0
     """
-    likelihood = Likelihood(x, counts, offset)
+    return fit_likelihood(Likelihood(x, counts, offset), start)
+
+
+def fit_likelihood(likelihood: Likelihood, start: Floats | None) -> Fit:
+    """As `fit_logistic`, for patterns that several nested fits share."""
     try:
         beta = None if start is None else maximise(likelihood, likelihood.centred(start))
         if beta is None:
@@ -124,29 +128,25 @@ def odds_ratio(coefficient: float, se: float, df: float | None = None) -> tuple[
     return Estimate(*np.exp(limits).tolist()), two_sided_p(coefficient / se, df)
 
 
-def wald_test(
-    fit: Fit, columns: Sequence[int] | Ints | Flags, *, covariance: Floats | None = None
-) -> Test:
+def wald_test(fit: Fit, columns: Sequence[int] | Ints) -> Test:
     """Whether these columns' coefficients are zero in every class."""
     tested = np.arange(fit.coefficients.size).reshape(-1, len(fit.coefficients))[:, columns].ravel()
     beta = fit.coefficients.T.ravel()[tested]
-    covariance = fit.covariance if covariance is None else covariance
-    precision = invert(covariance[tested][:, tested])
+    precision = invert(fit.covariance[tested][:, tested])
     if precision is None or not len(tested):
         raise NotEstimable("there are no independent coefficients to test")
     return chi_square_test(float(beta @ precision @ beta), len(tested))
 
 
-def score_test(x: Floats, counts: Counts, coefficients: Floats, *, df: int | None = None) -> Test:
+def score_test(x: Floats, counts: Counts, coefficients: Floats) -> Test:
     """Rao's test of the design `x` at a nested model's coefficients, padded with zeros.
 
-    The degrees of freedom default to the number of zeros outside the intercept.
+    The degrees of freedom are the number of zeros outside the intercept.
     """
     likelihood = Likelihood(x, counts)
     risk = risks(likelihood.log_odds(likelihood.centred(coefficients)))
     inverse = invert(likelihood.information(risk, likelihood.totals))
-    if df is None:
-        df = int((~coefficients[1:].any(axis=1)).sum()) * coefficients.shape[1]
+    df = int((~coefficients[1:].any(axis=1)).sum()) * coefficients.shape[1]
     if inverse is None or not df:
         raise NotEstimable("the added predictors are constant or combinations of the others")
     score = likelihood.score(risk)
@@ -202,9 +202,9 @@ def cluster_covariance(x: Floats, counts: Counts, fit: Fit, cluster: Ints) -> Fl
     if fit.method == "firth":
         return fit.covariance
     present = counts.any(axis=1)
-    labels, codes = np.unique(cluster[present], return_inverse=True)
-    clusters = len(labels)
+    codes = cluster[present]
+    clusters = np.count_nonzero(sizes := np.bincount(codes))
     if clusters <= fit.coefficients.size:
         raise NotEstimable("there are no more patients than coefficients")
-    influence = cluster_scores(x[present], fit.residuals, codes, clusters) @ fit.covariance
+    influence = cluster_scores(x[present], fit.residuals, codes, len(sizes)) @ fit.covariance
     return influence.T @ influence * clusters / (clusters - 1)

@@ -136,15 +136,14 @@ def _variance(
             events @ of_events**2 / (cases * (cases - 1))
             + nonevents @ of_nonevents**2 / (controls * (controls - 1))
         )
-    _, codes = np.unique(cluster, return_inverse=True)
     with_cases, with_controls, with_either = (
-        np.count_nonzero(np.bincount(codes, rows))
+        np.count_nonzero(np.bincount(cluster, rows))
         for rows in (events, nonevents, events + nonevents)
     )
     if min(with_cases, with_controls) < 2:
         return None
-    case_sums = np.bincount(codes, events * of_events) / cases
-    control_sums = np.bincount(codes, nonevents * of_nonevents) / controls
+    case_sums = np.bincount(cluster, events * of_events) / cases
+    control_sums = np.bincount(cluster, nonevents * of_nonevents) / controls
     variance = (
         case_sums @ case_sums * with_cases / (with_cases - 1)
         + control_sums @ control_sums * with_controls / (with_controls - 1)

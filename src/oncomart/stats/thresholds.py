@@ -67,8 +67,7 @@ def proportion(
 
 
 def _effective_rows(successes: Counts, trials: Counts, cluster: Ints) -> float:
-    _, codes = np.unique(cluster, return_inverse=True)
-    hits, sizes = np.bincount(codes, successes), np.bincount(codes, trials)
+    hits, sizes = np.bincount(cluster, successes), np.bincount(cluster, trials)
     rows, clusters = float(sizes.sum()), np.count_nonzero(sizes)
     share = hits.sum() / rows
     if share in (0, 1) or clusters < 2:

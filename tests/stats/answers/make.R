@@ -77,6 +77,19 @@ out$survey <- list(coefficients = coef(fit), covariance = vcov(fit), df = fit$df
 fit <- suppressWarnings(svyglm(y ~ age + rare + flag, domain, family = quasibinomial, control = list(epsilon = 1e-10)))
 out$survey_separated <- list(coefficients = coef(fit)[-3], standard_errors = SE(fit)[-3])
 
+# Forward steps by Rao's test, and each predictor's Wald test in the full model.
+d$band <- cut(d$marker, c(0, 3, 6, Inf)); d$noise <- factor(d$patient %% 3)
+terms <- c("age", "band", "flag", "noise", "weight"); fit <- glm(y ~ 1, binomial, d, control = tight); entered <- list()
+repeat {
+  tests <- add1(fit, reformulate(terms), test = "Rao")[-1, ]
+  best <- which.min(tests[["Pr(>Chi)"]])
+  if (tests[best, "Pr(>Chi)"] >= .05) break
+  entered[[rownames(tests)[best]]] <- tests[best, "Pr(>Chi)"]
+  fit <- update(fit, paste(". ~ . +", rownames(tests)[best]))
+}
+out$stepwise <- list(entered = entered, not_entered = tests[["Pr(>Chi)"]],
+                     wald = anova(lrm(reformulate(terms, "y"), d, eps = 1e-10))[terms, "Chi-Square"])
+
 # Each leaf's class counts, for trees that rpart grows and does not prune.
 out$trees <- lapply(list(y = d$y, grade = d$grade), function(outcome) {
   control <- rpart.control(cp = -1, minbucket = 12, minsplit = 24, maxdepth = 3, xval = 0)

@@ -11,6 +11,7 @@ from oncomart.stats.types import Counts, Flags, Floats, Ints, NotEstimable
 FOLDS = 5
 # Further folds add little once this many rows of the rarest class have been judged.
 ENOUGH_JUDGED = 500
+FLAGS_IN_A_FLOAT = 52
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Sample:
 
     @cached_property
     def is_flag(self) -> Flags:
-        return np.all((self.x == 0) | (self.x == 1), axis=0)
+        return _is_flag(self.x)
 
     @cached_property
     def mean(self) -> Floats:
@@ -81,8 +82,7 @@ class Cohort:
             raise NotEstimable("an outcome class has no rows")
         if not x.shape[1]:
             raise NotEstimable("there is no predictor to learn from")
-        first, self._pattern = distinct_rows(x, present)
-        self._x = np.asarray(x.take(present[first], 0), dtype=np.float64)
+        self._x, self._pattern = distinct_rows(x if len(present) == len(x) else x.take(present, 0))
         if not np.isfinite(self._x).all():
             raise NotEstimable("a predictor is missing or infinite")
         self.whole = self._gather(1.0)
@@ -117,19 +117,22 @@ def _present(x: Floats, counts: Floats) -> Sample:
     return Sample(x.take(present, 0), counts.take(present, 0))
 
 
-def distinct_rows(x: Floats, rows: Ints) -> tuple[Ints, Ints]:
-    """As np.unique(x[rows], axis=0), through one integer key, which is many times faster."""
-    key, span = np.zeros(len(rows), dtype=np.int64), 1
-    for whole_column in x.T:
-        column = whole_column[rows]
-        codes, size = column == 1, 2
-        if not np.all(codes | (column == 0)):
-            values, codes = np.unique(column, return_inverse=True)
-            size = len(values)
-        if span * size >= 2**63:
-            key, span = np.unique(key, return_inverse=True)[1], len(rows)
-        key, span = key * size + codes, span * size
+def _is_flag(x: Floats) -> Flags:
+    return ((x == 0) | (x == 1)).all(axis=0)
+
+
+def distinct_rows(x: Floats) -> tuple[Floats, Ints]:
+    """As np.unique(x, axis=0), through one integer key, which is many times faster."""
+    is_flag = _is_flag(x)
+    is_flag &= is_flag.cumsum() <= FLAGS_IN_A_FLOAT
+    span = 2 ** int(is_flag.sum())
+    key = (x.compress(is_flag, axis=1) @ 2.0 ** np.arange(is_flag.sum())).astype(np.int64)
+    for feature in np.flatnonzero(~is_flag):
+        values, codes = np.unique(x[:, feature], return_inverse=True)
+        if span * len(values) >= 2**63:
+            key, span = np.unique(key, return_inverse=True)[1], len(x)
+        key, span = key * len(values) + codes, span * len(values)
     distinct, pattern = np.unique(key, return_inverse=True)
-    first = np.empty(len(distinct), dtype=np.int64)
-    first[pattern] = np.arange(len(rows))
-    return first, pattern
+    member = np.empty(len(distinct), dtype=np.int64)
+    member[pattern] = np.arange(len(x))
+    return np.asarray(x.take(member, 0), dtype=np.float64), pattern

@@ -29,6 +29,7 @@ class Node(NamedTuple):
 
 class Model(ABC):
     holds_patient_rows = False
+    is_exact = False  # whether a prediction is a look-up, with no sum whose order could vary
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:

@@ -50,26 +50,24 @@ class Bins:
 
     def __init__(self, sample: Sample, most: int) -> None:
         self.x, self.bounds = sample.x, []
-        lows, highs, rows, bins, commonest, starts = [], [], [], [], [], [0]
-        for column in np.ascontiguousarray(sample.x.T):
-            low = high = values = np.unique(column)
-            if len(values) > most:
-                cuts = quantiles(column, sample.totals, np.arange(1, most) / most)
-                last = np.unique(np.append(np.searchsorted(values, cuts), len(values) - 1))
-                low, high = values[np.append(0, last[:-1] + 1)], values[last]
-                self.bounds = [f"splits were sought at {most:,} quantiles of a predictor"]
-            code = np.searchsorted(high, column)
-            mode = np.bincount(code).argmax()
-            rows.append(np.flatnonzero(code != mode))
-            bins.append(code[rows[-1]] + starts[-1])
-            commonest.append(mode + starts[-1])
-            starts.append(starts[-1] + len(high))
-            lows.append(low)
-            highs.append(high)
-        self.low, self.high = np.concatenate(lows), np.concatenate(highs)
-        self.rows, self.bins = np.concatenate(rows), np.concatenate(bins)
-        self.commonest, self.starts = np.array(commonest), np.array(starts[:-1])
-        self.feature = np.repeat(np.arange(len(lows)), np.diff(starts))
+        order = np.argsort(sample.x.T, axis=1, kind="stable")
+        ranked = np.take_along_axis(sample.x.T, order, axis=1)
+        opens = np.ones(order.shape, dtype=bool)  # where a bin starts
+        opens[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
+        for feature in np.flatnonzero(opens.sum(axis=1) > most):
+            cuts = quantiles(sample.x[:, feature], sample.totals, np.arange(1, most) / most)
+            opens[feature, 1:] = np.diff(np.searchsorted(cuts, ranked[feature])) > 0
+            self.bounds = [f"splits were sought at {most:,} quantiles of a predictor"]
+        first = np.flatnonzero(opens)
+        sizes = np.append(first[1:], opens.size) - first
+        self.low, self.high = ranked.take(first), ranked.take(first + sizes - 1)
+        self.feature = first // len(sample.x)
+        self.starts = np.flatnonzero(first % len(sample.x) == 0)
+        self.commonest = np.lexsort((-sizes, self.feature))[self.starts]
+        listed = np.ones(len(first), dtype=bool)
+        listed[self.commonest] = False
+        self.rows = order.ravel()[listed.repeat(sizes)]
+        self.bins = np.arange(len(first)).repeat(sizes * listed)
 
     def running_totals(self, entries: Floats, slot: Ints, totals: Floats) -> Floats:
         """For each target, node and bin, the total up to that bin, through all features."""

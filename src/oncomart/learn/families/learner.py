@@ -51,9 +51,11 @@ class Learner:
 
     def predict(self, x: Floats) -> Floats:
         """Each distinct row is predicted once, so equal rows tie exactly."""
-        first, pattern = distinct_rows(x, np.arange(len(x)))
+        if self.model.is_exact:
+            return self.model.predict(np.ascontiguousarray(x, dtype=np.float64))
+        distinct, pattern = distinct_rows(x)
         with _one_thread():
-            return self.model.predict(x.take(first, 0).astype(np.float64)).take(pattern, 0)
+            return self.model.predict(distinct).take(pattern, 0)
 
     def edges(self) -> dict[int, list[float]]:
         return self.model.edges()

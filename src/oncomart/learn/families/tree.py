@@ -31,6 +31,8 @@ class TreeModel(Model):
     is_flag: Sequence[bool]
     binned: list[str]
 
+    is_exact = True
+
     @property
     def probabilities(self) -> Floats:
         """Each node's shares with one average row added, so that no small leaf is certain."""
