@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from tests.pages import follow_page
+
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
@@ -277,3 +279,11 @@ def test_the_shipped_studies_do_what_the_files_allow(real):
     assert scores.probability[scores.outcome.isna()].count() > 400
     assert (scores.probability.isna() == scores.reason_not_scored.notna()).all()
     assert not scores.flagged.any()
+
+
+def test_the_page_on_public_data(public_data, tmp_path):
+    (tmp_path / "examples").symlink_to(EXAMPLES)
+    for name in ("picai_marksheet.csv", "nhds2010.csv.gz"):
+        (tmp_path / name).symlink_to(public_data / name)
+    printed = follow_page("docs/public-data.md", tmp_path)
+    assert "prostate_significant," in printed

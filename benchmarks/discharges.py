@@ -1,0 +1,110 @@
+"""Twelve million discharges, from a CSV file to published scores."""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+from benchmarks.harness import Measurement, Timing, in_sequence, time_command, time_oncomart
+
+ROWS = 12_004_120
+MOST_ROWS_FOR_PEERS = 15_000_000  # they hold every row in memory
+STUDY = "inpatient_prostate"
+
+
+def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
+    rows, file = round(ROWS * scale), scratch / "discharges.csv"
+    time_oncomart("synth", "discharges", "--rows", rows, "--seed", seed, "--out", file)
+    task = f"{rows:,} discharges, file to release"
+    root = scratch / "workspace"
+    whole = _to_release(root, file, only_logistic=False)
+    shutil.rmtree(root)
+    logistic = _to_release(root, file, only_logistic=True)
+    if rows > MOST_ROWS_FOR_PEERS:
+        return [
+            Measurement(f"{task}: logistic model", logistic),
+            Measurement(f"{task}: whole study", whole),
+        ]
+
+    mart, fit, area = _fit_from_mart(root)
+    peers = {}
+    for peer, source in (("pandas", file), ("polars", file), ("glum", mart)):
+        out = scratch / f"{peer}.parquet"
+        peers[peer] = time_command(
+            sys.executable, "-m", "benchmarks.discharge_peers", peer, source, out
+        )
+        if abs(float(out.with_suffix(".auc").read_text()) - area) > 1e-4:
+            raise RuntimeError(f"{peer} and oncomart disagree on the AUC")
+    glum = Timing(float((scratch / "glum.seconds").read_text()))
+    return [
+        Measurement(f"{task}: logistic model", logistic, "pandas and statsmodels", peers["pandas"]),
+        Measurement(
+            "The same",
+            logistic,
+            "Polars and glum",
+            peers["polars"],
+            "the peers check no row and validate nothing",
+        ),
+        Measurement(
+            f"{task}: whole study",
+            whole,
+            "pandas and statsmodels, logistic model only",
+            peers["pandas"],
+        ),
+        Measurement(
+            "From the mart: fit, standard errors and AUC",
+            fit,
+            "glum and scikit-learn on rows",
+            glum,
+            "imports aside on both sides",
+        ),
+    ]
+
+
+def _to_release(root: Path, file: Path, *, only_logistic: bool) -> Timing:
+    time_oncomart("init", root)
+    for path in (root / "models_ml" / "studies").glob("*.yml"):
+        if path.stem != STUDY:
+            path.unlink()
+        elif only_logistic:
+            study = yaml.safe_load(path.read_text())
+            study |= {"models": {"logistic": {}}, "survey": None}
+            path.write_text(yaml.safe_dump(study, sort_keys=False))
+    ingest = time_oncomart("ingest", "discharges", file, "-w", root)
+    return in_sequence(ingest, time_oncomart("refresh", "-w", root))
+
+
+def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
+    """The steps that `oncomart train` takes for its final fit, without the validation."""
+    import numpy as np
+
+    from oncomart.learn.logistic import LogisticTrainer
+    from oncomart.learn.patterns import add_up
+    from oncomart.stats.roc import auc_interval
+    from oncomart.studies import registry
+    from oncomart.studies.records import input_values, open_records
+    from oncomart.studies.spec import load_study
+    from oncomart.warehouse.build import built_tables
+    from oncomart.workspace import Workspace
+
+    workspace = Workspace.open(root)
+    study, marts = load_study(workspace, STUDY), built_tables(workspace)
+    inputs = {item.name: item for item in registry.open_model(workspace, STUDY).card.inputs}
+    started = time.perf_counter()
+    with open_records(workspace, study, marts) as records:
+        patterns = records.connection.sql(
+            f"select {', '.join(inputs)}, count(*) as n, count_if({records.is_positive}) as events "
+            f"from {records.source} where sex = 'male' and age_years >= 35 group by all"
+        ).to_arrow_table()
+    columns = {name: input_values(item, patterns[name]) for name, item in inputs.items()}
+    n, events = (patterns[name].to_numpy().astype(float) for name in ("n", "events"))
+    trainer = LogisticTrainer(study.models["logistic"], inputs, study.predictors, columns)
+    counts = add_up(trainer.group, np.column_stack([n - events, events]), trainer.size)
+    model = trainer.fit(counts)
+    assert model.fit.standard_errors.size
+    area = auc_interval(model.probabilities()[:, 1], counts[:, 1], counts[:, 0]).value
+    timing = Timing(time.perf_counter() - started)
+    (part,) = marts[f"marts.{study.table}"].parts
+    return root / part.path, timing, area
