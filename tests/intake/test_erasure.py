@@ -8,7 +8,8 @@ pytestmark = pytest.mark.usefixtures("no_batch_checks")
 
 EXAMS = (
     "record_id,patient_id,age\n"
-    "ZQEXAM1,ZQPERSON,61\nkept1,other,62\nZQEXAM2, ZQPERSON ,old\nZQEXAM3,ZQPERSON,6,3\nkept2,other,old\n"
+    "ZQEXAM1,ZQPERSON,61\nkept1,other,62\nZQEXAM2, ZQPERSON ,old\n"
+    "ZQEXAM3,ZQPERSON,6,3\nkept2,other,old\n"
 )
 
 

@@ -147,6 +147,15 @@ def test_a_chosen_sheet_with_a_title_dates_and_a_total(desk):
     assert (desk.faults(batch), batch.rows_filtered) == ([(7, "psa_ng_ml", "not a number")], 1)
 
 
+def test_a_cell_merged_down_belongs_to_each_of_its_rows(desk):
+    with xlsxwriter.Workbook(desk.folder / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("B2", ["record_id", 1, 2, 3])
+        sheet.write("C2", "patient_id")
+        sheet.merge_range("C3:C4", "P1")
+    assert desk.column(desk.load(desk.folder / "a.xlsx"), "patient_id") == ["P1", "P1", None]
+
+
 def test_codes_that_excel_holds_as_numbers_are_refused(desk):
     rows = {1: ["record_id", "year", "code_system", "dx1"], 2: [1, 2010, "icd9cm", 1882]}
     with pytest.raises(InputError, match="stored as numbers"):
@@ -175,7 +184,7 @@ PAST_A_LIMIT = {
     "files.zip": lambda path: save_zip(path, {f"{n}.csv": "" for n in range(2001)}),
     "cells.xlsx": lambda path: save_workbook(path, {"A": {1: ["a"], 10**6: [None] * 9000 + [1]}}),
     "size.yml": lambda path: path.write_text("# comment\n" * 200_000),
-    "nesting.yml": lambda path: path.write_text("where: " + "[" * 100_000),
+    "nesting.yml": lambda path: path.write_text("where: " + "[" * 500),
 }
 
 

@@ -21,11 +21,12 @@ from oncomart.intake.judge import Judge, Judged
 from oncomart.intake.mapped import apply_mapping
 from oncomart.intake.mapping import Mapping
 from oncomart.intake.profile import Profile
-from oncomart.intake.stream import CHUNK_ROWS, LINE, ORIGINAL, RAW_TEXT, Stream, plain
+from oncomart.intake.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain
 from oncomart.intake.values import Unsettled
 from oncomart.progress import note
 
 _SECONDS_BETWEEN_NOTES = 5
+_LARGE_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _pass(
     with ExitStack() as stack:
         parts = _Parts(stack, contract, destination) if destination else None
         for chunk in stream.read(stream.columns):
-            if rows < CHUNK_ROWS <= rows + len(chunk):
+            if rows < _LARGE_ROWS <= rows + len(chunk):
                 checks.warm_up()
             rows += len(chunk)
             zeros.see(chunk)

@@ -20,6 +20,7 @@ from oncomart.intake.limits import MAX_SHEET_CELLS
 from oncomart.intake.stream import FILTERED, LINE, DataFile, Spelling, Stream
 
 _CHUNK_CELLS = 500_000
+_CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"')
 _TYPED_ROWS = 1000  # searched for cells that are numbers
 
 
@@ -42,12 +43,12 @@ def open_workbook(file: DataFile) -> Stream:
         current = list(islice(rows, size))
         while current:
             following = list(islice(rows, size))
-            left_out = [cells == header for _, cells in current]
+            records = len(current)
             if len(following) < size:
                 current, following = current + following, []
                 last = [[*map(_text, cells)] for _, cells in current[-grid.FOOT_ROWS :]]
                 records = len(current) - grid.count_footer(last, len(names))
-                left_out = [i >= records or row[1] == header for i, row in enumerate(current)]
+            left_out = [i >= records or row[1] == header for i, row in enumerate(current)]
             columns = {
                 name: pa.array([_text(cells[place]) or None for _, cells in current], pa.string())
                 for name, place in places.items()
@@ -81,14 +82,19 @@ def _open_sheet(file: DataFile) -> calamine.CalamineSheet:
 
 
 def _choose_sheet(file: DataFile, workbook: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
+    def load(name: str) -> calamine.CalamineSheet:
+        return workbook.get_sheet_by_name(
+            name, load_merged_cells=file.path.suffix.lower() != ".ods"
+        )
+
     names = workbook.sheet_names
     if file.sheet:
         alike = [name for name in names if plain_name(name) == plain_name(file.sheet)]
         if file.sheet not in names and len(alike) != 1:
             raise InputError(f"{file.name}: has no sheet {file.sheet}, only {', '.join(names)}")
-        return workbook.get_sheet_by_name(file.sheet if file.sheet in names else alike[0])
+        return load(file.sheet if file.sheet in names else alike[0])
     sheets = [
-        workbook.get_sheet_by_name(about.name)
+        load(about.name)
         for about in workbook.sheets_metadata
         if about.visible == calamine.SheetVisibleEnum.Visible
         and about.typ == calamine.SheetTypeEnum.WorkSheet
@@ -138,14 +144,20 @@ def _extent(archive: zipfile.ZipFile, name: str) -> tuple[int, int]:
     return rows, columns
 
 
-_CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"')
-
-
 def _rows(sheet: calamine.CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
-    """The rows that hold anything, with their numbers."""
+    """The rows that hold anything, with their numbers. A cell merged down fills its rows."""
+    left = sheet.start[1] if sheet.start else 0
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
+        if column == right and 0 <= column - left < sheet.width:
+            merged.setdefault(top + 1, []).append((column - left, bottom + 1))
+    filling: dict[int, tuple[int, Any]] = {}  # by column: the last line, and the value
     rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for line, cells in enumerate(rows, 1):
         if any(not isinstance(cell, str) or cell.strip() for cell in cells):
+            for place, (last, value) in filling.items():
+                cells[place] = value if line <= last else cells[place]
+            filling |= {place: (last, cells[place]) for place, last in merged.get(line, ())}
             yield line, cells
 
 
