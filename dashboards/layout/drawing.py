@@ -28,12 +28,10 @@ def draw(blocks: Iterable[Block]) -> None:
 
 
 def _figure(figure: Figure) -> None:
-    with st.container(gap="xsmall"):
-        draw([Heading(figure.title, 4)])
+    with st.container(gap=None):
+        draw([Heading(figure.title, 4), Text(figure.caption, "small")])
         # Streamlit takes the data out of the specification, which other readers share.
         st.vega_lite_chart(deepcopy(figure.spec), width="stretch", theme=None, alt=figure.title)
-        if figure.caption:
-            draw([Text(figure.caption, "small")])
 
 
 def show(reading: Reading, view: Callable[..., list[Block]], *arguments: Any) -> None:

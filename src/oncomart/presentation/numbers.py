@@ -82,7 +82,7 @@ def limits(row: Row, name: str, write: Format) -> str:
     """The 95% interval of a column, which is in `name_low` and `name_high`, or else `ci_…`."""
     prefix = name if f"{name}_low" in row else "ci"
     low, high = row.get(f"{prefix}_low"), row.get(f"{prefix}_high")
-    return "" if low is None or high is None else f"{write(low)} to {write(high)}"
+    return "" if low is None or high is None else f"{write(low)}\xa0to\xa0{write(high)}"
 
 
 def estimate(row: Row, name: str, write: Format) -> str:
@@ -91,4 +91,4 @@ def estimate(row: Row, name: str, write: Format) -> str:
 
 
 def day(when: date | datetime | None) -> str:
-    return ABSENT if when is None else f"{when.day} {when:%b %Y}"
+    return ABSENT if when is None else f"{when.day}\xa0{when:%b}\xa0{when.year}"

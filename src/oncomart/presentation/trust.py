@@ -61,7 +61,7 @@ def _ranking(findings: Findings, model: str) -> Iterator[Reason]:
         yield "care", f"It tells cases from others only weakly: {figure}."
     else:
         how = "well" if auc["value"] >= _GOOD_AUC else "fairly well"
-        yield "good", f"It tells cases from others {how} on data it has not seen: {figure}."
+        yield "good", f"It tells cases from others {how} on new data: {figure}."
 
 
 def _calibration(findings: Findings, model: str) -> Iterator[Reason]:

@@ -27,6 +27,7 @@ _FAINT = "rgba(139, 147, 161, 0.22)"
 _TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 12}
 _CONFIG = {
     "background": "transparent",
+    "font": "Source Sans, Liberation Sans, Arial, sans-serif",
     "view": {"stroke": None},
     "axis": _TEXT
     | {"gridColor": _FAINT, "domain": False, "ticks": False, "labelPadding": 6}

@@ -86,11 +86,11 @@ def intervals(rows: Sequence[Row], x: Axis, *, reference: float | None = None) -
     return finish(*layers, height=len({row["label"] for row in rows}) * (16 + 11 * series))
 
 
-def bars(rows: Sequence[Row], x: Axis) -> Spec:
+def bars(rows: Sequence[Row]) -> Spec:
     """A bar of length `x` for each `label`, with its `tip` written beside it."""
     reach = [0, *(row["x"] for row in rows)]
     room = 0.25 * (max(reach) - min(reach)) or 1
-    x = x | {"scale": {"domain": [min(reach), max(reach) + room], "nice": False}}
+    x = axis("x", None, domain=[min(reach), max(reach) + room], nice=False) | {"axis": None}
     chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=names())
     return finish(
         chart.mark_bar(size=17, cornerRadiusEnd=3).encode(x=x, **by_series(rows)),

@@ -59,6 +59,9 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     tiles = [_tile(avoided, row, "avoided"), _tile(missed, row, "missed")]
     if row["fn"] is None:
         tiles[1] = Tile(missed, f"1–{findings.limit}", "in all; too few to show for each 1,000")
+    elif total := row["tp"] + row["fn"]:
+        found = f"{numbers.count(row['tp'])} of the cohort's {numbers.count(total)}"
+        tiles.append(Tile(f"{cases.capitalize()} found", numbers.percent(row["tp"] / total), found))
     strategies = [["Examine everyone" if wording.is_risk(study) else "No threshold", "0", "0"]]
     strategies += [[findings.title(RULE), *_outcomes(findings, rule)]] if rule else []
     strategies.append([f"{findings.title(model)}, from {at}", *_outcomes(findings, row)])
@@ -81,9 +84,9 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
         blocks.append(Text("Today's rule is hidden here, as it has a small count.", "small"))
     return [
         *blocks,
+        *_trade_off(findings, rows.having("missed"), row, rule),
         *_by_grade(findings, model, row),
         *confusion_matrix(study, row),
-        *_trade_off(findings, rows.having("missed"), row, rule),
     ]
 
 

@@ -65,13 +65,13 @@ def series(patients: Patients, study: str, records: Rows) -> list[Block]:
         months = (test.day - start) / DAYS_A_MONTH
         when = numbers.day(record["day"]) if record.get("day") else f"Month {measure(months)}"
         positive = bool(test.rule_positive or record["rule_positive"])
-        tip = f"{when}: {measure(test.value)}"
+        tip = f"{when}: {test.value:g}"
         points.append(
             {"x": months, "y": test.value, "positive": positive, "label": fired, "tip": tip}
         )
         cells: Row = {
             "Test": when,
-            unit: (record["values"].get("value_qualifier") or "") + measure(test.value),
+            unit: (record["values"].get("value_qualifier") or "") + f"{test.value:g}",
             "Change a month": measure(test.velocity_per_month),
             "Risk": reason or percent(test.probability),
             "Today's rule": _verdict(record["rule_positive"]),

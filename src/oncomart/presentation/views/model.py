@@ -64,7 +64,7 @@ def odds_ratios(findings: Findings, model: str) -> list[Block]:
     body = [[label, *(_ratio(own.get(kind, {})) for kind in kinds)] for label, own in table.items()]
     ends = [1, *(point[end] for point in points for end in ("x", "low", "high") if point[end])]
     reach = [max(min(ends), _DRAWN_RATIOS[0]) / 1.1, min(max(ends), _DRAWN_RATIOS[1]) * 1.1]
-    x = axis("x", "Odds ratio", "~g", type="log", domain=reach, nice=False)
+    x = axis("x", "Odds ratio", ".3~g", type="log", domain=reach, nice=False)
     x["axis"]["values"] = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
     caption = (
         "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the other "
@@ -148,8 +148,8 @@ def _points(findings: Findings, model: str) -> list[Block]:
 
 
 def _tree(findings: Findings, model: str) -> list[Block]:
-    nodes, overall = Rows(), None
-    for own in findings.rows("trees", model=model).by("node").values():
+    rows, nodes, overall = findings.rows("trees", model=model), Rows(), None
+    for own in rows.by("node").values():
         first, tip, is_higher = own[0], "", own[0].get("is_higher")
         if first["n"] is not None:
             n = sum(row["n"] for row in own)
@@ -167,11 +167,17 @@ def _tree(findings: Findings, model: str) -> list[Block]:
             False: "Fewer cases than overall",
             None: "Too few to say",
         }
-        label = "Everyone" if first["parent"] is None else wording.sentence(first["condition"])
+        label = "Everyone" if first["parent"] is None else _branch(first["condition"], rows)
         place = {"node": first["node"], "parent": first["parent"]}
         nodes.append(place | {"label": label, "tip": tip, "series": series[is_higher]})
     caption = "Follow the conditions down to a leaf. It is drawn from the training records."
     return [Figure("Decision tree", diagrams.tree(nodes), caption)] if nodes else []
+
+
+def _branch(condition: str, tree: Rows) -> str:
+    if condition.startswith("not "):
+        return f"{condition.removeprefix('not ')}? No"
+    return f"{condition}? Yes" if tree.where(condition=f"not {condition}") else condition
 
 
 def specification(findings: Findings, model: str) -> Block:
@@ -245,8 +251,8 @@ def _curves(rows: Rows) -> list[Figure]:
                 for row in sorted(own, key=lambda row: row["x"])
             ]
             is_wide = kind != "loss" and 0 < 20 * points[0]["x"] < points[-1]["x"]
-            x = axis("x", wording.words(label), "~g", type="log" if is_wide else "linear")
-            y = axis("y", wording.words(own[0]["y_label"]), zero=False)
+            x = axis("x", wording.words(label), ",.9~g", type="log" if is_wide else "linear")
+            y = axis("y", wording.words(own[0]["y_label"]), zero=False, padding=10)
             figures.append(Figure(_CURVES[kind], plain.lines(points, x, y, dots=kind != "loss")))
     return figures
 

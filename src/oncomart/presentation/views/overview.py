@@ -51,7 +51,7 @@ def attention(workspace: Workspace, reading: Reading) -> list[Block]:
             points.append(("care", f"{title}: monitoring has raised an alert."))
     if not points:
         return [Notice("Nothing needs attention.", "good")]
-    return [Card("Needs attention", f"{len(points)} to look at", "care", [Points(points)])]
+    return [Heading("Needs attention"), Points(points)]
 
 
 def study_card(reading: Reading, study: str) -> Card:

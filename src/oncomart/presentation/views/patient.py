@@ -22,7 +22,6 @@ from oncomart.presentation.blocks import (
     facts,
 )
 from oncomart.presentation.charts import diagrams, plain
-from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import percent
 from oncomart.presentation.patients import Patients
@@ -157,7 +156,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
     labels = {item.name: item.label for item in model.card.inputs}
     blocks: list[Block] = []
     if answer.imputed:
-        names = ", ".join(labels[name] for name in answer.imputed)
+        names = _imputed(model, answer)
         blocks.append(
             Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
         )
@@ -172,7 +171,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
             {"label": wording.words(c), "x": p, "tip": percent(p)}
             for c, p in answer.probabilities.items()
         ]
-        figures.append(Figure("Each outcome", plain.bars(bars, axis("x", None, "~%"))))
+        figures.append(Figure("Each outcome", plain.bars(bars)))
     elif answer.contributions:
         bars = [
             {
@@ -183,10 +182,14 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
             | {"series": "Raises it" if shift > 0 else "Lowers it"}
             for name, shift in sorted(answer.contributions.items(), key=lambda item: item[1])
         ]
-        spec = plain.bars(bars, axis("x", "Change in log odds"))
+        spec = plain.bars(bars)
         caption = "Each factor multiplies the odds of the study's average patient by this much."
         figures.append(Figure("What each factor adds", spec, caption))
     return [*blocks, SideBySide(figures)]
+
+
+def _imputed(model: StoredModel, answer: Prediction) -> str:
+    return ", ".join(item.label for item in model.card.inputs if item.name in answer.imputed)
 
 
 def _calculators(patients: Patients, findings: Findings, values: Mapping[str, Any]) -> list[Block]:
@@ -233,7 +236,8 @@ def joint(patients: Patients, values: Mapping[str, Any]) -> list[Block]:
     bars, blocks = [], []
     for study, model in joint_models(patients).items():
         findings = patients.reading.findings(study)
-        label, answer = findings.study["outcome_label"], ask(model, values)
+        label = "Combined: " * (JOINT[study] == "combiner") + findings.study["outcome_label"]
+        answer = ask(model, values)
         if isinstance(answer, str):
             blocks.append(Notice(answer, "stop", f"{label}: no answer."))
             continue
@@ -241,9 +245,7 @@ def joint(patients: Patients, values: Mapping[str, Any]) -> list[Block]:
         flaws = [
             check["message"] for check in findings.rows("checks", model=JOINT[study], passed=False)
         ]
-        flaws += [f"Typical values stand in for {', '.join(answer.imputed)}."] * bool(
-            answer.imputed
-        )
+        flaws += [f"Typical values stand in for {_imputed(model, answer)}."] * bool(answer.imputed)
         blocks += [Notice(" ".join(flaws), "care", f"{label}.")] if flaws else []
     text = (
         "The inpatient figure is the chance that such a discharge records prostate cancer, present or "
@@ -253,7 +255,7 @@ def joint(patients: Patients, values: Mapping[str, Any]) -> list[Block]:
     shown: list[Block] = []
     if bars:
         shown.append(Tiles([Tile(bar["label"], bar["tip"]) for bar in bars]))
-        shown.append(Figure("Probability chart", plain.bars(bars, axis("x", "Chance", "~%"))))
+        shown.append(Figure("Probability chart", plain.bars(bars)))
     return [*shown, *blocks, Text(text), Text(wording.INTENDED_USE, "small")]
 
 

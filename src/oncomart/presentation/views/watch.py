@@ -1,5 +1,6 @@
 """Data quality and monitoring: what came in, and how live scores have fared."""
 
+import re
 from functools import partial
 
 from oncomart.presentation import numbers, wording
@@ -22,6 +23,7 @@ from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows
 
 _LATEST_BATCHES, _LATEST_QUARTERS = 60, 16
+_USUALLY_EMPTY = re.compile(r"dx(?!1$)\d+|.+_qualifier")  # later diagnoses, and signs such as <
 _TRENDS = {
     "observed_over_expected": ("Cases seen against cases expected", "Observed / expected", 1),
     "auc": ("How well it ranks patients", "AUC", None),
@@ -94,11 +96,10 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
     batches = [batch for batch in accepted if batch["batch_id"] in rows][-_LATEST_BATCHES:]
     if not batches:
         return []
-    # A discharge has as many diagnoses as it has, so the later positions are not gaps.
     latest = [
         row
         for row in rows[batches[-1]["batch_id"]]
-        if row["missing"] and not (row["column_name"][:2] == "dx" and row["column_name"] != "dx1")
+        if row["missing"] and not _USUALLY_EMPTY.fullmatch(row["column_name"])
     ]
     latest.sort(key=lambda row: -row["missing_share"])
     bound = "up to " if reading.rounded_to else ""
@@ -110,9 +111,9 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
         }
         for row in latest
     ]
-    share = axis("x", "Share of rows with no value", "~%")
+    share = axis("y", "Share of rows with no value", "~%")
     blocks: list[Block] = (
-        [Figure("Empty cells in the latest file", plain.bars(bars, share))] if bars else []
+        [Figure("Empty cells in the latest file", plain.bars(bars))] if bars else []
     )
     if len(batches) > 1:
         watched = [row["column_name"] for row in latest[:5]]
@@ -128,9 +129,7 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
         order = "Files, oldest first"
         figures = [Figure("Rows in each file", plain.columns(sizes, order, axis("y", "Rows kept")))]
         if gaps:
-            figures.append(
-                Figure("Empty cells over time", plain.trend(gaps, order, share | {"field": "y"}))
-            )
+            figures.append(Figure("Empty cells over time", plain.trend(gaps, order, share)))
         blocks += in_pairs(figures)
     return blocks
 

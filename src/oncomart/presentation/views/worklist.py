@@ -31,7 +31,8 @@ def worklist(rows: Rows) -> list[Block]:
 
 def _remark(row: Row) -> str:
     if row["probability"] is None:
-        return f"Not scored: {row['reason_not_scored']}"
+        step = row["reason_not_scored"].partition("not in the cohort: ")[2]
+        return "Not scored: " + (f"does not meet “{step}”" if step else row["reason_not_scored"])
     side = "Newly above" if row["newly_above"] else "Above" if row["flagged"] else "Below"
     verdict = f"{side} the threshold" if row["model_status"] == "promoted" else "Provisional"
     return verdict + (f"; imputed {row['imputed']}" if row["imputed"] else "")

@@ -1,0 +1,157 @@
+import csv
+import io
+import math
+
+import openpyxl
+import pytest
+
+from oncomart.operations.audit import read_accesses
+from oncomart.presentation import html
+from oncomart.presentation.access import Reader
+from oncomart.presentation.blocks import Figure, SideBySide, Tiles
+from oncomart.presentation.numbers import percent
+from oncomart.presentation.patients import Patients
+from oncomart.presentation.snapshot import Snapshot
+from oncomart.presentation.views import marker, patient
+from oncomart.release.reader import open_release
+
+STUDY, DOCTOR = "prostate_biopsy", Reader("doctor@example.org", "clinician")
+
+
+@pytest.fixture
+def opened(copy_workspace):
+    """Lookups write to the audit log, so they run on a copy."""
+    return lambda snapshot: Snapshot(open_release(copy_workspace(snapshot.release.workspace)))
+
+
+def text(blocks):
+    return html.fragment(b for b in blocks if not isinstance(b, Figure | SideBySide))
+
+
+def tiles(blocks):
+    return {t.label: t.value for block in blocks if isinstance(block, Tiles) for t in block.tiles}
+
+
+def typed(patients, study, **values):
+    return patient.one_patient(patients, study, patients.as_record(study, values))
+
+
+def test_a_lead_cannot_be_given_patients(biopsies):
+    with pytest.raises(PermissionError):
+        Patients(biopsies, Reader("lead@example.org", "lead"))
+
+
+def test_a_lookup_gives_the_stored_score_and_is_logged(snapshot, opened):
+    snapshot = opened(snapshot)
+    patients = Patients(snapshot, DOCTOR)
+    scores = snapshot.query(
+        ["scores.current"],
+        """from scores.current where probability is not null
+        qualify row_number() over (partition by study order by imputed, record_id) <= 2""",
+    )
+    assert scores
+    for score in scores:
+        study = score["study"]
+        record = patients.find(study, score["record_id"]).first(record_id=score["record_id"])
+        answer = patient.ask(patient.live_model(patients, study), record["values"])
+        assert answer.probability == pytest.approx(score["probability"], abs=1e-9)
+        assert (
+            percent(score["probability"])
+            in tiles(patient.one_patient(patients, study, record)).values()
+        )
+        person = score["patient_id"] or score["record_id"]
+        assert read_accesses(snapshot.release.workspace, person)[-1]["who"] == DOCTOR.name
+
+
+def test_an_id_is_only_ever_a_value(biopsies, opened):
+    assert not Patients(opened(biopsies), DOCTOR).find(STUDY, "x' or '1' = '1")
+
+
+def test_the_place_on_the_nomogram_reads_back_as_the_risk(biopsies):
+    patients = Patients(biopsies, DOCTOR)
+    blocks = typed(patients, STUDY, age_years=70, psa_ng_ml=9, dre_abnormal=True)
+    scale = next(b for b in blocks if isinstance(b, Figure) and b.title.startswith("From total"))
+    (total,) = next(rows for rows in scale.spec["datasets"].values() if "points" in rows[0]["tip"])
+    model = patients.reading.findings(STUDY).models["continuous"]
+    risk = 1 / (1 + math.exp(-model["nomogram_base"] - model["nomogram_scale"] * total["x"]))
+    assert float(tiles(blocks)["Risk"].rstrip("%")) == pytest.approx(risk * 100, abs=0.15)
+    assert "Prostate volume" in text(blocks).partition("Not known:")[2].partition("</p>")[0]
+
+
+def test_published_calculators_give_their_worked_example(biopsies):
+    no = dict.fromkeys(
+        ("african_ancestry", "prior_negative_biopsy", "dre_abnormal", "family_history"), False
+    )
+    shown = text(typed(Patients(biopsies, DOCTOR), STUDY, age_years=65, psa_ng_ml=4, **no))
+    assert percent(1 - 0.758051) in shown  # PCPTRC
+    assert percent(1 - 0.595073) in shown  # PBCG
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [({"age_years": 12, "psa_ng_ml": 5}, "Age is outside"), ({"age_years": 60}, "PSA is missing")],
+)
+def test_outside_its_range_the_model_refuses_and_says_why(biopsies, values, reason):
+    blocks = typed(Patients(biopsies, DOCTOR), STUDY, **values)
+    assert "Risk" not in tiles(blocks)
+    assert f"The model gives no answer.</b> {reason}" in text(blocks)
+
+
+def test_exports_hold_the_whole_worklist_and_are_logged(biopsies, opened):
+    snapshot = opened(biopsies)
+    patients = Patients(snapshot, DOCTOR)
+    ids = [row["record_id"] for row in patients.worklist(STUDY)]
+    as_csv = csv.DictReader(io.StringIO(patients.export(STUDY, ".csv").decode("utf-8-sig")))
+    header, *rows = openpyxl.load_workbook(
+        io.BytesIO(patients.export(STUDY, ".xlsx"))
+    ).active.values
+    assert (
+        ids == [row["record_id"] for row in as_csv] == [r[header.index("record_id")] for r in rows]
+    )
+    logged = [(e["action"], e["rows"]) for e in read_accesses(snapshot.release.workspace)[-3:]]
+    assert logged == [("view worklist", len(ids)), *[("export worklist", len(ids))] * 2]
+
+
+@pytest.mark.slow
+class TestOnTheDemo:
+    def test_a_model_that_leaks_gives_no_number(self, demo):
+        patients = Patients(demo, DOCTOR)
+        assert patients.model("registry_prostate", "logistic") is None
+        blocks = typed(patients, "registry_prostate", age_years=70)
+        assert not tiles(blocks)
+        assert "leaks" in text(blocks)
+
+    def test_the_inpatient_figure_is_never_a_risk(self, demo):
+        patients = Patients(demo, DOCTOR)
+        both = patient.joint(patients, {"age_years": 70, "psa_ng_ml": 12})
+        assert len(tiles(both)) == 3
+        assert "if cancer is present" in list(tiles(both))[1]
+        alone = typed(patients, "inpatient_prostate", age_years=70)
+        assert "Chance of a record" in tiles(alone)
+        assert "risk" not in repr(alone).lower()
+
+    def test_a_typed_series_names_the_condition_that_fired(self, demo):
+        patients = Patients(demo, DOCTOR)
+        tests = marker.typed_series(patients, "ovarian_ca125", [(13, 50), (24, 355)], 71, False)
+        shown = text(marker.series(patients, "ovarian_ca125", tests))
+        assert "Condition 1 fired" in shown
+        assert "27.7" in shown
+        assert "reconstruction" in shown
+
+    def test_a_typed_series_outside_the_study_gets_no_risk(self, demo):
+        patients = Patients(demo, DOCTOR)
+        tests = marker.typed_series(patients, "ovarian_ca125", [(0, 20), (2, 40)], 60, False)
+        blocks = marker.series(patients, "ovarian_ca125", tests)
+        assert "Risk" not in tiles(blocks)
+        assert tiles(blocks)["Today's rule"] == "Positive"
+        assert "At least 6 months" in text(blocks)
+
+    def test_a_stored_series_ends_in_the_worklists_risk(self, demo, opened):
+        patients = Patients(opened(demo), DOCTOR)
+        waiting = patients.worklist("ovarian_ca125").having("probability")[0]
+        found = patients.find("ovarian_ca125", waiting["record_id"])
+        tests = marker.stored_series(patients, "ovarian_ca125", found)
+        assert len(tests) > 1
+        assert tiles(marker.series(patients, "ovarian_ca125", tests))["Risk"] == percent(
+            waiting["probability"]
+        )

@@ -1,0 +1,62 @@
+import re
+
+import pytest
+
+from oncomart.errors import InputError
+from oncomart.presentation import html
+from oncomart.presentation.blocks import Figure, Heading, Table
+from oncomart.presentation.charts import plain
+from oncomart.presentation.charts.base import axis
+from oncomart.presentation.report import report
+
+
+@pytest.fixture(scope="module")
+def page(biopsy_workspace, oncomart, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    oncomart("report", "prostate_biopsy", "-w", biopsy_workspace.root, cwd=folder)
+    return (folder / "prostate_biopsy.html").read_text(encoding="utf-8")
+
+
+def test_it_follows_the_checklist_and_marks_what_a_person_must_supply(page):
+    assert list(map(int, re.findall(r"<small>item (\d+)</small>", page))) == list(range(2, 28))
+    assert "For the authors to supply" in page.partition("item 17")[2].partition("item 18")[0]
+    assert "Synthetic data" in page
+
+
+def test_it_needs_no_other_file(page):
+    assert page.count("<svg") >= 8
+    assert not re.search(r"<script|<link|<img|\bsrc=|\bhref=|@import|url\((?!#)", page)
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r"url\(#([^)]+)\)", page)) <= set(ids)
+
+
+def test_it_names_no_patient(page):
+    assert not re.search(r"SYN-[A-Z]\d", page)
+
+
+def test_an_unknown_study_is_refused_with_the_choices(biopsies):
+    with pytest.raises(InputError, match="Choose from: prostate_biopsy"):
+        report(biopsies, "prostate")
+
+
+def test_markup_stays_text_in_tables_and_charts():
+    name = """</text><script>alert("x")</script>' + datum.x + '"""
+    rows = [
+        {"label": name, "series": series, "x": 1, "low": 0, "high": 2, "tip": name}
+        for series in (name, "other")
+    ]
+    chart = Figure(name, plain.intervals(rows, axis("x", name)), name)
+    page = html.document(name, [Heading(name), Table([name], [[name]]), chart])
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page.partition("<svg")[2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "study", ["colorectal", "ovarian_ca125", "inpatient_prostate", "registry_prostate"]
+)
+def test_every_kind_of_study_has_a_report(demo, study):
+    page = report(demo, study)
+    assert "ROC curve" in page
+    assert not re.search(r">[^<]*\b(None|nan|NaN|undefined)\b(?! of)", page)
