@@ -112,7 +112,9 @@ measured as (
         end as velocity_per_month,
         case
             when previous_interval_days >= minimum_interval_days
-                then (previous_value - second_previous_value) / (previous_interval_days / {{ month }})
+                then
+                    (previous_value - second_previous_value)
+                    / (previous_interval_days / {{ month }})
         end as previous_velocity,
         case
             when diagnosis_day is not null then true

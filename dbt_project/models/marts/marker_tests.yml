@@ -128,6 +128,6 @@ models:
       One row for each pair of consecutive tests, keyed by window_id.
     config:
       meta:
-        # A release reads these rows from the parts of marker_tests.
+        # The model's own condition: a release reads these rows from the parts of marker_tests.
         rows_of_parent_where: not is_first
     columns: *test_columns

@@ -1,0 +1,41 @@
+"""SQL of the same shape as each macro's, so that SQLFluff can lint the models without dbt."""
+
+
+def current_records(name, given=None):
+    return f"select * from {name}"
+
+
+def records_to_build(staged, name, given):
+    return f"select * from {staged}"
+
+
+def with_code_bits(discharges, notable, positions, first_position_bit):
+    return f"select * from {discharges} cross join {notable}"
+
+
+def join_band(scheme, relation, column, values_from=None):
+    return f"left join {scheme} on {relation}.{column} = {scheme}.amount"
+
+
+def diagnosis_concepts():
+    return ["prostate_cancer", "obesity"]
+
+
+def diagnosis_columns():
+    return ["dx1", "dx2"]
+
+
+def _call(*arguments, **options):
+    return f"macro({arguments[0]})"
+
+
+def appending():
+    return None
+
+
+def raw(name):
+    return name
+
+
+loaded_diagnosis_columns = diagnosis_columns
+exceeds = plain_code = well_formed = may_repeat = _call
