@@ -54,7 +54,8 @@ def biopsy_workspace(built_once):
         synth.write("prostate_biopsies", rows=1500, seed=1, out=file)
         ingest(workspace, "prostate_biopsies", file)
         assert not refresh(workspace, as_of=AS_OF, stages=["train"]).problems
-        promote(workspace, "prostate_biopsy")
+        with workspace.writing():
+            promote(workspace, "prostate_biopsy")
         assert not refresh(workspace, as_of=AS_OF).problems
 
     return built_once("biopsies", build)

@@ -66,11 +66,13 @@ def hospital(built_once):
         for shipped in workspace.studies.iterdir():
             shipped.unlink()
         for name, text in STUDIES.items():
+            (workspace.studies / f"{name}.yml").touch(0o600)
             (workspace.studies / f"{name}.yml").write_text(text)
         load(workspace, "prostate_biopsies", records("prostate_biopsies", 0, 600))
         load(workspace, "discharges", records("discharges", 0, 3000))
         assert refresh(workspace, as_of=AS_OF).problems == []
-        promote(workspace, "biopsy")
+        with workspace.writing():
+            promote(workspace, "biopsy")
         assert refresh(workspace, as_of=AS_OF).problems == []
 
     return built_once("hospital", build)

@@ -15,16 +15,19 @@ from oncomart.workspace import Workspace
 
 # Forked from a server that has the slow imports behind it, so that kills land in real work.
 _PRELOADED = [__name__, "tests.operations.preloaded"]
+TIME_LIMIT = 300
 
 
 def in_process(work, *arguments):
-    """The exit code of `work`, which is minus the signal if one ended it."""
+    """The exit code of `work`, which is minus the signal if one ended it, or None if it hung."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(_PRELOADED)
     process = context.Process(target=work, args=arguments)
     process.start()
-    process.join()
-    return process.exitcode
+    process.join(TIME_LIMIT)
+    code = process.exitcode
+    process.kill()
+    return code
 
 
 def refresh(root, file_size_limit=None):
@@ -46,9 +49,10 @@ def killed_refresh(root, stage, seconds, commits):
 
     def count_commits(event, _):
         nonlocal commits
-        commits -= event in ("os.rename", "os.remove")
-        if commits < 0:
-            kill()
+        if event in ("os.rename", "os.remove"):
+            commits -= 1
+            if commits < 0:
+                kill()
 
     @contextmanager
     def doomed_stage(run, name, **options):
@@ -57,7 +61,9 @@ def killed_refresh(root, stage, seconds, commits):
             os._exit(1)
         with plain_stage(run, name, **options):
             if name == stage:
-                threading.Timer(seconds, kill).start()
+                timer = threading.Timer(seconds, kill)
+                timer.daemon = True
+                timer.start()
                 sys.addaudithook(count_commits)
             yield
         if name == stage:

@@ -82,7 +82,7 @@ def test_retention_keeps_what_a_stage_lists_and_sweeps_what_a_killed_run_left(wo
     data = workspace.data
     stays = [
         data / "raw/a.parquet",
-        data / "spill-reading/x.tmp",
+        data / "spill-reading/.list.xlsx.unfinished",
         workspace.versions / "s/v1/m.onnx",
     ]
     goes = [

@@ -14,7 +14,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.workspace import Workspace
 
 
@@ -66,11 +65,11 @@ def _pseudonym(workspace: Workspace, patient: str) -> str:
     path = workspace.data / "audit.key"
     if not path.exists():
         # Readers hold no lock. Linking lets exactly one of several racing keys win.
-        draft = path.with_name(f".{secrets.token_hex(4)}{UNFINISHED_SUFFIX}")
+        draft = path.with_name(f".audit.key.{secrets.token_hex(4)}")
         _append(workspace, draft, secrets.token_bytes(32))
         with suppress(FileExistsError):
             os.link(draft, path)
-        draft.unlink(missing_ok=True)
+        draft.unlink()
     return hmac.new(path.read_bytes(), patient.encode(), "sha256").hexdigest()[:24]
 
 

@@ -12,10 +12,9 @@ from oncomart.operations import Stage
 from oncomart.operations.erasure import finish_erasure
 from oncomart.operations.permissions import secure
 from oncomart.operations.publishing import publish_tables
-from oncomart.operations.retention import apply_retention, remove_leftovers
-from oncomart.operations.runs import Run, save_run
+from oncomart.operations.retention import apply_retention
+from oncomart.operations.runs import Run, read_runs, save_run
 from oncomart.operations.status import held_message
-from oncomart.progress import note
 from oncomart.release.catalogue import read_index
 from oncomart.scoring.batch import failures, score
 from oncomart.studies.spec import load_studies
@@ -38,7 +37,8 @@ def refresh(
     """Bring the release up to date. Failures are reported in the run, not raised."""
     run = Run(as_of=as_of or date.today())
     with _stage(run, "start"), workspace.writing(wait_seconds):
-        remove_leftovers(workspace)  # first, as they may be what has filled the disk
+        if any(last.status == "unfinished" for last in read_runs(workspace)[-1:]):
+            apply_retention(workspace)  # what that run left may be what has filled the disk
         save_run(workspace, run)
         secure(workspace)
         finish_erasure(workspace)
@@ -155,4 +155,4 @@ def _report_failure(workspace: Workspace, run: Run) -> None:
             check=True,
         )
     except (OSError, subprocess.SubprocessError) as error:
-        note(f"The on_failure command failed: {error}")
+        run.add_problem("on_failure", OncomartError(f"The on_failure command failed: {error}"))

@@ -41,15 +41,17 @@ def remove_unlisted_parts(workspace: Workspace) -> None:
 
 
 def remove_leftovers(workspace: Workspace, *, spill_idle: float = SPILL_IDLE_SECONDS) -> None:
+    spills = set(workspace.data.glob("spill-*"))
     for folder in (workspace.data, workspace.versions):
         for unfinished in list(folder.rglob(f"*{UNFINISHED_SUFFIX}")):
-            _remove(unfinished)
-    for spill in workspace.data.glob("spill-*"):
+            if unfinished.parent not in spills:
+                _remove(unfinished)
+    for spill in spills:
         try:
             last_use = max(path.stat().st_mtime for path in (spill, *spill.iterdir()))
         except FileNotFoundError:  # its reader has just finished
             continue
-        if time.time() - last_use >= spill_idle:
+        if max(time.time() - last_use, 0) >= spill_idle:
             _remove(spill)
 
 

@@ -95,8 +95,11 @@ def describe(error: Exception) -> str:
 
 def read_runs(workspace: Workspace) -> list[Run]:
     """Oldest first."""
-    stored = read_json(workspace.data / "runs.json", {"runs": []})
-    return [Run.model_validate(run) for run in stored["runs"]]
+    path = workspace.data / "runs.json"
+    try:
+        return [Run.model_validate(run) for run in read_json(path, {"runs": []})["runs"]]
+    except ValueError:
+        raise OncomartError(f"{path} is damaged. Delete it to start a new history.") from None
 
 
 def save_run(workspace: Workspace, run: Run) -> None:
