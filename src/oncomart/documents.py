@@ -32,8 +32,10 @@ def read_yaml(path: Path) -> Any:
     text = _read_text(path)
     try:
         _check_shape(path, text)
-        _check_repeated_keys(path, yaml.compose(text, _Loader))
-        return yaml.load(text, _Loader)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        _check_repeated_keys(path, root)
+        return root and loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""

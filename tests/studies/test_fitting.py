@@ -178,7 +178,8 @@ def test_rows_that_predictors_rule_out_are_counted(lab):
     ]
     assert (
         lab.one(
-            "select count(*) from scores.current where (probability is null) = (reason_not_scored is null)"
+            "select count(*) from scores.current "
+            "where (probability is null) = (reason_not_scored is null)"
         )
         == 0
     )
@@ -197,7 +198,8 @@ def test_three_classes_match_statsmodels(lab):
     assert list(scores.probability) == pytest.approx(1 - fit.predict()[:, 0])
     for table_name in ("metrics", "cutoffs", "calibration", "decisions"):
         views = lab.one(
-            f"select list(distinct outcome_class) from results.{table_name} where evaluation = 'cross_validated'"
+            f"select list(distinct outcome_class) from results.{table_name} "
+            "where evaluation = 'cross_validated'"
         )
         assert sorted(views) == ["0", "1", "2", "not_0"]
 

@@ -23,6 +23,7 @@ RISK_FACTORS = [
     "pure_hypercholesterolemia",
     "essential_hypertension",
 ]
+NO_OPTIONS = {}
 STUDIES = {
     "picai": """
         table: biopsies
@@ -55,7 +56,7 @@ STUDIES = {
         key: [record_id, year]
         include: [{{label: Men of 35 and over, where: sex = 'male' and age_years >= 35}}]
         outcome: {{column: prostate_cancer}}
-        predictors: {dict.fromkeys([*RISK_FACTORS, "family_history_prostate_cancer"], {})}
+        predictors: {dict.fromkeys([*RISK_FACTORS, "family_history_prostate_cancer"], NO_OPTIONS)}
         models: {{full: {{predictors: {RISK_FACTORS}}}, firth: {{}}}}
         validation: {{bootstrap: 0}}
     """,

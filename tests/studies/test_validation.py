@@ -166,7 +166,8 @@ def test_a_patients_rows_stay_on_one_side(lab):
     ).run()
     areas = dict(
         lab.rows(
-            "select study, value from results.metrics where metric = 'auc' and evaluation = 'cross_validated'"
+            "select study, value from results.metrics where metric = 'auc' "
+            "and evaluation = 'cross_validated'"
         )
     )
     assert areas["mixed"] > 0.9 > 0.6 > areas["apart"]
@@ -191,7 +192,8 @@ def test_an_enriched_cohort_is_corrected_or_gives_no_probability(lab):
         prevalence, rel=0.05
     )
     row = lab.frame(
-        "from results.cutoffs where study = 'stated' and policy = 'study' and evaluation = 'apparent'"
+        "from results.cutoffs where study = 'stated' and policy = 'study' "
+        "and evaluation = 'apparent'"
     ).iloc[0]
     true, false = prevalence * row.sensitivity, (1 - prevalence) * (1 - row.specificity)
     assert row.ppv == pytest.approx(true / (true + false))
@@ -232,13 +234,15 @@ def test_a_combiner_is_fitted_on_other_studies_models(lab):
     ).run()
     areas = dict(
         lab.rows(
-            "select study, value from results.metrics where metric = 'auc' and evaluation = 'cross_validated'"
+            "select study, value from results.metrics where metric = 'auc' "
+            "and evaluation = 'cross_validated'"
         )
     )
     assert areas["both"] > max(areas["a"], areas["b"])
     scores = lab.frame("from scores.current where study = 'both' and probability is not null")
     wanted = lab.one(
-        "select value from results.metrics where study = 'both' and metric = 'auc' and evaluation = 'apparent'"
+        "select value from results.metrics where study = 'both' and metric = 'auc' "
+        "and evaluation = 'apparent'"
     )
     assert roc_auc_score(scores.outcome, scores.probability.round(12)) == pytest.approx(wanted)
 
@@ -252,7 +256,8 @@ def test_slow_families_are_compared_on_one_holdout(lab):
     assert lab.one("select n from results.models where model = 'knn'") == 1200 - held.n[0]
     assert (
         lab.one(
-            "select count(p_value) from results.comparisons where evaluation = 'holdout' and model_b in ('bayes', 'knn')"
+            "select count(p_value) from results.comparisons where evaluation = 'holdout' "
+            "and model_b in ('bayes', 'knn')"
         )
         == 3
     )
