@@ -64,7 +64,7 @@ def column_names(file: DataFile, header: Row, width: int = 0) -> tuple[str, ...]
     seen: Counter[str] = Counter()
     names = []
     for position, cell in enumerate([*header, *[""] * (width - len(header))], 1):
-        name = " ".join(cell.split()) or f"(column {position})"
+        name = "".join(filter(str.isprintable, " ".join(cell.split()))) or f"(column {position})"
         if name in MARKS or name.startswith(ORIGINAL):
             name = name.lstrip("_")
         while seen[name]:
