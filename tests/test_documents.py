@@ -12,7 +12,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for 
     [
         ("a: 1\nb: [\n", "line 3, column 1: not valid YAML"),
         ("a: 1\nb:\n  c: 1\n  c: 2\n", "line 4: `c` is given twice"),
-        ("[" * 5000 + "]" * 5000, "levels of nesting"),
+        ("[" * 40 + "]" * 40, "levels of nesting"),
         (BOMB, "200,000 values"),
         ("a: &a [*a]", "200,000 values"),
         ("#" * (MAX_BYTES + 1), "larger than the limit"),

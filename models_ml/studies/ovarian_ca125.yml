@@ -35,7 +35,11 @@ models:
       value: {label: Latest CA-125, unit: U/ml, transform: log2, floor: 1, missing: refuse}
   last_pair:
     title: The paper's last pair
-    only: {label: each woman's last pair, where: is_last}
+    only:
+      label: each woman's last screening test
+      where: >
+        test_id in (select arg_max(test_id, day) from marts.marker_tests
+                    where marker = 'ca125' and not excluded_not_screening group by patient_id)
 threshold: {specificity: 0.98}
 rule: {label: CA-125 of 35 U/ml or more, where: "marker = 'ca125' and value >= 35"}
 screening: {marker_cutoff: 35, velocity_cutoff: 2, specificity: 0.98}

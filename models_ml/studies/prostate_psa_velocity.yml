@@ -30,7 +30,11 @@ models:
   last_pair_value:
     title: Last value alone, at each man's last test
     predictors: [value]
-    only: &last {label: each man's last pair, where: is_last}
+    only: &last
+      label: each man's last screening test
+      where: >
+        test_id in (select arg_max(test_id, day) from marts.marker_tests
+                    where marker = 'psa' and not excluded_not_screening group by patient_id)
   last_pair_velocity:
     title: Velocity alone, at each man's last test
     predictors: [velocity_per_year]

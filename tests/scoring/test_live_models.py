@@ -37,7 +37,7 @@ def test_nobody_is_flagged_until_a_person_promotes(lab):
     ("people", "settings", "cause"),
     [
         (PEOPLE, {}, "no threshold"),
-        (PEOPLE[:80], {"threshold": 0.3}, "need about"),
+        (PEOPLE[:80], {"threshold": 0.3}, "takes about"),
         (
             PEOPLE.assign(gleason=PEOPLE.age.where(PEOPLE.sick)),
             {"threshold": 0.3, "predictors": {**PREDICTORS, "gleason": {}}},
@@ -78,7 +78,7 @@ def test_patients_whom_no_model_scores_stay_in_sight(lab):
     assert found.rule_positive.all()
     assert 0 < found.probability["new"] < 1
     assert found.reason_not_scored["extreme"].startswith("psa is outside the model's range")
-    assert found.reason_not_scored["young"] == "not in the cohort: Over 40"
+    assert found.reason_not_scored["young"] == "outside the cohort, which requires: Over 40"
 
 
 def test_with_no_outcomes_yet_the_rule_still_speaks(lab):

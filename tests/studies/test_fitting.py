@@ -8,6 +8,9 @@ import statsmodels.formula.api as smf
 from sklearn.metrics import roc_auc_score
 
 from oncomart.errors import InputError, OncomartError
+from oncomart.learn.card import Card, Input
+from oncomart.learn.graph import Graph
+from oncomart.learn.logistic import logistic_in_graph
 from oncomart.learn.runtime import StoredModel
 from oncomart.scoring.patient import predict
 from oncomart.studies.paper_tools import points_from
@@ -211,6 +214,17 @@ def test_repeated_patients_get_cluster_robust_errors(lab):
     once = on_rows("sick ~ age + np.log2(psa) + dre + group", PEOPLE[:400], cov_type="HC0")
     found = lab.one("select standard_error from results.coefficients where predictor = 'age'")
     assert found == pytest.approx(once.bse["age"], rel=0.01)
+
+
+def test_extreme_risks_keep_their_order_in_onnx():
+    graph = Graph()
+    probabilities = logistic_in_graph(graph, "x", np.array([[0.0], [1.0]]))
+    card = Card(name="logit", inputs=(Input(name="x", kind="number", label="x"),))
+    model = StoredModel(graph.finish(card, {"probabilities": probabilities}).SerializeToString())
+    logits = np.array([-21.0, -20, -7, 18, 19, 20, 21])
+    risk = model.run({"x": logits}).probability
+    assert (np.diff(risk) > 0).all()
+    assert risk == pytest.approx(1 / (1 + np.exp(-logits)), rel=1e-6, abs=0)
 
 
 def test_a_model_that_fails_parity_is_not_registered(lab, monkeypatch):

@@ -225,6 +225,16 @@ def test_equations_are_validated_and_recalibrated_where_their_inputs_exist(lab):
     )
 
 
+def test_text_is_never_taken_for_an_equations_yes_or_no(lab):
+    people = PEOPLE.rename(columns={"age": "age_years", "psa": "psa_ng_ml", "sick": "cancer"})
+    people = people.assign(
+        african_ancestry=False, family_history=np.where(people.dre, "father", "none")
+    )
+    lab.put(people).study(outcome={"column": "cancer"}, predictors={"age_years": {}}).run()
+    assert lab.one("select count(*) from results.metrics where evaluation = 'external'") == 0
+    assert lab.one("select count(*) from results.notes where kind = 'not_validated'") == 2
+
+
 def test_a_combiner_is_fitted_on_other_studies_models(lab):
     lab.put(cohort(900, seed=7), "first").put(cohort(900, seed=8), "second").put(PEOPLE)
     lab.study("a", table="first", predictors={"age": {}, "group": {"levels": ["c", "b", "a"]}})

@@ -59,6 +59,8 @@ class Input(BaseModel):
         return np.array([known.get(level, UNKNOWN_LEVEL) for level in other.levels])
 
     def recode(self, values: Floats, other: "Input") -> Floats:
+        if (self.kind == "category") != (other.kind == "category"):
+            return np.where(np.isnan(values), np.nan, -np.inf)  # a level is no number: refuse it
         if self.kind != "category":
             return values
         lookup = np.append(self.codes_from(other), [np.nan, UNKNOWN_LEVEL])

@@ -14,6 +14,7 @@ from oncomart.studies.spec import Study, load_studies, load_study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
+OUTSIDE_COHORT = "outside the cohort, which requires: "  # starts a reason_not_scored
 KEY = ("record_id", "record_qualifier")
 COLUMNS = {
     "study": "VARCHAR",

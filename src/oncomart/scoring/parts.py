@@ -12,7 +12,7 @@ from oncomart import database
 from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.learn.runtime import StoredModel
 from oncomart.progress import step
-from oncomart.scoring.batch import COLUMNS
+from oncomart.scoring.batch import COLUMNS, OUTSIDE_COHORT
 from oncomart.studies import registry
 from oncomart.studies.records import Records, first_unmet, holds, input_values, open_records
 from oncomart.studies.registry import Live
@@ -105,7 +105,7 @@ def scores_query(
     selected = [f"{sql} as {name}" for name, sql in own.items()]
     selected.append(f"{first_unmet(each.where for each in study.include)} as unmet")
     left_out = [
-        f"when unmet = {i} then {literal(f'not in the cohort: {s.label}')}"
+        f"when unmet = {i} then {literal(OUTSIDE_COHORT + s.label)}"
         for i, s in enumerate(study.include)
     ]
     values = {name: f"r.{name}" for name in own} | dict.fromkeys(

@@ -1,6 +1,6 @@
 """The two checks that a model must pass before it may flag anyone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,20 +24,22 @@ class Check:
     message: str
 
 
-def check_events(counts: Floats, parameters: int) -> Check:
-    """Riley's criteria, for each class against the reference."""
-    totals = counts.sum(axis=0)
+def check_events(counts: Floats, classes: Sequence[str], parameters: int) -> Check:
+    """Riley's criteria, for the class that falls furthest short against the reference."""
+    reference, *others = counts.sum(axis=0)
     shortfalls = []
-    for total in totals[1:]:
-        rows = total + totals[0]
+    for name, total in zip(classes[1:], others, strict=True):
+        rows = int(total + reference)
         needed = events_needed(parameters, total / rows)
-        shortfalls.append((needed.rows / rows, int(min(total, totals[0])), int(rows), needed))
-    ratio, events, rows, needed = max(shortfalls)
+        shortfalls.append((needed.rows / rows, name, int(min(total, reference)), rows, needed))
+    ratio, name, events, rows, needed = max(shortfalls)
+    pair = f" of {name} or {classes[0]}" if len(classes) > 2 else ""
     return Check(
         EVENTS,
         bool(ratio <= 1),
-        f"{parameters} candidate coefficients need about {needed.rows:,} records, "
-        f"{needed.events:,} of them in the rarer class. The cohort has {rows:,} and {events:,}.",
+        f"Fitting {parameters} coefficient{'s' * (parameters > 1)} takes about {needed.rows:,} "
+        f"records{pair}, {needed.events:,} of them in the rarer class. "
+        f"The cohort has {rows:,} and {events:,}.",
     )
 
 

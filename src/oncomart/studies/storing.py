@@ -81,7 +81,9 @@ class Store:
             learner = fitted.learner
             row = {"settings": json.dumps(learner.chosen), "bounds": learner.bounds}
         holds_rows = _holds_patient_rows(fitted)
-        events = checks.check_events(candidate.counts(cohort, model.training), parameters)
+        events = checks.check_events(
+            candidate.counts(cohort, model.training), candidate.classes, parameters
+        )
         leakage = checks.check_leakage(study.predictors_of(recipe), self.leaks)
         record = ModelRecord(
             auc=attempt(lambda: auc(*self.validator.sample(model).merged))[0],
