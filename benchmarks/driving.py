@@ -17,7 +17,7 @@ _SETTLED = """() =>
     document.querySelector('.stApp')?.dataset.testScriptState === 'notRunning'
     && document.querySelector('.om')
     && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')
-    && [...document.querySelectorAll('.stVegaLiteChart')].every(c => c.querySelector('svg, canvas'))"""
+    && [...document.querySelectorAll('.stVegaLiteChart')].every(c => c.querySelector('svg'))"""
 
 
 def find_chromium() -> str | None:

@@ -7,7 +7,6 @@ from typing import Any
 
 from oncomart import database
 from oncomart.errors import InputError, OncomartError
-from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.learn.published import Equation, compile_equation, equation_files, load_equation
 from oncomart.learn.runtime import StoredModel
 from oncomart.operations.audit import record_access
@@ -45,7 +44,7 @@ class Patients:
     def export(self, study: str, suffix: str) -> bytes:
         release, who = self._snapshot.release, self._reader.name
         header, rows = read_worklist(release, study, action="export worklist", who=who)
-        with tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, dir=self._workspace.data) as folder:
+        with tempfile.TemporaryDirectory(prefix="spill-", dir=self._workspace.data) as folder:
             path = Path(folder) / f"worklist{suffix}"
             export_worklist(self._workspace, path, header, rows)
             return path.read_bytes()

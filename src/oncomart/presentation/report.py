@@ -55,10 +55,12 @@ def _blocks(reading: Reading, findings: Findings) -> list[Block]:
         "Openness": {
             "18 Open science": [
                 Text(
-                    f"Made by oncomart {__version__} from the study {findings.name}, version {findings.study['version']}."
+                    f"Made by oncomart {__version__} from the study {findings.name}, version "
+                    f"{findings.study['version']}."
                 ),
                 _by_hand(
-                    "funding, conflicts of interest, protocol, registration, and access to data and code"
+                    "funding, conflicts of interest, protocol, registration, and access to "
+                    "data and code"
                 ),
             ],
             "19 Patient and public involvement": [_by_hand("how patients or the public took part")],
@@ -123,8 +125,8 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
         ],
         "7 Data preparation": [
             Text(
-                "Each row was checked against its source's contract. Rows that failed were set aside, "
-                "and a later row with the same key replaced an earlier one."
+                "Each row was checked against its source's contract. Rows that failed were set "
+                "aside, and a later row with the same key replaced an earlier one."
             ),
             Points(assumed),  # type: ignore[arg-type]
         ],
@@ -146,8 +148,8 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
         else [],
         "11 Missing data": [
             Text(
-                "Item 9 says what happens when each input is missing, and item 20 how often it was. "
-                "Imputation is learned again inside every fold and resample."
+                "Item 9 says what happens when each input is missing, and item 20 how often it "
+                "was. Imputation is learned again inside every fold and resample."
             )
         ],
     }
@@ -161,7 +163,10 @@ def _analysis(findings: Findings, name: str) -> Section:
         "No class was resampled or reweighted, so probabilities hold at the cohort's prevalence."
     )
     if study["prevalence"]:
-        balance = f"Probabilities are corrected to a prevalence of {numbers.threshold(study['prevalence'])}."
+        balance = (
+            "Probabilities are corrected to a prevalence of "
+            f"{numbers.threshold(study['prevalence'])}."
+        )
     elif study["enriched"]:
         balance = (
             "The cohort is enriched with cases and no prevalence is stated, so none are offered."
@@ -181,7 +186,8 @@ def _analysis(findings: Findings, name: str) -> Section:
         "13 Class imbalance": [Text(balance)],
         "14 Fairness": [
             Text(
-                "Item 23 gives the figures in each subgroup that the study names and that is large enough."
+                "Item 23 gives the figures in each subgroup that the study names and that is "
+                "large enough."
             ),
             _by_hand("any step taken to make the model fair"),
         ],
@@ -235,7 +241,10 @@ def _results(findings: Findings, name: str) -> Section:
 
 def _discussion(findings: Findings, name: str) -> Section:
     doubts = [r for r in judge(findings, Rows()).reasons if r[0] == "care"]
-    limit = "Only records with a known outcome were studied. If patients were examined because they seemed at risk, the figures may not hold for others."
+    limit = (
+        "Only records with a known outcome were studied. If patients were examined because they "
+        "seemed at risk, the figures may not hold for others."
+    )
     return {
         "25 Interpretation": [_by_hand("what the results mean beside earlier studies")],
         "26 Limitations": [

@@ -1,6 +1,7 @@
 """Plain words for what the results say."""
 
 from oncomart.presentation.findings import ALL, COMMON, Findings
+from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row
 
 INTENDED_USE = "This supports a clinician's judgement. It is not a certified medical device."
@@ -68,6 +69,10 @@ def units(findings: Findings) -> str:
 def grade(study: Row, level: str) -> str:
     name = words(study["severity_label"] or "grade").replace("Isup", "ISUP")
     return f"{name} {level}"
+
+
+def result(positive: bool | None) -> str:
+    return ABSENT if positive is None else "Positive" if positive else "Negative"
 
 
 def small_cells(limit: int) -> str:

@@ -1,26 +1,21 @@
 """The look that all charts share. Words reach a chart as data, never as part of an expression."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import altair as alt
+from altair.utils.schemapi import debug_mode
 
+from oncomart.files import fingerprint
 from oncomart.presentation.rows import Row
 
 Spec = dict[str, Any]
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, on light and on dark.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
-    "#1380c2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-)
-GREY = "#8b93a1"
+# After Okabe and Ito: colours that colour-blind readers can tell apart, on light and on dark.
+BLUE, ORANGE, RED, GREY = "#1380c2", "#e69f00", "#d55e00", "#8b93a1"
 INK = "currentColor"
-_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED, GREY)
+_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", RED, GREY)
 _DASHES = ([1, 0], [6, 3], [2, 2], [9, 3, 2, 3])
 _SHAPES = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross")
 _FAINT = "rgba(139, 147, 161, 0.22)"
@@ -38,13 +33,32 @@ _CONFIG = {
 }
 
 
-def plot(rows: Iterable[Row]) -> alt.Chart:
+@dataclass(frozen=True)
+class Layer:
+    """Collects one Altair chart's arguments. Altair's own chained calls copy and validate
+    everything at each step, which takes far longer than the rest of a page."""
+
+    rows: list[Row]
+    look: dict[str, Any] = field(default_factory=dict)
+    channels: dict[str, Any] = field(default_factory=dict)
+
+    def mark(self, kind: str, **look: Any) -> "Layer":
+        return replace(self, look={"type": kind, **look})
+
+    def encode(self, **channels: dict[str, Any] | str) -> "Layer":
+        """A string names a field."""
+        given = {k: {"field": v} if isinstance(v, str) else v for k, v in channels.items()}
+        return replace(self, channels=self.channels | given)
+
+
+def plot(rows: Iterable[Row]) -> Layer:
     """A chart's data reach the browser, so they are no more precise than a picture needs."""
-    values = [
-        {name: float(f"{v:.4g}") if isinstance(v, float) else v for name, v in row.items()}
-        for row in rows
-    ]
-    return alt.Chart(alt.InlineData(values=values))
+    return Layer(
+        [
+            {name: float(f"{v:.4g}") if isinstance(v, float) else v for name, v in row.items()}
+            for row in rows
+        ]
+    )
 
 
 def by_series(rows: Iterable[Row], second: str = "") -> dict[str, Any]:
@@ -63,18 +77,27 @@ def by_series(rows: Iterable[Row], second: str = "") -> dict[str, Any]:
     return {"color": channel(_COLOURS)} | ({second: channel(seconds[second])} if second else {})
 
 
-def axis(field: str, title: str | None, style: str = "", **scale: Any) -> dict[str, Any]:
+def axis(name: str, title: str | None, style: str = "", **scale: Any) -> dict[str, Any]:
     """A quantitative position. `style` is a d3 format."""
     shown = {"title": title} | ({"format": style} if style else {})
-    return {"field": field, "type": "quantitative", "axis": shown, "scale": scale}
+    return {"field": name, "type": "quantitative", "axis": shown, "scale": scale}
 
 
-def names(field: str = "label", **options: Any) -> dict[str, Any]:
-    """A position by name, in the order of the rows."""
-    return {"field": field, "type": "nominal", "sort": None, "axis": {"title": None, **options}}
+def names(**options: Any) -> dict[str, Any]:
+    """A position by `label`, in the order of the rows."""
+    return {"field": "label", "type": "nominal", "sort": None, "axis": {"title": None, **options}}
 
 
-def finish(*layers: alt.Chart, height: int) -> Spec:
+def finish(*layers: Layer, height: int) -> Spec:
     """`height` is that of the plot, to which the axes and legend add."""
-    spec = alt.layer(*layers).properties(height=height).to_dict(validate=False)
-    return spec | {"config": _CONFIG, "autosize": {"type": "fit-x", "contains": "padding"}}
+    drawn = [(fingerprint(layer.rows), layer) for layer in layers if layer.rows]
+    with debug_mode(False):
+        charts = [
+            alt.Chart(alt.NamedData(name), alt.FacetedEncoding(**layer.channels), layer.look)
+            for name, layer in drawn
+        ]
+    return alt.layer(*charts, height=height).to_dict(validate=False) | {
+        "datasets": {name: layer.rows for name, layer in drawn},
+        "config": _CONFIG,
+        "autosize": {"type": "fit-x", "contains": "padding"},
+    }

@@ -16,7 +16,6 @@ from oncomart.presentation.charts.base import (
 )
 from oncomart.presentation.rows import Row, Rows
 
-_TIP = {"field": "tip", "type": "nominal"}
 _BARE = {"type": "quantitative", "axis": None}
 _PERSON = (
     "M-.3-.68a.3.3 0 1 0 .6 0a.3.3 0 1 0-.6 0z"
@@ -44,15 +43,17 @@ def nomogram(ticks: Rows, marks: Sequence[Row], title: str) -> Spec:
     y["axis"] = {"title": None, "minExtent": 170, "maxExtent": 170, "labelLimit": 165}
     chart = plot(placed).encode(x=x, y=y)
     layers = [
-        chart.mark_line(color=GREY).encode(detail="label:N"),
-        chart.mark_tick(color=GREY, size=10, thickness=1.5, opacity=1).encode(tooltip=_TIP),
+        chart.mark("line", color=GREY).encode(detail="label"),
+        chart.mark("tick", color=GREY, size=10, thickness=1.5, opacity=1).encode(tooltip="tip"),
     ]
     for side in {row["at"] for row in placed} - {None}:
-        texts = plot(row for row in placed if row["at"] == side).encode(x=x, y=y, text=_TIP)
-        layers.append(texts.mark_text(dy=side, fontSize=11))
+        texts = plot(row for row in placed if row["at"] == side).encode(x=x, y=y, text="tip")
+        layers.append(texts.mark("text", dy=side, fontSize=11))
     if marks:
-        dots = plot(marks).mark_point(shape="diamond", size=130, filled=True, color=RED, opacity=1)
-        layers.append(dots.encode(x=x, y=y, tooltip=_TIP))
+        dots = plot(marks).mark(
+            "point", shape="diamond", size=130, filled=True, color=RED, opacity=1
+        )
+        layers.append(dots.encode(x=x, y=y, tooltip="tip"))
     return finish(*layers, height=52 * len(ticks.distinct("label")))
 
 
@@ -75,15 +76,15 @@ def tree(nodes: Rows) -> Spec:
     chart = plot(placed).encode(x=x, y=y)
     leaves = [row for row in placed if row["node"] not in children]
     layers = [
-        plot(links).mark_rule(color=GREY).encode(x=x, y=y, x2="x2", y2="y2") if links else None,
-        chart.mark_circle(size=40, color=GREY, opacity=1),
+        plot(links).mark("rule", color=GREY).encode(x=x, y=y, x2="x2", y2="y2"),
+        chart.mark("circle", size=40, color=GREY, opacity=1),
         plot(leaves)
-        .mark_point(size=130, filled=True, opacity=1)
+        .mark("point", size=130, filled=True, opacity=1)
         .encode(x=x, y=y, **by_series(sorted(leaves, key=lambda row: row["series"]), "shape")),
-        chart.mark_text(align="left", dx=12).encode(text="label:N"),
-        chart.mark_text(align="right").encode(x=x | {"field": "end"}, text=_TIP),
+        chart.mark("text", align="left", dx=12).encode(text="label"),
+        chart.mark("text", align="right").encode(x=x | {"field": "end"}, text="tip"),
     ]
-    return finish(*(layer for layer in layers if layer is not None), height=24 * len(placed))
+    return finish(*layers, height=24 * len(placed))
 
 
 def icon_array(affected: int, people: int) -> Spec:
@@ -93,12 +94,11 @@ def icon_array(affected: int, people: int) -> Spec:
     y = {"field": "y", "type": "ordinal", "axis": None}
     shape, size = (_PERSON, 620) if people == 100 else ("circle", 30)
     layers = [
-        plot(part).mark_point(shape=shape, size=size, filled=True, **look).encode(x=x, y=y)
+        plot(part).mark("point", shape=shape, size=size, filled=True, **look).encode(x=x, y=y)
         for part, look in (
             (figures[:affected], {"color": RED, "opacity": 1}),
             (figures[affected:], {"color": GREY, "opacity": 0.35}),
         )
-        if part
     ]
     return finish(*layers, height=170)
 
@@ -109,15 +109,17 @@ def marker_series(tests: Sequence[Row], cutoff: float, time_title: str, unit: st
     chart = plot(tests).encode(x=x, y=y)
     line = plot([{"y": cutoff, "label": f"Cut-off {cutoff:g}"}]).encode(y=y)
     layers = [
-        line.mark_rule(color=GREY, strokeDash=[4, 4]),
-        line.mark_text(align="left", x=4, dy=-8).encode(text="label:N"),
-        chart.mark_line(color=BLUE),
-        chart.mark_circle(size=70, color=BLUE, opacity=1).encode(tooltip=_TIP),
+        line.mark("rule", color=GREY, strokeDash=[4, 4]),
+        line.mark("text", align="left", x=4, dy=-8).encode(text="label"),
+        chart.mark("line", color=BLUE),
+        chart.mark("circle", size=70, color=BLUE, opacity=1).encode(tooltip="tip"),
     ]
     if positives := [test for test in tests if test["positive"]]:
-        fired = plot(positives).encode(x=x, y=y, tooltip=_TIP)
+        fired = plot(positives).encode(x=x, y=y, tooltip="tip")
         layers += [
-            fired.mark_point(shape="triangle-up", size=260, filled=True, color=ORANGE, opacity=1),
-            fired.mark_text(align="right", dx=-12, dy=-8, color=INK).encode(text="label:N"),
+            fired.mark(
+                "point", shape="triangle-up", size=260, filled=True, color=ORANGE, opacity=1
+            ),
+            fired.mark("text", align="right", dx=-12, dy=-8, color=INK).encode(text="label"),
         ]
     return finish(*layers, height=240)

@@ -3,13 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
-import altair as alt
-
-from oncomart.presentation.charts.base import GREY, INK, Spec, axis, by_series, finish, names, plot
+from oncomart.presentation.charts.base import (
+    GREY,
+    INK,
+    Layer,
+    Spec,
+    axis,
+    by_series,
+    finish,
+    names,
+    plot,
+)
 from oncomart.presentation.rows import Row
 
 Axis = dict[str, Any]
-_TIP = {"field": "tip", "type": "nominal"}
 
 
 def lines(
@@ -26,17 +33,17 @@ def lines(
     chart = plot(ordered).encode(x=x, y=y)
     layers = [
         *_diagonal(diagonal, x, y),
-        chart.mark_line(clip=True, strokeWidth=2.2).encode(
+        chart.mark("line", clip=True, strokeWidth=2.2).encode(
             order={"field": "order", "type": "quantitative"}, **by_series(rows, "strokeDash")
         ),
     ]
     if dots:
-        layers.append(chart.mark_circle(clip=True, opacity=1).encode(**by_series(rows)))
+        layers.append(chart.mark("circle", clip=True, opacity=1).encode(**by_series(rows)))
     if marks:
         marked = plot(marks).encode(x=x, y=y)
         layers += [
-            marked.mark_point(shape="diamond", size=110, filled=True, color=INK, opacity=1),
-            marked.mark_text(align="left", dx=4, dy=-14).encode(text="label:N"),
+            marked.mark("point", shape="diamond", size=110, filled=True, color=INK, opacity=1),
+            marked.mark("text", align="left", dx=4, dy=-14).encode(text="label"),
         ]
     return finish(*layers, height=260)
 
@@ -51,20 +58,20 @@ def calibration(curve: Sequence[Row], groups: Sequence[Row], word: str) -> Spec:
     layers = _diagonal(top, x, y)
     if curve:
         layers += [
-            fitted.mark_area(opacity=0.16, clip=True).encode(y=low, y2="high"),
-            fitted.mark_line(clip=True).encode(y=y),
+            fitted.mark("area", opacity=0.16, clip=True).encode(y=low, y2="high"),
+            fitted.mark("line", clip=True).encode(y=y),
         ]
     if groups:
         layers += [
-            grouped.mark_rule(clip=True).encode(y=low, y2="high"),
-            grouped.mark_circle(size=55, opacity=1, clip=True).encode(y=y, tooltip=_TIP),
+            grouped.mark("rule", clip=True).encode(y=low, y2="high"),
+            grouped.mark("circle", size=55, opacity=1, clip=True).encode(y=y, tooltip="tip"),
         ]
     return finish(*layers, height=260)
 
 
-def _diagonal(top: float | None, x: Axis, y: Axis) -> list[alt.Chart]:
+def _diagonal(top: float | None, x: Axis, y: Axis) -> list[Layer]:
     ends = plot([{"x": 0, "y": 0}, {"x": top, "y": top}]).encode(x=x, y=y)
-    return [ends.mark_line(color=GREY, strokeDash=[4, 4], strokeWidth=1)] if top else []
+    return [ends.mark("line", color=GREY, strokeDash=[4, 4], strokeWidth=1)] if top else []
 
 
 def intervals(rows: Sequence[Row], x: Axis, *, reference: float | None = None) -> Spec:
@@ -72,17 +79,17 @@ def intervals(rows: Sequence[Row], x: Axis, *, reference: float | None = None) -
     series = len({row.get("series") for row in rows})
     offset = {"yOffset": {"field": "series", "type": "nominal", "sort": None}} if series > 1 else {}
     place = names() | {"scale": {"paddingInner": 0.35}}
-    chart = plot(rows).encode(y=place, tooltip=_TIP, **offset)
+    chart = plot(rows).encode(y=place, tooltip="tip", **offset)
     layers = [
-        chart.mark_rule(strokeWidth=2, clip=True).encode(
+        chart.mark("rule", strokeWidth=2, clip=True).encode(
             x=x | {"field": "low"}, x2="high", **by_series(rows)
         ),
-        chart.mark_point(filled=True, size=70, opacity=1, clip=True).encode(
+        chart.mark("point", filled=True, size=70, opacity=1, clip=True).encode(
             x=x, **by_series(rows, "shape")
         ),
     ]
     if reference is not None:
-        layers.insert(0, plot([{"x": reference}]).mark_rule(color=GREY).encode(x=x))
+        layers.insert(0, plot([{"x": reference}]).mark("rule", color=GREY).encode(x=x))
     return finish(*layers, height=len({row["label"] for row in rows}) * (16 + 11 * series))
 
 
@@ -93,8 +100,8 @@ def bars(rows: Sequence[Row]) -> Spec:
     x = axis("x", None, domain=[min(reach), max(reach) + room], nice=False) | {"axis": None}
     chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=names())
     return finish(
-        chart.mark_bar(size=17, cornerRadiusEnd=3).encode(x=x, **by_series(rows)),
-        chart.mark_text(align="left", dx=6).encode(x=x | {"field": "end"}, text=_TIP),
+        chart.mark("bar", size=17, cornerRadiusEnd=3).encode(x=x, **by_series(rows)),
+        chart.mark("text", align="left", dx=6).encode(x=x | {"field": "end"}, text="tip"),
         height=28 * len(rows),
     )
 
@@ -105,19 +112,19 @@ def columns(rows: Sequence[Row], title: str, y: Axis) -> Spec:
         x=names(title=title, labelAngle=0, labelOverlap="greedy", labelSeparation=8),
         xOffset={"field": "series", "type": "nominal", "sort": None},
         y=y,
-        tooltip=_TIP,
+        tooltip="tip",
         **by_series(rows),
     )
-    return finish(chart.mark_bar(), height=220)
+    return finish(chart.mark("bar"), height=220)
 
 
 def boxes(rows: Sequence[Row], x: Axis) -> Spec:
     """For each `label`: the median `x`, quartiles `q1` and `q3`, and whiskers `low` and `high`."""
-    chart, colour = plot(rows).encode(y=names(), tooltip=_TIP), by_series(())
+    chart, colour = plot(rows).encode(y=names(), tooltip="tip"), by_series(())
     return finish(
-        chart.mark_rule(color=GREY).encode(x=x | {"field": "low"}, x2="high"),
-        chart.mark_bar(size=22, opacity=0.7).encode(x=x | {"field": "q1"}, x2="q3", **colour),
-        chart.mark_tick(color=INK, size=22, thickness=2).encode(x=x),
+        chart.mark("rule", color=GREY).encode(x=x | {"field": "low"}, x2="high"),
+        chart.mark("bar", size=22, opacity=0.7).encode(x=x | {"field": "q1"}, x2="q3", **colour),
+        chart.mark("tick", color=INK, size=22, thickness=2).encode(x=x),
         height=60 * len(rows),
     )
 
@@ -129,12 +136,14 @@ def trend(
     x = names(title=title, labelAngle=0, labelOverlap="greedy", labelSeparation=10)
     chart = plot(rows).encode(x=x)
     layers = [
-        chart.mark_line(strokeWidth=1.5).encode(y=y, **by_series(rows, "strokeDash")),
-        chart.mark_circle(size=45, opacity=1).encode(y=y, tooltip=_TIP, **by_series(rows)),
+        chart.mark("line", strokeWidth=1.5).encode(y=y, **by_series(rows, "strokeDash")),
+        chart.mark("circle", size=45, opacity=1).encode(y=y, tooltip="tip", **by_series(rows)),
     ]
     if any(row.get("low") is not None for row in rows):
-        spans = chart.mark_rule(opacity=0.55, clip=True)
+        spans = chart.mark("rule", opacity=0.55, clip=True)
         layers.append(spans.encode(y=y | {"field": "low"}, y2="high", **by_series(rows)))
     if reference is not None:
-        layers.append(plot([{"y": reference}]).mark_rule(color=GREY, strokeDash=[4, 4]).encode(y=y))
+        layers.append(
+            plot([{"y": reference}]).mark("rule", color=GREY, strokeDash=[4, 4]).encode(y=y)
+        )
     return finish(*layers, height=210)

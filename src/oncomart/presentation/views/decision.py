@@ -31,8 +31,8 @@ def thresholds_to_choose(
 def nothing_to_choose(findings: Findings) -> list[Block]:
     if findings.study["enriched"] and not findings.study["prevalence"]:
         text = (
-            "This cohort holds far more cases than a clinic sees, so figures for each 1,000 patients "
-            "would mislead. State the true prevalence in the study to get them."
+            "This cohort holds far more cases than a clinic sees, so figures for each 1,000 "
+            "patients would mislead. State the true prevalence in the study to get them."
         )
     else:
         text = "There are too few cases to show any threshold."
@@ -55,7 +55,10 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     spared = per_thousand(row["avoided"])
     summary = f"Of every 1,000 {units}, {spared} fall below {at}, and they include {lost}."
     if wording.is_risk(study):
-        summary = f"For every 1,000 {units}, acting from {at} avoids {spared} procedures and misses {lost}."
+        summary = (
+            f"For every 1,000 {units}, acting from {at} avoids {spared} procedures and misses "
+            f"{lost}."
+        )
     tiles = [_tile(avoided, row, "avoided"), _tile(missed, row, "missed")]
     if row["fn"] is None:
         tiles[1] = Tile(missed, f"1–{findings.limit}", "in all; too few to show for each 1,000")

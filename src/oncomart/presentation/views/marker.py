@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from oncomart.learn.runtime import StoredModel
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, Tile, Tiles
 from oncomart.presentation.charts import diagrams
@@ -25,7 +26,7 @@ def result_label(patients: Patients, study: str) -> str:
 def stored_series(patients: Patients, study: str, found: Rows) -> Rows:
     """All the tests of the person whom `found` belongs to, for the study's marker."""
     marker = patients.marker(study).get("marker")
-    if found and found[0]["key"] == found[-1]["key"] and not found[0]["values"]["is_first"]:
+    if len(found) == 1 and not (found[0]["values"]["is_first"] and found[0]["values"]["is_last"]):
         found = patients.find(study, found[0]["patient_id"])
     own = (record for record in found if record["values"]["marker"] == marker)
     return Rows(sorted(own, key=lambda record: record["values"]["day"]))
@@ -45,80 +46,91 @@ def typed_series(
         family_history=family_history,
         minimum_interval_days=marker["minimum_interval_days"],
     )
-    known = [{"marker": marker["marker"], "is_first": not n} for n in range(len(tests))]
-    return Rows(patients.as_record(study, a | b) for a, b in zip(tests, known, strict=True))
+    return Rows(
+        patients.as_record(study, test | {"marker": marker["marker"], "is_first": not position})
+        for position, test in enumerate(tests)
+    )
 
 
 def series(patients: Patients, study: str, records: Rows) -> list[Block]:
     findings, model = patients.reading.findings(study), patient.live_model(patients, study)
     settings = findings.rows("screening_settings", model=findings.headline).first()
-    unit, start = result_label(patients, study), records[0]["values"]["day"]
-    points, body = [], []
-    for record in records:
-        (test,) = read_tests([record["values"]], None if record["left_out"] else model, settings)
-        reason = test.reason_not_scored and wording.sentence(test.reason_not_scored)
-        if record["left_out"] and record is not records[0]:
-            reason = f"It does not meet “{record['left_out']}”"
-        elif reason and model:
-            reason = patient.in_labels(model, reason[0].lower() + reason[1:]).rstrip(".")
-        fired = f"Condition {CONDITIONS.index(test.condition) + 1}" if test.condition else ""
-        months = (test.day - start) / DAYS_A_MONTH
-        when = numbers.day(record["day"]) if record.get("day") else f"Month {measure(months)}"
-        positive = bool(test.rule_positive or record["rule_positive"])
-        tip = f"{when}: {test.value:g}"
-        points.append(
-            {"x": months, "y": test.value, "positive": positive, "label": fired, "tip": tip}
-        )
-        cells: Row = {
-            "Test": when,
-            unit: (record["values"].get("value_qualifier") or "") + f"{test.value:g}",
-            "Change a month": measure(test.velocity_per_month),
-            "Risk": reason or percent(test.probability),
-            "Today's rule": _verdict(record["rule_positive"]),
-            "Personal baseline": _verdict(test.above_baseline),
-        }
-        if settings["velocity_cutoff"]:
-            cells["Four conditions"] = fired or _verdict(test.rule_positive)
-        body.append(cells)
-
-    last = records[-1]
-    tiles = [Tile("Latest result", body[-1][unit], unit)]
-    blocks = patient.identity(last)
+    tests = Rows(_read(record, records[0], model, settings) for record in records)
+    unit, last = result_label(patients, study), tests[-1]
+    blocks = patient.identity(records[-1])
+    tiles = [Tile("Latest result", last["result"], unit), *patient.rule_tile(findings, records[-1])]
     explained: list[Block] = []
-    answer = patient.ask(model, last["values"]) if model and test.probability is not None else ""
-    if model is None or isinstance(answer, str):
-        blocks.append(
-            Notice(f"{reason}.", "stop", "The model gives no answer for the latest test.")
-        )
-    else:
+    if last["reason"]:
+        title = "The model gives no answer for the latest test."
+        blocks.append(Notice(f"{last['reason']}.", "stop", title))
+    if model and (scored := tests.having("probability")):
+        answer = patient.ask(model, scored[-1]["values"])
+        assert not isinstance(answer, str)
+        risk = patient.probability_tile(findings, answer)
+        if scored[-1] is not last:
+            risk = risk._replace(label=f"{risk.label} at an earlier test: {scored[-1]['when']}")
         blocks += doubts(patients.reading, study)
-        tiles += [
-            patient.probability_tile(findings, answer),
-            *patient.threshold_tile(findings, answer),
-        ]
+        tiles += [risk, *patient.threshold_tile(findings, answer)]
         explained = patient.explanation(findings, model, answer)
         explained += nomogram(findings, str(findings.headline), answer.contributions)
-    blocks.append(Tiles([*tiles, *patient.rule_tile(findings, last)]))
-    if test.condition:
-        blocks.append(
-            Notice(
-                f"{fired} fired: {test.condition}.", "care", "The four-condition rule is positive."
-            )
-        )
-    spec = diagrams.marker_series(
-        points, settings["marker_cutoff"], "Months from the first test", unit
-    )
-    blocks += [
-        Figure("Results over time", spec, "A triangle marks a test at which a rule is positive."),
-        Table(list(body[0]), [list(cells.values()) for cells in body], marked=len(body) - 1),
+    blocks.append(Tiles(tiles))
+    if last["condition"]:
+        text = f"{last['fired']} fired: {last['condition']}."
+        blocks.append(Notice(text, "care", "The four-condition rule is positive."))
+    history = _history(tests, settings, unit)
+    return [*blocks, *history, *explained, patient.provenance(patients, findings)]
+
+
+def _read(record: Row, first: Row, model: StoredModel | None, settings: Row) -> Row:
+    values = record["values"]
+    (test,) = read_tests([values], None if record["left_out"] else model, settings)
+    reason = test.reason_not_scored
+    if record["left_out"] and record is not first:
+        reason = f"it does not meet “{record['left_out']}”"
+    elif reason and model:
+        reason = patient.in_labels(model, reason).rstrip(".")
+    months = (test.day - first["values"]["day"]) / DAYS_A_MONTH
+    return vars(test) | {
+        "values": values,
+        "months": months,
+        "when": numbers.day(record["day"]) if record.get("day") else f"Month {measure(months)}",
+        "result": f"{values.get('value_qualifier') or ''}{test.value:g}",
+        "reason": reason and wording.sentence(reason),
+        "fired": f"Condition {CONDITIONS.index(test.condition) + 1}" if test.condition else "",
+        "by_todays_rule": record["rule_positive"],
+    }
+
+
+def _history(tests: Rows, settings: Row, unit: str) -> list[Block]:
+    points = [
+        {"x": test["months"], "y": test["value"], "tip": f"{test['when']}: {test['result']}"}
+        | {"label": test["fired"], "positive": bool(test["fired"] or test["by_todays_rule"])}
+        for test in tests
     ]
-    if settings["velocity_cutoff"]:
-        listed = " ".join(
-            f"({n}) {wording.sentence(text)}." for n, text in enumerate(CONDITIONS, 1)
-        )
-        blocks += [Heading("The four conditions", 4), Text(f"{listed} {RECONSTRUCTION}", "small")]
-    return [*blocks, *explained, patient.provenance(patients, findings)]
-
-
-def _verdict(positive: bool | None) -> str:
-    return numbers.ABSENT if positive is None else "Positive" if positive else "Negative"
+    has_conditions = bool(settings["velocity_cutoff"])
+    header = ["Test", unit, "Change a month", "Risk", "Today's rule", "Personal baseline"]
+    header += ["Four conditions"] * has_conditions
+    body = [
+        [
+            test["when"],
+            test["result"],
+            measure(test["velocity_per_month"]),
+            test["reason"] or percent(test["probability"]),
+            wording.result(test["by_todays_rule"]),
+            wording.result(test["above_baseline"]),
+            test["fired"] or wording.result(test["rule_positive"]),
+        ][: len(header)]
+        for test in tests
+    ]
+    cutoff = settings["marker_cutoff"]
+    spec = diagrams.marker_series(points, cutoff, "Months from the first test", unit)
+    blocks: list[Block] = [
+        Figure("Results over time", spec, "A triangle marks a test at which a rule is positive."),
+        Table(header, body, marked=len(body) - 1),
+    ]
+    listed = " ".join(f"({n}) {wording.sentence(text)}." for n, text in enumerate(CONDITIONS, 1))
+    key: list[Block] = [
+        Heading("The four conditions", 4),
+        Text(f"{listed} {RECONSTRUCTION}", "small"),
+    ]
+    return blocks + key * has_conditions

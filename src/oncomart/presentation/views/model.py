@@ -67,8 +67,8 @@ def odds_ratios(findings: Findings, model: str) -> list[Block]:
     x = axis("x", "Odds ratio", ".3~g", type="log", domain=reach, nice=False)
     x["axis"]["values"] = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
     caption = (
-        "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the other "
-        "factors equal, and crude ones do not. None of them shows a cause."
+        "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the "
+        "other factors equal, and crude ones do not. None of them shows a cause."
     )
     return [
         Figure("Odds ratios", plain.intervals(points, x, reference=1), caption),

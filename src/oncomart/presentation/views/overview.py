@@ -58,7 +58,7 @@ def study_card(reading: Reading, study: str) -> Card:
     findings = reading.findings(study)
     verdict = judge(findings, reading.activity("alerts", study=study))
     blocks: list[Block] = [Points([*verdict.reasons, *standing(findings)])]
-    if findings.live and study in reading.worklists:
+    if study in reading.worklists:
         blocks.insert(0, waiting(reading, study))
     if findings.headline:
         blocks.append(Text(_provenance(reading, findings), "small"))

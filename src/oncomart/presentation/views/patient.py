@@ -133,7 +133,7 @@ def provenance(patients: Patients, findings: Findings) -> Text:
 
 def rule_tile(findings: Findings, record: Row) -> list[Tile]:
     label, positive = findings.study["rule_label"], record["rule_positive"]
-    verdict = "Check it" if positive is None else "Positive" if positive else "Negative"
+    verdict = "Check it" if positive is None else wording.result(positive)
     return [Tile("Today's rule", verdict, label)] if label else []
 
 
@@ -248,9 +248,10 @@ def joint(patients: Patients, values: Mapping[str, Any]) -> list[Block]:
         flaws += [f"Typical values stand in for {_imputed(model, answer)}."] * bool(answer.imputed)
         blocks += [Notice(" ".join(flaws), "care", f"{label}.")] if flaws else []
     text = (
-        "The inpatient figure is the chance that such a discharge records prostate cancer, present or "
-        "past. The registry figure holds only if cancer is present. They come from different people "
-        "and must not be multiplied. A combined figure appears only where a linked cohort validated it."
+        "The inpatient figure is the chance that such a discharge records prostate cancer, "
+        "present or past. The registry figure holds only if cancer is present. They come from "
+        "different people and must not be multiplied. A combined figure appears only where a "
+        "linked cohort validated it."
     )
     shown: list[Block] = []
     if bars:

@@ -217,7 +217,10 @@ def _paired_tests(findings: Findings, model: str) -> list[Block]:
             title = findings.title(name) if name in findings.models else labels.get(name, name)
             aucs = decimal(row[f"auc_{own}"]), decimal(row[f"auc_{other}"])
             body.append([title, *aucs, numbers.p_value(row["p_value"])])
-    text = "Paired DeLong tests on the records that both can score. A predictor alone has an AUC below 0.5 if high values go with fewer cases."
+    text = (
+        "Paired DeLong tests on the records that both can score. A predictor alone has an AUC "
+        "below 0.5 if high values go with fewer cases."
+    )
     header = ["Against", "This model's AUC", "The other's", "p"]
     heading = Heading(f"{findings.title(model)} against each alternative")
     return [heading, Table(header, body), Text(text, "small")] if body else []
@@ -239,7 +242,10 @@ def subgroups(findings: Findings, model: str) -> list[Block]:
         Figure(
             "Does it work for everyone?",
             plain.intervals(points, _AUC, reference=overall),
-            "A line that misses the upright one marks a group in which the model ranks differently.",
+            (
+                "A line that misses the upright one marks a group in which the model ranks "
+                "differently."
+            ),
         ),
         Table(["Subgroup", *_FIGURES], body),
     ]

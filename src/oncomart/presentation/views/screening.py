@@ -22,7 +22,9 @@ def rules(findings: Findings, model: str) -> list[Block]:
     if rows.where(is_reconstruction=True):
         blocks.append(Notice(RECONSTRUCTION))
     titles = {
-        "target specificity": f"At a specificity of {numbers.threshold(settings[0]['specificity'])}",
+        "target specificity": (
+            f"At a specificity of {numbers.threshold(settings[0]['specificity'])}"
+        ),
         "specificity of the fixed cut-off": (
             f"At the specificity of today's cut-off of {settings[0]['marker_cutoff']:g}"
         ),
@@ -33,9 +35,9 @@ def rules(findings: Findings, model: str) -> list[Block]:
             findings, own, findings.rows("screening_stages", model=model, setting=setting)
         )
     text = (
-        "Sensitivity, specificity and PPV count tests, and cancers found count people. Lead time runs "
-        "from the first of a person's unbroken positive tests to diagnosis. The 95% intervals allow "
-        "for repeated tests of one person."
+        "Sensitivity, specificity and PPV count tests, and cancers found count people. Lead time "
+        "runs from the first of a person's unbroken positive tests to diagnosis. The 95% "
+        "intervals allow for repeated tests of one person."
     )
     return [*blocks, Text(text, "small")]
 

@@ -43,7 +43,10 @@ def held_batches(reading: Reading) -> list[Block]:
             check["message"] or " ".join(filter(None, (check["check_name"], check["column_name"])))
             for check in failed
         )
-        text = f"{'; '.join(checks).rstrip('.')}. An analyst must accept or withdraw batch {batch['batch_id']}."
+        text = (
+            f"{'; '.join(checks).rstrip('.')}. An analyst must accept or withdraw batch "
+            f"{batch['batch_id']}."
+        )
         blocks.append(Notice(text, "care", f"{batch['file']} is held back."))
     return blocks
 
@@ -142,7 +145,10 @@ def _codes(reading: Reading, source: str) -> list[Block]:
         for row in (reading.activity("codes") if source == "discharges" else ())
     ]
     header = ["Year", "Code system", "Discharges", "With no diagnosis", "With an unknown code"]
-    text = "A code is unknown when it does not have the form of its system. Many of them suggest the wrong system, or zeros lost in a spreadsheet."
+    text = (
+        "A code is unknown when it does not have the form of its system. Many of them suggest the "
+        "wrong system, or zeros lost in a spreadsheet."
+    )
     return [Heading("Diagnosis codes"), Table(header, body, 2), Text(text, "small")] if body else []
 
 

@@ -1,6 +1,6 @@
 """Who is waiting, most urgent first."""
 
-from oncomart.presentation import numbers
+from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Notice, Table, Text
 from oncomart.presentation.patients import MOST_ROWS
 from oncomart.presentation.rows import Row, Rows
@@ -9,14 +9,13 @@ from oncomart.presentation.rows import Row, Rows
 def worklist(rows: Rows) -> list[Block]:
     if not rows:
         return [Notice("Nobody is waiting.", "good")]
-    rule = {True: "Positive", False: "Negative", None: numbers.ABSENT}
     body = [
         [
             str(row["rank"]),
             row["patient_id"] or row["record_id"],
             numbers.day(row["record_date"]),
             row["site"] or "",
-            rule[row["rule_positive"]],
+            wording.result(row["rule_positive"]),
             _remark(row),
             numbers.percent(row["probability"]),
         ]

@@ -1,0 +1,162 @@
+"""The pages without a browser."""
+
+import html
+import re
+import sys
+import tomllib
+
+import pytest
+import streamlit as st
+from streamlit.config import get_option
+from streamlit.testing.v1 import AppTest
+
+from oncomart import assets
+from oncomart.operations.create import create_workspace
+from oncomart.operations.refresh import refresh
+from oncomart.presentation import access
+from oncomart.presentation.report import report
+from oncomart.presentation.snapshot import Snapshot
+from oncomart.release.reader import open_release
+from oncomart.workspace import Workspace
+
+STUDY = "prostate_biopsy"
+
+
+class Visit:
+    def __init__(self):
+        self.app = AppTest.from_file(str(assets.DASHBOARDS / "app.py"), default_timeout=120).run()
+
+    @property
+    def pages(self):
+        return self.app.session_state["pages"]
+
+    @property
+    def markup(self):
+        assert not self.app.exception
+        return "".join(element.proto.body for element in self.app.get("html"))
+
+    def walk(self, title, study):
+        """The markup of each tab of a page."""
+        self.app._page_hash = self.pages[title]._script_hash  # switch_page takes only files
+        self.app.query_params["study"] = study
+        self.app.run()
+        markup = ""
+        for label in [tab.label for tab in self.app.tabs]:
+            self.app.session_state[f"{title.lower()} tab"] = label
+            self.app.run()
+            markup += self.markup
+        return markup or self.markup
+
+
+@pytest.fixture
+def visit(monkeypatch):
+    monkeypatch.setattr(sys, "path", [str(assets.DASHBOARDS), *sys.path])
+
+    def start(workspace, role="clinician", address="127.0.0.1"):
+        monkeypatch.setenv("ONCOMART_WORKSPACE", str(workspace.root))
+        if role == "lead":
+            monkeypatch.setattr(access, "local_reader", lambda *_: access.Reader("lead", role))
+        given = {"server.address": address}
+        monkeypatch.setattr(st, "get_option", lambda name: given.get(name, get_option(name)))
+        return Visit()
+
+    return start
+
+
+def table_rows(markup):
+    rows = re.findall(r"<tr.*?</tr>", markup.replace("\xa0", " "), re.S)
+    return {tuple(map(html.unescape, re.findall(r"<td[^>]*>(.*?)</td>", row))) for row in rows} - {
+        ()
+    }
+
+
+def test_each_figure_is_equal_in_the_dashboard_the_report_and_results(
+    visit, biopsy_workspace, copy_workspace
+):
+    root = copy_workspace(biopsy_workspace).root
+    with (root / "oncomart.yml").open("a") as settings:
+        settings.write("\nsmall_cell_limit: 0\n")
+    workspace = Workspace.open(root)
+    shown = visit(workspace)
+    in_dashboard = table_rows(shown.walk("Evidence", STUDY) + shown.walk("Decision", STUDY))
+    release = open_release(workspace)
+    in_report = table_rows(report(Snapshot(release), STUDY))
+    assert len(in_dashboard) > 100
+    assert in_dashboard <= in_report
+
+    live = "model = 'continuous' and subgroup = 'all' and evaluation = 'cross_validated'"
+    queries = [
+        """select printf('%.3f (%.3f to %.3f)', value, ci_low, ci_high).replace('-0.000', '0.000')
+        from results.metrics where model = 'continuous' and subgroup <> 'patients=common'
+            and metric in ('auc', 'calibration_slope', 'observed_over_expected') and ci_low > 0""",
+        """select printf('%.2f (%.2f to %.2f)', odds_ratio, ci_low, ci_high)
+        from results.odds_ratios where model = 'continuous' and ci_high < 10""",
+        "select label, format('{:,}', n), format('{:,}', events) from results.attrition",
+        """select format('{:,} ({:.1f}%)', n, share * 100) from results.descriptives
+        where level = 'yes' and share >= 0.01""",
+        f"""select tp || ' found', fp || ' false alarms'
+        from results.decisions where {live} and is_study_threshold""",
+        f"""select printf('%.0f (%.0f to %.0f)', avoided * 1e3, avoided_low * 1e3,
+            avoided_high * 1e3)
+        from results.decisions where {live} and is_study_threshold""",
+        f"""select printf('%.1f%% (%.1f%% to', sensitivity * 100, sensitivity_low * 100)
+        from results.cutoffs where {live}""",
+        f"""select missed_events || ' of ' || events from results.missed
+        where {live} and threshold = (select threshold from results.live)""",
+    ]
+    with release.connect() as connection:
+        for query in queries:
+            stored = connection.execute(query).fetchall()
+            assert stored, query
+            for figures in stored:
+                assert any(
+                    all(any(cell.startswith(figure) for cell in row) for figure in figures)
+                    for row in in_dashboard
+                ), figures
+
+
+def test_a_lead_sees_the_tables_of_the_report_and_no_others(visit, biopsy_workspace):
+    shown = visit(biopsy_workspace, "lead")
+    assert list(shown.pages) == ["Overview", "Decision", "Evidence", "Monitoring", "Data"]
+    in_dashboard = table_rows(shown.walk("Evidence", STUDY) + shown.walk("Decision", STUDY))
+    assert len(in_dashboard) > 80
+    assert in_dashboard <= table_rows(report(Snapshot(open_release(biopsy_workspace)), STUDY))
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0", None])
+def test_however_it_was_started_it_shows_nothing_beyond_loopback(visit, biopsy_workspace, address):
+    markup = visit(biopsy_workspace, address=address).markup  # nothing listens in an AppTest
+    assert "this machine only" in markup
+    assert "Prostate" not in markup
+
+
+def test_plain_streamlit_run_is_private():
+    config = tomllib.loads((assets.DASHBOARDS / ".streamlit" / "config.toml").read_text())
+    assert access.is_loopback(config["server"]["address"])
+    assert config["browser"]["gatherUsageStats"] is False
+
+
+def test_before_the_first_refresh_it_says_what_to_do(visit, tmp_path):
+    assert "oncomart refresh" in visit(create_workspace(tmp_path)).markup
+
+
+@pytest.mark.slow
+def test_a_release_with_no_data_has_every_page(visit, tmp_path):
+    workspace = create_workspace(tmp_path)
+    refresh(workspace)
+    shown = visit(workspace)
+    pages = {title: shown.walk(title, STUDY) for title in shown.pages}
+    assert "No model yet" in pages["Overview"]
+    assert "there are no records yet" in pages["Patient"]
+    assert "No file has been loaded" in pages["Data"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ["lead", "clinician"])
+def test_every_page_of_every_study_opens(visit, demo_workspace, copy_workspace, role):
+    shown = visit(copy_workspace(demo_workspace), role)
+    for study in sorted(path.stem for path in demo_workspace.studies.iterdir()):
+        for title in shown.pages.keys() - {"Overview", "Data"}:
+            markup = shown.walk(title, study)
+            assert "Synthetic data" in markup
+            assert not re.search(r">[^<]*\b(None|nan)\b(?! of)", markup), (study, title)
