@@ -11,6 +11,8 @@ import polars as pl
 import pytest
 
 from oncomart.errors import InputError
+from oncomart.intake.log import read_log
+from oncomart.intake.repair import withdraw
 from oncomart.operations import refresh as refreshing
 from oncomart.operations.audit import read_accesses
 from oncomart.operations.demo import AS_OF
@@ -90,6 +92,19 @@ def test_a_crash_keeps_the_release_and_its_message_stays_out_of_the_history(work
     assert b"MRN-4471" not in (workspace.data / "runs.json").read_bytes()
     refresh(workspace, as_of=TOMORROW, stages=["inbox"])
     assert read_status(workspace).attention == [run.problems[0].message]
+
+
+@pytest.mark.slow
+def test_a_model_trained_on_a_withdrawn_batch_needs_attention_until_it_is_replaced(workspace):
+    load(workspace, "prostate_biopsies", records("prostate_biopsies", 600, 600))
+    withdraw(workspace, read_log(workspace)[0].batch_id)
+    assert refresh(workspace, as_of=AS_OF, retrain=True).problems == []
+    assert query(workspace, "select study, kind from monitoring.alerts") == [
+        ("biopsy", "training_data")
+    ]
+    registry.promote(workspace, "biopsy")
+    publish_current(workspace)
+    assert read_status(workspace).attention == []
 
 
 def test_runs_never_overlap(oncomart, workspace):

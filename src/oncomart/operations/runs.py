@@ -85,6 +85,8 @@ def describe(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, ImportError):
+        return f"{error}. Install oncomart again."
     for cause, advice in _KNOWN_CAUSES.items():
         if cause in str(error):
             return f"{cause}. {advice}"

@@ -9,7 +9,8 @@ from oncomart.tables import Table, literal
 
 COLUMNS = (
     ("study", "VARCHAR"),
-    ("kind", "VARCHAR"),  # input_drift, score_drift, calibration, discrimination or failure
+    # input_drift, score_drift, calibration, discrimination, training_data or failure
+    ("kind", "VARCHAR"),
     ("name", "VARCHAR"),
     ("message", "VARCHAR"),
 )
@@ -20,6 +21,10 @@ AUC_TOLERANCE = 0.05
 MIN_EVENTS = 20  # observed or expected
 RECENT_BATCHES = 5  # several sites' files may arrive in one night
 
+TRAINED_ON_WITHDRAWN = (
+    "The live model was trained on a batch that has since been withdrawn or loaded differently. "
+    "Run `oncomart refresh --retrain`, and promote the new version."
+)
 _SPANS = {"recent": "in the latest quarters", "all": "since it went live"}
 
 

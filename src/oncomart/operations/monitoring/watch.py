@@ -32,9 +32,11 @@ def watch(
         draft, study.name, scores, first, maturity_days=study.maturity_days
     )
     drifted = Table(columns=drift.COLUMNS)
+    trained_on = _recorded(draft, study, "source_batch_id", "batches") if live else []
+    withdrawn = any(b.status == "withdrawn" and b.batch_id in trained_on for b in batches)
     if live and scores.parts:
         try:
-            drifted = _drift(draft, study, live, scores, batches)
+            drifted = _drift(draft, study, live, scores, batches, trained_on)
         except InputError as error:
             failure = str(error)
 
@@ -42,6 +44,8 @@ def watch(
         if failure:
             message = f"Its scores or their monitoring are missing from this release. {failure}"
             yield {"kind": "failure", "message": message}
+        if withdrawn:
+            yield {"kind": "training_data", "message": alerts.TRAINED_ON_WITHDRAWN}
         if live and fared.parts:
             version = registry.read_version(draft.workspace, study.name, live.version)
             yield from alerts.performance_alerts(draft, fared, live, version.models[live.model].auc)
@@ -50,7 +54,7 @@ def watch(
 
     found = draft.derive(
         f"alerts/{study.name}",
-        [fared, drifted, live, failure],
+        [fared, drifted, live, failure, withdrawn],
         lambda: draft.write_records(
             alerts.COLUMNS, [{"study": study.name, **f} for f in findings()]
         ),
@@ -58,22 +62,29 @@ def watch(
     return dict(zip(MONITORING_COLUMNS, (fared, drifted, found), strict=True))
 
 
+def _recorded(
+    draft: Draft, study: Study, column: str, table: str, where: str = "true"
+) -> list[str]:
+    rows = draft.rows(draft.tables[f"live_results.{table}"])
+    chosen = f"study = {literal(study.name)} and {where}"
+    return [value for (value,) in draft.fetch(f"select {column} from {rows} where {chosen}")]
+
+
 def _drift(
-    draft: Draft, study: Study, live: registry.Live, scores: Table, batches: Sequence[Batch]
+    draft: Draft,
+    study: Study,
+    live: registry.Live,
+    scores: Table,
+    batches: Sequence[Batch],
+    trained_on: Sequence[str],
 ) -> Table:
     mart = next(iter(study.tables_read(draft.tables).values()))
     columns = {name.lower() for name, _ in mart.columns}
     if "source_batch_id" not in columns:
         return Table(columns=drift.COLUMNS)
 
-    def recorded(column: str, table: str, condition: str = "true") -> list[str]:
-        rows = draft.rows(draft.tables[f"live_results.{table}"])
-        chosen = f"study = {literal(study.name)} and {condition}"
-        return [value for (value,) in draft.fetch(f"select {column} from {rows} where {chosen}")]
-
-    inputs = recorded("name", "inputs", f"model = {literal(live.model)}")
+    inputs = _recorded(draft, study, "name", "inputs", f"model = {literal(live.model)}")
     inputs = sorted(name for name in inputs if name.lower() in columns)
-    trained_on = recorded("source_batch_id", "batches")
     model = f"{live.version}/{live.model}"
     watched = [drift.Watched("score", model, scores, ["probability"])]
     if inputs:
