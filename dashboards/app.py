@@ -19,7 +19,7 @@ def main() -> None:
     workspace = open_workspace()
     reader = admit(workspace)
     snapshot = open_snapshot(workspace)
-    follow_releases(workspace, snapshot and snapshot.release.id)
+    follow_releases(workspace, snapshot.release.id if snapshot else None)
     if snapshot is None:
         text = (
             "Put files in the workspace's inbox and run “oncomart refresh”. This page will follow."

@@ -80,8 +80,6 @@ def decision_page(reading: Reading) -> None:
     models = decision.models_to_choose(findings)
     if not models:
         show(reading, decision.nothing_to_choose, findings)
-        if findings.rows("screening"):
-            show(reading, screening.rules, findings, findings.headline)
         return
     slider, first, second = st.columns([4, 3, 3], gap="medium")
     with first:
@@ -147,7 +145,7 @@ def _accuracy(reading: Reading, findings: Findings, name: str) -> None:
     if len(classes) > 1:
         outcome = st.selectbox("Class", classes, format_func=wording.words, width=300)
     show(reading, performance.accuracy, findings, name, outcome)
-    if reading.exact and findings.models[name]["classes"]:
+    if reading.exact and findings.validated("calibration", name):
         label = "Confusion matrix at any threshold, %"
         share = st.number_input(label, 0.0, 100.0, None, 1.0, placeholder="Type one", width=300)
         if share is not None:

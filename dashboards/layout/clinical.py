@@ -43,7 +43,7 @@ def patient_page(patients: Patients) -> None:
         findings.name,
         bool(findings.rows("screening_settings", model=findings.headline)),
     )
-    if not (is_marker or patient.live_model(patients, study)):
+    if not (is_marker or patient.live_model(patients, study) or patients.calculators(study)):
         draw([patient.no_model(findings)])
         return
     pages = {
@@ -137,15 +137,15 @@ def _fields(inputs: Sequence[Input]) -> dict[str, Any]:
         ):
             label = plain(item.label + (f", {item.unit}" if item.unit else ""))
             label += " (required)" * (item.if_missing == "refuse")
-            options = {"key": f"{st.session_state['study']} {item.name}"}
+            key = f"{st.session_state['study']} {item.name}"
             if item.kind == "number":
                 values[item.name] = column.number_input(
-                    label, value=None, format="%g", placeholder=item.accepted, **options
+                    label, value=None, format="%g", placeholder=item.accepted, key=key
                 )
             else:
-                choices = item.levels or (False, True)
+                choices: Sequence[Any] = item.levels or (False, True)
                 values[item.name] = column.selectbox(
-                    label, choices, None, _choice, placeholder="Not known", **options
+                    label, choices, None, _choice, placeholder="Not known", key=key
                 )
     return values
 

@@ -13,7 +13,7 @@ from oncomart.presentation.disclosure.cells import Ledger, Policy
 from oncomart.presentation.disclosure.study import policy_for, protect
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.rows import Rows
+from oncomart.presentation.rows import Rows, with_limits
 from oncomart.studies.results import COLUMNS
 
 TEN = Policy(10)
@@ -198,7 +198,8 @@ def test_every_cut_of_a_ranking_is_far_from_every_other(snapshot):
 def test_attrition_and_table_one_give_no_hidden_cell_away(snapshot):
     for exact, shown in trained(snapshot):
         for a, b in combinations(shown.rows("attrition").having("n"), 2):
-            lost, cases = a["n"] - b["n"], a["events"] - b["events"]
+            lost = a["n"] - b["n"]
+            cases = 0 if None in (a["events"], b["events"]) else a["events"] - b["events"]
             assert not any(map(is_small, (lost, cases, lost - cases)))
         for variable, rows in exact.rows("descriptives").having("level").by("variable").items():
             classes = [name for name in rows.distinct("outcome_class") if name != ALL]
@@ -266,3 +267,16 @@ def test_nightly_counts_are_rounded_and_their_shares_follow():
     row = {"source": "s", "batch_id": "b", "column_name": "psa", "rows_loaded": 203, "missing": 3}
     (shown,) = protect_activity("missingness", Rows([row | {"missing_share": 3 / 203}]), TEN)
     assert (shown["missing"], shown["rows_loaded"], shown["missing_share"]) == (10, 210, 10 / 210)
+
+
+def test_a_small_quarter_is_hidden_with_another():
+    figures = dict.fromkeys(with_limits("auc", "observed_over_expected", "calibration_slope"), 0.8)
+    rows = Rows(
+        {"study": "s", "model_version": "v1", "period": period, "period_start": start}
+        | {"matured": 5 * events, "verified": 4 * events, "events": events, **figures}
+        for period, start, events in (("Q1", 1, 4), ("Q2", 2, 20), ("Q3", 3, 50), ("all", None, 74))
+    )
+    assert protect_activity("performance", rows, TEN).having("auc").distinct("period") == [
+        "Q3",
+        "all",
+    ]

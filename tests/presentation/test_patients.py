@@ -146,12 +146,12 @@ class TestOnTheDemo:
         assert tiles(blocks)["Today's rule"] == "Positive"
         assert "At least 6 months" in text(blocks)
 
-    def test_a_stored_series_ends_in_the_worklists_risk(self, demo, opened):
+    def test_a_stored_series_shows_the_worklists_risk(self, demo, opened):
         patients = Patients(opened(demo), DOCTOR)
         waiting = patients.worklist("ovarian_ca125").having("probability")[0]
         found = patients.find("ovarian_ca125", waiting["record_id"])
         tests = marker.stored_series(patients, "ovarian_ca125", found)
         assert len(tests) > 1
-        assert tiles(marker.series(patients, "ovarian_ca125", tests))["Risk"] == percent(
-            waiting["probability"]
-        )
+        shown = tiles(marker.series(patients, "ovarian_ca125", tests))
+        risks = [value for label, value in shown.items() if label.startswith("Risk")]
+        assert risks == [percent(waiting["probability"])]

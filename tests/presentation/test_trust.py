@@ -14,6 +14,7 @@ SOUND = {
 def findings(figures=(), **more):
     view = {"model": "m", "evaluation": "holdout", "outcome_class": "cancer", "subgroup": "all"}
     study = {"version": "v1", "outcome_class": "cancer", "probability_label": "Risk"}
+    study["enriched"] = False
     tables = {
         "studies": [study | {"source_table": "biopsies", "proposed_model": "m", "reason": None}],
         "live": [{"version": "v1", "model": "m"}],

@@ -3,7 +3,7 @@
 Every string is plain text. Only the templates turn it into markup, and they escape it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -91,6 +91,6 @@ def in_pairs(figures: Iterable[Figure]) -> list[Block]:
     return [SideBySide(listed[start : start + 2]) for start in range(0, len(listed), 2)]
 
 
-def facts(pairs: dict[str, str | None]) -> Facts:
+def facts(pairs: Mapping[str, str | None]) -> Facts:
     """Leaves out what is not known."""
     return Facts([(label, text) for label, text in pairs.items() if text])

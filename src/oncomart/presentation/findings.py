@@ -44,6 +44,9 @@ class Findings:
             return f"Today's rule: {self.study['rule_label']}"
         return self.models[model]["title"] if model in self.models else model
 
+    def label(self, column: str) -> str | None:
+        return self.rows("inputs", name=column).first().get("label")
+
     def validated(self, table: str, model: str, **equal: Any) -> Rows:
         """A model's rows for the study's own outcome, from patients it was not fitted on."""
         judge = self.headline if model == RULE else model

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from oncomart.presentation.blocks import Block
 
-_PAGE_WIDTH = 700
+_PAGE_WIDTH = 680
 
 
 @cache

@@ -11,7 +11,7 @@ from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.trust import judge
+from oncomart.presentation.trust import Reason, judge
 from oncomart.presentation.views import cohort, decision, model, overview, performance, screening
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
@@ -48,7 +48,7 @@ def _blocks(reading: Reading, findings: Findings) -> list[Block]:
     if findings.limit:
         blocks.append(Text(wording.small_cells(findings.limit), "small"))
     name = str(findings.headline)
-    sections = {
+    sections: dict[str, Section] = {
         "Summary": _summary(reading, findings),
         "Introduction": _introduction(findings),
         "Methods": _data(reading, findings, name) | _analysis(findings, name),
@@ -111,7 +111,9 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
         for batch in reading.files_of(findings.name)
     ]
     steps = [step["label"] for step in findings.rows("attrition")[1:]]
-    assumed = [("care", note["message"]) for note in findings.rows("notes", kind="assumption")]
+    assumed: list[Reason] = [
+        ("care", note["message"]) for note in findings.rows("notes", kind="assumption")
+    ]
     events = findings.rows("checks", model=name, check_name="events").first()
     return {
         "5 Data": [
@@ -128,7 +130,7 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
                 "Each row was checked against its source's contract. Rows that failed were set "
                 "aside, and a later row with the same key replaced an earlier one."
             ),
-            Points(assumed),  # type: ignore[arg-type]
+            Points(assumed),
         ],
         "8 Outcome": [
             Text(f"{study['outcome_label']}. Records with no known outcome were not used."),
@@ -159,9 +161,7 @@ def _analysis(findings: Findings, name: str) -> Section:
     study = findings.study
     used = findings.rows("metrics", model=name).distinct("evaluation")
     judged_by = findings.models[name]["validated_by"]
-    balance = (
-        "No class was resampled or reweighted, so probabilities hold at the cohort's prevalence."
-    )
+    balance = "Classes were not rebalanced, so probabilities hold at the cohort's prevalence."
     if study["prevalence"]:
         balance = (
             "Probabilities are corrected to a prevalence of "

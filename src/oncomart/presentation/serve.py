@@ -21,7 +21,7 @@ def serve(workspace: Workspace, port: int = 8501, address: str = "127.0.0.1") ->
     from streamlit.web import cli
 
     # To judge a request from another origin, Streamlit would ask outside hosts for our address.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
     os.chdir(workspace.root)  # where Streamlit looks for .streamlit/secrets.toml
     os.environ["ONCOMART_WORKSPACE"] = str(workspace.root)
     host = f"[{address}]" if ":" in address else address

@@ -27,7 +27,7 @@ def judge(findings: Findings, alerts: Rows) -> Verdict:
     if model is None:
         return Verdict("plain", "No model yet", [("plain", study["reason"])])
     if not findings.live:
-        reasons: list[Reason] = [("stop", study["reason"] or "No model of this study is live.")]
+        reasons: list[Reason] = [("stop", wording.why_no_model(study))]
         return Verdict("stop", "Scores nobody", reasons + list(velocity(findings)))
     reasons = [
         *_ranking(findings, model),
@@ -38,7 +38,7 @@ def judge(findings: Findings, alerts: Rows) -> Verdict:
     for check in findings.rows("checks", model=model, passed=False):
         start = "The cohort is too small for this model. " * (check["check_name"] == "events")
         reasons.append(("stop", start + check["message"]))
-    reasons += [("care", alert["message"]) for alert in alerts]
+    reasons += [("care", wording.alert(findings, alert["message"])) for alert in alerts]
     tones = {tone for tone, _ in reasons}
     if "stop" in tones:
         return Verdict("stop", "Do not rely on it", reasons)

@@ -1,5 +1,7 @@
 """Plain words for what the results say."""
 
+import re
+
 from oncomart.presentation.findings import ALL, COMMON, Findings
 from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row
@@ -46,13 +48,29 @@ def is_risk(study: Row) -> bool:
     return bool(study["probability_label"] == "Risk")
 
 
+def is_unscaled(study: Row) -> bool:
+    """A cohort sampled by outcome, with no prevalence stated, ranks patients but gives no risk."""
+    return bool(study["enriched"] and not study["prevalence"])
+
+
+def why_no_model(study: Row) -> str:
+    return re.sub(r"`(\w+)`", r"“\1”", study["reason"] or "No model of this study is live.")
+
+
 def probability_name(study: Row) -> str:
     """What to call a model's output in running text. Not every outcome is a risk."""
-    return "risk" if is_risk(study) else "chance"
+    return "score" if is_unscaled(study) else "risk" if is_risk(study) else "chance"
 
 
 def probability_title(study: Row) -> str:
     return str(study["probability_label"]).rstrip(",")
+
+
+def alert(findings: Findings, message: str) -> str:
+    """Monitoring names an input by its column, and calls every output a risk."""
+    first, _, rest = message.partition(" ")
+    rest = re.sub(r"\brisk", probability_name(findings.study), rest)
+    return f"{findings.label(first) or first} {rest}"
 
 
 def cases(study: Row) -> str:

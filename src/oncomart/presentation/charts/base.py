@@ -39,7 +39,7 @@ class Layer:
     everything at each step, which takes far longer than the rest of a page."""
 
     rows: list[Row]
-    look: dict[str, Any] = field(default_factory=dict)
+    look: Any = None
     channels: dict[str, Any] = field(default_factory=dict)
 
     def mark(self, kind: str, **look: Any) -> "Layer":

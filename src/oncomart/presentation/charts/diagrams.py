@@ -59,7 +59,7 @@ def nomogram(ticks: Rows, marks: Sequence[Row], title: str) -> Spec:
 
 def tree(nodes: Rows) -> Spec:
     """Each `node` on a line of its own, indented under its `parent`, with its `label` and `tip`."""
-    children, placed, links = nodes.by("parent"), [], []
+    children, placed, links = nodes.by("parent"), Rows(), Rows()
 
     def place(node: Row, depth: int) -> None:
         line = len(placed)

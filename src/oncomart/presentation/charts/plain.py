@@ -43,7 +43,7 @@ def lines(
         marked = plot(marks).encode(x=x, y=y)
         layers += [
             marked.mark("point", shape="diamond", size=110, filled=True, color=INK, opacity=1),
-            marked.mark("text", align="left", dx=4, dy=-14).encode(text="label"),
+            marked.mark("text", align="right", dx=-4, dy=-13).encode(text="label"),
         ]
     return finish(*layers, height=260)
 

@@ -38,21 +38,38 @@ def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:
         return rows
     kept, counts = (names.split() for names in _TABLES[table])
     protected = Rows()
+    large = _large_periods(rows, policy) if table == "performance" else _large_batches(rows, policy)
     for row in rows:
-        shown = dict.fromkeys(row) | {name: row[name] for name in kept}
+        shown: Row = dict.fromkeys(row) | {name: row[name] for name in kept}
         shown |= {
             name: row[name] and -(-row[name] // policy.limit) * policy.limit for name in counts
         }
         if table in _SHARES:
             share, part, whole = _SHARES[table]
             shown[share] = shown[part] / shown[whole] if shown[whole] > policy.limit else None
-        if table in _FIGURES and _is_large(row, policy):
+        if table in _FIGURES and id(row) in large:
             shown |= {name: row[name] for name in _FIGURES[table]}
         protected.append(shown)
     return protected
 
 
-def _is_large(row: Row, policy: Policy) -> bool:
-    if "events" in row:
-        return min(row["events"], row["verified"] - row["events"]) > policy.limit
-    return row["n"] * (1 - (row["missing_share"] or 0)) > policy.limit + 0.5
+def _large_batches(rows: Rows, policy: Policy) -> set[int]:
+    def recorded(row: Row) -> int:
+        return round(row["n"] * (1 - (row["missing_share"] or 0)))
+
+    return {id(row) for row in rows if "median" in row and recorded(row) > policy.limit}
+
+
+def _large_periods(rows: Rows, policy: Policy) -> set[int]:
+    """An interval's width tells the count behind it, so the quarters are treated as counts."""
+
+    def size(row: Row) -> tuple[int, int]:
+        return row["events"], row["verified"] - row["events"]
+
+    large = set()
+    for whole in rows.where(period="all"):
+        if min(size(whole)) > policy.limit:
+            own = rows.where(study=whole["study"], model_version=whole["model_version"])
+            quarters = {id(row): size(row) for row in own.having("period_start")}
+            large |= {id(whole), *policy.shown(quarters, size(whole))}
+    return large

@@ -20,16 +20,21 @@ class Cohort:
         self.size = size_of(exact.study)
 
     def attrition(self) -> Rows:
-        """A step that removes a few records keeps its label, and its loss joins the next one's."""
+        """A step that removes a few records, or a few cases, is counted with the next one."""
         steps = self.exact.rows("attrition")
-        ledger = Ledger(self.policy, self.size)
-        shown = {
-            step["step"]
-            for step in steps
-            if not (self.policy.is_lone(step) or self.policy.is_small(self.size))
-            and ledger.admit(size_of(step))
-        }
-        return Rows(s if s["step"] in shown else blanked(s, ("n", "events")) for s in steps)
+        if self.policy.is_small(self.size):
+            return steps.without("n", "events")
+        ledger = Ledger(self.policy, [*self.size, sum(self.size)])
+
+        def protect(step: Row) -> Row:
+            if not self.policy.is_lone(step):
+                if ledger.admit([*size_of(step), step["n"]]):
+                    return step
+                if ledger.admit([np.nan, np.nan, step["n"]]):
+                    return blanked(step, ["events"])
+            return blanked(step, ["n", "events"])
+
+        return Rows(map(protect, steps))
 
     @cached_property
     def descriptives(self) -> Rows:
@@ -126,12 +131,12 @@ class Cohort:
         levelled = set(self.descriptives.having("level").distinct("variable"))
         found = set()
         for row in self.exact.rows("odds_ratios", adjusted=False):
-            if row["predictor"] in levelled and row["predictor"] not in self.partly_hidden:
+            if row["predictor"] in levelled - self.partly_hidden:
                 continue
             low, high = row["ci_low"], row["ci_high"]
             variance = (math.log(high / low) / _INTERVAL_WIDTH) ** 2 if low and high else 1
             is_banded = row["reference"] is not None or row["level"] == "missing"
-            if row["predictor"] in levelled or (is_banded and variance * self.policy.limit > 0.9):
+            if is_banded and variance * self.policy.limit > 0.9:  # a robust variance may be lower
                 found.add((row["model"], row["predictor"]))
         return found
 
@@ -148,9 +153,10 @@ class Cohort:
 
     def odds_ratios(self) -> Rows:
         def protect(row: Row) -> Row:
-            if (row["model"], row["predictor"]) not in self.sparse:
-                return row
-            return blanked(row, _RATIO[1:] if row["adjusted"] else _RATIO)
+            is_sparse = (row["model"], row["predictor"]) in self.sparse
+            if row["adjusted"]:
+                return blanked(row, _RATIO[1:] * is_sparse)
+            return blanked(row, _RATIO * (is_sparse or row["predictor"] in self.partly_hidden))
 
         return Rows(map(protect, self.exact.rows("odds_ratios")))
 

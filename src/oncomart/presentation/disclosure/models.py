@@ -11,8 +11,8 @@ from oncomart.presentation.rows import Row, Rows, blanked, with_limits
 from oncomart.stats.thresholds import proportion
 
 _PEOPLE = ("cancers", "cancers_found")
-_SCREENING = ("tp", "fp", "fn", "tn", *_PEOPLE)
-_SCREENING += (*with_limits("sensitivity", "specificity", "ppv", "lead_time_days"),)
+_SCREENING = ["tp", "fp", "fn", "tn", *_PEOPLE]
+_SCREENING += with_limits("sensitivity", "specificity", "ppv", "lead_time_days")
 
 
 def metrics(cuts: Cuts) -> Rows:

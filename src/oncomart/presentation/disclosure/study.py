@@ -34,7 +34,7 @@ def protect(exact: Findings, policy: Policy) -> Findings:
     def table(name: str) -> Rows:
         return tables[name]() if name in tables else Rows()
 
-    def rows(name: str, **equal: Any) -> Rows:
+    def rows(name: str, /, **equal: Any) -> Rows:
         return table(name).where(**equal)
 
     return Findings(exact.name, rows, policy.limit)

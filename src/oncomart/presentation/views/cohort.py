@@ -8,7 +8,7 @@ from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.numbers import count, measure, percent
 from oncomart.presentation.rows import Row
 
-_TESTS = {"t": "t test", "anova": "ANOVA", "chi_square": "χ²"}
+_TESTS = {"t": "t\xa0test", "anova": "ANOVA", "chi_square": "χ²"}
 
 
 def cohort(findings: Findings) -> list[Block]:
@@ -35,7 +35,7 @@ def table_one(findings: Findings) -> list[Block]:
             absent.append(own[0]["label"])
             continue
         tested = "; ".join(
-            f"{numbers.p_value(test['p_value'])} ({_TESTS[test['test']]})"
+            f"{numbers.p_value(test['p_value'])}\xa0({_TESTS[test['test']]})"
             for test in tests.where(variable=variable).having("p_value")
         )
         for level, cells in own.by("level").items():
@@ -65,7 +65,7 @@ def _cell(row: Row) -> str:
         return count(row["n"]) + ("" if row["share"] is None else f" ({percent(row['share'])})")
     if row["median"] is None:
         return numbers.ABSENT
-    return f"{measure(row['median'])} ({measure(row['q1'])} to {measure(row['q3'])})"
+    return f"{measure(row['median'])} ({measure(row['q1'])}\xa0to\xa0{measure(row['q3'])})"
 
 
 def _mean(row: Row) -> str:
@@ -87,7 +87,9 @@ def detection_rates(findings: Findings) -> list[Block]:
         for row in rows.having("rate")
     ]
     if not points:
-        return []
+        return [Text("Detection rates by combination of findings are hidden.", "small")] * bool(
+            rows
+        )
     body = [
         [
             _present(row["combination"]),

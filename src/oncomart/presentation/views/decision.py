@@ -7,6 +7,15 @@ from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import ALL, COMMON, RULE, Findings
 from oncomart.presentation.numbers import estimate, per_thousand
 from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.views import screening
+
+_SHARES = {
+    "sensitivity": "Cases found (sensitivity)",
+    "specificity": "Others cleared (specificity)",
+    "ppv": "Positives who are cases (PPV)",
+    "npv": "Negatives who are not (NPV)",
+    "accuracy": "Accuracy",
+}
 
 
 def models_to_choose(findings: Findings) -> list[str]:
@@ -29,14 +38,16 @@ def thresholds_to_choose(
 
 
 def nothing_to_choose(findings: Findings) -> list[Block]:
-    if findings.study["enriched"] and not findings.study["prevalence"]:
+    if wording.is_unscaled(findings.study):
         text = (
             "This cohort holds far more cases than a clinic sees, so figures for each 1,000 "
             "patients would mislead. State the true prevalence in the study to get them."
         )
     else:
         text = "There are too few cases to show any threshold."
-    return [Notice(text, "care"), *operating_points(findings, str(findings.headline))]
+    model = str(findings.headline)
+    rules = screening.rules(findings, model) if findings.rows("screening") else []
+    return [Text(text), *rules, *operating_points(findings, model)]
 
 
 def consequences(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
@@ -172,7 +183,7 @@ def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[B
     marks = [point(row, label=label) for row, label in marked if row.get("missed") is not None]
     curve = [point(row) for row in sorted(rows, key=lambda row: row["threshold"])]
     spec = plain.lines(
-        curve, axis("x", avoided, zero=False), axis("y", missed), dots=True, marks=marks
+        curve, axis("x", avoided, domainMax=1000), axis("y", missed), dots=True, marks=marks
     )
     caption = "Each dot is a threshold. Lower and further right is better."
     return [Figure("The trade-off at every threshold", spec, caption)]
@@ -184,33 +195,25 @@ def comparison(findings: Findings, model: str, subgroup: str, threshold: float) 
     by_policy = chosen["is_study_threshold"]
     has_common = findings.rows("decisions", subgroup=COMMON)
     group = COMMON if subgroup == ALL and has_common else subgroup
-    found = {}
-    for name in findings.models:
-        rows = findings.validated("decisions", name, subgroup=group)
-        found[name] = (
-            rows.first(is_study_threshold=True) if by_policy else rows.first(threshold=threshold)
-        )
-    body = [
-        [
-            findings.title(name),
-            wording.KINDS[findings.models[name]["kind"]],
-            numbers.threshold(row["threshold"]),
-            numbers.ABSENT if row["tp"] is None else numbers.count(_total(row)),
-            *_outcomes(findings, row),
-        ]
-        for name, row in found.items()
-        if row
-    ]
-    if rule := _rule(findings, "decisions", model, group).first():
-        size = numbers.ABSENT if rule["tp"] is None else numbers.count(_total(rule))
-        body.append([findings.title(RULE), "", "", size, *_outcomes(findings, rule)])
+    place: Row = {"is_study_threshold": True} if by_policy else {"threshold": threshold}
+    found = {name: findings.validated("decisions", name, **place) for name in findings.models}
+    found[RULE] = findings.validated("decisions", RULE)
+    body, groups = [], set()
+    for name, rows in found.items():
+        if row := rows.first(subgroup=group) or rows.first(subgroup=subgroup):
+            groups.add(row["subgroup"])
+            kind = wording.KINDS[findings.models[name]["kind"]] if name != RULE else ""
+            size = numbers.ABSENT if row["tp"] is None else numbers.count(_total(row))
+            figures = numbers.threshold(row["threshold"]), size, *_outcomes(findings, row)
+            body.append([findings.title(name), kind, *figures])
     units, text = wording.units(findings), f"{wording.subgroup(group)}, for each 1,000."
+    if groups - {group}:
+        text += " Where that would reveal a small count, a row is of all whom it can score."
     if by_policy:
         text += f" Each model is at its own threshold for a {findings.study['threshold_policy']}."
-    if not all(found.values()):
-        text += " A model is left out where it gives no probability" + (
-            " or has a small count." if findings.limit else "."
-        )
+    if len(body) < len(findings.models) + bool(found[RULE]):
+        hidden = ", or has a small count" * bool(findings.limit)
+        text += f" A model is left out where it gives no probability{hidden}."
     header = ["Model", "Kind", "Threshold", units.capitalize(), *_headings(findings)]
     return [Text(text), Table(header, body, labels=2)]
 
@@ -248,15 +251,15 @@ def operating_points(findings: Findings, model: str) -> list[Block]:
         *_rule(findings, "cutoffs", model, ALL),
     ]
     write = numbers.threshold if findings.models[model]["classes"] else numbers.measure
-    figures = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
-    header = ["Cut-off", "At", "Sensitivity", "Specificity", "PPV", "NPV", "Accuracy"]
-    body = [
-        [
-            names.get(row["policy"]) or findings.title(RULE),
-            write(row["threshold"]),
-            *(estimate(row, name, numbers.percent) for name in figures),
-            numbers.percent(None if row["accuracy"] is None else 1 - row["accuracy"]),
-        ]
-        for row in rows
-    ]
-    return [Heading("Cut-offs"), Table([*header, "Misclassified"], body)] if body else []
+    is_hidden = wording.is_unscaled(findings.study)
+    body = [["Threshold", *(write(None if is_hidden else row["threshold"]) for row in rows)]]
+    for name, label in _SHARES.items():
+        body.append([label, *(estimate(row, name, numbers.percent) for row in rows)])
+    errors = (None if row["accuracy"] is None else 1 - row["accuracy"] for row in rows)
+    body.append(["Misclassification rate", *map(numbers.percent, errors)])
+    header = ["", *(names.get(row["policy"]) or findings.title(RULE) for row in rows)]
+    text = (
+        "A cut-off is chosen without the patients who judge it, so these figures can differ a "
+        "little from those at one fixed threshold."
+    )
+    return [Heading("Cut-offs"), Table(header, body), Text(text, "small")] if rows else []

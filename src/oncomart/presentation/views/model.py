@@ -19,6 +19,7 @@ from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate, measure, percent, ratio
 from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.trust import Reason
 
 TOTAL, AVERAGE = "total", "average patient"
 
@@ -65,7 +66,8 @@ def odds_ratios(findings: Findings, model: str) -> list[Block]:
     ends = [1, *(point[end] for point in points for end in ("x", "low", "high") if point[end])]
     reach = [max(min(ends), _DRAWN_RATIOS[0]) / 1.1, min(max(ends), _DRAWN_RATIOS[1]) * 1.1]
     x = axis("x", "Odds ratio", ".3~g", type="log", domain=reach, nice=False)
-    x["axis"]["values"] = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
+    x["axis"] |= {"values": ticks, "tickCount": 100}
     caption = (
         "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the "
         "other factors equal, and crude ones do not. None of them shows a cause."
@@ -84,7 +86,7 @@ def _contrast(row: Row) -> str:
 
 
 def _ratio(row: Row) -> str:
-    p = "" if row.get("p_value") is None else f", p {numbers.p_value(row['p_value'])}"
+    p = "" if row.get("p_value") is None else f", p\xa0{numbers.p_value(row['p_value'])}"
     return estimate(row, "odds_ratio", ratio) + p
 
 
@@ -188,6 +190,7 @@ def specification(findings: Findings, model: str) -> Block:
         "Family": wording.words(row["family"]),
         "Fitted by": row["method"] and wording.words(row["method"]),
         "Source": row["source"],
+        "Stored in full as": row["onnx_path"],
         "Candidate coefficients": row["parameters"] and count(row["parameters"]),
         "Chosen settings": ", ".join(f"{name} {value}" for name, value in settings.items()),
         "Bounded by": row["bounds"],
@@ -266,9 +269,9 @@ def caveats(findings: Findings, model: str) -> list[Block]:
         if note["model"] in (model, source) or note["model"] not in findings.models
     ]
     failed = findings.rows("checks", model=model, passed=False)
-    points = [("stop", check["message"]) for check in failed]
+    points: list[Reason] = [("stop", check["message"]) for check in failed]
     points += [("plain", text) for text in dict.fromkeys(notes)]
-    return [Points(points)] if points else []  # type: ignore[arg-type]
+    return [Points(points)] if points else []
 
 
 def details(findings: Findings, model: str) -> list[Block]:

@@ -45,7 +45,9 @@ def live_model(patients: Patients, study: str) -> StoredModel | None:
 
 def no_model(findings: Findings) -> Notice:
     return Notice(
-        findings.study["reason"] or "", "stop", "No model of this study gives a patient a number."
+        wording.why_no_model(findings.study),
+        "stop",
+        "No model of this study gives a patient a number.",
     )
 
 
@@ -77,24 +79,17 @@ def one_patient(patients: Patients, study: str, record: Row) -> list[Block]:
     findings, model = patients.reading.findings(study), live_model(patients, study)
     values, rule = record["values"], rule_tile(findings, record)
     blocks = identity(record)
-    if model is None:
-        return [*blocks, no_model(findings), Tiles(rule)]
-    answer = ask(model, values)
-    if record["left_out"]:
-        answer = (
-            f"The study is only of records that meet “{record['left_out']}”, and this one does not."
-        )
-    if isinstance(answer, str):
-        blocks += [Notice(answer, "stop", "The model gives no answer."), Tiles(rule)]
+    answer = ask(model, values) if model else wording.why_no_model(findings.study)
+    if step := record["left_out"]:
+        answer = f"The study is only of records that meet “{step}”, and this one does not."
+    if model is None or isinstance(answer, str):
+        blocks += [Notice(str(answer), "stop", "The model gives no answer."), Tiles(rule)]
     else:
         tiles = [probability_tile(findings, answer), *threshold_tile(findings, answer), *rule]
-        blocks += [
-            *doubts(patients.reading, study),
-            Tiles(tiles),
-            *explanation(findings, model, answer),
-        ]
+        blocks += [*doubts(patients.reading, study), Tiles(tiles)]
+        blocks += explanation(findings, model, answer)
     calculators = patients.calculators(study)
-    if not record["left_out"]:
+    if not step:
         blocks += _calculators(patients, findings, values)
     if not isinstance(answer, str):
         blocks += nomogram(findings, str(findings.headline), answer.contributions)

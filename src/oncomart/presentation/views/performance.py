@@ -1,5 +1,7 @@
 """How well models rank patients, and whether their probabilities are true."""
 
+from functools import partial
+
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, in_pairs
 from oncomart.presentation.charts import plain
@@ -78,15 +80,15 @@ def _curves(findings: Findings, models: list[str], outcome: str) -> list[Figure]
         precision += [
             {"series": name, "x": r["sensitivity"], "y": r["ppv"]} for r in rows.having("ppv")
         ]
-    figures, unit = [], {"style": "~%", "domain": [0, 1]}
+    figures, share = [], partial(axis, style="~%", domain=[0, 1])
     found = "Cases found (sensitivity)"
     if roc:
-        x = axis("x", "False alarms (1 − specificity)", **unit)
-        spec = plain.lines(roc, x, axis("y", found, **unit), diagonal=1, dots=bool(findings.limit))
+        x = share("x", "False alarms (1 − specificity)")
+        spec = plain.lines(roc, x, share("y", found), diagonal=1, dots=bool(findings.limit))
         figures.append(Figure("ROC curve", spec, "Nearer the top left is better."))
     if precision:
         y = axis("y", "Positives who are cases (PPV)", "~%")
-        spec = plain.lines(precision, axis("x", found, **unit), y, dots=bool(findings.limit))
+        spec = plain.lines(precision, share("x", found), y, dots=bool(findings.limit))
         figures.append(Figure("Precision and recall", spec, "Nearer the top right is better."))
     return figures
 
@@ -212,9 +214,9 @@ def _paired_tests(findings: Findings, model: str) -> list[Block]:
     body = []
     for row in findings.rows("comparisons", outcome_class=findings.study["outcome_class"]):
         if model in (row["model_a"], row["model_b"]) and row["evaluation"] != "apparent":
-            own, other = "ab" if row["model_a"] == model else "ba"
+            own, other = ("a", "b") if row["model_a"] == model else ("b", "a")
             name = row[f"model_{other}"]
-            title = findings.title(name) if name in findings.models else labels.get(name, name)
+            title = findings.title(name) if name in findings.models else labels.get(name) or name
             aucs = decimal(row[f"auc_{own}"]), decimal(row[f"auc_{other}"])
             body.append([title, *aucs, numbers.p_value(row["p_value"])])
     text = (

@@ -67,7 +67,11 @@ def _compared(rows: Rows) -> list[Block]:
     if points:
         spec = plain.intervals(points, axis("x", "Sensitivity", "~%", domain=[0, 1]))
         blocks.insert(0, Figure("Share of cancers that each rule detects", spec))
-    return blocks + [Text(f"{r['label']}: {r['reason']}", "small") for r in rows.having("reason")]
+    for reason, own in rows.having("reason").by("reason").items():
+        text = reason.partition("; npv")[0].replace("ppv:", "There is no PPV, as")
+        named = "" if len(own) == len(rows) else f"{', '.join(own.distinct('label'))}: "
+        blocks.append(Text(named + text, "small"))
+    return blocks
 
 
 def _stages(findings: Findings, rules: Rows, stages: Rows) -> list[Block]:

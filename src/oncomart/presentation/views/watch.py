@@ -18,6 +18,7 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import decimal, estimate, measure, percent
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows
@@ -44,8 +45,8 @@ def held_batches(reading: Reading) -> list[Block]:
             for check in failed
         )
         text = (
-            f"{'; '.join(checks).rstrip('.')}. An analyst must accept or withdraw batch "
-            f"{batch['batch_id']}."
+            f"{wording.sentence('; '.join(checks)).rstrip('.')}. An analyst must accept or "
+            f"withdraw batch {batch['batch_id']}."
         )
         blocks.append(Notice(text, "care", f"{batch['file']} is held back."))
     return blocks
@@ -160,10 +161,10 @@ def monitoring(reading: Reading, study: str) -> list[Block]:
     drift = reading.activity("drift", study=study)
     blocks: list[Block] = []
     if alerts := reading.activity("alerts", study=study):
-        blocks.append(Points([("care", alert["message"]) for alert in alerts]))
+        blocks.append(Points([("care", wording.alert(findings, a["message"])) for a in alerts]))
     elif outcomes.having("auc") or drift:
         blocks.append(Notice("Monitoring has raised no alert.", "good"))
-    return [*blocks, *_outcomes(reading, outcomes), *_drift(reading, drift)]
+    return [*blocks, *_outcomes(reading, outcomes), *_drift(findings, drift)]
 
 
 def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
@@ -208,11 +209,12 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
     return [heading, Tiles(tiles), *in_pairs(figures)]
 
 
-def _drift(reading: Reading, rows: Rows) -> list[Block]:
+def _drift(findings: Findings, rows: Rows) -> list[Block]:
     heading = Heading("Are new patients like those it learned from?")
     if not rows:
         return [heading, Text("No file has come since the model was trained.")]
-    rows.sort(key=lambda row: row["sequence"])
+    names = {name: findings.label(name) or wording.words(name) for name in rows.distinct("name")}
+    rows.sort(key=lambda row: (row["sequence"], -(row["stability_index"] or 0)))
     latest = rows.where(sequence=rows[-1]["sequence"])
     body = []
     for row in latest:
@@ -223,18 +225,16 @@ def _drift(reading: Reading, rows: Rows) -> list[Block]:
             write(row["median"]),
             decimal(row["stability_index"]),
         )
-        body.append(
-            [wording.words(row["name"]), "Shifted" if row["shifted"] else verdict, *figures]
-        )
+        body.append([names[row["name"]], "Shifted" if row["shifted"] else verdict, *figures])
     header = ["In the latest file", "", "Median in training", "Median now", "Stability index"]
     blocks: list[Block] = [heading, Table(header, body, labels=2)]
-    most = sorted(latest.having("stability_index"), key=lambda row: -row["stability_index"])[:5]
+    most = latest.distinct("name")[:5]
     recent = rows.distinct("sequence")[-_LATEST_BATCHES:]
     points = [
-        {"label": str(recent.index(row["sequence"]) + 1), "series": wording.words(row["name"])}
+        {"label": str(recent.index(row["sequence"]) + 1), "series": names[row["name"]]}
         | {"y": row["stability_index"], "tip": row["batch_id"]}
         for row in rows.having("stability_index")
-        if row["sequence"] in recent and row["name"] in Rows(most).distinct("name")
+        if row["sequence"] in recent and row["name"] in most
     ]
     if points and len(recent) > 1:
         spec = plain.trend(

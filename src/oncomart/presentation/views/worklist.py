@@ -4,6 +4,7 @@ from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Notice, Table, Text
 from oncomart.presentation.patients import MOST_ROWS
 from oncomart.presentation.rows import Row, Rows
+from oncomart.scoring.batch import OUTSIDE_COHORT
 
 
 def worklist(rows: Rows) -> list[Block]:
@@ -30,7 +31,7 @@ def worklist(rows: Rows) -> list[Block]:
 
 def _remark(row: Row) -> str:
     if row["probability"] is None:
-        step = row["reason_not_scored"].partition("not in the cohort: ")[2]
+        step = row["reason_not_scored"].partition(OUTSIDE_COHORT)[2]
         return "Not scored: " + (f"does not meet “{step}”" if step else row["reason_not_scored"])
     side = "Newly above" if row["newly_above"] else "Above" if row["flagged"] else "Below"
     verdict = f"{side} the threshold" if row["model_status"] == "promoted" else "Provisional"
