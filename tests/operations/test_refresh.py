@@ -1,5 +1,7 @@
 import csv
+import errno
 import json
+import os
 import stat
 import subprocess
 import sys
@@ -105,6 +107,19 @@ def test_a_model_trained_on_a_withdrawn_batch_needs_attention_until_it_is_replac
     registry.promote(workspace, "biopsy")
     publish_current(workspace)
     assert read_status(workspace).attention == []
+
+
+@pytest.mark.parametrize("stage", ["load_inbox", "train"])
+def test_a_full_disk_in_a_stage_that_may_fail_alone_publishes_nothing(
+    workspace, monkeypatch, stage
+):
+    def fill(*_, **__):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(refreshing, stage, fill)
+    run = refresh(workspace, as_of=TOMORROW)
+    assert (run.status, run.published) == ("failed", False)
+    assert "disk is full" in run.problems[0].message
 
 
 def test_runs_never_overlap(oncomart, workspace):

@@ -75,7 +75,7 @@ def _run_stages(workspace: Workspace, run: Run, stages: Collection[str], retrain
     if "inbox" in stages:
         with _stage(run, "inbox", fatal=False):
             _load_inbox(workspace, run)
-    if set(stages) - {"inbox"}:
+    if set(stages) - {"inbox"} and run.status != "failed":
         with _stage(run, "build"):
             marts = _build(workspace)
     if "train" in stages and run.status != "failed":

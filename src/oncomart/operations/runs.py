@@ -1,5 +1,6 @@
 """The history of refreshes: what each did, and what went wrong."""
 
+import re
 import traceback
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
@@ -15,11 +16,7 @@ from oncomart.workspace import Workspace
 
 KEPT_RUNS = 500
 
-_KNOWN_CAUSES = {
-    "No space left on device": "Free some space and refresh again.",
-    "Disk quota exceeded": "Free some space and refresh again.",
-    "Out of Memory": "Raise memory_limit_mb in oncomart.yml.",
-}
+_FULL_DISK = re.compile("No space left|Disk quota|File too large|not enough space")
 
 
 class Problem(BaseModel):
@@ -48,6 +45,9 @@ class Run(BaseModel):
 
     def add_problem(self, stage: str, error: Exception) -> None:
         code = error.exit_code if isinstance(error, OncomartError) else 1
+        if code == 1 and _FULL_DISK.search(str(error)):
+            self.status = "failed"  # no file's or study's own fault, so half a night is not shown
+            error = OncomartError("The disk is full. Free some space and refresh again.")
         self.problems.append(Problem(stage=stage, message=describe(error), exit_code=code))
 
     @property
@@ -87,9 +87,8 @@ def describe(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, ImportError):
         return f"{error}. Install oncomart again."
-    for cause, advice in _KNOWN_CAUSES.items():
-        if cause in str(error):
-            return f"{cause}. {advice}"
+    if "Out of Memory" in str(error):
+        return "Out of memory. Raise memory_limit_mb in oncomart.yml."
     frames = traceback.extract_tb(error.__traceback__)
     places = [f"{Path(f.filename).name}:{f.lineno}" for f in frames if "oncomart" in f.filename]
     return f"Unexpected {type(error).__name__} at {' > '.join(places[-4:])}"
