@@ -23,7 +23,7 @@ PAGES = {
     "decision": "Of every 1,000",
     "evidence": "ROC curve",
     "monitoring": "Did the scores come true?",
-    "data": "discharges.csv",
+    "data": "Rows kept",
     "patient": "Each lookup is logged",
 }
 
@@ -112,7 +112,7 @@ def _visit(url: str, record_id: str) -> list[float]:
 def _in_chromium(url: str) -> list[float]:
     with chromium() as browser:
         page = browser.new_page()
-        page.goto(f"{url}/?study={STUDY}")
+        page.goto(f"{url}/monitoring?study={STUDY}")
         settle(page)
 
         def click(name: str) -> None:

@@ -60,6 +60,7 @@ def _by_id(patients: Patients, study: str, is_marker: bool) -> None:
     wanted = box.text_input("Patient or record id", max_chars=200, autocomplete="off").strip()
     if not wanted:
         draw([Text("Type an id and press Enter. Each lookup is logged.", "small")])
+        patients.index(study)  # while the reader types
         return
     found = patients.find(study, wanted)
     found = marker.stored_series(patients, study, found) if is_marker else found

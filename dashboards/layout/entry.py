@@ -1,5 +1,6 @@
 """Letting a reader in, and keeping their page on the current release."""
 
+import gc
 import os
 import time
 from pathlib import Path
@@ -53,6 +54,7 @@ def open_snapshot(workspace: Workspace) -> Snapshot | None:
 @st.cache_resource(max_entries=1, show_spinner=False)
 def _snapshot(_workspace: Workspace, release: str, settings: str) -> Snapshot:
     """The last two arguments are the cache's key. One entry, as it keeps a release on disk."""
+    gc.collect()  # lets go of the releases before the last
     return Snapshot(open_release(_workspace))
 
 

@@ -257,10 +257,14 @@ def test_a_tiny_cohort_shows_no_figure(biopsies):
 
 def test_counts_in_messages_are_removed(biopsies):
     ((exact, _),) = trained(biopsies)
-    said = "Design-based odds ratios leave out 3 rows that lack a weight."
-    shown = protect(changed(exact, "notes", lambda row: row | {"message": said}), TEN)
+    said = "3 rows have no weight, stratum or cluster."
+    shown = protect(
+        changed(exact, "notes", lambda row: row | {"message": said, "kind": "no_design"}), TEN
+    )
     assert shown.rows("notes")[0]["message"] == said.replace("3", "some")
-    assert all("The cohort has" not in row["message"] for row in shown.rows("checks"))
+    size = f"{exact.study['n']:,}"
+    assert size in str([row["message"] for row in exact.rows("checks")])
+    assert size not in str([row["message"] for row in shown.rows("checks")])
 
 
 def test_nightly_counts_are_rounded_and_their_shares_follow():

@@ -7,6 +7,7 @@ from typing import Any
 
 from oncomart import database
 from oncomart.errors import InputError, OncomartError
+from oncomart.files import fingerprint
 from oncomart.learn.published import Equation, compile_equation, equation_files, load_equation
 from oncomart.learn.runtime import StoredModel
 from oncomart.operations.audit import record_access
@@ -20,6 +21,7 @@ from oncomart.studies.spec import Study
 from oncomart.tables import identifier
 
 MOST_ROWS = 200
+_DIGEST = "(hash({}::varchar) >> 32)::uinteger"
 
 
 class Patients:
@@ -49,14 +51,33 @@ class Patients:
             export_worklist(self._workspace, path, header, rows)
             return path.read_bytes()
 
+    def index(self, study: str) -> str | None:
+        """A table of the lines on which each id occurs, made once for each release.
+
+        Parquet can skip to a line but not to an id, which on millions of rows takes a second.
+        """
+        records = self._records(study)
+        if not (records.has("source_line") and records.is_integer("source_line")):
+            return None
+        select = " union all ".join(
+            f"select {_DIGEST.format(column)} as id, try_cast(source_line as uinteger) as line "
+            f"from {records.source} where {column} is not null"
+            for column in _ids(records)
+        )
+        name = f"ids_{fingerprint(select)}"
+        self._snapshot.once(name, lambda: self._run(records, f"create table {name} as {select}"))
+        return name
+
     def find(self, study: str, wanted: str) -> Rows:
         """The records with this record or patient id, latest first. Each has its table's `values`,
         and `left_out` names the step of the study that it fails."""
         records, definition = self._records(study), self._definition(study)
-        columns = dict.fromkeys(filter(None, (definition.key[0], definition.patient)))
-        matches = " union ".join(
-            f"from {records.source} where {records.text(column)} = $1" for column in columns
-        )
+        matches = f"from {records.source} where $1 in ({', '.join(_ids(records))})"
+        if index := self.index(study):
+            sql = f"select distinct line from {index} where id = {_DIGEST.format('$1')}"
+            lines = self._run(records, sql, wanted).distinct("line")
+            if None not in lines:
+                matches += f" and source_line in ({', '.join(map(str, lines)) or 'null'})"
         rule = f"({definition.rule.where}\n)" if definition.rule else "null"
         found = self._run(
             records,
@@ -141,6 +162,11 @@ class Patients:
             raise OncomartError(
                 f"The study {records.study.name} does not fit this release. Refresh the workspace."
             ) from None
+
+
+def _ids(records: Records) -> list[str]:
+    columns = filter(None, (records.study.key[0], records.study.patient))
+    return [records.text(column) for column in dict.fromkeys(columns)]
 
 
 def _with_label(study: Study, row: Row) -> Row:

@@ -1,5 +1,6 @@
 """Starting the dashboard."""
 
+import importlib
 import os
 import socket
 import tomllib
@@ -10,6 +11,9 @@ from oncomart.presentation.access import LOOPBACK_ONLY, is_loopback
 from oncomart.progress import note
 from oncomart.workspace import Workspace
 
+# Loaded while starting, so that the first reader does not wait for them.
+_PRELOADED = ("oncomart.presentation.report", "oncomart.presentation.views.marker", "pandas")
+
 
 def serve(workspace: Workspace, port: int = 8501, address: str = "127.0.0.1") -> None:
     """Serve until interrupted."""
@@ -19,6 +23,9 @@ def serve(workspace: Workspace, port: int = 8501, address: str = "127.0.0.1") ->
 
     from streamlit import net_util
     from streamlit.web import cli
+
+    for module in _PRELOADED:
+        importlib.import_module(module)
 
     # To judge a request from another origin, Streamlit would ask outside hosts for our address.
     vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)

@@ -16,7 +16,8 @@ from oncomart.presentation.rows import Rows, blanked
 LICENSED_LIMIT = 10
 
 _WITHOUT_COUNTS = ("live", "selection", "points", "curves", "tests", "screening_settings")
-_COUNTS_IN_WORDS = re.compile(r"\s*The cohort has [\d,]+ and [\d,]+\.|(?<=leave out)( [\d,]+)")
+_SO_MANY = re.compile(r"\b\d[\d,]*(?= (rows?|records?|patients?|tests?)\b)")
+_COHORT_SIZE = re.compile(r"\s*The cohort has [\d,]+ and [\d,]+\.")
 
 
 def policy_for(limit: int, formats: set[str]) -> Policy:
@@ -50,8 +51,8 @@ def _tables(exact: Findings, policy: Policy) -> dict[str, Callable[[], Rows]]:
         "attrition": cohort.attrition,
         "models": lambda: exact.rows("models").without("n", "events"),
         "inputs": lambda: exact.rows("inputs").without("imputed"),
-        "notes": lambda: _reworded(exact.rows("notes")),
-        "checks": lambda: _reworded(exact.rows("checks")),
+        "notes": lambda: _reworded(exact.rows("notes"), _SO_MANY, "some"),
+        "checks": lambda: _reworded(exact.rows("checks"), _COHORT_SIZE, ""),
         "challenges": lambda: exact.rows("challenges").without("n", "events"),
         "live": lambda: exact.rows("live"),
     }
@@ -102,8 +103,11 @@ def _tables(exact: Findings, policy: Policy) -> dict[str, Callable[[], Rows]]:
     }
 
 
-def _reworded(rows: Rows) -> Rows:
-    def vague(match: re.Match[str]) -> str:
-        return " some" if match[1] else ""
-
-    return Rows(row | {"message": _COUNTS_IN_WORDS.sub(vague, row["message"])} for row in rows)
+def _reworded(rows: Rows, counts: re.Pattern[str], instead: str) -> Rows:
+    """What a paper says of its own patients stands."""
+    return Rows(
+        row
+        if row.get("kind") == "published"
+        else row | {"message": counts.sub(instead, row["message"])}
+        for row in rows
+    )
