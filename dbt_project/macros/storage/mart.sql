@@ -11,6 +11,7 @@
     {{ run_hooks(pre_hooks) }}
     {% if config.get('contract').enforced %}
         {% do get_assert_columns_equivalent(sql) %}
+        {% set sql = get_select_subquery(sql) %}
     {% endif %}
 
     {#

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from oncomart import __version__
-from oncomart.cli import loading, modelling, running, synthetic, viewing
+from oncomart.cli import lakehouse, loading, modelling, running, synthetic, viewing
 from oncomart.cli.options import WORKSPACE_VARIABLE
 from oncomart.errors import OncomartError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which hold patients' values
 )
-for commands in (running, loading, synthetic, modelling, viewing):
+for commands in (running, loading, synthetic, modelling, viewing, lakehouse):
     app.add_typer(commands.app)
 
 

@@ -3,11 +3,11 @@
 import gc
 import json
 import os
-import sys
 import threading
+import traceback
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from oncomart import database
 from oncomart.errors import OncomartError
@@ -89,19 +89,20 @@ def _discard_outputs(workspace: Workspace, plan: Plan) -> None:
             (workspace.root / path).unlink(missing_ok=True)
 
 
-def _stop_with_parent() -> None:
+def _stop_with_parent(pipe: BinaryIO) -> None:
     """The pipe closes when oncomart dies, however it dies. An orphan must not go on writing."""
-    sys.stdin.buffer.raw.read()  # type: ignore[union-attr]
+    pipe.read()
     os._exit(1)
 
 
 def main() -> None:
-    request = json.loads(sys.stdin.buffer.readline())
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    # An analyst's model may print.
-    answer_stream = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    # dbt makes millions of long-lived objects, and collecting among them costs a second.
+    # The pipes move off the standard streams, which an analyst's model may use.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    for stream in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    request = json.loads(requests.readline())
+    threading.Thread(target=_stop_with_parent, args=(requests,), daemon=True).start()
+    # dbt makes millions of long-lived objects, and collecting among them only costs time.
     gc.disable()
     answer: dict[str, Any]
     try:
@@ -111,7 +112,11 @@ def main() -> None:
         answer = {"error": str(error), "exit_code": error.exit_code}
     except OSError as error:
         answer = {"error": f"dbt could not finish: {error.strerror}", "exit_code": 1}
-    print(json.dumps(answer), file=answer_stream, flush=True)
+    except Exception as error:  # its own words may hold a patient's values
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__} in {Path(place.filename).name}, line {place.lineno}"
+        answer = {"error": f"dbt could not finish: {cause}", "exit_code": 1}
+    print(json.dumps(answer), file=answers, flush=True)
     os._exit(0)
 
 
