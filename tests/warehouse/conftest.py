@@ -10,18 +10,10 @@ import pytest
 from oncomart import database
 from oncomart.contracts.contract import load_contract
 from oncomart.files import read_json, write_json
+from oncomart.intake.values import ARROW_TYPES
 from oncomart.warehouse.build import build
 from oncomart.warehouse.project import create_project
 from oncomart.workspace import Workspace
-
-ARROW_TYPES = {
-    "varchar": pa.string(),
-    "integer": pa.int32(),
-    "bigint": pa.int64(),
-    "double": pa.float64(),
-    "boolean": pa.bool_(),
-    "date": pa.date32(),
-}
 
 
 def run_dbt(folder, *arguments):
