@@ -159,4 +159,5 @@ def test_every_page_of_every_study_opens(visit, demo_workspace, copy_workspace, 
         for title in shown.pages.keys() - {"Overview", "Data"}:
             markup = shown.walk(title, study)
             assert "Synthetic data" in markup
+            assert title == "Worklist" or shown.app.selectbox("study_choice").value == study
             assert not re.search(r">[^<]*\b(None|nan)\b(?! of)", markup), (study, title)

@@ -1,5 +1,6 @@
 """A reader who adds, subtracts and bounds what is shown must learn no count from 1 to 10."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -14,6 +15,7 @@ from oncomart.presentation.disclosure.study import policy_for, protect
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows, with_limits
+from oncomart.presentation.snapshot import Snapshot
 from oncomart.studies.results import COLUMNS
 
 TEN = Policy(10)
@@ -237,6 +239,20 @@ def test_a_workspace_cannot_relax_the_limit_for_nis_or_seer():
     assert policy_for(0, {"seer", "delimited"}) == Policy(10)
     assert policy_for(3, {"nis"}) == Policy(10, two_hospitals=True)
     assert policy_for(20, {"nis"}).limit == 20
+
+
+@pytest.mark.parametrize(("file_format", "limit"), [("delimited", 0), ("seer", 10), ("nis", 10)])
+def test_the_files_behind_a_study_set_its_limit(biopsies, file_format, limit):
+    class Relabelled(Snapshot):
+        def rows(self, table, **equal):
+            found = super().rows(table, **equal)
+            return Rows(row | {"format": file_format} for row in found)
+
+    release = biopsies.release
+    settings = release.workspace.settings.model_copy(update={"small_cell_limit": 0})
+    relaxed = replace(release, workspace=replace(release.workspace, settings=settings))
+    reading = Reading(Relabelled(relaxed), exact=False)
+    assert reading.findings("prostate_biopsy").limit == reading.rounded_to == limit
 
 
 def test_a_nis_cell_from_one_hospital_is_hidden_with_its_complement(biopsies):

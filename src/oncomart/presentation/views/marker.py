@@ -68,7 +68,7 @@ def series(patients: Patients, study: str, records: Rows) -> list[Block]:
         assert not isinstance(answer, str)
         risk = patient.probability_tile(findings, answer)
         if scored[-1] is not last:
-            risk = risk._replace(label=f"{risk.label} at an earlier test: {scored[-1]['when']}")
+            risk = risk._replace(label=f"{risk.label}, {scored[-1]['when']}")
         blocks += doubts(patients.reading, study)
         tiles += [risk, *patient.threshold_tile(findings, answer)]
         explained = patient.explanation(findings, model, answer)

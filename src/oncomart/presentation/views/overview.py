@@ -40,6 +40,8 @@ def attention(workspace: Workspace, reading: Reading) -> list[Block]:
     checked = max([reading.published_at, *(run.started_at for run in runs if run.release)])
     if datetime.now(UTC) - checked > timedelta(hours=workspace.settings.stale_after_hours):
         points.append(("care", f"The data were last refreshed on {numbers.day(checked)}."))
+    if not reading.activity("batches"):
+        points.append(("care", "No file has been loaded yet. Put one in the workspace's inbox."))
     for batch in reading.activity("batches", status="held"):
         points.append(("care", f"{batch['file']} looks unusual, and is left out until accepted."))
     for study, title in reading.studies.items():
