@@ -5,7 +5,7 @@ description: >
 table: linked_biopsies
 key: record_id
 patient: patient_id
-outcome: {column: high_grade, label: Prostate cancer of ISUP grade 4 or 5}
+outcome: {column: high_grade, label: Prostate cancer of ISUP grade 4 or 5, graded_among: cancer}
 models:
   combiner: {family: combined, of: [inpatient_prostate/network, registry_high_grade/network]}
 worklist_days: null

@@ -9,7 +9,10 @@ site: site
 date: exam_date
 include:
   - {label: No earlier diagnosis of prostate cancer, where: "not previously_diagnosed"}
-outcome: {column: significant_cancer, label: Significant prostate cancer (ISUP 2 or more)}
+outcome:
+  column: significant_cancer
+  label: Significant prostate cancer (ISUP 2 or more)
+  graded_among: cancer
 diagnosed: cancer
 predictors:
   age_years: {missing: refuse}

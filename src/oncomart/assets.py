@@ -10,3 +10,9 @@ DBT_PROJECT = _ROOT / "dbt_project"
 STUDIES = _ROOT / "models_ml" / "studies"
 PUBLISHED = _ROOT / "models_ml" / "published"
 DASHBOARDS = _ROOT / "dashboards"
+
+
+def equation_files(own_folder: Path | None = None) -> dict[str, Path]:
+    """The shipped equations by name, and those in a workspace's own folder."""
+    folders = [PUBLISHED, *([own_folder] if own_folder else [])]
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.y*ml"))}

@@ -5,8 +5,9 @@ import math
 
 import pytest
 
+from oncomart.assets import equation_files
 from oncomart.errors import InputError
-from oncomart.learn.published import compile_equation, equation_files, load_equation
+from oncomart.learn.published import compile_equation, load_equation
 from oncomart.scoring.patient import predict
 
 MODELS = {name: compile_equation(load_equation(path)) for name, path in equation_files().items()}

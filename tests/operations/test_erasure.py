@@ -114,7 +114,7 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
         "intake.erasure.write_log",
         "intake.erasure._delete_unlisted",
         "release.catalogue.write_bytes",
-        "operations.erasure.drop_versions_holding",
+        "operations.erasure.drop_models_holding",
         "operations.erasure.remove_unlisted_parts",
     ],
 )

@@ -7,7 +7,8 @@ import pytest
 from oncomart.errors import InputError
 from oncomart.scoring.batch import failures, tables_by_study
 from oncomart.studies import registry
-from tests.lab import PREDICTORS, Lab, cohort
+from oncomart.studies.forgetting import drop_models_holding
+from tests.lab import PREDICTORS, cohort
 
 PEOPLE = cohort(1000)
 RULE = {"label": "PSA above 4", "where": "psa > 4"}
@@ -46,7 +47,24 @@ def test_nobody_is_flagged_until_a_person_promotes(lab):
         (
             PEOPLE.assign(treated=PEOPLE.sick),
             {"threshold": 0.3, "predictors": {"treated": {}}},
-            "treated alone separates",
+            "one value of treated",
+        ),
+        (
+            PEOPLE.assign(treated=PEOPLE.sick & PEOPLE.dre),
+            {"threshold": 0.3, "predictors": {**PREDICTORS, "treated": {}}},
+            "one value of treated",
+        ),
+        (
+            PEOPLE.assign(stay=PEOPLE.age + 100 * PEOPLE.sick),
+            {"threshold": 0.3, "predictors": {"stay": {}}},
+            "stay alone separates",
+        ),
+        (
+            pd.concat([PEOPLE[:80]] * 20).assign(
+                patient=lambda f: f.record_id, record_id=range(1600)
+            ),
+            {"threshold": 0.3, "patient": "patient"},
+            "patients, .* The cohort has 80",
         ),
     ],
 )
@@ -140,6 +158,7 @@ def test_a_slip_in_the_file_leaves_the_scores_in_place(lab):
     [
         ({"table": "nowhere"}, "no dbt model or seed named nowhere"),
         ({"predictors": {"agee": {}}}, "no column agee"),
+        ({"predictors": {"probabilities": {}}}, "rename that column"),
         ({"key": "site"}, "must identify each row"),
         ({"outcome": {"column": "site"}}, "List its values as classes"),
         ({"predictors": {"site": {"bands": [1]}}}, "takes no bands"),
@@ -171,16 +190,67 @@ def test_a_later_batch_is_scored_alone_and_equals_a_rebuild(lab, tmp_path_factor
     assert lab.run().rows("from scores.current order by record_id") == incremental
 
 
-def test_erasure_drops_only_versions_that_keep_rows(tmp_path):
-    lab = (
-        Lab(tmp_path)
-        .put(PEOPLE[:400])
-        .study()
-        .study("knn", models={"near": {"family": "knn"}})
-        .run()
-    )
-    assert registry.drop_versions_holding(lab.workspace, ["nobody"]) == []
-    assert registry.drop_versions_holding(lab.workspace, ["r0-7"]) == ["knn v1"]
-    (kept,) = lab.workspace.versions.rglob(registry.TRAINED_ON)
-    assert np.setdiff1d(PEOPLE.record_id[:400], pd.read_parquet(kept).unit).tolist() == ["r0-7"]
+def test_erasure_drops_only_the_models_that_keep_rows(lab):
+    models = {"full": {}, "near": {"family": "knn"}}
+    lab.put(PEOPLE).put(cohort(400, seed=1), "others").study(models=models, threshold=0.3)
+    lab.study("knn", models={"near": {"family": "knn"}})
+    combiner = {"full": {"family": "combined", "of": ["s/near"]}}
+    lab.study("built_on", table="others", predictors={}, models=combiner).run()
+    registry.promote(lab.workspace, "s")
+    assert drop_models_holding(lab.workspace, ["nobody"]) == []
+    dropped = drop_models_holding(lab.workspace, ["r0-7"])
+    assert dropped == ["built_on/full (v1)", "knn/near (v1)", "s/near (v1)"]
+    assert [path.name for path in lab.workspace.versions.rglob("*.onnx")] == ["full.onnx"]
+    listed = pd.read_parquet(lab.workspace.versions / "s" / "v1" / registry.TRAINED_ON)
+    assert np.setdiff1d(PEOPLE.record_id, listed.unit).tolist() == ["r0-7"]
     assert registry.live(lab.workspace, "knn") is None
+    lab.put(PEOPLE.drop(7)).run()
+    assert registry.live(lab.workspace, "s").status == "promoted"
+    assert registry.live(lab.workspace, "knn").version == "v2"
+    usable = "select model from results.models where study = 's' and can_look_up"
+    assert lab.rows(usable) == [("full",)]
+
+
+def test_a_promoted_model_keeps_its_own_outcome_when_the_study_changes_to_another(lab):
+    lab.put(PEOPLE.assign(well=~PEOPLE.sick)).study(threshold=0.3).run()
+    registry.promote(lab.workspace, "s")
+    cases = "select count(*) from scores.current where outcome"
+    lab.study(threshold=0.3, outcome={"column": "well"}).run()
+    assert (live(lab), lab.one(cases)) == ([("v1", "promoted")], PEOPLE.sick.sum())
+    registry.promote(lab.workspace, "s")
+    assert (live(lab.run()), lab.one(cases)) == ([("v2", "promoted")], (~PEOPLE.sick).sum())
+
+
+def test_a_handful_of_records_scores_nobody_until_there_are_more(lab):
+    assert lab.put(PEOPLE[:12]).study().run().rows("from results.odds_ratios")
+    assert lab.one("select count(probability) from scores.current") == 0
+    assert live(lab.put(PEOPLE).run()) == [("v2", "provisional")]
+
+
+def test_a_slip_in_a_condition_leaves_the_rules_patients_in_sight(lab):
+    lab.put(pending(psa=300.0)).study(rule=RULE).run()
+    lab.study(rule={"label": "PSA above 4", "where": "pssa > 4"}, include=[RULE | {"where": "x"}])
+    assert lab.run().outcomes["s"].status == "failed"
+    assert lab.rows("select rule_positive from scores.current") == [(True,)]
+
+
+def test_an_outcome_that_is_no_class_leaves_its_patient_pending(lab, capsys):
+    words = PEOPLE.assign(sick=np.where(PEOPLE.sick, "yes", "no"))
+    lab.put(words).study(outcome={"column": "sick", "classes": ["no", "yes"]}).run()
+    lab.put(pd.concat([words, pending().assign(sick="awaited")])).run()
+    assert lab.rows("select record_id from scores.current where outcome is null") == [("new",)]
+    assert "in 1 rows, sick is none of the study's classes" in capsys.readouterr().err
+
+
+def test_retraining_notices_a_new_equation_and_a_changed_site(lab):
+    lab.put(PEOPLE).study(site="site").run()
+    assert lab.put(PEOPLE.assign(site="One")).run(retrain=True).outcomes["s"].status == "trained"
+    lab.workspace.published.mkdir()
+    (lab.workspace.published / "mine.yml").write_text("""
+        title: Mine
+        source: Made up
+        classes: [no_sick, sick]
+        predicts: {sick: [sick]}
+        inputs: {age: {label: Age, range: [40, 90]}}
+        variants: [{scores: {sick: {intercept: -4, age: 0.05}}}]""")
+    assert lab.run(retrain=True).metric("auc", "external", "mine") > 0.5

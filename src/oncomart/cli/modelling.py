@@ -192,7 +192,8 @@ def _marts(workspace: "Workspace") -> dict[str, "Table"]:
 
 def _find_model(name: str, folder: Path) -> tuple["StoredModel", list[str]]:
     """The model, and the predictors of its study, which selection may have dropped."""
-    from oncomart.learn.published import compile_equation, equation_files, load_equation
+    from oncomart.assets import equation_files
+    from oncomart.learn.published import compile_equation, load_equation
     from oncomart.workspace import SETTINGS_FILE
 
     study, _, model = name.partition("/")

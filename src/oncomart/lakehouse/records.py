@@ -1,7 +1,7 @@
 """A mart in the lakehouse, as a table that a study can be trained on."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -32,7 +32,8 @@ class SparkRecords(Records):
         super().__init__(study, table, cast(Any, lakehouse))
         self._lakehouse = lakehouse
 
-    def keep_units(self, rows: str, path: Path) -> None:
+    def keep_units(self, rows: str, path: Path, also: Iterable[Path] = ()) -> None:
+        """`also` serves erasure, which does not reach the cluster."""
         name = self._lakehouse.table("models", f"trained_on_{secrets.token_hex(8)}")
         self._lakehouse.sql(f"select {self.unit} as unit from {rows}").frame.write.saveAsTable(name)
         write_json(path.with_suffix(".json"), {"table": name})

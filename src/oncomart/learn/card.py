@@ -10,6 +10,7 @@ from oncomart.stats.types import Floats
 
 CARD_PROPERTY = "oncomart.card"
 UNKNOWN_LEVEL = -1.0
+OUTPUTS = {"probabilities", "contributions", "logit_error"}  # so no input may have these names
 
 
 class Input(BaseModel):

@@ -7,7 +7,6 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from oncomart import assets
 from oncomart.documents import Document, load_document
 from oncomart.learn.card import Card, Input
 from oncomart.learn.graph import Graph
@@ -108,12 +107,6 @@ class Equation(Document):
             named = [side for side in (test.score, test.above) if isinstance(side, str)]
             _require(named, self.score_names, "score")
         return self
-
-
-def equation_files(own_folder: Path | None = None) -> dict[str, Path]:
-    """The shipped equations by name, and those in a workspace's own folder."""
-    folders = [assets.PUBLISHED, *([own_folder] if own_folder else [])]
-    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.y*ml"))}
 
 
 def load_equation(path: Path) -> Equation:

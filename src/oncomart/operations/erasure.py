@@ -21,7 +21,7 @@ from oncomart.operations.draft import Derived, Draft, stored_progress
 from oncomart.operations.retention import remove_leftovers, remove_unlisted_parts
 from oncomart.progress import note
 from oncomart.release.catalogue import newest_manifest, retract_all
-from oncomart.studies.registry import drop_versions_holding
+from oncomart.studies.forgetting import drop_models_holding
 from oncomart.tables import literal
 from oncomart.warehouse.build import reset
 from oncomart.workspace import Workspace
@@ -39,12 +39,12 @@ class Erasure(BaseModel):
     ids: set[str] = set()  # of the patients and of their records
     rows: int = 0
     originals: set[str] = set()
-    dropped_versions: list[str] = []
+    dropped_models: list[str] = []
 
     def lines(self) -> Iterator[str]:
         yield f"Erased {self.rows:,} loaded or quarantined rows, their scores and all releases."
-        if self.dropped_versions:
-            yield f"Dropped the models that held them: {', '.join(self.dropped_versions)}."
+        if self.dropped_models:
+            yield f"Dropped the models that held them: {', '.join(self.dropped_models)}."
         yield "Your own files still hold the patient, as do backups and exports. These were loaded:"
         yield from (f"  {path}" for path in sorted(self.originals))
 
@@ -97,7 +97,7 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
     erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
     if erasure.rows:
         retract_all(workspace, _history_without(workspace, erasure))
-        erasure.dropped_versions = drop_versions_holding(workspace, erasure.ids)
+        erasure.dropped_models = drop_models_holding(workspace, erasure.ids)
         reset(workspace)
         if (workspace.data / "scores").exists():
             shutil.rmtree(workspace.data / "scores")

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from oncomart import database
+from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint
-from oncomart.learn.published import Equation, compile_equation, equation_files, load_equation
+from oncomart.learn.published import Equation, compile_equation, load_equation
 from oncomart.learn.runtime import StoredModel
 from oncomart.operations.audit import record_access
 from oncomart.operations.patients import export_worklist, read_worklist

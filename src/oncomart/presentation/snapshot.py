@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from oncomart import database
 from oncomart.presentation.rows import Rows
 from oncomart.release.reader import Release
+from oncomart.scoring.batch import as_scored
 from oncomart.studies.spec import Study, load_studies
 
 T = TypeVar("T")
@@ -68,4 +69,8 @@ class Snapshot:
 
     @property
     def definitions(self) -> dict[str, Study]:
-        return self.once("definitions", lambda: load_studies(self.release.workspace))
+        workspace = self.release.workspace
+        return self.once(
+            "definitions",
+            lambda: {n: as_scored(workspace, s) for n, s in load_studies(workspace).items()},
+        )

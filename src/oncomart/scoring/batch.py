@@ -10,7 +10,7 @@ from oncomart.errors import InputError
 from oncomart.files import fingerprint, read_json, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.studies import registry
-from oncomart.studies.spec import Study, load_studies, load_study
+from oncomart.studies.spec import Study, load_studies, load_study, stored_study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
@@ -64,11 +64,14 @@ def score(
         after[name] = before.get(name, Scored())
         if only in (None, name):
             try:
-                after[name] = _score(workspace, study, marts, after[name])
+                after[name] = _score(workspace, as_scored(workspace, study), marts, after[name])
             except InputError as error:
-                if registry.live(workspace, name) and after[name].table.parts:
-                    raise  # its patients would silently leave the worklist
-                after[name] = Scored(failure=str(error))
+                if not after[name].table.parts:
+                    after[name] = Scored(failure=str(error))
+                    continue
+                # Training has reported the slip, and the patients must stay on the worklist.
+                earlier = as_scored(workspace, stored_study(workspace, name))
+                after[name] = _score(workspace, earlier, marts, after[name])
     if after != before:
         studies = {name: scored.model_dump() for name, scored in after.items()}
         write_json(
@@ -76,6 +79,17 @@ def score(
             {"format_version": FORMAT_VERSION, "studies": studies},
         )
     return scored_tables(workspace)
+
+
+def as_scored(workspace: Workspace, study: Study) -> Study:
+    """The live model's own definition, if the study has since been given another outcome."""
+    live = registry.live(workspace, study.name)
+    if (
+        live
+        and registry.read_version(workspace, study.name, live.version).outcome != study.predicts
+    ):
+        return stored_study(workspace, study.name, live.version)
+    return study
 
 
 def scored_tables(workspace: Workspace) -> dict[str, Table]:

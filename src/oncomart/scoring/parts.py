@@ -11,10 +11,17 @@ import pyarrow.parquet as pq
 from oncomart import database
 from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.learn.runtime import StoredModel
-from oncomart.progress import step
+from oncomart.progress import note, step
 from oncomart.scoring.batch import COLUMNS, OUTSIDE_COHORT
 from oncomart.studies import registry
-from oncomart.studies.records import Records, first_unmet, holds, input_values, open_records
+from oncomart.studies.records import (
+    INVALID_OUTCOME,
+    Records,
+    first_unmet,
+    holds,
+    input_values,
+    open_records,
+)
 from oncomart.studies.registry import Live
 from oncomart.studies.spec import Study
 from oncomart.tables import Part, Table, literal, read_parquet
@@ -38,6 +45,7 @@ def write_part(
     path.parent.mkdir(parents=True, exist_ok=True)
     with step(f"{study.name}: scoring"), open_records(workspace, study, marts) as records:
         records.require_unique_key()
+        _report_invalid_outcomes(records)
         try:
             model = registry.open_model(workspace, study.name) if live else None
             if model:
@@ -55,6 +63,18 @@ def write_part(
             records.connection, f"select {keys} from {read_parquet(replaced)}", keys_path
         )
     return Part(path=workspace.relative(path), replaces=workspace.relative(keys_path))
+
+
+def _report_invalid_outcomes(records: Records) -> None:
+    study = records.study
+    if records.type_of(study.outcome.column) == "BOOLEAN":
+        return
+    query = f"select count(*) from {records.source} where {records.outcome} = {INVALID_OUTCOME}"
+    if invalid := records.connection.execute(query).fetchall()[0][0]:
+        note(
+            f"{study.name}: in {invalid:,} rows, {study.outcome.column} is none of the study's "
+            "classes. They count as pending."
+        )
 
 
 def record_key(records: Records) -> dict[str, str]:

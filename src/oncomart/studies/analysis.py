@@ -15,13 +15,11 @@ from oncomart.studies.choice import challenge, propose
 from oncomart.studies.decisions import describe_policy
 from oncomart.studies.descriptives import report_descriptives, report_detection_rates
 from oncomart.studies.design_based import report_design_based
-from oncomart.studies.patterns_query import TrainingRows
 from oncomart.studies.preparation import Prepared, prepare
 from oncomart.studies.records import open_records
 from oncomart.studies.registry import Version
 from oncomart.studies.reporting import report_models
 from oncomart.studies.results import Results
-from oncomart.studies.sample import Sampling
 from oncomart.studies.spec import Study
 from oncomart.studies.storing import Store
 from oncomart.studies.validation import Validated, Validator
@@ -50,15 +48,14 @@ class Analysis:
         version, prepared = self.version, None
         with open_records(self.workspace, self.study, marts) as records:
             records.require_unique_key()
-            training = TrainingRows(records, self.as_of)
             try:
-                prepared = prepare(self.workspace, training, self.results)
+                prepared = prepare(self.workspace, records, self.as_of, self.results)
                 if prepared.digest == unless_data:
                     return None
                 version.data, version.synthetic = prepared.digest, prepared.synthetic
                 # One thread is faster on matrices this narrow, and sums in one order everywhere.
                 with threadpool_limits(1, "blas"):
-                    self._analyse(training, prepared)
+                    self._analyse(prepared)
             except NotEstimable as reason:
                 version.reason = f"No model was trained: {reason}."
         last_step = self.results.rows["attrition"][-1]
@@ -66,12 +63,13 @@ class Analysis:
         self._report_study(prepared)
         return version
 
-    def _analyse(self, training: TrainingRows, prepared: Prepared) -> None:
+    def _analyse(self, prepared: Prepared) -> None:
+        training = prepared.training
         study, results, cohort = self.study, self.results, prepared.cohort
         note(f"{study.name}: training on {cohort.count.sum():,.0f} records ...")
         report_descriptives(results, cohort, dict.fromkeys([*study.definitions(), *study.describe]))
-        report_detection_rates(results, study, cohort)
-        validator = Validator(study, cohort, Sampling.of(study, cohort.share_of_events))
+        report_detection_rates(results, study, cohort, prepared.sampling)
+        validator = Validator(study, cohort, prepared.sampling)
         models = self._fit_all(validator, prepared)
         report_models(results, validator, models)
         binary_on_everyone = [
@@ -86,7 +84,8 @@ class Analysis:
                 results, training, study.survey, cohort, prepared.wide_inputs, binary_on_everyone
             )
         self._choose(validator, models, prepared)
-        training.records.keep_units(training.rows, self.folder / registry.TRAINED_ON)
+        listed = self.folder / registry.TRAINED_ON
+        training.records.keep_units(training.rows, listed, also=prepared.embedded_rows)
 
     def _fit_all(self, validator: Validator, prepared: Prepared) -> list[Validated]:
         study, cohort = self.study, prepared.cohort
@@ -144,8 +143,8 @@ class Analysis:
             rule_label=study.rule.label if study.rule else None,
             threshold_policy=describe_policy(study.threshold),
             severity_label=study.severity,
-            prevalence=study.prevalence,
-            enriched=prepared and Sampling.of(study, prepared.cohort.share_of_events).enriched,
+            prevalence=prepared and prepared.sampling.prevalence(prepared.cohort.share_of_events),
+            enriched=prepared and prepared.sampling.enriched,
             temporal_from=prepared and prepared.temporal_from and str(prepared.temporal_from),
             as_of=str(self.as_of),
             synthetic=version.synthetic,

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from oncomart.learn.patterns import add_up
 from oncomart.stats.roc import auc
 from oncomart.stats.sample_size import events_needed
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort import Cohort
 
 EVENTS, LEAKAGE = "events", "leakage"
+FEWEST_TO_SCORE = 10  # in each class; fewer, and even a provisional risk is noise
 
 _FEWEST_TO_JUDGE = 20  # in each class; below that, chance separates outcomes too
+_FEWEST_OTHERS = 100  # fewer, and a strong real finding may be absent from them by chance
 _ALMOST_NONE, _MANY = 0.02, 0.3
 _TOO_GOOD_AUC = 0.99
 
@@ -24,9 +27,16 @@ class Check:
     message: str
 
 
-def check_events(counts: Floats, classes: Sequence[str], parameters: int) -> Check:
+def count_patients(cohort: Cohort, counts: Floats) -> tuple[Floats, str]:
+    """How many are in each class, and what they are: a patient's repeated rows add little."""
+    if cohort.cluster is None or cohort.patient is None:
+        return counts.sum(axis=0), "records"
+    return (add_up(cohort.patient, counts) > 0).sum(axis=0).astype(float), "patients"
+
+
+def check_events(totals: Floats, units: str, classes: Sequence[str], parameters: int) -> Check:
     """Riley's criteria, for the class that falls furthest short against the reference."""
-    reference, *others = counts.sum(axis=0)
+    reference, *others = totals
     shortfalls = []
     for name, total in zip(classes[1:], others, strict=True):
         rows = int(total + reference)
@@ -38,7 +48,7 @@ def check_events(counts: Floats, classes: Sequence[str], parameters: int) -> Che
         EVENTS,
         bool(ratio <= 1),
         f"Fitting {parameters} coefficient{'s' * (parameters > 1)} takes about {needed.rows:,} "
-        f"records{pair}, {needed.events:,} of them in the rarer class. "
+        f"{units}{pair}, {needed.events:,} of them in the rarer class. "
         f"The cohort has {rows:,} and {events:,}.",
     )
 
@@ -58,6 +68,8 @@ def find_leaks(
             continue
         elif any(_in_one_class_only(rows, sides) for rows in (known, ~known)):
             leaks[name] = f"whether {name} is recorded gives the outcome away"
+        elif _has_level_of_cases_only(cohort, name, sides):
+            leaks[name] = f"one value of {name} is common among cases and never seen in others"
         elif _separates(cohort, name, known, sides):
             leaks[name] = f"{name} alone separates the outcomes almost perfectly"
     return leaks
@@ -72,6 +84,15 @@ def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> Check:
 def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
     least, most = sorted(side @ rows / side.sum() for side in sides)
     return bool(least <= _ALMOST_NONE and most >= _MANY)
+
+
+def _has_level_of_cases_only(cohort: Cohort, name: str, sides: tuple[Floats, Floats]) -> bool:
+    """Such as a treatment. The reverse is no leak: a good test may well rule the outcome out."""
+    if cohort.inputs[name].kind == "number" or sides[1].sum() < _FEWEST_OTHERS:
+        return False
+    position = np.unique(cohort.columns[name], return_inverse=True)[1]
+    events, others = (np.bincount(position, side) for side in sides)
+    return bool(((others == 0) & (events >= _MANY * events.sum())).any())
 
 
 def _separates(cohort: Cohort, name: str, known: Flags, sides: tuple[Floats, Floats]) -> bool:

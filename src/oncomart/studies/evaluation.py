@@ -16,6 +16,7 @@ from oncomart.studies.validation import MOST_SITES, Validated, Validator
 
 ALL, COMMON = "all", "patients=common"
 CLINICAL_RULE = "clinical_rule"
+_LIMITS = {"auc": (0, 1), "brier": (0, 1)}
 
 
 def subgroups(cohort: Cohort, common: Flags) -> Iterator[tuple[str, Flags]]:
@@ -125,8 +126,9 @@ def report_optimism(results: Results, model: Validated, optimism: Optimism) -> N
         )
         for metric, gap in zip(METRICS, gaps, strict=True):
             row = apparent[view, metric]
+            limits = _LIMITS.get(metric, (-np.inf, np.inf))
             moved = {
-                key: None if row[key] is None else row[key] - gap
+                key: None if row[key] is None else np.clip(row[key] - gap, *limits)
                 for key in ("value", "ci_low", "ci_high")
             }
             reason = row["reason"] or ("no draw gave this figure" if np.isnan(gap) else None)

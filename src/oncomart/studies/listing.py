@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from oncomart.learn.published import equation_files
+from oncomart.assets import equation_files
 from oncomart.studies import registry
 from oncomart.studies.spec import load_studies, load_study
 from oncomart.workspace import Workspace

@@ -1,9 +1,10 @@
 """The queries that reduce a study's rows to attrition counts and patterns inside the database."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,7 +13,7 @@ from oncomart.learn.spec import Step
 from oncomart.studies.cohort import MANY_HOSPITALS
 from oncomart.studies.records import INVALID_OUTCOME, Records, first_unmet, holds
 from oncomart.studies.spec import BUCKETS
-from oncomart.tables import identifier
+from oncomart.tables import identifier, literal
 
 RULE, LATE, UNSEEN = "rule", "late", "unseen"
 SITE, PERIOD, SEVERITY = "site", "period", "severity"
@@ -47,19 +48,50 @@ class Patterns:
 class TrainingRows:
     """The rows that a study learns from: included, mature, and with a known outcome."""
 
-    def __init__(self, records: Records, as_of: date) -> None:
+    def __init__(self, records: Records, as_of: date, further: Sequence[Step] = ()) -> None:
         self.records, study = records, records.study
-        self.steps = list(study.include)
-        if study.maturity_days:
+        self.steps = [*study.include, *further]
+        if study.maturity_days and self._fetch(f"count({records.date})")[0][0]:
             # Recent cases are left out with their recent non-cases, or risk would be inflated.
             latest = as_of - timedelta(days=study.maturity_days)
             label = f"At least {study.maturity_days} days before {as_of}"
             self.steps.append(
                 Step(label=label, where=f"coalesce({records.date} <= date '{latest}', true)")
             )
+        self.with_unknown = self.rows
+        balance = self._balance_ungraded(study.outcome.graded_among)
         self.steps.append(Step(label="Outcome known", where=f"({records.outcome}) is not null"))
-        self.condition = " and ".join(holds(step.where) for step in self.steps)
-        self.rows = f"{records.source} where {self.condition}"
+        self.steps += balance
+
+    @property
+    def rows(self) -> str:
+        condition = " and ".join(holds(step.where) for step in self.steps) or "true"
+        return f"{self.records.source} where {condition}"
+
+    def _fetch(self, columns: str, ending: str = "") -> list[tuple[Any, ...]]:
+        query = f"select {columns} from {self.rows} {ending}"
+        return self.records.connection.execute(query).fetchall()
+
+    def _balance_ungraded(self, among: str | None) -> list[Step]:
+        """Leaving out ungraded cancers alone would lower every risk, so the same share of each
+        site's other records goes too, picked by a hash."""
+        records, study = self.records, self.records.study
+        if not among:
+            return []
+        if records.type_of(among) != "BOOLEAN":
+            raise InputError(f"{study.file}: graded_among: {among} is not a boolean column")
+        site = f"coalesce({records.text(study.site)}, '')"
+        graded = self._fetch(
+            f"{site}, count({records.outcome}) / count(*)",
+            f"and {identifier(among)} group by 1 order by 1",
+        )
+        shares = [f"when {literal(name)} then {share}" for name, share in graded if share < 1]
+        if not shares:
+            return []
+        key = ", ".join([f"'{study.validation.seed}:grade'", *map(records.text, study.key)])
+        draw = f"md5_number_lower(concat_ws(':', {key})) % 1000000 / 1000000"
+        where = f"{identifier(among)} or {draw} < case {site} {' '.join(shares)} else 1 end"
+        return [Step(label=f"Others reduced by the share of {among} that is ungraded", where=where)]
 
     def attrition(self) -> list[Remaining]:
         records = self.records
@@ -86,8 +118,7 @@ class TrainingRows:
     def batches(self) -> dict[str, int]:
         if not self.records.has("source_batch_id"):
             return {}
-        query = f"select source_batch_id, count(*) from {self.rows} group by 1 order by 1"
-        return dict(self.records.connection.execute(query).fetchall())
+        return dict(self._fetch("source_batch_id, count(*)", "group by 1 order by 1"))
 
     def patterns(
         self, numbers: Collection[str], texts: Collection[str], seen_by_champion: Path | None
@@ -110,8 +141,7 @@ class TrainingRows:
             columns[f"label.{PERIOD}"] = f"cast(year({records.date}) as string)"
             columns[f"flag.{LATE}"] = f"{records.date} >= date '{temporal_from}'"
         if seen_by_champion:
-            seen = f"select seen.unit from {records.units_in(seen_by_champion)} as seen"
-            columns[f"flag.{UNSEEN}"] = f"{records.unit} not in ({seen})"
+            columns[f"flag.{UNSEEN}"] = f"not {records.is_among(seen_by_champion)}"
         matter = rows_a_patient > _ROWS_A_PATIENT_THAT_MATTER
         apart = rows_a_patient > 1 and patients <= _MOST_PATIENTS_KEPT_APART
         if apart or matter:

@@ -1,6 +1,7 @@
 """Gathering what a training run works on: the cohort, its origin, and the models it builds on."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import date
 from functools import partial
@@ -8,30 +9,40 @@ from pathlib import Path
 
 import numpy as np
 
+from oncomart.assets import equation_files
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.intake.log import Batch, read_log
 from oncomart.learn.card import Input
 from oncomart.learn.combined import Base
-from oncomart.learn.published import equation_files, load_equation
+from oncomart.learn.published import load_equation
 from oncomart.learn.runtime import StoredModel
+from oncomart.learn.spec import Step
 from oncomart.stats.types import NotEstimable
 from oncomart.studies import marker_rules, registry
 from oncomart.studies.assembly import assemble, split_by_kind
 from oncomart.studies.candidates import find_bases
 from oncomart.studies.cohort import Cohort
-from oncomart.studies.patterns_query import Remaining, TrainingRows
+from oncomart.studies.follow_up import odds_factor_for_losses
+from oncomart.studies.patterns_query import UNSEEN, Remaining, TrainingRows
+from oncomart.studies.records import Records
 from oncomart.studies.results import Results
-from oncomart.studies.spec import Study
+from oncomart.studies.sample import Sampling
+from oncomart.studies.spec import Study, stored_study
 from oncomart.workspace import Workspace
+
+_NEGLIGIBLE_SHARE = 0.05  # of a base model's training records
 
 
 @dataclass(frozen=True)
 class Prepared:
+    training: TrainingRows
     cohort: Cohort
+    sampling: Sampling
     wide_inputs: dict[str, Input]  # before the predictors' own exclusions
     bases: dict[str, Base]
+    embedded_rows: list[Path]  # the training lists of the bases that keep patients' rows
     champion: Base | None
     outcome_columns: list[str]  # by the contracts of the cohort's sources
     synthetic: bool
@@ -39,16 +50,18 @@ class Prepared:
     digest: str
 
 
-def prepare(workspace: Workspace, training: TrainingRows, results: Results) -> Prepared:
+def prepare(workspace: Workspace, records: Records, as_of: date, results: Results) -> Prepared:
     """Reports attrition and origin, and raises `NotEstimable` if no cohort is left."""
-    records, study = training.records, training.records.study
+    study = records.study
     wanted = [*study.definitions(), *study.describe]
     wanted += marker_rules.COLUMNS if study.screening else ()
     split_by_kind(records, wanted)  # a misspelt column is an error even before there are rows
-    _report_attrition(results, training.attrition())
-
     equations = {n: load_equation(path) for n, path in equation_files(workspace.published).items()}
     bases = find_bases(records, equations, partial(_stored_model, workspace))
+    lists = {name: _training_list(workspace, name) for name in bases if "/" in name}
+    training = TrainingRows(records, as_of, list(_unseen_by_bases(records, bases, lists, results)))
+    _report_attrition(results, training.attrition())
+
     champion, seen = _champion(workspace, study)
     for base in filter(None, [*bases.values(), champion]):
         wanted += [item.name for item in base.model.card.inputs if records.has(item.name)]
@@ -67,29 +80,79 @@ def prepare(workspace: Workspace, training: TrainingRows, results: Results) -> P
         if not n:
             raise NotEstimable(f"no record has the outcome {name}")
 
-    content = hashlib.sha256(cohort.counts.tobytes())
-    for name in study.definitions():
-        content.update(np.nan_to_num(cohort.columns[name], nan=-1e300).tobytes())
-    for base in bases.values():
-        content.update(base.model.content)
+    for_losses = odds_factor_for_losses(training) if study.screening else 1.0
+    sampling = Sampling.of(study, cohort.share_of_events, for_losses)
+    if for_losses != 1 and sampling.odds_factor == for_losses:
+        results.note(
+            "follow_up",
+            "Some tests were not followed to the horizon, which would distort risks. They are "
+            "corrected to the Kaplan-Meier risk of all tests.",
+        )
+    # Survey weights are read in the database, so only the table can say whether they changed.
+    unread = records.table.parts if study.survey else None
     return Prepared(
+        training=training,
         cohort=cohort,
+        sampling=sampling,
+        embedded_rows=[p for n, p in lists.items() if bases[n].model.card.holds_patient_rows],
         wide_inputs=wide_inputs,
         bases=bases,
         champion=champion,
         outcome_columns=[n for each in own for n, c in each.columns.items() if c.outcome],
         synthetic=workspace.settings.synthetic or any(batch.synthetic for batch in batches),
         temporal_from=patterns.temporal_from,
-        digest=fingerprint(content.hexdigest(), rows_by_batch),
+        digest=fingerprint(_digest(study, cohort, bases), rows_by_batch, for_losses, unread),
     )
 
 
+def _digest(study: Study, cohort: Cohort, bases: dict[str, Base]) -> str:
+    """Of all that a version is made from, less what is there only to judge the champion."""
+    content = hashlib.sha256(cohort.counts.tobytes())
+    read = [item.name for base in bases.values() for item in base.model.card.inputs]
+    for name in (*study.definitions(), *study.describe, *read):
+        if name in cohort.columns:
+            content.update(np.nan_to_num(cohort.columns[name], nan=-1e300).tobytes())
+    for labels in cohort.labels.values():
+        content.update(labels.codes.tobytes() + repr(labels.names).encode())
+    for name, flags in cohort.flags.items():
+        content.update(flags.tobytes() if name != UNSEEN else b"")
+    for base in bases.values():
+        content.update(base.model.content)
+    return content.hexdigest()
+
+
+def _training_list(workspace: Workspace, model: str) -> Path:
+    study = model.partition("/")[0]
+    version = registry.read_state(workspace, study).in_use
+    return registry.folder_of(workspace, study, str(version)) / registry.TRAINED_ON
+
+
+def _unseen_by_bases(
+    records: Records, bases: dict[str, Base], lists: dict[str, Path], results: Results
+) -> Iterator[Step]:
+    """A model flatters the patients that it learnt from, so a combiner is not judged on them."""
+    for name, path in lists.items():
+        ((shared,),) = records.connection.execute(
+            f"select avg((seen.unit in (select {records.unit} from {records.source}))::integer) "
+            f"from {records.units_in(path)} as seen"
+        ).fetchall()
+        if shared and (shared > _NEGLIGIBLE_SHARE or bases[name].model.card.holds_patient_rows):
+            yield Step(label=f"Not used to train {name}", where=f"not {records.is_among(path)}")
+        elif shared:
+            results.note(
+                "overlap",
+                f"These patients also gave {name} up to {_NEGLIGIBLE_SHARE:.0%} of its training "
+                "records, so validated figures may be slightly too good.",
+            )
+
+
 def _champion(workspace: Workspace, study: Study) -> tuple[Base | None, Path | None]:
-    """The live model and its training list, if it predicts the same outcome."""
+    """The live model and its training list, if its outcome and its ids mean the same."""
     live = registry.live(workspace, study.name)
     if not live:
         return None, None
-    if registry.read_version(workspace, study.name, live.version).outcome != study.predicts:
+    then = stored_study(workspace, study.name, live.version)
+    if (then.predicts, then.patient, then.key[0]) != (study.predicts, study.patient, study.key[0]):
         return None, None
     model = registry.open_model(workspace, study.name)
     seen = registry.folder_of(workspace, study.name, live.version) / registry.TRAINED_ON

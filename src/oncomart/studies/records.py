@@ -61,6 +61,9 @@ class Records:
             return self.text(column)
         if not (self.is_number(column) or self.type_of(column) == "BOOLEAN"):
             raise InputError(f"{self.study.file}: {column} must be a number or a boolean")
+        if self.type_of(column).startswith(("FLOAT", "DECIMAL")):
+            # Widened directly, 4.1 becomes 4.0999999 and falls in the band below.
+            return f"cast(cast({identifier(column)} as string) as double)"
         return identifier(column)
 
     @property
@@ -87,12 +90,19 @@ class Records:
 
     @property
     def is_positive(self) -> str:
+        """Null for a value that is none of the classes, so that its patient stays pending."""
         codes = [self.study.classes.index(name) for name in self.study.positive_classes]
-        return f"({self.outcome}) in ({', '.join(map(str, codes))})"
+        return f"nullif({self.outcome}, {INVALID_OUTCOME}) in ({', '.join(map(str, codes))})"
 
-    def keep_units(self, rows: str, path: Path) -> None:
-        """Store who is in `rows`, so that a later version can be judged on other patients."""
-        database.write_parquet(self.connection, f"select {self.unit} as unit from {rows}", path)
+    def keep_units(self, rows: str, path: Path, also: Iterable[Path] = ()) -> None:
+        """Store who is in `rows` or on the lists in `also`, so that a later version can be judged
+        on other patients."""
+        lists = [f"select {self.unit} as unit from {rows}"]
+        lists += [f"select unit from {self.units_in(each)}" for each in also]
+        database.write_parquet(self.connection, " union all ".join(lists), path)
+
+    def is_among(self, path: Path) -> str:
+        return f"{self.unit} in (select seen.unit from {self.units_in(path)} as seen)"
 
     def units_in(self, path: Path) -> str:
         return read_parquet([path])

@@ -1,7 +1,5 @@
 """Trained versions of each study, and which model scores its patients."""
 
-import shutil
-from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -12,7 +10,7 @@ from oncomart.files import fingerprint, read_json, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.results import COLUMNS, Results
 from oncomart.studies.spec import load_studies
-from oncomart.tables import Part, Table, read_parquet
+from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -70,6 +68,11 @@ class State(BaseModel):
     attempt: str | None = None
     history: list[Live] = []  # the last is live
 
+    @property
+    def in_use(self) -> str | None:
+        """The live version, or else the latest."""
+        return self.history[-1].version if self.history else next(reversed(self.versions), None)
+
 
 def read_state(workspace: Workspace, study: str) -> State:
     return State.model_validate(read_json(workspace.versions / study / "state.json", {}))
@@ -108,9 +111,7 @@ def open_model(
 
     state = read_state(workspace, study)
     current = state.history[-1] if state.history else None
-    found = _chosen_version(
-        workspace, study, state, version or (current.version if current else None)
-    )
+    found = _chosen_version(workspace, study, state, version or state.in_use)
     model = model or (current.model if current else found.proposed)
     if reason := _chosen_model(study, found, model).no_lookup:
         raise InputError(f"{study}/{model} gives no probabilities. {reason}")
@@ -195,44 +196,6 @@ def result_tables(workspace: Workspace) -> dict[str, Table]:
         for schema, own in folders.items()
         for name, columns in COLUMNS.items()
     }
-
-
-def drop_versions_holding(workspace: Workspace, ids: Collection[str]) -> list[str]:
-    """Erase patients or records: delete each version with a model that keeps their rows, and take
-    them off the other versions' training lists. Returns the deleted versions."""
-    from oncomart import database
-
-    dropped = []
-    with database.connect(workspace) as connection:
-        connection.execute(
-            "create table erased as select unnest(?::varchar[]) as unit", [list(ids)]
-        )
-        for path in sorted(workspace.versions.glob(f"*/*/{TRAINED_ON}")):
-            study, version, listed = path.parts[-3], path.parts[-2], read_parquet([path])
-            if not connection.execute(
-                f"from {listed} semi join erased using (unit) limit 1"
-            ).fetchall():
-                continue
-            if not any(
-                m.holds_patient_rows
-                for m in read_version(workspace, study, version).models.values()
-            ):
-                database.write_parquet(
-                    connection, f"from {listed} anti join erased using (unit)", path
-                )
-                continue
-            state = read_state(workspace, study)
-            state.versions = [name for name in state.versions if name != version]
-            # An older model must not take over unannounced, so a live one's history goes too.
-            was_live = any(entry.version == version for entry in state.history[-1:])
-            state.history = [] if was_live else [e for e in state.history if e.version != version]
-            state.attempt = None
-            write_state(workspace, study, state)
-            for file in path.parent.glob("*.onnx"):  # first, as the list is what finds them again
-                file.unlink()
-            shutil.rmtree(path.parent)
-            dropped.append(f"{study} {version}")
-    return dropped
 
 
 def _chosen_version(workspace: Workspace, study: str, state: State, name: str | None) -> Version:

@@ -10,9 +10,10 @@ from oncomart.studies.comparisons import report_comparisons
 from oncomart.studies.decisions import threshold_grid
 from oncomart.studies.effects import report_effects
 from oncomart.studies.paper_tools import report_paper_tools
+from oncomart.studies.patterns_query import SITE
 from oncomart.studies.results import Results
 from oncomart.studies.screening import report_screening
-from oncomart.studies.validation import Validated, Validator
+from oncomart.studies.validation import MOST_SITES, Validated, Validator
 
 
 def report_models(results: Results, validator: Validator, models: list[Validated]) -> None:
@@ -22,6 +23,11 @@ def report_models(results: Results, validator: Validator, models: list[Validated
     for model in models:
         common &= model.candidate.rows | bool(model.candidate.recipe.only)
     groups = dict(evaluation.subgroups(cohort, common))
+    for key, labels in cohort.labels.items():
+        if (key == SITE or key.startswith("subgroup.")) and len(labels.names) > MOST_SITES:
+            name = key.removeprefix("subgroup.")
+            message = f"{name} has over {MOST_SITES} values, so no figures are given for each."
+            results.note("too_many_groups", message)
     grid = threshold_grid(study.prevalence or cohort.share_of_events)
 
     with bootstrap.running(

@@ -63,7 +63,8 @@ _TABLES = {
     "screening": "model rule label setting cutoff:x is_reconstruction:b "
     f"{_CELLS} {_with_limits('sensitivity', 'specificity', 'ppv', 'lead_time_days')} "
     "cancers:n cancers_found:n reason",
-    "screening_stages": "model rule setting stage cancers:n cancers_found:n",
+    "screening_stages": "model rule setting stage cancers:n cancers_found:n "
+    f"{_with_limits('share_found')}",
     "screening_settings": "model marker_cutoff:x velocity_cutoff:x specificity:x "
     "probability_cutoff:x baseline_mu:x baseline_tau2:x baseline_sigma2:x baseline_z:x",
     "live": "model status threshold:x challenger_version",

@@ -25,12 +25,19 @@ class Sampling:
     odds_factor: float | None = 1.0
 
     @classmethod
-    def of(cls, study: Study, share_of_events: float) -> "Sampling":
+    def of(cls, study: Study, share_of_events: float, for_losses: float = 1.0) -> "Sampling":
+        """`for_losses` is the odds factor that allows for follow-up cut short."""
         if study.prevalence:
             return cls(True, float(np.exp(shift_to_prevalence(share_of_events, study.prevalence))))
         if study.enriched_above and share_of_events > study.enriched_above:
             return cls(True, None)
-        return cls()
+        return cls(for_losses != 1, for_losses)
+
+    def prevalence(self, share_of_events: float) -> float | None:
+        """The one that risks are corrected to, if they are."""
+        if not (self.enriched and self.odds_factor):
+            return None
+        return round(float(times_odds(np.asarray(share_of_events), self.odds_factor)), 12)
 
     @property
     def factor(self) -> float:

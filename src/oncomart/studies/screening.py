@@ -6,6 +6,7 @@ import numpy as np
 
 from oncomart.stats.inference import wald_interval
 from oncomart.stats.screening import Baseline, fit_baseline
+from oncomart.stats.thresholds import proportion
 from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable
 from oncomart.studies import marker_rules
 from oncomart.studies.cohort import Cohort
@@ -120,7 +121,9 @@ def _report(results: Results, sample: Sample, decision: _Decision, rule: str) ->
             name = (*stage.names, "unknown")[stage.codes[pattern]] if stage else ""
             by_stage.setdefault(name, []).append(lead is not None)
         for name, each in sorted(by_stage.items()):
-            results.add("screening_stages", stage=name, cancers=len(each), cancers_found=sum(each))
+            share = with_limits("share_found", proportion(sum(each), len(each)))
+            counts = {"cancers": len(each), "cancers_found": sum(each)}
+            results.add("screening_stages", stage=name, **counts, **share)
     results.add(
         "screening",
         label=_LABELS[rule],

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
+from oncomart.learn.card import OUTPUTS
 from oncomart.learn.spec import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step, Text
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -27,6 +28,8 @@ class Outcome(Document):
     positive: Text | None = None
     # What a model's output is called. Not every outcome is a risk.
     probability_label: str = "Risk"
+    # A boolean column: only where it is true can the outcome be missing, as with a cancer's grade.
+    graded_among: str | None = None
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -183,6 +186,8 @@ class Study(Document):
                 raise ValueError(f"model {name} has no predictors")
         if self.outcome.column in self.definitions():
             raise ValueError("the outcome cannot also be a predictor")
+        if taken := sorted(OUTPUTS & self.definitions().keys()):
+            raise ValueError(f"{taken[0]} names an output of every model: rename that column")
         if self.maturity_days and not self.date:
             raise ValueError("maturity_days needs a date column")
         if self.validation.temporal_from and not self.date:
@@ -216,6 +221,13 @@ def load_study(workspace: Workspace, name: str) -> Study:
         unknown = f"No study is named {name}. Choose from: {', '.join(studies)}."
         raise InputError(problems.get(name, unknown))
     return studies[name]
+
+
+def stored_study(workspace: Workspace, study: str, version: str | None = None) -> Study:
+    """The definition that a version was trained on; by default, the last that was tried."""
+    file = last_trained_file(workspace, study)
+    file = file.parent / version / file.name if version else file
+    return load_document(file, Study, name=study, file=file)
 
 
 def last_trained_file(workspace: Workspace, study: str) -> Path:

@@ -81,9 +81,8 @@ class Store:
             learner = fitted.learner
             row = {"settings": json.dumps(learner.chosen), "bounds": learner.bounds}
         holds_rows = _holds_patient_rows(fitted)
-        events = checks.check_events(
-            candidate.counts(cohort, model.training), candidate.classes, parameters
-        )
+        totals, units = checks.count_patients(cohort, candidate.counts(cohort, model.training))
+        events = checks.check_events(totals, units, candidate.classes, parameters)
         leakage = checks.check_leakage(study.predictors_of(recipe), self.leaks)
         record = ModelRecord(
             auc=attempt(lambda: auc(*self.validator.sample(model).merged))[0],
@@ -106,6 +105,8 @@ class Store:
             record.no_scoring = (
                 f"Scores are of {study.positive_name} alone, which takes a binary model."
             )
+        elif totals.min() < checks.FEWEST_TO_SCORE:
+            record.no_scoring = f"Scoring takes {checks.FEWEST_TO_SCORE} {units} in each class."
 
         factor = sampling.odds_factor or 1.0
         card = Card(
@@ -116,7 +117,7 @@ class Store:
             factors=tuple(item.name for item in fitted.inputs)
             if isinstance(fitted, Logistic)
             else (),
-            threshold=model.threshold,
+            threshold=model.threshold if scores_outcome else None,
             probability_label=study.outcome.probability_label,
             notes=tuple(record.failed_checks),
             synthetic=self.version.synthetic,

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Literal
 
 from oncomart import __version__
+from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, write_bytes, write_json
 from oncomart.progress import note
@@ -50,7 +51,9 @@ def train(
                 outcomes.append(_train(workspace, study, marts, retrain, as_of or date.today()))
             except OncomartError as error:
                 outcomes.append(Outcome(study.name, "failed", str(error), error.exit_code == 2))
-            except (ArithmeticError, LookupError, ValueError) as error:
+            except (OSError, MemoryError):
+                raise  # the machine is at fault, and not this study
+            except Exception as error:
                 # Its own message might quote a patient's value.
                 place = traceback.extract_tb(error.__traceback__)[-1]
                 fault = f"{type(error).__name__} in {place.name}, line {place.lineno}"
@@ -111,6 +114,7 @@ def _attempt(workspace: Workspace, study: Study, marts: Mapping[str, Table], as_
         __version__,
         study.definition,
         [table.model_dump() for table in tables],
+        [file.read_text() for file in equation_files(workspace.published).values()],
         [base.model_dump(include={"versions", "history"}) for base in bases],
         as_of if study.maturity_days and has_rows else None,
     )

@@ -25,6 +25,10 @@ TRAINED_ON_WITHDRAWN = (
     "The live model was trained on a batch that has since been withdrawn or loaded differently. "
     "Run `oncomart refresh --retrain`, and promote the new version."
 )
+OUTGROWN = (
+    "The live model failed a check, and twice as many outcomes are known now. "
+    "Run `oncomart refresh --retrain`, and promote the new version."
+)
 _SPANS = {"recent": "in the latest quarters", "all": "since it went live"}
 
 

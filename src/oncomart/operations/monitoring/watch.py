@@ -34,6 +34,11 @@ def watch(
     drifted = Table(columns=drift.COLUMNS)
     trained_on = _recorded(draft, study, "source_batch_id", "batches") if live else []
     withdrawn = any(b.status == "withdrawn" and b.batch_id in trained_on for b in batches)
+    version = live and registry.read_version(draft.workspace, study.name, live.version)
+    outgrown = False
+    if live and version and version.models[live.model].failed_checks:
+        [(known,)] = draft.fetch(f"select count(outcome) from {draft.rows(scores)}")
+        outgrown = known >= 2 * version.n
     if live and scores.parts:
         try:
             drifted = _drift(draft, study, live, scores, batches, trained_on)
@@ -46,15 +51,16 @@ def watch(
             yield {"kind": "failure", "message": message}
         if withdrawn:
             yield {"kind": "training_data", "message": alerts.TRAINED_ON_WITHDRAWN}
-        if live and fared.parts:
-            version = registry.read_version(draft.workspace, study.name, live.version)
+        if outgrown:
+            yield {"kind": "training_data", "message": alerts.OUTGROWN}
+        if live and version and fared.parts:
             yield from alerts.performance_alerts(draft, fared, live, version.models[live.model].auc)
         if drifted.parts:
             yield from alerts.drift_alerts(draft, drifted)
 
     found = draft.derive(
         f"alerts/{study.name}",
-        [fared, drifted, live, failure, withdrawn],
+        [fared, drifted, live, failure, withdrawn, outgrown],
         lambda: draft.write_records(
             alerts.COLUMNS, [{"study": study.name, **f} for f in findings()]
         ),

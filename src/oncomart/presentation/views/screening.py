@@ -87,4 +87,5 @@ def _stages(findings: Findings, rules: Rows, stages: Rows) -> list[Block]:
 def _found(row: Row) -> str:
     if row.get("cancers") is None:
         return numbers.ABSENT
-    return f"{count(row['cancers_found'])} of {count(row['cancers'])}"
+    found = f"{count(row['cancers_found'])} of {count(row['cancers'])}"
+    return f"{found}: {estimate(row, 'share_found', percent)}" if "share_found" in row else found
