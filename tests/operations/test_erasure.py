@@ -94,7 +94,7 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
 
     own = "inbox/prostate_biopsies/own.csv"
     assert files_with_the_patient(workspace) == [own]
-    assert str(workspace.root / own) in done.stdout and "neighbours v1" in done.stdout
+    assert str(workspace.root / own) in done.stdout and "neighbours/near (v1)" in done.stdout
     assert PATIENT not in done.stdout + done.stderr
     assert [entry.id for entry in kept_releases(workspace)] == [current_release_id(workspace)]
     assert current_release_id(workspace) != reader.id
