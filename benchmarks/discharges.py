@@ -7,7 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.harness import Measurement, Timing, in_sequence, time_command, time_oncomart
+from benchmarks.harness import Measurement, Timing, time_command, time_oncomart
+from oncomart.intake.inbox import QUIET_SECONDS
 
 ROWS = 12_004_120
 MOST_ROWS_FOR_PEERS = 15_000_000  # they hold every row in memory
@@ -20,13 +21,10 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     task = f"{rows:,} discharges, file to release"
     root = scratch / "workspace"
     whole = _to_release(root, file, only_logistic=False)
+    if rows > MOST_ROWS_FOR_PEERS:
+        return [Measurement(f"{task}: whole study", whole)]
     shutil.rmtree(root)
     logistic = _to_release(root, file, only_logistic=True)
-    if rows > MOST_ROWS_FOR_PEERS:
-        return [
-            Measurement(f"{task}: logistic model", logistic),
-            Measurement(f"{task}: whole study", whole),
-        ]
 
     mart, fit, area = _fit_from_mart(root)
     peers = {}
@@ -72,8 +70,9 @@ def _to_release(root: Path, file: Path, *, only_logistic: bool) -> Timing:
             study = yaml.safe_load(path.read_text())
             study |= {"models": {"logistic": {}}, "survey": None}
             path.write_text(yaml.safe_dump(study, sort_keys=False))
-    ingest = time_oncomart("ingest", "discharges", file, "-w", root)
-    return in_sequence(ingest, time_oncomart("refresh", "-w", root))
+    (root / "inbox" / "discharges" / file.name).hardlink_to(file)
+    time.sleep(QUIET_SECONDS)  # or the refresh would wait to see if the file still grows
+    return time_oncomart("refresh", "-w", root)
 
 
 def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:

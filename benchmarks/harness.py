@@ -46,7 +46,3 @@ def time_call(work: Callable[[], object]) -> Timing:
     started = time.perf_counter()
     work()
     return Timing(time.perf_counter() - started)
-
-
-def in_sequence(*timings: Timing) -> Timing:
-    return Timing(sum(t.seconds for t in timings), max(t.peak_mb or 0 for t in timings) or None)

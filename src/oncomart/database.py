@@ -14,6 +14,11 @@ from oncomart.workspace import Workspace
 Connection = duckdb.DuckDBPyConnection
 DatabaseError = duckdb.Error
 
+# Giving up early on the dictionary of a column of ids or measurements saves time.
+_PARQUET = (
+    "format parquet, use_tmp_file false, dictionary_size_limit 4096, write_bloom_filter false"
+)
+
 
 def connect(
     workspace: Workspace | None = None, *, file: Path | None = None, read_only: bool = False
@@ -48,5 +53,5 @@ def columns_of(connection: Connection, query: str) -> dict[str, str]:
 def write_parquet(connection: Connection, query: str, path: Path) -> int:
     """Write a query's rows as one whole file, and return their number."""
     with replacing(path) as scratch:
-        copy = f"copy ({query}) to {literal(scratch)} (format parquet, use_tmp_file false)"
+        copy = f"copy ({query}) to {literal(scratch)} ({_PARQUET})"
         return connection.execute(copy).fetchall()[0][0]

@@ -164,9 +164,14 @@
 {% endmacro %}
 
 
-{# True for each row whose key repeats, and for the odd other one: hashes are cheap to group. #}
+{# True for each row whose key repeats, and for the odd other one: hashes are cheap to sort. #}
 {% macro may_repeat(key, relation) -%}
     hash({{ key }}) in (
+        {%- if target.type == 'spark' %}
         select hash({{ key }}) from {{ relation }} group by 1 having count(*) > 1
+        {%- else %}
+        select digest from (select hash({{ key }}) as digest from {{ relation }}) as digests
+        qualify digest = lag(digest) over (order by digest)
+        {%- endif %}
     )
 {%- endmacro %}

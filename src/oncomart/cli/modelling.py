@@ -193,13 +193,14 @@ def _marts(workspace: "Workspace") -> dict[str, "Table"]:
 def _find_model(name: str, folder: Path) -> tuple["StoredModel", list[str]]:
     """The model, and the predictors of its study, which selection may have dropped."""
     from oncomart.assets import equation_files
-    from oncomart.learn.published import compile_equation, load_equation
     from oncomart.workspace import SETTINGS_FILE
 
     study, _, model = name.partition("/")
     workspace = open_workspace(folder) if model or (folder / SETTINGS_FILE).exists() else None
     equations = equation_files(workspace.published if workspace else None)
     if name in equations:
+        from oncomart.learn.published import compile_equation, load_equation
+
         return compile_equation(load_equation(equations[name])), []
     if workspace is None:
         raise InputError(

@@ -12,10 +12,10 @@ from oncomart.intake.measures import Measure
 
 def warm_up() -> None:
     """Start Great Expectations' slow import, so that it overlaps the reading of a large file."""
-    threading.Thread(target=_great_expectations).start()
+    threading.Thread(target=great_expectations).start()
 
 
-def _great_expectations() -> ModuleType:
+def great_expectations() -> ModuleType:
     with without_spark():
         return importlib.import_module("great_expectations")
 
@@ -47,7 +47,7 @@ def _validate(measures: Sequence[Measure]) -> dict[str, bool]:
     """The profile is one row with a column for each measure; the suite has its bounds."""
     import pandas as pd
 
-    gx = _great_expectations()
+    gx = great_expectations()
     base = gx.data_context.types.base
     context = gx.get_context(
         project_config=base.DataContextConfig(

@@ -41,7 +41,7 @@ def open_delimited(
 
 
 def _find_shape(file: DataFile, separator: str | None, names: Sequence[str] | None) -> Shape:
-    head = next(line_blocks(file, _HEAD_CHARACTERS), (1, b""))[1].decode()
+    head = next((lines.text for lines in line_blocks(file, _HEAD_CHARACTERS)), b"").decode()
     lines = io.StringIO(head, newline="\n").readlines()
     if not head.strip():
         raise InputError(f"{file.name}: the file is empty")

@@ -51,8 +51,11 @@ class _Arrival:
         return fingerprint(__version__, self.rules, stamps)
 
 
-def load_inbox(workspace: Workspace) -> InboxReport:
-    """Files stay where they are. They load in order of modification time, then of name."""
+def load_inbox(workspace: Workspace, on_news: Callable[[], None] = lambda: None) -> InboxReport:
+    """Files stay where they are. They load in order of modification time, then of name.
+
+    `on_news` is called first if there are any to load.
+    """
     report = InboxReport()
     state_path = workspace.data / "inbox.json"
     with workspace.writing():
@@ -68,6 +71,8 @@ def load_inbox(workspace: Workspace) -> InboxReport:
                 seen[name] = entry
             else:
                 new[name] = arrival, state
+        if new:
+            on_news()
         _wait_for_quiet([path for arrival, _ in new.values() for path in arrival.data_files])
         for name, (arrival, state) in new.items():
             if entry := _load(workspace, arrival, state):

@@ -1,7 +1,9 @@
 """Loading a user's files as batches, each only once."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
 
 from oncomart.contracts.contract import Contract, load_contract
@@ -12,6 +14,8 @@ from oncomart.intake.log import Batch, Check, read_log, with_batch, write_log
 from oncomart.intake.wording import announce, other_readings
 from oncomart.progress import note
 from oncomart.workspace import Workspace
+
+_SLOW_TO_HASH_BYTES = 500_000_000  # long enough to load the libraries meanwhile
 
 
 def ingest(
@@ -36,8 +40,13 @@ def ingest(
     with workspace.writing(), data_members(path, workspace.data) as found:
         for member in found:
             try:
-                delivery = deliver(member, mapping, layout, sheet=sheet, encoding=encoding)
-                batches.append(_load_once(workspace, contract, delivery, unattended))
+                with ThreadPoolExecutor(1) as hashing:
+                    options = {"sheet": sheet, "encoding": encoding}
+                    delivered = hashing.submit(deliver, member, mapping, layout, **options)
+                    if member.path.stat().st_size > _SLOW_TO_HASH_BYTES:
+                        import_module("oncomart.intake.batching")
+                        import_module("oncomart.intake.checks").great_expectations()
+                batches.append(_load_once(workspace, contract, delivered.result(), unattended))
             except InputError as error:
                 refusals.append(str(error))
     if refusals:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from oncomart.intake import grid
 from oncomart.intake.limits import MAX_LINE_CHARACTERS
 from oncomart.intake.stream import DataFile
-from oncomart.intake.text import line_blocks, line_offsets
+from oncomart.intake.text import Lines, line_blocks
 
 _BAD_QUOTE = "a quotation mark is not closed, or text follows it"
 
@@ -66,19 +66,19 @@ def record_blocks(file: DataFile, shape: Shape) -> Iterator[Records]:
     current = next(blocks, None)
     while current:
         following = next(blocks, None)
-        block = _Block(*current, shape, is_last=following is None)
+        block = _Block(current, shape, is_last=following is None)
         yield block.records()
         if following and (rest := block.unfinished):
-            following = following[0] - rest.count(b"\n"), rest + following[1]
+            following = Lines.of(following.first - rest.count(b"\n"), rest + following.text)
         current = following
 
 
 class _Block:
-    def __init__(self, first_line: int, text: bytes, shape: Shape, *, is_last: bool) -> None:
-        self._text, self._shape, self._is_last = text, shape, is_last
-        self._offsets = line_offsets(text)
+    def __init__(self, lines: Lines, shape: Shape, *, is_last: bool) -> None:
+        first_line, self._text, self._offsets = lines
+        self._shape, self._is_last = shape, is_last
         count = len(self._offsets) - 1
-        buffers = pa.py_buffer(self._offsets), pa.py_buffer(text)
+        buffers = pa.py_buffer(self._offsets), pa.py_buffer(self._text)
         self._lines = pa.StringArray.from_buffers(count, *buffers)
         self._numbers = np.arange(first_line, first_line + count)
         self._kept = self._numbers >= shape.first_line

@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -13,14 +13,25 @@ from oncomart.errors import InputError
 from oncomart.intake.limits import MAX_LINE_CHARACTERS, check_expansion
 from oncomart.intake.stream import DataFile
 
-BLOCK_CHARACTERS = 16_000_000
+BLOCK_CHARACTERS = 32_000_000
 BLOCK_LINES = 400_000
 _SAMPLE_BYTES = 4_000_000
 _DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
-def line_blocks(file: DataFile, size: int | None = None) -> Iterator[tuple[int, bytes]]:
-    """Each block with the number of its first line. Every line ends in a line feed."""
+class Lines(NamedTuple):
+    first: int  # the number of the first line
+    text: bytes
+    offsets: np.ndarray  # where each line starts, and then where the last one ends
+
+    @classmethod
+    def of(cls, first: int, text: bytes) -> "Lines":
+        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+        return cls(first, text, np.concatenate([[0], ends]).astype(np.int32))
+
+
+def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
+    """Every line ends in a line feed."""
     line = 1
     try:
         with file.path.open("rb") as packed:
@@ -34,11 +45,12 @@ def line_blocks(file: DataFile, size: int | None = None) -> Iterator[tuple[int, 
                 block = piece.removeprefix("\ufeff").encode()
                 if not block.endswith(b"\n"):
                     block += b"\n"
-                offsets = line_offsets(block)
+                offsets = Lines.of(line, block).offsets
                 _check_lengths(file, line, offsets)
                 for first in range(0, len(offsets) - 1, BLOCK_LINES):
                     last = min(first + BLOCK_LINES, len(offsets) - 1)
-                    yield line + first, block[offsets[first] : offsets[last]]
+                    own = offsets[first : last + 1]
+                    yield Lines(line + first, block[own[0] : own[-1]], own - own[0])
                 line += len(offsets) - 1
     except LookupError:
         raise InputError(f"{file.name}: no text encoding is named {file.encoding}") from None
@@ -49,12 +61,6 @@ def line_blocks(file: DataFile, size: int | None = None) -> Iterator[tuple[int, 
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise InputError(f"{file.name}: the gzip file is damaged or cut short") from None
-
-
-def line_offsets(block: bytes) -> np.ndarray:
-    """Where each line starts, and then where the last one ends."""
-    ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
-    return np.concatenate([[0], ends]).astype(np.int32)
 
 
 def _detect(file: DataFile, content: Any) -> str:

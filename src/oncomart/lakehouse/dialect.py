@@ -11,7 +11,6 @@ _MD5_LOWER = (
     "'$8$7$6$5$4$3$2$1'), 16, 10) as decimal(20, 0))"
 )
 _FUNCTIONS = {
-    "md5_number_lower": _MD5_LOWER,
     "hash": "(xxhash64(:x) & 9223372036854775807)",
     "fsum": "sum(:x)",
 }
@@ -26,6 +25,8 @@ def to_spark(sql: str, prefix: str) -> str:
     def translate(node: exp.Expr) -> exp.Expr:
         if isinstance(node, exp.Table) and node.db == "marts":
             node.set("db", exp.to_identifier(f"{prefix}_marts"))
+        elif isinstance(node, exp.Cast) and _is_md5(node.this):
+            return _fill(_MD5_LOWER, x=node.this.this.expressions[0])
         elif isinstance(node, exp.Anonymous) and node.name.lower() in _FUNCTIONS:
             return _fill(_FUNCTIONS[node.name.lower()], x=node.expressions[0])
         elif isinstance(node, exp.PercentileDisc):
@@ -38,6 +39,11 @@ def to_spark(sql: str, prefix: str) -> str:
     except sqlglot.errors.SqlglotError as error:
         cause = str(error).split("\n")[0]
         raise InputError(f"A study's SQL cannot be put into Spark's dialect: {cause}") from None
+
+
+def _is_md5(node: exp.Expr) -> bool:
+    """The form that `records.hashed` writes."""
+    return isinstance(node, exp.BitwiseRightShift) and node.this.name.lower() == "md5_number"
 
 
 def _fill(template: str, **parts: exp.Expr) -> exp.Expr:

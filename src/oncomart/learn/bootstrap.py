@@ -1,5 +1,6 @@
 """Harrell's optimism bootstrap: the whole recipe is repeated on each draw."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from oncomart.stats.calibration import brier, calibration_slope
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
-_DRAWS_A_TASK = 100
+_DRAWS_A_TASK, _TRIAL_DRAWS = 100, 3
+_SECONDS_WORTH_WORKERS = 1.5  # they take most of a second to start
 
 METRICS = ("auc", "brier", "calibration_slope")
 
@@ -116,8 +118,16 @@ def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Op
             mean = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan) if gaps else None
             yield None if mean is None else Optimism(mean, draws, draws - len(gaps))
 
-    with started(tasks, worth_it=draws > _DRAWS_A_TASK) as done:
+    with started(tasks, worth_it=_seconds(bootstraps, draws) > _SECONDS_WORTH_WORKERS) as done:
         yield results(done)
+
+
+def _seconds(bootstraps: Sequence[Bootstrap], draws: int) -> float:
+    """How long one core would take, judged from a few draws."""
+    begun = time.perf_counter()
+    for each in bootstraps:
+        each.gaps(range(min(draws, _TRIAL_DRAWS)))
+    return (time.perf_counter() - begun) * draws / _TRIAL_DRAWS
 
 
 def _figures(risk: Floats, sides: Floats, slope: float | None = None) -> Floats:

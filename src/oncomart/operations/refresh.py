@@ -3,11 +3,11 @@
 import subprocess
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from datetime import date
 
 from oncomart.errors import InputError, OncomartError
-from oncomart.intake.inbox import load_inbox
+from oncomart.intake.inbox import InboxReport, load_inbox
 from oncomart.operations import Stage
 from oncomart.operations.erasure import finish_erasure
 from oncomart.operations.permissions import secure
@@ -18,9 +18,10 @@ from oncomart.operations.status import held_message
 from oncomart.release.catalogue import read_index
 from oncomart.scoring.batch import failures, score
 from oncomart.studies.spec import load_studies
-from oncomart.studies.training import train
+from oncomart.studies.training import train, warming_up
 from oncomart.tables import Table
 from oncomart.warehouse.build import build
+from oncomart.warehouse.process import DbtProcess
 from oncomart.workspace import Workspace
 
 ON_FAILURE_SECONDS = 300
@@ -72,12 +73,15 @@ def _last_date(workspace: Workspace) -> date:
 
 
 def _run_stages(workspace: Workspace, run: Run, stages: Collection[str], retrain: bool) -> None:
-    if "inbox" in stages:
-        with _stage(run, "inbox", fatal=False):
-            _load_inbox(workspace, run)
-    if set(stages) - {"inbox"} and run.status != "failed":
-        with _stage(run, "build"):
-            marts = _build(workspace)
+    builds = bool(set(stages) - {"inbox"})
+    with closing(DbtProcess(workspace)) as dbt:
+        if "inbox" in stages:
+            with _stage(run, "inbox", fatal=False):
+                _record_inbox(run, load_inbox(workspace, dbt.start if builds else lambda: None))
+        if builds and run.status != "failed":
+            trains = warming_up(workspace, retrain=retrain) if "train" in stages else nullcontext()
+            with _stage(run, "build"), trains:
+                marts = _build(workspace, dbt)
     if "train" in stages and run.status != "failed":
         with _stage(run, "train", fatal=False):
             _train(workspace, run, marts, retrain)
@@ -95,8 +99,7 @@ def _run_stages(workspace: Workspace, run: Run, stages: Collection[str], retrain
         run.status = "partial" if run.problems else "ok"
 
 
-def _load_inbox(workspace: Workspace, run: Run) -> None:
-    report = load_inbox(workspace)
+def _record_inbox(run: Run, report: InboxReport) -> None:
     run.waiting = list(report.waiting)
     for refusal in report.refused:
         run.add_problem("inbox", InputError(refusal))
@@ -109,10 +112,11 @@ def _load_inbox(workspace: Workspace, run: Run) -> None:
             run.rows_loaded += batch.rows_loaded
 
 
-def _build(workspace: Workspace) -> dict[str, Table]:
+def _build(workspace: Workspace, dbt: DbtProcess | None = None) -> dict[str, Table]:
     return build(
         workspace,
         {study.table.removeprefix("marts.") for study in load_studies(workspace).values()},
+        dbt,
     )
 
 

@@ -117,9 +117,9 @@ def average_precision(score: Floats, events: Counts, nonevents: Counts) -> float
 
 def _placements(score: Floats, events: Counts, nonevents: Counts) -> tuple[float, Floats, Floats]:
     """The AUC, and how far from it an event and a non-event of each pattern are placed."""
-    area = auc(score, events, nonevents)
-    _, rank = np.unique(score, return_inverse=True)
+    distinct, rank = np.unique(score, return_inverse=True)
     at_true, at_false = np.bincount(rank, events), np.bincount(rank, nonevents)
+    area = auc(distinct, at_true, at_false)
     beaten = (np.cumsum(at_false) - at_false / 2) / at_false.sum()
     beating = (at_true.sum() - np.cumsum(at_true) + at_true / 2) / at_true.sum()
     return area, beaten[rank] - area, beating[rank] - area

@@ -1,6 +1,7 @@
 """One training run of a study: from its mart to ONNX files and results."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
 
@@ -67,11 +68,18 @@ class Analysis:
         training = prepared.training
         study, results, cohort = self.study, self.results, prepared.cohort
         note(f"{study.name}: training on {cohort.count.sum():,.0f} records ...")
-        report_descriptives(results, cohort, dict.fromkeys([*study.definitions(), *study.describe]))
-        report_detection_rates(results, study, cohort, prepared.sampling)
         validator = Validator(study, cohort, prepared.sampling)
-        models = self._fit_all(validator, prepared)
-        report_models(results, validator, models)
+        with ThreadPoolExecutor(1) as database:  # which has nothing else to do meanwhile
+            listed = self.folder / registry.TRAINED_ON
+            kept = database.submit(
+                training.records.keep_units, training.rows, listed, prepared.embedded_rows
+            )
+            described = dict.fromkeys([*study.definitions(), *study.describe])
+            report_descriptives(results, cohort, described)
+            report_detection_rates(results, study, cohort, prepared.sampling)
+            models = self._fit_all(validator, prepared)
+            report_models(results, validator, models)
+        kept.result()
         binary_on_everyone = [
             (model.candidate, model.fitted)
             for model in models
@@ -84,8 +92,6 @@ class Analysis:
                 results, training, study.survey, cohort, prepared.wide_inputs, binary_on_everyone
             )
         self._choose(validator, models, prepared)
-        listed = self.folder / registry.TRAINED_ON
-        training.records.keep_units(training.rows, listed, also=prepared.embedded_rows)
 
     def _fit_all(self, validator: Validator, prepared: Prepared) -> list[Validated]:
         study, cohort = self.study, prepared.cohort

@@ -11,7 +11,7 @@ import pyarrow as pa
 from oncomart.errors import InputError
 from oncomart.learn.spec import Step
 from oncomart.studies.cohort import MANY_HOSPITALS
-from oncomart.studies.records import INVALID_OUTCOME, Records, first_unmet, holds
+from oncomart.studies.records import INVALID_OUTCOME, Records, first_unmet, hashed, holds
 from oncomart.studies.spec import BUCKETS
 from oncomart.tables import identifier, literal
 
@@ -89,7 +89,7 @@ class TrainingRows:
         if not shares:
             return []
         key = ", ".join([f"'{study.validation.seed}:grade'", *map(records.text, study.key)])
-        draw = f"md5_number_lower(concat_ws(':', {key})) % 1000000 / 1000000"
+        draw = hashed(f"concat_ws(':', {key})") + " % 1000000 / 1000000"
         where = f"{identifier(among)} or {draw} < case {site} {' '.join(shares)} else 1 end"
         return [Step(label=f"Others reduced by the share of {among} that is ungraded", where=where)]
 
@@ -125,7 +125,7 @@ class TrainingRows:
     ) -> Patterns:
         records, study = self.records, self.records.study
         patients, rows_a_patient, temporal_from = self._spread()
-        seeded = f"md5_number_lower('{study.validation.seed}:' || {records.unit})"
+        seeded = hashed(f"'{study.validation.seed}:' || {records.unit}")
         columns = {f"input.{name}": records.value(name, as_text=False) for name in numbers}
         columns |= {f"input.{name}": records.value(name, as_text=True) for name in texts}
         labels = {SITE: study.site, SEVERITY: study.severity}

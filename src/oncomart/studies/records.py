@@ -136,6 +136,11 @@ def holds(condition: str) -> str:
     return f"coalesce(({condition}\n), false)"
 
 
+def hashed(text: str) -> str:
+    """A whole number that is the same on every engine: 64 bits of the text's MD5."""
+    return f"cast(md5_number({text}) >> 64 as ubigint)"  # md5_number_lower is four times as slow
+
+
 def first_unmet(conditions: Iterable[str]) -> str:
     """The position of the first condition that a row fails; null if it meets them all."""
     cases = [f"when not {holds(each)} then {step}" for step, each in enumerate(conditions)]

@@ -67,7 +67,7 @@ def warming_up(workspace: Workspace, *, retrain: bool) -> Iterator[None]:
     is_new = any(
         not registry.read_state(workspace, p.stem).attempt for p in workspace.studies.glob("*.yml")
     )
-    modules = ["oncomart.studies.analysis", "skl2onnx"] if retrain or is_new else []
+    modules = ["oncomart.studies.analysis", "skl2onnx", "pandas"] if retrain or is_new else []
     with ThreadPoolExecutor(1) as loader:
         loader.map(import_module, modules)
         yield

@@ -1,15 +1,13 @@
 """Bringing the marts up to date with the accepted batches and the dbt project."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
 from collections.abc import Collection
+from contextlib import closing
 
-from oncomart.errors import InputError, OncomartError
+from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.tables import Table
+from oncomart.warehouse.process import DbtProcess
 from oncomart.warehouse.project import dbt_output, project_digest, vendor_shipped_package
 from oncomart.warehouse.state import (
     State,
@@ -22,10 +20,13 @@ from oncomart.warehouse.state import (
 from oncomart.workspace import Workspace
 
 
-def build(workspace: Workspace, wanted: Collection[str] = ()) -> dict[str, Table]:
+def build(
+    workspace: Workspace, wanted: Collection[str] = (), dbt: DbtProcess | None = None
+) -> dict[str, Table]:
     """`marts.<name>` for each mart, each seed, and each other model named in `wanted`.
 
     dbt starts only if a batch or the project changed, and builds only what depends on that.
+    The caller may pass one that it has already started.
     """
     project = workspace.dbt_project
     if not (project / "dbt_project.yml").is_file():
@@ -40,7 +41,8 @@ def build(workspace: Workspace, wanted: Collection[str] = ()) -> dict[str, Table
         state = read_state(workspace)
         intact = all(is_intact(workspace, table) for table in state.tables().values())
         if state.inputs != inputs(state) or not intact:
-            state = _run_dbt(workspace, wanted)
+            with closing(dbt or DbtProcess(workspace)) as process:
+                state = process.build(wanted)
             state.inputs = inputs(state)
             write_state(workspace, state)
         return state.tables()
@@ -59,43 +61,3 @@ def reset(workspace: Workspace) -> None:
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
-
-
-def _run_dbt(workspace: Workspace, wanted: Collection[str]) -> State:
-    (workspace.data / "marts").mkdir(exist_ok=True)
-    work_folder(workspace).mkdir(exist_ok=True)
-    # dbt's own variables, such as DBT_EMPTY, would change what a refresh builds.
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("DBT_") or name.startswith("DBT_ENV_")
-    }
-    environment["ONCOMART_DBT_MEMORY_LIMIT"] = f"{workspace.settings.memory_limit_mb}MB"
-    request = {"workspace": str(workspace.root), "wanted": sorted(wanted)}
-    try:
-        with subprocess.Popen(
-            [sys.executable, "-P", "-m", "oncomart.warehouse.runner"],
-            cwd=workspace.dbt_project,
-            env=environment,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ) as process:
-            assert process.stdin and process.stdout
-            # The runner stops when its input closes, so that stays open until it has answered.
-            process.stdin.write(json.dumps(request).encode() + b"\n")
-            process.stdin.flush()
-            line = process.stdout.readline()
-    finally:
-        shutil.rmtree(work_folder(workspace) / "spill", ignore_errors=True)
-
-    if not line.endswith(b"\n"):
-        raise OncomartError(
-            f"dbt stopped early, with status {process.returncode}. Run the command again, or "
-            "`dbt build` in dbt_project/ to see why."
-        )
-    answer = json.loads(line)
-    if "error" in answer:
-        is_input = answer["exit_code"] == InputError.exit_code
-        raise (InputError if is_input else OncomartError)(answer["error"])
-    return State.model_validate(answer["state"])

@@ -1,12 +1,14 @@
-"""The subprocess that runs dbt: one line of JSON in, one out. See `build`, its only caller."""
+"""The subprocess that runs dbt: one line of JSON in, one out. `DbtProcess` is its only caller."""
 
 import gc
 import json
 import os
+import sys
 import threading
 import traceback
-from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from oncomart import database
@@ -20,12 +22,13 @@ from oncomart.warehouse.state import State, accepted_batches, read_state, work_f
 from oncomart.workspace import Workspace
 
 
-def run_dbt(workspace: Workspace, wanted: Collection[str]) -> State:
-    """Parse the project, build what is out of date, and return the new state."""
+def run_dbt(workspace: Workspace, requests: "SimpleQueue[list[str]]") -> State:
+    """Parse the project, wait for the models wanted, and build what is out of date."""
     from dbt.artifacts.resources import Hook
 
     dbt = Dbt(workspace, "refresh")
-    nodes = dbt.nodes
+    import_module("dbt.task.build")  # now, while there may be time to spare
+    nodes, wanted = dbt.nodes, requests.get()
     planner = Planner(workspace, nodes, accepted_batches(workspace), read_state(workspace))
     plan = planner.plan(wanted)
     if not plan.selected:
@@ -89,24 +92,25 @@ def _discard_outputs(workspace: Workspace, plan: Plan) -> None:
             (workspace.root / path).unlink(missing_ok=True)
 
 
-def _stop_with_parent(pipe: BinaryIO) -> None:
+def _listen(pipe: BinaryIO, requests: "SimpleQueue[list[str]]") -> None:
     """The pipe closes when oncomart dies, however it dies. An orphan must not go on writing."""
-    pipe.read()
+    for line in pipe:
+        requests.put(json.loads(line))
     os._exit(1)
 
 
 def main() -> None:
     # The pipes move off the standard streams, which an analyst's model may use.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    pipe, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     for stream in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    request = json.loads(requests.readline())
-    threading.Thread(target=_stop_with_parent, args=(requests,), daemon=True).start()
+    requests: SimpleQueue[list[str]] = SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, requests), daemon=True).start()
     # dbt makes millions of long-lived objects, and collecting among them only costs time.
     gc.disable()
     answer: dict[str, Any]
     try:
-        state = run_dbt(Workspace.open(Path(request["workspace"])), request["wanted"])
+        state = run_dbt(Workspace.open(Path(sys.argv[1])), requests)
         answer = {"state": state.model_dump()}
     except OncomartError as error:
         answer = {"error": str(error), "exit_code": error.exit_code}

@@ -22,7 +22,7 @@ from oncomart.intake.stream import (
     in_parallel,
     mark_problem,
 )
-from oncomart.intake.text import line_blocks
+from oncomart.intake.text import Lines, line_blocks
 
 FORMAT = "fixed_width"
 SAMPLE_LINES = 2_000
@@ -61,7 +61,7 @@ def open_fixed_width(file: DataFile, layout: Layout, layout_name: str) -> Stream
 
 
 def _sample(file: DataFile, layout: Layout) -> list[tuple[int, str]]:
-    for first_line, block in line_blocks(file, BLOCK_CHARACTERS):
+    for first_line, block, _ in line_blocks(file, BLOCK_CHARACTERS):
         lines = block.split(b"\n", SAMPLE_LINES + layout.skipped_lines)[:-1]
         return [
             (number, text)
@@ -71,8 +71,8 @@ def _sample(file: DataFile, layout: Layout) -> list[tuple[int, str]]:
     return []
 
 
-def _cut(fields: list[Field], rule: LineRule, skipped: int, block: tuple[int, bytes]) -> _Cut:
-    first_line, content = block
+def _cut(fields: list[Field], rule: LineRule, skipped: int, block: Lines) -> _Cut:
+    first_line, content, _ = block
     grid = _as_grid(content, rule) if first_line > skipped else None
     if grid is not None:
         numbers = np.arange(first_line, first_line + len(grid))

@@ -35,7 +35,7 @@ def open_export(file: DataFile, text: str, dictionary_name: str) -> Stream:
         raise InputError(f"{dictionary_name}: `Field delimiter` must be one of {choices}")
     has_header = options.get("variable names included") == "true"
     stream = open_delimited(file, separator=separator, names=None if has_header else names)
-    _, head = next(line_blocks(file, HEAD_CHARACTERS))
+    head = next(line_blocks(file, HEAD_CHARACTERS)).text
     widths = {len(split_line(line, separator)) for line in head.decode().split("\n") if line}
     if len(names) not in widths or len(stream.columns) != len(names):
         raise InputError(
