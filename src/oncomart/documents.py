@@ -99,8 +99,9 @@ def _check_shape(path: Path, text: str) -> None:
             total += anchored_sizes.get(event.anchor or "", 0)
         total += 1
         if len(open_collections) > MAX_DEPTH or total > MAX_VALUES:
+            line = event.start_mark.line + 1 if event.start_mark else 1
             raise InputError(
-                f"{path}, line {event.start_mark.line + 1}: past the YAML limits of "
+                f"{path}, line {line}: past the YAML limits of "
                 f"{MAX_DEPTH} levels of nesting and {MAX_VALUES:,} values"
             )
 

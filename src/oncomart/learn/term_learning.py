@@ -32,6 +32,7 @@ class TermLearner:
         self._is_plain = item.kind == "number" and not (predictor.bands or predictor.spline)
         self._follows_quantiles = predictor.bands == "quartiles" or bool(predictor.spline)
         self._key: object = None
+        self._columns: Floats | None = None
 
     def learn(self, totals: Floats) -> tuple[Term, Floats]:
         """The term, and its columns: the same array as last time if they have not changed."""
@@ -69,7 +70,7 @@ class TermLearner:
             raise NotEstimable("it is the same for everyone")
         self._shape = replace(term, fill=(0.0,) * len(term.levels))
         self._rows = self._shape.design(self._values)
-        self._columns: Floats | None = None
+        self._columns = None
 
     def _fill(self, totals: Floats) -> Floats:
         if self._shape.flags_missing:

@@ -1,6 +1,7 @@
 """From a study's patterns to its cohort: typed inputs, their ranges, and the last exclusions."""
 
 import math
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
@@ -127,7 +128,7 @@ def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column 
     """Its `low` and `high` are the widest that could be allowed; both are None if it is empty."""
     uses = records.study.definitions().get(name, [])
     described: list[Predictor | Column] = [*uses, *([column] if column else [])]
-    label = next((d.label for d in described if d.label), name.replace("_", " ").capitalize())
+    label = next((d.label for d in described if d.label), _in_words(name))
     unit = next((d.unit for d in described if d.unit), None)
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
         seen = sorted(pc.unique(values).drop_null().to_pylist())
@@ -152,6 +153,11 @@ def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column 
     low = column.min if column and column.min is not None else -math.inf
     high = column.max if column and column.max is not None else math.inf
     return Input(name=name, kind="number", label=label, unit=unit, low=low, high=high)
+
+
+def _in_words(name: str) -> str:
+    words = name.replace("_", " ").capitalize()
+    return re.sub(r"(?i)\b(psa|bmi|isup|d)\b", lambda letters: letters[0].upper(), words)
 
 
 def _narrowed(item: Input, values: Floats) -> Input:

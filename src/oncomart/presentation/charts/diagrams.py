@@ -105,7 +105,8 @@ def icon_array(affected: int, people: int) -> Spec:
 
 def marker_series(tests: Sequence[Row], cutoff: float, time_title: str, unit: str) -> Spec:
     """Results `y` over time `x`. Those with `positive` stand out and carry their `label`."""
-    x, y = axis("x", time_title, "~f", zero=False, padding=24), axis("y", unit, padding=20)
+    top = 1.15 * max(cutoff, *(test["y"] for test in tests))
+    x, y = axis("x", time_title, "~f", zero=False, padding=24), axis("y", unit, domain=[0, top])
     chart = plot(tests).encode(x=x, y=y)
     line = plot([{"y": cutoff, "label": f"Cut-off {cutoff:g}"}]).encode(y=y)
     layers = [

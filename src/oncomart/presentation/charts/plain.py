@@ -93,14 +93,16 @@ def intervals(rows: Sequence[Row], x: Axis, *, reference: float | None = None) -
     return finish(*layers, height=len({row["label"] for row in rows}) * (16 + 11 * series))
 
 
-def bars(rows: Sequence[Row]) -> Spec:
-    """A bar of length `x` for each `label`, with its `tip` written beside it."""
+def bars(rows: Sequence[Row], series: Sequence[str] = ()) -> Spec:
+    """A bar of length `x` for each `label`, with its `tip` written beside it. Naming the `series`
+    gives each its colour whichever others occur."""
+    colour = by_series([*({"series": name} for name in series), *rows])
     reach = [0, *(row["x"] for row in rows)]
     room = 0.25 * (max(reach) - min(reach)) or 1
     x = axis("x", None, domain=[min(reach), max(reach) + room], nice=False) | {"axis": None}
     chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=names())
     return finish(
-        chart.mark("bar", size=17, cornerRadiusEnd=3).encode(x=x, **by_series(rows)),
+        chart.mark("bar", size=17, cornerRadiusEnd=3).encode(x=x, **colour),
         chart.mark("text", align="left", dx=6).encode(x=x | {"field": "end"}, text="tip"),
         height=28 * len(rows),
     )

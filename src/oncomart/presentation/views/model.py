@@ -64,9 +64,10 @@ def odds_ratios(findings: Findings, model: str) -> list[Block]:
     kinds = list(dict.fromkeys(kind for own in table.values() for kind in own))
     body = [[label, *(_ratio(own.get(kind, {})) for kind in kinds)] for label, own in table.items()]
     ends = [1, *(point[end] for point in points for end in ("x", "low", "high") if point[end])]
-    reach = [max(min(ends), _DRAWN_RATIOS[0]) / 1.1, min(max(ends), _DRAWN_RATIOS[1]) * 1.1]
+    drawn = [*_DRAWN_RATIOS, *(point["x"] for point in points)]  # only intervals are cut off
+    reach = [max(min(ends), min(drawn)) / 1.1, min(max(ends), max(drawn)) * 1.1]
     x = axis("x", "Odds ratio", ".3~g", type="log", domain=reach, nice=False)
-    ticks = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000]
     x["axis"] |= {"values": ticks, "tickCount": 100}
     caption = (
         "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the "

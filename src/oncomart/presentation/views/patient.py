@@ -129,7 +129,7 @@ def provenance(patients: Patients, findings: Findings) -> Text:
 def rule_tile(findings: Findings, record: Row) -> list[Tile]:
     label, positive = findings.study["rule_label"], record["rule_positive"]
     verdict = "Check it" if positive is None else wording.result(positive)
-    return [Tile("Today's rule", verdict, label)] if label else []
+    return [Tile("Today's rule", verdict, f"The rule: {label}")] if label else []
 
 
 def threshold_tile(findings: Findings, answer: Prediction) -> list[Tile]:
@@ -177,7 +177,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
             | {"series": "Raises it" if shift > 0 else "Lowers it"}
             for name, shift in sorted(answer.contributions.items(), key=lambda item: item[1])
         ]
-        spec = plain.bars(bars)
+        spec = plain.bars(bars, ("Lowers it", "Raises it"))
         caption = "Each factor multiplies the odds of the study's average patient by this much."
         figures.append(Figure("What each factor adds", spec, caption))
     return [*blocks, SideBySide(figures)]
