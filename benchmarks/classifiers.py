@@ -48,7 +48,7 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     remark = (
         f"held-out AUCs: {aucs}; more than {ALLOWED_AUC_LOSS} behind: {', '.join(behind) or 'none'}"
         f"; the peer's kNN learns from {KNN_ROWS:,} rows and its kernel SVM from "
-        f"{KERNEL_ROWS_A_CLASS:,} a class"
+        f"{KERNEL_ROWS_A_CLASS:,} a class, and both are tuned on {JUDGED_ROWS:,}"
     )
     task = f"Six-classifier study of {rows:,} discharges, from the mart"
     return [Measurement(task, ours, "scikit-learn on rows", peer, remark)]

@@ -1,8 +1,11 @@
 """Each command and each shipped study, as a user calls it. `scale` multiplies the biopsies."""
 
+import shutil
+import time
 from pathlib import Path
 
 from benchmarks.harness import Measurement, time_oncomart
+from oncomart.intake.inbox import QUIET_SECONDS
 
 BIOPSIES = 2_000
 PATIENT = ("psa_ng_ml=6", "age_years=60", "african_ancestry=no")
@@ -44,6 +47,11 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
         "`demo --no-serve`": ("demo", demo, "--no-serve"),
     }
     found = [Measurement(task, time_oncomart(*command)) for task, command in commands.items()]
+    time_oncomart("init", other := scratch / "other")
+    shutil.copy(file, other / "inbox" / "prostate_biopsies")
+    time.sleep(QUIET_SECONDS)
+    task = "First `refresh`, with the file in the inbox"
+    found.append(Measurement(task, time_oncomart("refresh", "-w", other)))
     for study in sorted((demo / "models_ml" / "studies").glob("*.yml")):
         study.write_text(study.read_text().replace("title: ", "title: Edited ", 1))
         timing = time_oncomart("train", study.stem, "-w", demo)

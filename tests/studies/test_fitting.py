@@ -176,7 +176,7 @@ def test_rows_that_predictors_rule_out_are_counted(lab):
     lab.put(people).study(predictors=predictors).run()
     assert lab.rows("select label, n from results.attrition where step > 1") == [
         ("Age: recorded", 1495),
-        ("Psa: above 0, for its logarithm", 1492),
+        ("PSA: above 0, for its logarithm", 1492),
         ("Group: one of b, a", (people.group[8:] != "c").sum()),
     ]
     assert (

@@ -25,7 +25,7 @@ def spark(
 ) -> None:
     """Check, model and score discharges in a Spark lakehouse. Only patterns leave the cluster."""
     if not all(map(find_spec, ("pyspark", "sqlglot", "dbt.adapters.spark"))):
-        raise InputError("Spark support is not installed. Install `oncomart[spark]`.")
+        raise InputError("Spark support is missing. In a clone, run `pip install '.[spark]'`.")
     from oncomart.lakehouse.refresh import refresh_on_spark
 
     day = as_of.date() if as_of else date.today()

@@ -30,6 +30,8 @@ ARROW_TYPES = {
 }
 _DAY_ZERO = datetime(1970, 1, 1)
 _ISO = r"^(19[7-9]|20\d)\d-\d\d-\d\d([T ]\d\d:[0-5]\d(:[0-5]\d(\.\d+)?)?)?$"
+# As East Asian keyboards type them. Unicode's own folding would also turn 10² into 102.
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _ROUNDED_ID = r"^[0-9][.,][0-9]+[eE]\+[0-9]+$"
 
 # Quotes that came after a space, Excel's ="007", and the apostrophe that an export puts first.
@@ -94,6 +96,7 @@ class ValueReader:
         return values, is_date
 
     def _read_one(self, text: str) -> Reading:
+        text = text.translate(_FULL_WIDTH)
         if guarded := _GUARDED.fullmatch(text):
             text = (guarded[1] or guarded[2] or "").strip()
         word = text.casefold()
