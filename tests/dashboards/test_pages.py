@@ -51,6 +51,8 @@ class Visit:
 @pytest.fixture
 def visit(monkeypatch):
     monkeypatch.setattr(sys, "path", [str(assets.DASHBOARDS), *sys.path])
+    # Streamlit leaves the app as the main module, which a later test's child would then run.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
     def start(workspace, role="clinician", address="127.0.0.1"):
         monkeypatch.setenv("ONCOMART_WORKSPACE", str(workspace.root))

@@ -119,6 +119,8 @@ def real(built_once, oncomart, public_data):
             options = ["--mapping", EXAMPLES / mapping] if mapping else []
             oncomart("ingest", source, public_data / file, *options, "-w", folder)
         shutil.copy(EXAMPLES / "marker_settings.csv", folder / "dbt_project" / "seeds")
+        for shipped in (folder / "models_ml" / "studies").iterdir():
+            shipped.write_text(shipped.read_text().replace("bootstrap: 1000", "bootstrap: 50"))
         for name in STUDIES:
             add_study(folder, name)
         oncomart("refresh", "-w", folder)

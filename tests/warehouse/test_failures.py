@@ -13,7 +13,8 @@ from oncomart.warehouse.build import built_tables
 
 BUILD = """
 import pathlib, sys
-from oncomart.warehouse.build import OncomartError, Workspace, build
+from oncomart.errors import OncomartError
+from oncomart.warehouse.build import Workspace, build
 try:
     build(Workspace.open(pathlib.Path(sys.argv[1])))
 except OncomartError as error:
