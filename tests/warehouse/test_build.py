@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from oncomart.files import write_json
 from oncomart.warehouse import plan
 from oncomart.warehouse.build import built_tables, reset
 from oncomart.warehouse.state import AcceptedBatch, Stored
@@ -155,3 +156,24 @@ def test_any_history_of_batches_equals_a_rebuild(warehouse):
     check(parts=1)
     warehouse.set_status(wrong, "withdrawn")
     check(parts=1, left_out=[wrong])
+
+
+@pytest.mark.slow
+def test_marker_tests_built_in_slices_equal_those_built_whole(warehouse):
+    people = [{"patient_id": f"p{n}", "marker": "ca125"} for n in range(30)]
+    warehouse.load(
+        "marker_subjects",
+        [p | {"last_followup_day": 40 * len(p["patient_id"]) ** 3} for p in people],
+    )
+    results = [p | {"day": day, "value": day / 9} for p in people for day in (1, 200, 600)]
+    warehouse.load("marker_results", results)
+    warehouse.load("marker_results", [result | {"value": 5} for result in results[::4]])
+    every_row = "from marts.marker_windows order by all"
+    warehouse.build()
+    whole = warehouse.query(every_row)
+
+    log = warehouse._read_log()
+    log[-1]["rows_loaded"] = 3_000_000
+    write_json(warehouse.workspace.data / "batches.json", {"batches": log})
+    assert len(warehouse.build()["marts.marker_tests"].parts) == 3
+    assert (len(whole), warehouse.query(every_row)) == (60, whole)

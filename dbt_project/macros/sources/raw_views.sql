@@ -9,10 +9,16 @@
         {% set batches = oncomart.accepted_batches() %}
         {% for contract in oncomart.contracts().values() %}
             create schema if not exists {{ adapter.quote(contract.schema) }};
-            create or replace view {{ contract.relation_name }} as
-            {{ oncomart.raw_rows(contract, oncomart.layouts_of(contract, batches)) }};
+            {{ oncomart.create_raw_view(contract.name, batches) }}
         {% endfor %}
     {% endif %}
+{% endmacro %}
+
+
+{% macro create_raw_view(name, batches) %}
+    {% set contract = oncomart.contracts()[name] %}
+    create or replace view {{ contract.relation_name }} as
+    {{ oncomart.raw_rows(contract, oncomart.layouts_of(contract, batches)) }};
 {% endmacro %}
 
 

@@ -42,6 +42,28 @@
 {%- endmacro %}
 
 
+{#
+    With several files, each gets a share of the patients in the model's `meta.sliced_source`.
+    The model must make a patient's rows from that patient's rows of the source alone.
+#}
+{% macro copy_in_slices(query, files) %}
+    {% set name = model.config.meta.get('sliced_source') if files | length > 1 %}
+    {% for file in files %}
+        {% if name %}
+            {% set raw = oncomart.contracts()[name].relation_name %}
+            create table {{ this.schema }}._slice as
+            from {{ raw }} where hash(patient_id) % {{ loop.length }} = {{ loop.index0 }};
+            create or replace view {{ raw }} as from {{ this.schema }}._slice;
+        {% endif %}
+        {{ oncomart.copy_to_parquet(query, file) }};
+        {% if name %}
+            {{ oncomart.create_raw_view(name, oncomart.accepted_batches()) }}
+            drop table {{ this.schema }}._slice;
+        {% endif %}
+    {% endfor %}
+{% endmacro %}
+
+
 {# While oncomart appends a part to the model being built, what it plans; otherwise none. #}
 {% macro appending() %}
     {% set output = oncomart.planned_output(model.unique_id) if execute else none %}

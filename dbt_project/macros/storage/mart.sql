@@ -21,9 +21,7 @@
     {% call statement('main') %}
         set disabled_optimizers = 'join_order,build_side_probe_side,common_subplan';
         {% if output %}
-            {% if output.file %}
-                {{ oncomart.copy_to_parquet(sql, output.file) }};
-            {% endif %}
+            {{ oncomart.copy_in_slices(sql, output.files) }}
             {% if output.append %}
                 {{ oncomart.copy_to_parquet(output.append.replaced_keys, output.append.file) }};
             {% endif %}

@@ -13,6 +13,6 @@
 {% macro store_rows() %}
     {% set output = oncomart.planned_output(model.unique_id) if execute else none %}
     {% if output and model.config.materialized != 'mart' %}
-        {{ oncomart.copy_to_parquet('from ' ~ this, output.file) }}
+        {{ oncomart.copy_to_parquet('from ' ~ this, output.files[0]) }}
     {% endif %}
 {% endmacro %}

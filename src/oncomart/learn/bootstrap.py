@@ -12,7 +12,7 @@ from oncomart.learn.logistic import Logistic
 from oncomart.learn.parallel import started
 from oncomart.learn.patterns import add_up
 from oncomart.learn.trainer import Fitted, Trainer, settled
-from oncomart.stats.calibration import brier, calibration_slope
+from oncomart.stats.calibration import brier, slope_alone
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
@@ -91,7 +91,7 @@ class Bootstrap:
         for view in self.views.T:
             risk = settled(probabilities @ view)
             order = np.argsort(risk)  # once: sorting what is sorted costs little
-            risk, sides = risk[order], np.vstack([view, 1 - view])
+            risk, sides = risk[order], np.array([view, 1 - view])
             own, original = (
                 sides @ each.take(order, axis=0).T for each in (drawn, self.resampler.original)
             )
@@ -133,7 +133,7 @@ def _seconds(bootstraps: Sequence[Bootstrap], draws: int) -> float:
 def _figures(risk: Floats, sides: Floats, slope: float | None = None) -> Floats:
     if slope is None:
         try:
-            slope = calibration_slope(risk, *sides).value
+            slope = slope_alone(risk, *sides)
         except NotEstimable:  # a draw in which selection keeps nothing has no slope
             slope = np.nan
     return np.array([auc(risk, *sides), brier(risk, *sides), slope])

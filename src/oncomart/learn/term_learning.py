@@ -31,6 +31,9 @@ class TermLearner:
         self._has_missing = len(self._values) < len(values)
         self._is_plain = item.kind == "number" and not (predictor.bands or predictor.spline)
         self._follows_quantiles = predictor.bands == "quartiles" or bool(predictor.spline)
+        # Fixed bands change only when a sample leaves one of them empty.
+        edges = fixed_edges(predictor)
+        self._band = Term(item, predictor, edges=edges).classes(self._values) if edges else None
         self._key: object = None
         self._columns: Floats | None = None
 
@@ -42,7 +45,8 @@ class TermLearner:
         if not seen.any():
             raise NotEstimable("it is never recorded")
         flags_missing = bool(self._predictor.missing == "level" and missing)
-        variety = min(np.count_nonzero(seen), 2) if self._is_plain else seen.tobytes()
+        occupied = seen if self._band is None else np.bincount(self._band, seen) > 0
+        variety = min(np.count_nonzero(seen), 2), None if self._is_plain else occupied.tobytes()
         if self._follows_quantiles or self._key != (variety, flags_missing):
             self._key = None
             self._reshape(self._values[seen], by_value[seen], flags_missing)

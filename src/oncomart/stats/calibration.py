@@ -48,14 +48,24 @@ def calibration_slope(
     risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
 ) -> Estimate:
     """The coefficient of the predicted log odds: below 1, predictions are too extreme."""
+    x, counts, fit = _fit_slope(risk, events, nonevents)
+    return wald_interval(fit.coefficients[1, 0], _covariance(x, counts, fit, cluster)[1, 1] ** 0.5)
+
+
+def slope_alone(risk: Floats, events: Counts, nonevents: Counts) -> float:
+    """The calibration slope without the cost of its interval."""
+    return float(_fit_slope(risk, events, nonevents)[2].coefficients[1, 0])
+
+
+def _fit_slope(risk: Floats, events: Counts, nonevents: Counts) -> tuple[Floats, Floats, Fit]:
     present = risk[events + nonevents > 0]
     if len(present) and present.min() == present.max():
         raise NotEstimable("every row has the same predicted risk")
-    x, counts = np.vstack([np.ones(len(risk)), logit(risk)]).T, np.vstack([nonevents, events]).T
+    x, counts = np.array([np.ones(len(risk)), logit(risk)]).T, np.array([nonevents, events]).T
     fit = fit_logistic(x, counts, start=np.array([[0.0], [1.0]]))
     if fit.method == "firth":
         raise NotEstimable("the predictions separate the outcomes, so the slope is infinite")
-    return wald_interval(fit.coefficients[1, 0], _covariance(x, counts, fit, cluster)[1, 1] ** 0.5)
+    return x, counts, fit
 
 
 def calibration_intercept(

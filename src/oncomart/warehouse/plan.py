@@ -15,6 +15,8 @@ from oncomart.workspace import Workspace
 MAX_PARTS = 24
 # Appending holds the new records in memory: past both of these, a rebuild is cheaper.
 APPEND_ROWS, APPEND_SHARE = 250_000, 0.1
+# When a sort fills DuckDB's memory, writing its result can take five times as long.
+SLICE_ROWS_A_MB = 1_400
 
 
 @dataclass
@@ -116,7 +118,7 @@ class Planner:
             table = parent.table.model_copy(update={"where": where})
             all_rows = table.select(self._workspace.root)
             self._plan.outputs[node.unique_id] = {
-                "file": None,
+                "files": [],
                 "append": None,
                 "all_rows": all_rows,
             }
@@ -134,8 +136,9 @@ class Planner:
         meta = node.parsed.config.meta
         # Later stages trust a key, and only a shipped one is sure to have its test.
         key = tuple(meta.get("key", ())) if node.shipped else ()
-        table = Table(parts=(Part(path=f"{stem}.parquet"),), key=key)
-        output: dict[str, Any] = {"file": literal(root / f"{stem}.parquet"), "append": None}
+        paths = [f"{stem}.parquet", *(f"{stem}-{n}.parquet" for n in range(1, self._slices(node)))]
+        table = Table(parts=tuple(Part(path=path) for path in paths), key=key)
+        output: dict[str, Any] = {"files": [literal(root / p) for p in paths], "append": None}
 
         if key and meta.get("appends") and earlier and can_append(earlier, batches):
             new_rows, columns = table.select(root), ", ".join(map(identifier, key))
@@ -155,6 +158,14 @@ class Planner:
             }
         self._plan.outputs[node.unique_id] = {**output, "all_rows": table.select(root)}
         return table
+
+    def _slices(self, node: Node) -> int:
+        """An analyst's SQL upstream might compare patients, so it always gets them all."""
+        if any(not file.endswith(".csv") for file in node.own_files):
+            return 1
+        source = node.parsed.config.meta.get("sliced_source")
+        rows = sum(batch.rows_loaded for batch in self._batches if batch.source == source)
+        return 1 + rows // (SLICE_ROWS_A_MB * self._workspace.settings.memory_limit_mb)
 
     def _select(self, node: Node) -> None:
         """Run a node, and whatever upstream of it is not stored."""

@@ -49,7 +49,8 @@ def run_dbt(workspace: Workspace, requests: "SimpleQueue[list[str]]") -> State:
                 parent = plan.state.stored[nodes[unique_id].parents[0]]
                 stored.table = parent.table.model_copy(update={"where": where})
             else:
-                stored.table = _settle(workspace, stored.table)
+                new_parts = len(plan.outputs[unique_id]["files"])
+                stored.table = _settle(workspace, stored.table, new_parts)
     except BaseException:
         _discard_outputs(workspace, plan)
         raise
@@ -64,9 +65,9 @@ def _selector(node: Node) -> str:
     return f"fqn:{name},resource_type:{node.kind}"
 
 
-def _settle(workspace: Workspace, table: Table) -> Table:
+def _settle(workspace: Workspace, table: Table, new_parts: int) -> Table:
     """Make a table's new files durable, drop those without rows, and record its columns."""
-    *earlier, new = table.parts
+    earlier, new = table.parts[:-new_parts], table.parts[-new_parts:]
     with database.connect() as connection:
         columns = database.columns_of(connection, table.select(workspace.root))
 
@@ -79,8 +80,10 @@ def _settle(workspace: Workspace, table: Table) -> Table:
                 os.fsync(written.fileno())
             return True
 
-        replaces = new.replaces if new.replaces and kept(new.replaces) else None
-        added = [Part(path=new.path, replaces=replaces)] if kept(new.path) else []
+        added = []
+        for part in new:
+            replaces = part.replaces if part.replaces and kept(part.replaces) else None
+            added += [Part(path=part.path, replaces=replaces)] if kept(part.path) else []
     return Table(parts=(*earlier, *added), key=table.key, columns=tuple(columns.items()))
 
 
