@@ -88,3 +88,12 @@ def test_a_refused_file_exits_with_2_after_the_others_load(desk, oncomart):
     assert "absent.csv: no such file" in done.stderr
     assert "Warning" not in done.stderr
     assert len(read_log(desk.workspace)) == 1
+
+
+def test_a_draft_suggests_reworded_headers_and_asks_for_the_outcome(desk, run):
+    export = desk.folder / "log.csv"
+    export.write_text("biopsy_id,PSA,Date of biopsy,Vol (cc),Histology\n1,4,2020-01-31,30,benign\n")
+    draft = run("inspect", export)
+    assert '# exam_date: "Date of biopsy"' in draft
+    assert '# prostate_volume_ml: "Vol (cc)"' in draft
+    assert "# cancer: ..." in draft

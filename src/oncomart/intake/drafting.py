@@ -12,7 +12,7 @@ import pyarrow as pa
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
 from oncomart.intake import formats
-from oncomart.intake.headers import match_headers, plain_name
+from oncomart.intake.headers import match_headers, plain_name, unit_spellings
 from oncomart.intake.mapping import Mapping
 from oncomart.intake.stream import Spelling, Stream, plain
 from oncomart.intake.values import ValueReader
@@ -75,6 +75,8 @@ def draft_mapping(stream: Stream, contract: Contract) -> str:
             lines.append(
                 f"  # {name}: {{constant: ...}}  # required, or name its header: {_summary(column)}"
             )
+        elif column.outcome and free:
+            lines.append(f"  # {name}: ...  # an outcome, if the file has it: {_summary(column)}")
     live = any(not line.lstrip().startswith("#") for line in lines)
     top = [f"# A mapping for {contract.name}. Headers that match a column's name need no entry."]
     top += [
@@ -107,6 +109,7 @@ def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | No
     if column.derived_from or column.code:
         return None
     names = [plain_name(name) for name in (column.name, column.label, *column.aliases) if name]
+    phrases = [set(name.split("_")) for name in (column.name, *column.aliases)]
 
     def likeness(header: str) -> float:
         texts = [plain_name(header), plain_name(stream.descriptions.get(header, ""))]
@@ -117,7 +120,12 @@ def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | No
             for name in names
             if (matcher := difflib.SequenceMatcher(None, text, name)).quick_ratio() >= 0.8
         ]
-        return max([*ratios, 0.8 * bool(words.intersection(names))])
+        # "Date of biopsy" for biopsy_date, and "Vol (cc)" for prostate_volume_ml.
+        reordered = any(len(own) > 1 and own <= words for own in phrases)
+        shortened = bool(words & unit_spellings(column)) and any(
+            len(word) > 2 and part.startswith(word) for word in words for part in phrases[0]
+        )
+        return max([*ratios, 0.8 * bool(words.intersection(names) or reordered or shortened)])
 
     best = max(headers, key=likeness, default=None)
     return best if best and likeness(best) >= 0.8 else None
