@@ -91,7 +91,8 @@ def test_a_refresh_killed_in_each_stage_in_turn_loses_and_doubles_nothing(
             )
             ended = faults.in_process(faults.killed_refresh, workspace.root, stage, *moment)
             assert ended == -signal.SIGKILL, (stage, moment)
-            assert content(workspace) in (content(before), content(after)), (stage, moment)
+            if (found := content(workspace)) != content(before):
+                assert found == content(after), (stage, moment)
         assert any("cut short" in item for item in read_status(workspace).attention)
     assert_recovers(workspace, after)
 

@@ -254,3 +254,13 @@ def test_retraining_notices_a_new_equation_and_a_changed_site(lab):
         inputs: {age: {label: Age, range: [40, 90]}}
         variants: [{scores: {sick: {intercept: -4, age: 0.05}}}]""")
     assert lab.run(retrain=True).metric("auc", "external", "mine") > 0.5
+
+
+def test_a_score_does_not_depend_on_who_is_scored_beside_it(lab):
+    model = lab.put(PEOPLE).study().run().model()
+    columns = {"age": PEOPLE.age, "psa": PEOPLE.psa, "dre": PEOPLE.dre, "group": PEOPLE.age % 3}
+
+    def scores(rows):
+        return model.run({n: v.to_numpy(float)[rows] for n, v in columns.items()}).probability
+
+    assert scores(slice(200)).tolist() == [scores([row])[0] for row in range(200)]

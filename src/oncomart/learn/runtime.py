@@ -13,6 +13,8 @@ from oncomart.stats.types import Floats
 
 PARITY_TOLERANCE = 1e-6
 _ROWS_AT_ONCE = 20_000  # bounds the memory of the graph's intermediate values
+# Rows left over from a whole vector go through other code, whose last digit differs.
+_VECTOR_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,18 @@ class StoredModel:
         return model
 
     def outputs(self, columns: Mapping[str, Floats]) -> dict[str, Floats]:
-        feed = {i.name: np.asarray(columns[i.name], float)[:, None] for i in self.card.inputs}
-        rows = len(next(iter(feed.values())))
+        rows = len(columns[self.card.inputs[0].name])
+        padded = (rows + -rows % _VECTOR_ROWS, 1)
+        feed = {
+            i.name: np.resize(np.asarray(columns[i.name], float), padded) for i in self.card.inputs
+        }
         pieces = [
             self._session.run(None, {k: v[start : start + _ROWS_AT_ONCE] for k, v in feed.items()})
             for start in range(0, max(rows, 1), _ROWS_AT_ONCE)
         ]
         names = [output.name for output in self._session.get_outputs()]
-        return dict(zip(names, map(np.concatenate, zip(*pieces, strict=True)), strict=True))
+        joined = (np.concatenate(each)[:rows] for each in zip(*pieces, strict=True))
+        return dict(zip(names, joined, strict=True))
 
     def run(self, columns: Mapping[str, Floats]) -> Run:
         outputs = self.outputs(columns)

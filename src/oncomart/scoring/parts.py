@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from oncomart import database
 from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.learn.runtime import StoredModel
+from oncomart.learn.trainer import settled
 from oncomart.progress import note, step
 from oncomart.scoring.batch import COLUMNS, OUTSIDE_COHORT
 from oncomart.studies import registry
@@ -98,7 +99,7 @@ def score_patterns(model: StoredModel, patterns: pa.RecordBatch) -> pa.RecordBat
     inputs = zip(model.card.inputs, patterns.columns, strict=True)
     run = model.run({item.name: input_values(item, column) for item, column in inputs})
     found = {
-        "probability": pa.array(run.probability, mask=np.isnan(run.probability)),
+        "probability": pa.array(settled(run.probability), mask=np.isnan(run.probability)),
         "refusal": pa.array(run.reason, pa.string()),
         "imputed": pa.array(run.imputed, pa.string(), mask=run.imputed == ""),
     }
