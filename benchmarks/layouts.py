@@ -85,4 +85,5 @@ def _duckdb(data: Path, fields: tuple[Field, ...]) -> int:
     filled = ", ".join(f"count(nullif(trim(line[{f.start}:{f.end}]), ''))" for f in fields)
     lines = "read_csv(?, columns = {line: 'varchar'}, header = false, auto_detect = false)"
     with duckdb.connect() as connection:
+        connection.execute("set enable_progress_bar = false")
         return sum(connection.execute(f"select {filled} from {lines}", [str(data)]).fetchall()[0])
