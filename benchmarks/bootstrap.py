@@ -9,9 +9,9 @@ import pandas as pd
 
 from benchmarks.harness import Measurement, Timing
 from oncomart.learn import bootstrap
-from oncomart.learn.card import Input
 from oncomart.learn.logistic import LogisticTrainer
-from oncomart.learn.spec import Predictor, Recipe
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.recipe import Predictor, Recipe
 from oncomart.stats.roc import auc
 
 DRAWS = 1000

@@ -58,9 +58,9 @@ def _hand_over(root: Path, study: dict[str, Any], scratch: Path) -> dict[str, fl
     """Write the peer's rows, splits and grids, and return oncomart's held-out AUCs."""
     import pandas as pd
 
-    from oncomart.learn.families.cohort import Cohort
+    from oncomart.learn.families.splits import Cohort
     from oncomart.release.reader import open_release
-    from oncomart.studies.spec import BUCKETS
+    from oncomart.studies.study_file import BUCKETS
     from oncomart.workspace import Workspace
 
     seed = study["validation"]["seed"]

@@ -79,18 +79,18 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
     """The steps that `oncomart train` takes for its final fit, without the validation."""
     import numpy as np
 
+    from oncomart.learn.features.patterns import add_up
     from oncomart.learn.logistic import LogisticTrainer
-    from oncomart.learn.patterns import add_up
     from oncomart.stats.roc import auc_interval
-    from oncomart.studies import registry
-    from oncomart.studies.records import input_values, open_records
-    from oncomart.studies.spec import load_study
+    from oncomart.studies.cohort.records import input_values, open_records
+    from oncomart.studies.registry import model_versions
+    from oncomart.studies.study_file import load_study
     from oncomart.warehouse.build import built_tables
     from oncomart.workspace import Workspace
 
     workspace = Workspace.open(root)
     study, marts = load_study(workspace, STUDY), built_tables(workspace)
-    inputs = {item.name: item for item in registry.open_model(workspace, STUDY).card.inputs}
+    inputs = {item.name: item for item in model_versions.open_model(workspace, STUDY).card.inputs}
     started = time.perf_counter()
     with open_records(workspace, study, marts) as records:
         patterns = records.connection.sql(

@@ -41,7 +41,7 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
 
 
 def _measure(path: Path, task: str, rows: int) -> Measurement:
-    from oncomart.intake.log import read_log
+    from oncomart.intake.batch_log import read_log
     from oncomart.workspace import Workspace
 
     folder = path.with_name("workspace")
@@ -82,8 +82,8 @@ def _peer(path: Path, out: Path) -> None:
 
     from oncomart.contracts.contract import load_contract
     from oncomart.files import sha256_of
-    from oncomart.intake.checks import run_checks
-    from oncomart.intake.measures import Measure
+    from oncomart.intake.quality.batch_checks import run_checks
+    from oncomart.intake.quality.measures import Measure
 
     frame, columns = _read(path), {}
     for name, column in load_contract("discharges").columns.items():

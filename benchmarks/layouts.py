@@ -10,10 +10,10 @@ import polars as pl
 
 from benchmarks.harness import Measurement, time_call, time_oncomart
 from oncomart import synth
-from oncomart.intake.formats import open_with_layout
-from oncomart.intake.formats.dialects import layout_text, parse_layout
-from oncomart.intake.formats.layout import Field
-from oncomart.intake.stream import DataFile
+from oncomart.intake.publishers import open_with_layout
+from oncomart.intake.read.fixed.layout import Field
+from oncomart.intake.read.fixed.layout_dialects import layout_text, parse_layout
+from oncomart.intake.read.stream import DataFile
 from oncomart.operations.create import create_workspace
 
 NIS_ROWS = 8_000_000  # one year

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -14,6 +15,8 @@ def built_once(tmp_path_factory):
     """Call `build(folder)` once for each name, however many xdist workers ask."""
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    if kept := os.environ.get("ONCOMART_KEEP_WORKSPACES"):  # to reuse them between runs
+        shared = Path(kept)
 
     def get(name, build):
         folder, done = shared / name, shared / f"{name}.done"
@@ -44,7 +47,7 @@ def biopsy_workspace(built_once):
         from oncomart.operations.create import create_workspace
         from oncomart.operations.demo import AS_OF
         from oncomart.operations.refresh import refresh
-        from oncomart.studies.registry import promote
+        from oncomart.studies.registry.model_versions import promote
 
         workspace = create_workspace(folder)
         for study in workspace.studies.iterdir():

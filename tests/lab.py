@@ -7,9 +7,9 @@ import pandas as pd
 import yaml
 
 from oncomart import database
-from oncomart.scoring.batch import score
+from oncomart.scoring.scoring_stage import score
 from oncomart.settings import FORMAT_VERSION
-from oncomart.studies import registry
+from oncomart.studies.registry import model_versions
 from oncomart.studies.training import train
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
@@ -69,7 +69,10 @@ class Lab:
     def run(self, retrain=False, as_of=date(2026, 1, 1)):
         outcomes = train(self.workspace, self.marts, retrain=retrain, as_of=as_of)
         self.outcomes = {outcome.study: outcome for outcome in outcomes}
-        tables = {**score(self.workspace, self.marts), **registry.result_tables(self.workspace)}
+        tables = {
+            **score(self.workspace, self.marts),
+            **model_versions.result_tables(self.workspace),
+        }
         self.connection = database.connect()
         database.create_views(self.connection, self.workspace.root, {**tables, **self.marts})
         return self
@@ -91,7 +94,7 @@ class Lab:
         )
 
     def model(self, name=None, study="s"):
-        return registry.open_model(self.workspace, study, name)
+        return model_versions.open_model(self.workspace, study, name)
 
     def _write(self, frame):
         path = self.workspace.data / f"{len(list(self.workspace.data.glob('*.parquet')))}.parquet"

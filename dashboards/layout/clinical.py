@@ -9,7 +9,7 @@ import streamlit as st
 from layout.aggregates import trained_study
 from layout.drawing import choose_study, draw, plain, tabs
 from oncomart.errors import InputError
-from oncomart.learn.card import Input
+from oncomart.learn.onnx.card import Input
 from oncomart.presentation import html, numbers
 from oncomart.presentation.blocks import Block, Heading, Notice, Text
 from oncomart.presentation.patients import Patients

@@ -10,8 +10,8 @@ import streamlit as st
 
 from layout.drawing import draw
 from oncomart.cli.options import WORKSPACE_VARIABLE
-from oncomart.presentation import access
 from oncomart.presentation.blocks import Heading, Notice, Tone
+from oncomart.presentation.serving import access
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import current_release_id, open_release
 from oncomart.workspace import Workspace

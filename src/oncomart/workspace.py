@@ -60,6 +60,10 @@ class Workspace:
         """Everything that oncomart writes about patients, apart from the dbt warehouse."""
         return self.root / "data"
 
+    @property
+    def releases(self) -> Path:
+        return self.data / "releases"
+
     def relative(self, path: Path) -> str:
         """How a path is stored, so that a workspace can be moved or restored elsewhere."""
         return path.relative_to(self.root).as_posix()

@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 
 from oncomart.contracts.contract import load_contract, load_contracts
-from oncomart.contracts.export import as_markdown, as_odcs
+from oncomart.contracts.descriptions import as_markdown, as_odcs
 from oncomart.contracts.schema import column_schema, reasons
 from oncomart.errors import InputError
-from oncomart.intake.headers import match_headers
+from oncomart.intake.mapping.headers import match_headers
 from oncomart.workspace import Workspace
 
 SOURCE = """sources:

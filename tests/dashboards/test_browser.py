@@ -12,12 +12,12 @@ from playwright.sync_api import expect
 from benchmarks.driving import chromium, dashboard, find_chromium, free_port, settle
 from oncomart import synth
 from oncomart.intake.ingest import ingest
-from oncomart.operations.audit import read_accesses
 from oncomart.operations.create import create_workspace
 from oncomart.operations.demo import AS_OF
 from oncomart.operations.refresh import publish_current, refresh
+from oncomart.release.audit import read_accesses
 from oncomart.release.reader import current_release_id
-from oncomart.studies.registry import promote
+from oncomart.studies.registry.model_versions import promote
 from oncomart.workspace import Workspace
 from tests.dashboards.identity_provider import CLIENT, running_provider
 

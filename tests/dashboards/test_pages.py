@@ -13,8 +13,8 @@ from streamlit.testing.v1 import AppTest
 from oncomart import assets
 from oncomart.operations.create import create_workspace
 from oncomart.operations.refresh import refresh
-from oncomart.presentation import access
 from oncomart.presentation.report import report
+from oncomart.presentation.serving import access
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from oncomart.intake.ingest import ingest
-from oncomart.intake.repair import faults
+from oncomart.intake.quality.repair import faults
 from oncomart.workspace import Workspace
 
 

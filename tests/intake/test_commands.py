@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from oncomart import synth
 from oncomart.cli import app
 from oncomart.contracts.contract import load_contracts
+from oncomart.intake.batch_log import read_log
 from oncomart.intake.inspection import inspect
-from oncomart.intake.log import read_log
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from oncomart.intake.erasure import erase_rows
-from oncomart.intake.log import read_log
-from oncomart.intake.repair import withdraw
+from oncomart.intake.batch_log import read_log
+from oncomart.intake.quality.repair import withdraw
+from oncomart.intake.raw_erasure import erase_rows
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 

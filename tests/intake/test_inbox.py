@@ -5,7 +5,7 @@ import pytest
 
 from oncomart.intake import inbox
 from oncomart.intake.inbox import InboxReport, load_inbox
-from oncomart.intake.repair import withdraw
+from oncomart.intake.quality.repair import withdraw
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 

@@ -5,8 +5,8 @@ import pytest
 from oncomart.database import columns_of, connect, create_views
 from oncomart.errors import InputError
 from oncomart.intake import batching
-from oncomart.intake.log import QUALITY_COLUMNS, quality_tables, read_log, stored_files
-from oncomart.intake.repair import accept, withdraw
+from oncomart.intake.batch_log import QUALITY_COLUMNS, quality_tables, read_log, stored_files
+from oncomart.intake.quality.repair import accept, withdraw
 
 FILE = "record_id,a,b\n1,4,40\n2,SECRET,50\n"
 

@@ -83,9 +83,9 @@ def workspace_with_one_study(folder, *, synthetic):
 
 
 def run_on_spark(workspace, table, *options):
-    from oncomart.cli.lakehouse import app
+    from oncomart.cli.refresh_commands import app
 
-    arguments = [table, "--prefix", table, "-w", str(workspace.root), *options]
+    arguments = ["spark", table, "--prefix", table, "-w", str(workspace.root), *options]
     return CliRunner().invoke(app, arguments, catch_exceptions=False).output
 
 

@@ -8,7 +8,7 @@ import pytest
 from oncomart.assets import equation_files
 from oncomart.errors import InputError
 from oncomart.learn.published import compile_equation, load_equation
-from oncomart.scoring.patient import predict
+from oncomart.scoring.prediction import predict
 
 MODELS = {name: compile_equation(load_equation(path)) for name, path in equation_files().items()}
 CALCULATOR = (

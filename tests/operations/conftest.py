@@ -5,10 +5,10 @@ import pytest
 from oncomart import database
 from oncomart.operations.create import create_workspace
 from oncomart.operations.demo import AS_OF
-from oncomart.operations.draft import Draft
 from oncomart.operations.refresh import refresh
-from oncomart.scoring.batch import COLUMNS
-from oncomart.studies.registry import promote
+from oncomart.scoring.draft import Draft
+from oncomart.scoring.scoring_stage import COLUMNS
+from oncomart.studies.registry.model_versions import promote
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
 from tests.operations.hospital import STUDIES, load, records

@@ -9,7 +9,7 @@ import polars as pl
 
 from oncomart import synth
 from oncomart.intake.ingest import ingest
-from oncomart.intake.repair import accept
+from oncomart.intake.quality.repair import accept
 from oncomart.release.reader import open_release
 
 STUDIES = {

@@ -8,10 +8,10 @@ import pytest
 
 from oncomart import assets
 from oncomart.errors import InputError
-from oncomart.operations.audit import read_accesses, record_access
 from oncomart.operations.create import create_workspace
 from oncomart.operations.demo import AS_OF, demo_workspace
 from oncomart.operations.refresh import refresh
+from oncomart.release.audit import read_accesses, record_access
 from oncomart.settings import Settings
 from oncomart.workspace import Workspace
 

@@ -9,13 +9,13 @@ import pytest
 
 from oncomart.errors import InputError
 from oncomart.operations import erasure
-from oncomart.operations.audit import record_access
 from oncomart.operations.demo import AS_OF
 from oncomart.operations.refresh import refresh
 from oncomart.operations.status import read_status
+from oncomart.release.audit import record_access
 from oncomart.release.catalogue import kept_releases
 from oncomart.release.reader import current_release_id, open_release
-from oncomart.studies import registry
+from oncomart.studies.registry import model_versions
 from oncomart.workspace import Workspace
 from tests.operations.hospital import STUDIES, content, load, query, records
 
@@ -100,8 +100,8 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
     assert current_release_id(workspace) != reader.id
     assert query(workspace, others) == history and history
     assert content(workspace)["marts.biopsies"][0] == 1200
-    assert registry.live(workspace, "biopsy").status == "promoted"
-    assert registry.live(workspace, "neighbours").version == "v2"
+    assert model_versions.live(workspace, "biopsy").status == "promoted"
+    assert model_versions.live(workspace, "neighbours").version == "v2"
 
     again = pl.read_csv(workspace.root / own, infer_schema=False).reverse()
     load(workspace, "prostate_biopsies", again)

@@ -1,4 +1,4 @@
-from oncomart.operations.first_scores import MAX_PARTS, all_first_scores, extend_first_scores
+from oncomart.scoring.first_scores import MAX_PARTS, all_first_scores, extend_first_scores
 
 
 def history(nights):

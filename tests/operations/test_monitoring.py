@@ -5,12 +5,12 @@ import pytest
 from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
-from oncomart.operations.first_scores import extend_first_scores
-from oncomart.operations.monitoring import alerts, drift
-from oncomart.operations.monitoring.performance import performance
-from oncomart.stats.drift import shift_between
+from oncomart.monitoring import alerts, drift
+from oncomart.monitoring.live_performance import performance
+from oncomart.scoring.first_scores import extend_first_scores
+from oncomart.stats.shift import shift_between
 from oncomart.stats.types import NotEstimable
-from oncomart.studies.registry import Live
+from oncomart.studies.registry.model_versions import Live
 
 LIVE = Live(version="v1", model="m", status="promoted")
 

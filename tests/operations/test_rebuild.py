@@ -10,8 +10,8 @@ import shutil
 import polars as pl
 import pytest
 
-from oncomart.intake.log import read_log
-from oncomart.intake.repair import accept, withdraw
+from oncomart.intake.batch_log import read_log
+from oncomart.intake.quality.repair import accept, withdraw
 from oncomart.operations.demo import AS_OF
 from oncomart.operations.refresh import refresh
 from oncomart.release.reader import open_release

@@ -13,18 +13,18 @@ import polars as pl
 import pytest
 
 from oncomart.errors import InputError
-from oncomart.intake.log import read_log
-from oncomart.intake.repair import withdraw
+from oncomart.intake.batch_log import read_log
+from oncomart.intake.quality.repair import withdraw
 from oncomart.operations import refresh as refreshing
-from oncomart.operations.audit import read_accesses
 from oncomart.operations.demo import AS_OF
-from oncomart.operations.patients import read_worklist, trace_scores
 from oncomart.operations.refresh import publish_current, refresh
 from oncomart.operations.runs import read_runs, save_run
 from oncomart.operations.status import read_status
+from oncomart.release.audit import read_accesses
 from oncomart.release.catalogue import roll_back
+from oncomart.release.patient_reads import read_worklist, trace_scores
 from oncomart.release.reader import current_release_id, open_release
-from oncomart.studies import registry
+from oncomart.studies.registry import model_versions
 from oncomart.workspace import Workspace
 from tests.operations.hospital import STUDIES, content, load, query, records
 
@@ -104,7 +104,7 @@ def test_a_model_trained_on_a_withdrawn_batch_needs_attention_until_it_is_replac
     assert query(workspace, "select study, kind from monitoring.alerts") == [
         ("biopsy", "training_data")
     ]
-    registry.promote(workspace, "biopsy")
+    model_versions.promote(workspace, "biopsy")
     publish_current(workspace)
     assert read_status(workspace).attention == []
 
@@ -136,7 +136,7 @@ def test_a_scheduler_that_has_stopped_needs_attention(workspace):
 
 
 def test_only_the_publish_stage_changes_what_readers_see(workspace):
-    registry.rollback(workspace, "biopsy")
+    model_versions.rollback(workspace, "biopsy")
     status = "select distinct model_status from scores.current where study = 'biopsy'"
     for stage in ("inbox", "build", "train", "score"):
         assert not refresh(workspace, as_of=AS_OF, stages=[stage]).problems
@@ -152,7 +152,7 @@ def test_a_rollback_outlasts_idle_nights_and_ends_with_a_real_change(workspace):
         run = refresh(workspace, as_of=day)
         assert (run.release, run.rolled_back, run.published) == (earlier, True, False)
     assert "rolled back" in read_status(workspace).attention[0]
-    registry.rollback(workspace, "biopsy")
+    model_versions.rollback(workspace, "biopsy")
     publish_current(workspace)
     assert current_release_id(workspace) > earlier and read_status(workspace).attention == []
 

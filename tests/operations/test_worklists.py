@@ -1,6 +1,6 @@
 import random
 
-from oncomart.operations.worklists import worklist
+from oncomart.scoring.worklists import worklist
 
 
 def listed(nights, columns="record_id", as_of=None):

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from oncomart.errors import InputError
-from oncomart.presentation import access, serve
+from oncomart.presentation.serving import access, serve
 from oncomart.settings import Roles, Settings
 from oncomart.workspace import Workspace
 

@@ -11,12 +11,12 @@ from scipy.optimize import linprog
 
 from oncomart.presentation.disclosure.activity import protect_activity
 from oncomart.presentation.disclosure.cells import Ledger, Policy
-from oncomart.presentation.disclosure.study import policy_for, protect
+from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows, with_limits
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.studies.results import COLUMNS
+from oncomart.studies.results.result_tables import COLUMNS
 
 TEN = Policy(10)
 COUNTS = {"n", "events", "missing", "imputed", "tp", "fp", "fn", "tn", "missed_events"}

@@ -5,14 +5,14 @@ import math
 import openpyxl
 import pytest
 
-from oncomart.operations.audit import read_accesses
 from oncomart.presentation import html
-from oncomart.presentation.access import Reader
 from oncomart.presentation.blocks import Figure, SideBySide, Tiles
 from oncomart.presentation.numbers import percent
 from oncomart.presentation.patients import Patients
+from oncomart.presentation.serving.access import Reader
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import marker, patient
+from oncomart.release.audit import read_accesses
 from oncomart.release.reader import open_release
 
 STUDY, DOCTOR = "prostate_biopsy", Reader("doctor@example.org", "clinician")

@@ -7,9 +7,9 @@ import pytest
 
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import write_json
-from oncomart.operations.retention import apply_retention
 from oncomart.release import catalogue
 from oncomart.release.reader import current_release_id, open_release
+from oncomart.release.retention import apply_retention
 
 
 def value(connection):
@@ -114,7 +114,7 @@ def test_a_damaged_state_file_makes_retention_delete_nothing(workspace):
 @pytest.mark.parametrize("file", ["index.json", "release-*.json"])
 def test_stored_files_are_stamped_and_a_newer_format_is_refused(workspace, publish_rows, file):
     publish_rows("select 1")
-    [path] = catalogue.releases_folder(workspace).glob(file)
+    [path] = catalogue.workspace.releases.glob(file)
     content = json.loads(path.read_text())
     assert content["format_version"] == 1
     write_json(path, {"format_version": 2, "something": "else"})

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from oncomart.errors import InputError
-from oncomart.scoring.batch import failures, tables_by_study
-from oncomart.studies import registry
-from oncomart.studies.forgetting import drop_models_holding
+from oncomart.scoring.scoring_stage import failures, tables_by_study
+from oncomart.studies.registry import model_versions
+from oncomart.studies.registry.forgetting import drop_models_holding
 from tests.lab import PREDICTORS, cohort
 
 PEOPLE = cohort(1000)
@@ -27,10 +27,10 @@ def test_nobody_is_flagged_until_a_person_promotes(lab):
     lab.put(PEOPLE).study(threshold=0.3).run()
     assert live(lab) == [("v1", "provisional")]
     assert lab.one("select count(*) from scores.current where flagged") == 0
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     lab.run()
     assert lab.one("select bool_and(flagged = (probability >= 0.3)) from scores.current")
-    registry.rollback(lab.workspace, "s")
+    model_versions.rollback(lab.workspace, "s")
     assert live(lab.run()) == [("v1", "provisional")]
 
 
@@ -71,7 +71,7 @@ def test_nobody_is_flagged_until_a_person_promotes(lab):
 def test_promotion_is_refused(lab, people, settings, cause):
     lab.put(people).study(**settings).run()
     with pytest.raises(InputError, match=cause):
-        registry.promote(lab.workspace, "s", model="full")
+        model_versions.promote(lab.workspace, "s", model="full")
 
 
 def test_a_leaking_model_gives_nobody_a_number(lab):
@@ -113,7 +113,7 @@ def test_with_no_outcomes_yet_the_rule_still_speaks(lab):
 def test_retraining_makes_a_challenger_judged_on_new_patients(lab):
     weak = cohort(1000, strength=0)
     lab.put(weak).study(threshold=0.3).run()
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     assert lab.run(retrain=True).outcomes["s"].status == "unchanged"
     lab.put(pd.concat([weak, cohort(2000, seed=1)]))
     assert lab.run().outcomes["s"].status == "unchanged"
@@ -124,7 +124,7 @@ def test_retraining_makes_a_challenger_judged_on_new_patients(lab):
     assert lab.rows(
         "select version from results.studies union all select version from live_results.studies"
     ) == [("v2",), ("v1",)]
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     assert live(lab.run()) == [("v2", "promoted")]
 
 
@@ -132,7 +132,7 @@ def test_retraining_makes_a_challenger_judged_on_new_patients(lab):
 def test_a_stated_rule_promotes_only_a_better_challenger(lab, strength, wanted):
     first = cohort(1500, strength=strength)
     lab.put(first).study(threshold=0.3, promotion="if_better").run()
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     lab.put(pd.concat([first, cohort(1500, seed=1)]))
     assert live(lab.run(retrain=True)) == [(wanted, "promoted")]
 
@@ -140,7 +140,7 @@ def test_a_stated_rule_promotes_only_a_better_challenger(lab, strength, wanted):
 def test_editing_a_study_replaces_a_provisional_model_only(lab):
     lab.put(PEOPLE).study().run()
     assert live(lab.study(threshold=0.3).run()) == [("v2", "provisional")]
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     assert live(lab.study(threshold=0.5).run()) == [("v2", "promoted")]
     assert lab.one("select distinct threshold from scores.current") == 0.3
 
@@ -196,28 +196,28 @@ def test_erasure_drops_only_the_models_that_keep_rows(lab):
     lab.study("knn", models={"near": {"family": "knn"}})
     combiner = {"full": {"family": "combined", "of": ["s/near"]}}
     lab.study("built_on", table="others", predictors={}, models=combiner).run()
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     assert drop_models_holding(lab.workspace, ["nobody"]) == []
     dropped = drop_models_holding(lab.workspace, ["r0-7"])
     assert dropped == ["built_on/full (v1)", "knn/near (v1)", "s/near (v1)"]
     assert [path.name for path in lab.workspace.versions.rglob("*.onnx")] == ["full.onnx"]
-    listed = pd.read_parquet(lab.workspace.versions / "s" / "v1" / registry.TRAINED_ON)
+    listed = pd.read_parquet(lab.workspace.versions / "s" / "v1" / model_versions.TRAINED_ON)
     assert np.setdiff1d(PEOPLE.record_id, listed.unit).tolist() == ["r0-7"]
-    assert registry.live(lab.workspace, "knn") is None
+    assert model_versions.live(lab.workspace, "knn") is None
     lab.put(PEOPLE.drop(7)).run()
-    assert registry.live(lab.workspace, "s").status == "promoted"
-    assert registry.live(lab.workspace, "knn").version == "v2"
+    assert model_versions.live(lab.workspace, "s").status == "promoted"
+    assert model_versions.live(lab.workspace, "knn").version == "v2"
     usable = "select model from results.models where study = 's' and can_look_up"
     assert lab.rows(usable) == [("full",)]
 
 
 def test_a_promoted_model_keeps_its_own_outcome_when_the_study_changes_to_another(lab):
     lab.put(PEOPLE.assign(well=~PEOPLE.sick)).study(threshold=0.3).run()
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     cases = "select count(*) from scores.current where outcome"
     lab.study(threshold=0.3, outcome={"column": "well"}).run()
     assert (live(lab), lab.one(cases)) == ([("v1", "promoted")], PEOPLE.sick.sum())
-    registry.promote(lab.workspace, "s")
+    model_versions.promote(lab.workspace, "s")
     assert (live(lab.run()), lab.one(cases)) == ([("v2", "promoted")], (~PEOPLE.sick).sum())
 
 

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from oncomart.stats import screening
+from oncomart.stats import serial_markers
 from oncomart.stats.regression import fit_logistic
 from oncomart.stats.types import NotEstimable
 
-INVENTED = screening.Baseline(mu=2.4, tau2=0.20, sigma2=0.05)
+INVENTED = serial_markers.Baseline(mu=2.4, tau2=0.20, sigma2=0.05)
 
 
 def test_the_worked_example():
     history = np.array([2, 0]), np.array([np.log([10, 12]).mean(), np.nan])
-    expected, sd = screening.peb_expected(INVENTED, *history)
+    expected, sd = serial_markers.peb_expected(INVENTED, *history)
     assert_allclose([expected[0], sd[0]], [2.394441, 0.268742], atol=1e-6)
-    limits = np.exp(expected + screening.peb_cutoff(0.99) * sd)
+    limits = np.exp(expected + serial_markers.peb_cutoff(0.99) * sd)
     assert limits.round(2).tolist() == [20.48, 35.27]
 
 
@@ -24,20 +24,20 @@ def test_unbalanced_data_give_back_the_parameters_and_the_specificity():
     values = random.normal(own[person], 0.05**0.5)
     means = np.bincount(person, values) / results
     squares = np.bincount(person, (values - means[person]) ** 2)
-    baseline = screening.fit_baseline(results, means, squares)
+    baseline = serial_markers.fit_baseline(results, means, squares)
     assert_allclose(baseline, INVENTED, rtol=0.02)
-    z = screening.peb_z(baseline, random.normal(own, 0.05**0.5), results, means)
-    assert np.mean(z > screening.peb_cutoff(0.98)) == pytest.approx(0.02, abs=0.003)
+    z = serial_markers.peb_z(baseline, random.normal(own, 0.05**0.5), results, means)
+    assert np.mean(z > serial_markers.peb_cutoff(0.98)) == pytest.approx(0.02, abs=0.003)
 
 
 def test_single_results_give_no_baseline():
     with pytest.raises(NotEstimable, match="repeated results"):
-        screening.fit_baseline(np.ones(3), np.array([1.0, 2, 3]), np.zeros(3))
+        serial_markers.fit_baseline(np.ones(3), np.array([1.0, 2, 3]), np.zeros(3))
 
 
 def test_the_shift_undoes_case_control_sampling():
     x, population = np.array([[1.0, 0], [1, 1]]), np.array([[9_000, 30], [1_000, 70]])
     sample = population // [100, 1]
-    shift = screening.shift_to_prevalence(100 / 200, 100 / 10_100)
+    shift = serial_markers.shift_to_prevalence(100 / 200, 100 / 10_100)
     corrected = fit_logistic(x, sample).coefficients + np.array([[shift], [0]])
     assert_allclose(corrected, fit_logistic(x, population).coefficients)

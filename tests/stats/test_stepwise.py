@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from oncomart.learn.selection import select
-from oncomart.learn.spec import Recipe
+from oncomart.learn.features.selection import select
+from oncomart.learn.recipe import Recipe
 from oncomart.stats.regression import fit_logistic, score_test, wald_test
 from oncomart.stats.stepwise import NestedModels, columns_of
 

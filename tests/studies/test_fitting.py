@@ -8,12 +8,12 @@ import statsmodels.formula.api as smf
 from sklearn.metrics import roc_auc_score
 
 from oncomart.errors import InputError, OncomartError
-from oncomart.learn.card import Card, Input
-from oncomart.learn.graph import Graph
 from oncomart.learn.logistic import logistic_in_graph
-from oncomart.learn.runtime import StoredModel
-from oncomart.scoring.patient import predict
-from oncomart.studies.paper_tools import points_from
+from oncomart.learn.onnx.card import Card, Input
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.onnx.runtime import StoredModel
+from oncomart.scoring.prediction import predict
+from oncomart.studies.results.paper_tools import points_from
 from tests.lab import PREDICTORS, Lab, cohort
 
 PEOPLE = cohort(1500)

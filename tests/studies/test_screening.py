@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from oncomart.release.reader import open_release
-from oncomart.scoring.markers import read_tests, typed_tests
-from oncomart.studies import marker_rules, registry
+from oncomart.scoring.marker_series import read_tests, typed_tests
+from oncomart.studies.registry import model_versions
+from oncomart.studies.validation import marker_rules
 
 STUDY = "study = 'ovarian_ca125'"
 SETTINGS = {
@@ -107,7 +108,7 @@ def test_the_last_pair_model_is_reported_and_never_scores(query, demo_workspace)
     models = query(f"from results.models where {STUDY}").set_index("model")
     assert not models.can_score["last_pair"]
     assert models.events["last_pair"] >= 0.95 * models.events["every_pair"]
-    assert registry.live(demo_workspace, "ovarian_ca125").model.startswith("every_pair")
+    assert model_versions.live(demo_workspace, "ovarian_ca125").model.startswith("every_pair")
     where = f"{STUDY} and model = 'last_pair' and evaluation = 'apparent'"
     tests = query(f"from results.tests where {where}").set_index("test")
     assert set(tests.index) == {"likelihood_ratio", "score", "wald", "hosmer_lemeshow"}

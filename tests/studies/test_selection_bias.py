@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncomart.stats.screening import cumulative_risk
-from oncomart.studies import marker_rules
+from oncomart.stats.serial_markers import cumulative_risk
+from oncomart.studies.validation import marker_rules
 from tests.lab import cohort
 
 MEAN_RISK = "select avg(probability) from scores.current"

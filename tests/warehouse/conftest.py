@@ -10,7 +10,7 @@ import pytest
 from oncomart import database
 from oncomart.contracts.contract import load_contract
 from oncomart.files import read_json, write_json
-from oncomart.intake.values import ARROW_TYPES
+from oncomart.intake.parse.values import ARROW_TYPES
 from oncomart.warehouse.build import build
 from oncomart.warehouse.project import create_project
 from oncomart.workspace import Workspace

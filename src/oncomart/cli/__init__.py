@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 from oncomart import __version__
-from oncomart.cli import lakehouse, loading, modelling, running, synthetic, viewing
+from oncomart.cli import (
+    batch_commands,
+    dashboard_commands,
+    file_commands,
+    model_commands,
+    patient_commands,
+    prediction_commands,
+    refresh_commands,
+    release_commands,
+    workspace_commands,
+)
 from oncomart.cli.options import WORKSPACE_VARIABLE
 from oncomart.errors import OncomartError
 
@@ -18,7 +28,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # they print local variables, which hold patients' values
 )
-for commands in (running, loading, synthetic, modelling, viewing, lakehouse):
+for commands in (
+    workspace_commands,
+    file_commands,
+    batch_commands,
+    refresh_commands,
+    model_commands,
+    prediction_commands,
+    patient_commands,
+    release_commands,
+    dashboard_commands,
+):
     app.add_typer(commands.app)
 
 

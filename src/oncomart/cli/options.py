@@ -27,6 +27,13 @@ AsOfOption = Annotated[
         help="The day on which outcomes are judged mature, as YYYY-MM-DD.",
     ),
 ]
+StudyArgument = Annotated[str, typer.Argument(metavar="STUDY")]
+ReleaseOption = Annotated[
+    str | None, typer.Option(metavar="ID", help="Read this kept release, not the current one.")
+]
+WaitOption = Annotated[
+    float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for another writer.")
+]
 
 
 def open_workspace(folder: Path) -> "Workspace":

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 TERMINAL_ROWS = 200
 _CHUNK_ROWS = 10_000
+SYNTHETIC_NOTE = "These patients are synthetic."
 
 
 def printable(value: object) -> str:

@@ -9,14 +9,14 @@ import pyarrow.parquet as pq
 
 from oncomart.contracts.contract import Contract, load_contract
 from oncomart.errors import InputError
+from oncomart.intake.batch_log import Batch
 from oncomart.intake.blocklist import Blocklist
-from oncomart.intake.checks import run_checks
 from oncomart.intake.delivery import Delivery, stamp_of
 from oncomart.intake.loading import Destination, load
-from oncomart.intake.log import Batch
-from oncomart.intake.measures import measures
-from oncomart.intake.profile import Profile
-from oncomart.intake.stream import plain
+from oncomart.intake.quality.batch_checks import run_checks
+from oncomart.intake.quality.measures import measures
+from oncomart.intake.quality.profile import Profile
+from oncomart.intake.read.stream import plain
 from oncomart.workspace import Workspace
 
 _BATCHES_SEARCHED = 3

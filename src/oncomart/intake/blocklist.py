@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from oncomart.contracts.contract import Contract
 from oncomart.database import connect
 from oncomart.files import read_json, write_json
-from oncomart.intake.stream import RAW_TEXT, plain
-from oncomart.intake.words import NOT_KNOWN
+from oncomart.intake.read.stream import RAW_TEXT, plain
+from oncomart.intake.read.vocabulary import NOT_KNOWN
 from oncomart.tables import literal
 from oncomart.workspace import Workspace
 

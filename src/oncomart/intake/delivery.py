@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
-from oncomart.intake import formats
-from oncomart.intake.containers import Member, members
-from oncomart.intake.mapping import Mapping, load_mapping
+from oncomart.intake import publishers
+from oncomart.intake.mapping.mapping_file import Mapping, load_mapping
+from oncomart.intake.read.containers import Member, members
 
 if TYPE_CHECKING:
-    from oncomart.intake.stream import Stream
+    from oncomart.intake.read.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Delivery:
     stamp: tuple[int, int]
 
     def open(self) -> "Stream":
-        from oncomart.intake.readers import open_file
-        from oncomart.intake.stream import DataFile
+        from oncomart.intake.read.opening import open_file
+        from oncomart.intake.read.stream import DataFile
 
         how = self.mapping.model_dump(include={"encoding", "sheet", "separator", "header_line"})
         file = DataFile(self.member.path, self.member.name, self.sha256, **how)
-        return formats.open_with_layout(file, self.layout) if self.layout else open_file(file)
+        return publishers.open_with_layout(file, self.layout) if self.layout else open_file(file)
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def data_members(path: Path, scratch: Path | None) -> Iterator[list[Member]]:
     """Layouts and the like count as data only when they are named outright."""
     try:
         with members(path, scratch) as found:
-            found = [m for m in found if m.path == path or not formats.is_companion(m.path)]
+            found = [m for m in found if m.path == path or not publishers.is_companion(m.path)]
             if not found:
                 raise InputError(f"{path}: holds no data file")
             yield found
@@ -56,7 +56,7 @@ def deliver(
     mapping = load_mapping(mapping_path).model_copy(update=given)
     if layout and not layout.is_file():
         raise InputError(f"{layout}: no such file")
-    layout, others = formats.companions(member.path, layout)
+    layout, others = publishers.companions(member.path, layout)
     stamp = stamp_of(member.path)
     beside = [sha256_of(path) for path in filter(None, (layout, *others))]
     recipe = fingerprint(mapping.model_dump(exclude_defaults=True), beside)

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
-from oncomart.intake import formats
-from oncomart.intake.headers import match_headers, plain_name, unit_spellings
-from oncomart.intake.mapping import Mapping
-from oncomart.intake.stream import Spelling, Stream, plain
-from oncomart.intake.values import ValueReader
+from oncomart.intake import publishers
+from oncomart.intake.mapping.headers import match_headers, plain_name, unit_spellings
+from oncomart.intake.mapping.mapping_file import Mapping
+from oncomart.intake.parse.values import ValueReader
+from oncomart.intake.read.stream import Spelling, Stream, plain
 
 _SAMPLE_ROWS = 5_000
 _FEWEST_REPEATS = 5  # a rarer word may be about one patient, so it is not shown
@@ -30,7 +30,7 @@ def likely_source(stream: Stream, contracts: Iterable[Contract], mapping: Mappin
 
     def is_recognised(contract: Contract) -> bool:
         try:
-            converted = formats.to_contract(stream, contract, mapping)
+            converted = publishers.to_contract(stream, contract, mapping)
         except InputError:
             return False
         return bool(converted and not contract.lacking(converted.columns))

@@ -14,11 +14,11 @@ from oncomart import __version__
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint, read_json, write_json
-from oncomart.intake import formats
-from oncomart.intake.containers import MAPPING_SUFFIXES, files_under
+from oncomart.intake import publishers
+from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.delivery import stamp_of
 from oncomart.intake.ingest import ingest
-from oncomart.intake.log import Batch, read_log
+from oncomart.intake.read.containers import MAPPING_SUFFIXES, files_under
 from oncomart.workspace import Workspace
 
 QUIET_SECONDS = 2.0
@@ -123,13 +123,13 @@ def _arrivals(
     for path in paths:
         source = path.relative_to(workspace.inbox).parts[0]
         try:
-            if formats.is_companion(path):
+            if publishers.is_companion(path):
                 continue
             if source not in contracts:
                 raise InputError(
                     f"{path.name}: put it in the folder of one of {', '.join(contracts)}"
                 )
-            layout, others = formats.companions(path, None)
+            layout, others = publishers.companions(path, None)
             mapping = _mapping_for(path, workspace.inbox / source, mappings_in)
             files = tuple(filter(None, (path, layout, *others)))
             arrival = _Arrival(source, path, mapping, files, rules(source))

@@ -9,9 +9,9 @@ from pathlib import Path
 from oncomart.contracts.contract import Contract, load_contract
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
+from oncomart.intake.batch_log import Batch, Check, read_log, with_batch, write_log
+from oncomart.intake.batch_messages import announce, other_readings
 from oncomart.intake.delivery import Delivery, data_members, deliver
-from oncomart.intake.log import Batch, Check, read_log, with_batch, write_log
-from oncomart.intake.wording import announce, other_readings
 from oncomart.progress import note
 from oncomart.workspace import Workspace
 
@@ -45,7 +45,7 @@ def ingest(
                     delivered = hashing.submit(deliver, member, mapping, layout, **options)
                     if member.path.stat().st_size > _SLOW_TO_HASH_BYTES:
                         import_module("oncomart.intake.batching")
-                        import_module("oncomart.intake.checks").great_expectations()
+                        import_module("oncomart.intake.quality.batch_checks").great_expectations()
                 batches.append(_load_once(workspace, contract, delivered.result(), unattended))
             except InputError as error:
                 refusals.append(str(error))

@@ -8,12 +8,12 @@ import yaml
 
 from oncomart.contracts.contract import load_contract, load_contracts
 from oncomart.errors import InputError
-from oncomart.intake import formats, wording
+from oncomart.intake import batch_messages, publishers
+from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.batching import make_batch
 from oncomart.intake.delivery import Delivery, data_members, deliver
 from oncomart.intake.drafting import draft_mapping, likely_source
-from oncomart.intake.log import Batch, read_log
-from oncomart.intake.mapping import Mapping
+from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.workspace import Workspace
 
 
@@ -34,8 +34,8 @@ class Inspection:
             yield f"Format:  {self.batch.format}"
             yield f"Columns: {', '.join(renamed or self.batch.columns)}"
             how = "With the mapping below" if self.draft else "If it were loaded"
-            yield f"\n{how}, {wording.counts(self.batch)}."
-            yield from (f"  {finding}" for finding in wording.findings(self.batch))
+            yield f"\n{how}, {batch_messages.counts(self.batch)}."
+            yield from (f"  {finding}" for finding in batch_messages.findings(self.batch))
             yield from (f"  It would be held: {alarm}." for alarm in self.batch.alarms)
         else:
             yield f"\nIt would be refused. {self.refusal}"
@@ -68,7 +68,7 @@ def _inspect(workspace: Workspace | None, delivery: Delivery, source: str | None
         contract = likely_source(stream, load_contracts(workspace).values(), delivery.mapping)
     draft = batch = refusal = None
     try:
-        if not delivery.mapping_path and not formats.to_contract(
+        if not delivery.mapping_path and not publishers.to_contract(
             stream, contract, delivery.mapping
         ):
             draft = draft_mapping(stream, contract)

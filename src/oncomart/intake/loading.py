@@ -14,15 +14,16 @@ import pyarrow.parquet as pq
 from oncomart.contracts.contract import Contract
 from oncomart.errors import InputError
 from oncomart.files import replacing
-from oncomart.intake import checks, formats
-from oncomart.intake.ambiguity import ZeroWatch, survey
+from oncomart.intake import publishers
 from oncomart.intake.blocklist import Blocklist
-from oncomart.intake.judge import Judge, Judged
-from oncomart.intake.mapped import apply_mapping
-from oncomart.intake.mapping import Mapping
-from oncomart.intake.profile import Profile
-from oncomart.intake.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain
-from oncomart.intake.values import Unsettled
+from oncomart.intake.mapping.applying import apply_mapping
+from oncomart.intake.mapping.mapping_file import Mapping
+from oncomart.intake.parse.ambiguity import ZeroWatch, survey
+from oncomart.intake.parse.values import Unsettled
+from oncomart.intake.quality import batch_checks
+from oncomart.intake.quality.profile import Profile
+from oncomart.intake.quality.row_checks import Judge, Judged
+from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain
 from oncomart.progress import note
 
 _SECONDS_BETWEEN_NOTES = 5
@@ -47,7 +48,7 @@ class Loaded:
 
 def to_contract(stream: Stream, contract: Contract, mapping: Mapping) -> Stream:
     """The file's rows under the contract's columns, by a known format or by the mapping."""
-    mapped = formats.to_contract(stream, contract, mapping)
+    mapped = publishers.to_contract(stream, contract, mapping)
     mapped = mapped or apply_mapping(stream, contract, mapping, keep_originals=True)
     absent = contract.lacking(mapped.columns)
     if absent:
@@ -101,7 +102,7 @@ def _pass(
         parts = _Parts(stack, contract, destination) if destination else None
         for chunk in stream.read(stream.columns):
             if rows < _LARGE_ROWS <= rows + len(chunk):
-                checks.warm_up()
+                batch_checks.warm_up()
             rows += len(chunk)
             zeros.see(chunk)
             if erased and (blocked := erased[0].blocks(chunk, erased[1])).any():

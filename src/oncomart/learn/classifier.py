@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.card import Input
-from oncomart.learn.design import Design, Designer, design_matrix
 from oncomart.learn.families import OPTIONS, fit_family
 from oncomart.learn.families.learner import Learner
-from oncomart.learn.patterns import add_up, group_rows
-from oncomart.learn.spec import Predictor, Recipe
-from oncomart.learn.terms import Term
+from oncomart.learn.features.design import Design, Designer, design_matrix
+from oncomart.learn.features.patterns import add_up, group_rows
+from oncomart.learn.features.terms import Term
+from oncomart.learn.features.transforms import BASES
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.recipe import Predictor, Recipe
 from oncomart.learn.trainer import Fitted
-from oncomart.learn.transforms import BASES
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.card import Input, recoded
+from oncomart.learn.features.patterns import group_rows
 from oncomart.learn.logistic import logistic_in_graph
-from oncomart.learn.patterns import group_rows
-from oncomart.learn.runtime import StoredModel
+from oncomart.learn.onnx.card import Input, recoded
+from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.trainer import Fitted
 from oncomart.stats.regression import class_probabilities, fit_logistic, independent_columns
 from oncomart.stats.types import Floats, NotEstimable
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 _TINY = 1e-12  # keeps the log odds of a certain prediction finite
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.card import Input
-from oncomart.learn.design import Design, Designer, design_matrix
-from oncomart.learn.selection import select
-from oncomart.learn.spec import Predictor, Recipe
-from oncomart.learn.terms import Term
+from oncomart.learn.features.design import Design, Designer, design_matrix
+from oncomart.learn.features.selection import select
+from oncomart.learn.features.terms import Term
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.recipe import Predictor, Recipe
 from oncomart.learn.trainer import Fitted
 from oncomart.stats.regression import Fit, class_probabilities, fit_logistic, independent_columns
 from oncomart.stats.stepwise import columns_of
@@ -20,7 +20,7 @@ from oncomart.stats.types import Floats, Ints, NotEstimable
 if TYPE_CHECKING:
     import onnx
 
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ def _convert(coefficients: Floats) -> "onnx.ModelProto":
     from skl2onnx.common.data_types import DoubleTensorType
     from sklearn.linear_model import LogisticRegression
 
-    from oncomart.learn.graph import OPSETS
+    from oncomart.learn.onnx.graph import OPSETS
 
     others = coefficients.shape[1]
     # scikit-learn keeps one row for two classes, and a row for every class otherwise.

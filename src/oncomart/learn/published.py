@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from oncomart.documents import Document, load_document
-from oncomart.learn.card import Card, Input
-from oncomart.learn.graph import Graph
-from oncomart.learn.runtime import StoredModel
-from oncomart.learn.transforms import Transform, transformed_in_graph
+from oncomart.learn.features.transforms import Transform, transformed_in_graph
+from oncomart.learn.onnx.card import Card, Input
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.onnx.runtime import StoredModel
 
 INTERCEPT = "intercept"
 POINTS = "points"

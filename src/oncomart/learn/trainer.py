@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from oncomart.learn.card import Input
+from oncomart.learn.onnx.card import Input
 from oncomart.stats.types import Floats, Ints
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 _DECIMALS = 12
 

@@ -7,7 +7,7 @@ from oncomart.errors import InputError
 from oncomart.files import replacing
 from oncomart.operations.erasure import finish_erasure
 from oncomart.operations.permissions import own_paths
-from oncomart.operations.retention import apply_retention
+from oncomart.release.retention import apply_retention
 from oncomart.warehouse.project import dbt_output
 from oncomart.workspace import Workspace
 

@@ -11,8 +11,8 @@ from oncomart.operations.create import create_workspace
 from oncomart.operations.refresh import refresh
 from oncomart.operations.runs import Run
 from oncomart.release.reader import current_release_id
-from oncomart.studies import registry
-from oncomart.studies.spec import load_studies
+from oncomart.studies.registry import model_versions
+from oncomart.studies.study_file import load_studies
 from oncomart.synth.block import LAST_DAY
 from oncomart.workspace import SETTINGS_FILE, Workspace
 
@@ -45,4 +45,4 @@ def run_demo(workspace: Workspace) -> Run:
 def promote_where_allowed(workspace: Workspace) -> None:
     for study in load_studies(workspace):
         with suppress(InputError):  # no threshold, or a failed check: it stays provisional
-            registry.promote(workspace, study)
+            model_versions.promote(workspace, study)

@@ -16,18 +16,19 @@ from pydantic import BaseModel
 from oncomart import database
 from oncomart.errors import InputError
 from oncomart.files import write_json
-from oncomart.operations import first_scores, worklists
-from oncomart.operations.draft import Derived, Draft, stored_progress
-from oncomart.operations.retention import remove_leftovers, remove_unlisted_parts
 from oncomart.progress import note
 from oncomart.release.catalogue import newest_manifest, retract_all
-from oncomart.studies.forgetting import drop_models_holding
+from oncomart.release.publishing import stored_progress
+from oncomart.release.retention import remove_leftovers, remove_unlisted_parts
+from oncomart.scoring import first_scores, worklists
+from oncomart.scoring.draft import Derived, Draft
+from oncomart.studies.registry.forgetting import drop_models_holding
 from oncomart.tables import literal
 from oncomart.warehouse.build import reset
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
-    from oncomart.intake.erasure import Erased
+    from oncomart.intake.raw_erasure import Erased
 
 
 class Erasure(BaseModel):
@@ -84,7 +85,7 @@ def _journal(workspace: Workspace) -> Path:
 
 
 def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
-    from oncomart.intake.erasure import erase_rows
+    from oncomart.intake.raw_erasure import erase_rows
 
     def remember(found: "Erased") -> None:
         """Once the raw rows are gone, nothing else says which records were the patient's."""

@@ -11,13 +11,13 @@ from oncomart.intake.inbox import InboxReport, load_inbox
 from oncomart.operations import Stage
 from oncomart.operations.erasure import finish_erasure
 from oncomart.operations.permissions import secure
-from oncomart.operations.publishing import publish_tables
-from oncomart.operations.retention import apply_retention
 from oncomart.operations.runs import Run, read_runs, save_run
 from oncomart.operations.status import held_message
 from oncomart.release.catalogue import read_index
-from oncomart.scoring.batch import failures, score
-from oncomart.studies.spec import load_studies
+from oncomart.release.publishing import publish_tables
+from oncomart.release.retention import apply_retention
+from oncomart.scoring.scoring_stage import failures, score
+from oncomart.studies.study_file import load_studies
 from oncomart.studies.training import train, warming_up
 from oncomart.tables import Table
 from oncomart.warehouse.build import build

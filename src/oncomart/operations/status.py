@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel
 
 from oncomart.errors import OncomartError
-from oncomart.intake.log import Batch, read_log
+from oncomart.intake.batch_log import Batch, read_log
 from oncomart.operations import Stage
 from oncomart.operations.erasure import is_erasing
 from oncomart.operations.runs import Run, read_runs

@@ -9,16 +9,16 @@ from oncomart import database
 from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint
+from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import Equation, compile_equation, load_equation
-from oncomart.learn.runtime import StoredModel
-from oncomart.operations.audit import record_access
-from oncomart.operations.patients import export_worklist, read_worklist
-from oncomart.presentation.access import Reader
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.serving.access import Reader
 from oncomart.presentation.snapshot import Snapshot, fetch
-from oncomart.studies.records import Records, first_unmet, holds
-from oncomart.studies.spec import Study
+from oncomart.release.audit import record_access
+from oncomart.release.patient_reads import export_worklist, read_worklist
+from oncomart.studies.cohort.records import Records, first_unmet, holds
+from oncomart.studies.study_file import Study
 from oncomart.tables import identifier
 
 MOST_ROWS = 200

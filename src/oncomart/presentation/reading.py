@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from oncomart.presentation.disclosure.activity import protect_activity
-from oncomart.presentation.disclosure.study import policy_for, protect
+from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Rows
 from oncomart.presentation.snapshot import Snapshot

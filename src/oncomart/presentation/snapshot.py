@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from oncomart import database
 from oncomart.presentation.rows import Rows
 from oncomart.release.reader import Release
-from oncomart.scoring.batch import as_scored
-from oncomart.studies.spec import Study, load_studies
+from oncomart.scoring.scoring_stage import as_scored
+from oncomart.studies.study_file import Study, load_studies
 
 T = TypeVar("T")
 

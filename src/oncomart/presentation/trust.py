@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from oncomart.operations.monitoring.alerts import AUC_TOLERANCE, RATIO_TOLERANCE, SLOPE_TOLERANCE
+from oncomart.monitoring.alerts import AUC_TOLERANCE, RATIO_TOLERANCE, SLOPE_TOLERANCE
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Tone
 from oncomart.presentation.findings import ALL, Findings

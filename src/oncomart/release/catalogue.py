@@ -54,16 +54,12 @@ class Index(_Stored):
         return self.current is not None and self.current != self.releases[-1].id
 
 
-def releases_folder(workspace: Workspace) -> Path:
-    return workspace.data / "releases"
-
-
 def manifest_path(workspace: Workspace, release_id: str) -> Path:
-    return releases_folder(workspace) / f"release-{release_id}.json"
+    return workspace.releases / f"release-{release_id}.json"
 
 
 def read_index(workspace: Workspace) -> Index:
-    path = releases_folder(workspace) / "index.json"
+    path = workspace.releases / "index.json"
     return parse(Index, path, path.read_bytes()) if path.exists() else Index()
 
 
@@ -105,7 +101,7 @@ def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
         emptied = Manifest(**releases[-1].model_dump(), tables={}, progress=progress)
         newest = manifest_path(workspace, emptied.id)
         write_bytes(newest, emptied.model_dump_json().encode())
-    for path in releases_folder(workspace).glob("release-*.json"):
+    for path in workspace.releases.glob("release-*.json"):
         if not releases or path != newest:
             path.unlink()
 
@@ -142,4 +138,4 @@ def parse(model: type[S], path: Path, content: bytes) -> S:
 
 def _write_index(workspace: Workspace, current: str | None, releases: tuple[Entry, ...]) -> None:
     index = Index(current=current, releases=releases)
-    write_bytes(releases_folder(workspace) / "index.json", index.model_dump_json().encode())
+    write_bytes(workspace.releases / "index.json", index.model_dump_json().encode())

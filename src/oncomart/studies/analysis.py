@@ -10,20 +10,21 @@ from threadpoolctl import threadpool_limits
 from oncomart.learn.logistic import Logistic
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
-from oncomart.studies import checks, registry
 from oncomart.studies.candidates import make_candidates
-from oncomart.studies.choice import challenge, propose
-from oncomart.studies.decisions import describe_policy
-from oncomart.studies.descriptives import report_descriptives, report_detection_rates
-from oncomart.studies.design_based import report_design_based
+from oncomart.studies.cohort.records import open_records
 from oncomart.studies.preparation import Prepared, prepare
-from oncomart.studies.records import open_records
-from oncomart.studies.registry import Version
-from oncomart.studies.reporting import report_models
-from oncomart.studies.results import Results
-from oncomart.studies.spec import Study
-from oncomart.studies.storing import Store
-from oncomart.studies.validation import Validated, Validator
+from oncomart.studies.registry import model_versions
+from oncomart.studies.registry.model_versions import Version
+from oncomart.studies.registry.storing import Store
+from oncomart.studies.results.descriptives import report_descriptives, report_detection_rates
+from oncomart.studies.results.design_based import report_design_based
+from oncomart.studies.results.reporting import report_models
+from oncomart.studies.results.result_tables import Results
+from oncomart.studies.study_file import Study
+from oncomart.studies.validation import promotion_checks
+from oncomart.studies.validation.choice import challenge, propose
+from oncomart.studies.validation.decisions import describe_policy
+from oncomart.studies.validation.validator import Validated, Validator
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
@@ -70,7 +71,7 @@ class Analysis:
         note(f"{study.name}: training on {cohort.count.sum():,.0f} records ...")
         validator = Validator(study, cohort, prepared.sampling)
         with ThreadPoolExecutor(1) as database:  # which has nothing else to do meanwhile
-            listed = self.folder / registry.TRAINED_ON
+            listed = self.folder / model_versions.TRAINED_ON
             kept = database.submit(
                 training.records.keep_units, training.rows, listed, prepared.embedded_rows
             )
@@ -95,7 +96,7 @@ class Analysis:
 
     def _fit_all(self, validator: Validator, prepared: Prepared) -> list[Validated]:
         study, cohort = self.study, prepared.cohort
-        leaks = checks.find_leaks(cohort, study.definitions(), prepared.outcome_columns)
+        leaks = promotion_checks.find_leaks(cohort, study.definitions(), prepared.outcome_columns)
         store = Store(self.workspace, validator, self.version, self.folder, leaks)
         candidates = list(make_candidates(study, cohort, prepared.bases, self.results))
         models = []
@@ -123,7 +124,7 @@ class Analysis:
             return
         chosen, version.reason = propose(validator, able, own)
         version.proposed = chosen.name
-        if prepared.champion and (live := registry.live(self.workspace, self.study.name)):
+        if prepared.champion and (live := model_versions.live(self.workspace, self.study.name)):
             row = challenge(validator, chosen, prepared.champion)
             version.verdict, version.is_better = row["verdict"], bool(row["is_better"])
             names = {"champion_version": live.version, "champion_model": live.model}

@@ -7,20 +7,20 @@ from typing import Literal
 import numpy as np
 
 from oncomart.errors import InputError
-from oncomart.learn.card import recoded
 from oncomart.learn.classifier import ClassifierTrainer
 from oncomart.learn.combined import Base, CombinedTrainer
 from oncomart.learn.logistic import LogisticTrainer
+from oncomart.learn.onnx.card import recoded
+from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import Equation, compile_equation
-from oncomart.learn.runtime import StoredModel
-from oncomart.learn.spec import Recipe
+from oncomart.learn.recipe import Recipe
 from oncomart.learn.trainer import Trainer, settled
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
-from oncomart.studies.assembly import model_input
-from oncomart.studies.cohort import Cohort
-from oncomart.studies.records import Records
-from oncomart.studies.results import Results
-from oncomart.studies.spec import Study
+from oncomart.studies.cohort.assembly import model_input
+from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.cohort.records import Records
+from oncomart.studies.results.result_tables import Results
+from oncomart.studies.study_file import Study
 
 
 @dataclass(frozen=True)

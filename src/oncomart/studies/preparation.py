@@ -13,23 +13,24 @@ from oncomart.assets import equation_files
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
-from oncomart.intake.log import Batch, read_log
-from oncomart.learn.card import Input
+from oncomart.intake.batch_log import Batch, read_log
 from oncomart.learn.combined import Base
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import load_equation
-from oncomart.learn.runtime import StoredModel
-from oncomart.learn.spec import Step
+from oncomart.learn.recipe import Step
 from oncomart.stats.types import NotEstimable
-from oncomart.studies import marker_rules, registry
-from oncomart.studies.assembly import assemble, split_by_kind
 from oncomart.studies.candidates import find_bases
-from oncomart.studies.cohort import Cohort
-from oncomart.studies.follow_up import odds_factor_for_losses
-from oncomart.studies.patterns_query import UNSEEN, Remaining, TrainingRows
-from oncomart.studies.records import Records
-from oncomart.studies.results import Results
-from oncomart.studies.sample import Sampling
-from oncomart.studies.spec import Study, stored_study
+from oncomart.studies.cohort.assembly import assemble, split_by_kind
+from oncomart.studies.cohort.follow_up import odds_factor_for_losses
+from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.cohort.patterns_query import UNSEEN, Remaining, TrainingRows
+from oncomart.studies.cohort.records import Records
+from oncomart.studies.registry import model_versions
+from oncomart.studies.results.result_tables import Results
+from oncomart.studies.study_file import Study, stored_study
+from oncomart.studies.validation import marker_rules
+from oncomart.studies.validation.sample import Sampling
 from oncomart.workspace import Workspace
 
 _NEGLIGIBLE_SHARE = 0.05  # of a base model's training records
@@ -123,8 +124,8 @@ def _digest(study: Study, cohort: Cohort, bases: dict[str, Base]) -> str:
 
 def _training_list(workspace: Workspace, model: str) -> Path:
     study = model.partition("/")[0]
-    version = registry.read_state(workspace, study).in_use
-    return registry.folder_of(workspace, study, str(version)) / registry.TRAINED_ON
+    version = model_versions.read_state(workspace, study).in_use
+    return model_versions.folder_of(workspace, study, str(version)) / model_versions.TRAINED_ON
 
 
 def _unseen_by_bases(
@@ -148,20 +149,20 @@ def _unseen_by_bases(
 
 def _champion(workspace: Workspace, study: Study) -> tuple[Base | None, Path | None]:
     """The live model and its training list, if its outcome and its ids mean the same."""
-    live = registry.live(workspace, study.name)
+    live = model_versions.live(workspace, study.name)
     if not live:
         return None, None
     then = stored_study(workspace, study.name, live.version)
     if (then.predicts, then.patient, then.key[0]) != (study.predicts, study.patient, study.key[0]):
         return None, None
-    model = registry.open_model(workspace, study.name)
-    seen = registry.folder_of(workspace, study.name, live.version) / registry.TRAINED_ON
+    model = model_versions.open_model(workspace, study.name)
+    seen = model_versions.folder_of(workspace, study.name, live.version) / model_versions.TRAINED_ON
     return Base(model, model.card.classes[1:]), seen
 
 
 def _stored_model(workspace: Workspace, name: str) -> StoredModel | None:
     try:
-        return registry.open_model(workspace, *name.split("/", 1))
+        return model_versions.open_model(workspace, *name.split("/", 1))
     except InputError:
         return None
 

@@ -15,9 +15,9 @@ from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, write_bytes, write_json
 from oncomart.progress import note
-from oncomart.studies import registry
-from oncomart.studies.registry import State, Version
-from oncomart.studies.spec import Study, last_trained_file, load_studies, load_study
+from oncomart.studies.registry import model_versions
+from oncomart.studies.registry.model_versions import State, Version
+from oncomart.studies.study_file import Study, last_trained_file, load_studies, load_study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
@@ -65,7 +65,8 @@ def train(
 def warming_up(workspace: Workspace, *, retrain: bool) -> Iterator[None]:
     """If training is likely, load its libraries while the caller waits for dbt."""
     is_new = any(
-        not registry.read_state(workspace, p.stem).attempt for p in workspace.studies.glob("*.yml")
+        not model_versions.read_state(workspace, p.stem).attempt
+        for p in workspace.studies.glob("*.yml")
     )
     modules = ["oncomart.studies.analysis", "skl2onnx", "pandas"] if retrain or is_new else []
     with ThreadPoolExecutor(1) as loader:
@@ -76,10 +77,10 @@ def warming_up(workspace: Workspace, *, retrain: bool) -> Iterator[None]:
 def _train(
     workspace: Workspace, study: Study, marts: Mapping[str, Table], retrain: bool, as_of: date
 ) -> Outcome:
-    state = registry.read_state(workspace, study.name)
+    state = model_versions.read_state(workspace, study.name)
     before = state.model_copy(deep=True)
     latest = next(
-        (registry.read_version(workspace, study.name, v) for v in state.versions[-1:]), None
+        (model_versions.read_version(workspace, study.name, v) for v in state.versions[-1:]), None
     )
     # Erasure can take away the live model and leave older versions, which are then no answer.
     if latest and (
@@ -101,7 +102,7 @@ def _train(
         else:
             outcome, state.untrained = Outcome(study.name, "no_data", version.reason), version.name
     if state != before:
-        registry.write_state(workspace, study.name, state)
+        model_versions.write_state(workspace, study.name, state)
     return outcome
 
 
@@ -109,7 +110,7 @@ def _attempt(workspace: Workspace, study: Study, marts: Mapping[str, Table], as_
     """A digest of all that training depends on, found without reading a row."""
     tables = study.tables_read(marts).values()
     has_rows = any(table.parts for table in tables)
-    bases = [registry.read_state(workspace, base) for base in study.builds_on]
+    bases = [model_versions.read_state(workspace, base) for base in study.builds_on]
     return fingerprint(
         __version__,
         study.definition,
@@ -132,7 +133,7 @@ def _make_version(
     from oncomart.studies.analysis import Analysis
 
     name = f"v{state.numbered + 1}"
-    scratch = registry.folder_of(workspace, study.name, f".{name}{UNFINISHED_SUFFIX}")
+    scratch = model_versions.folder_of(workspace, study.name, f".{name}{UNFINISHED_SUFFIX}")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     try:
@@ -144,10 +145,10 @@ def _make_version(
             attrition = analysis.results.rows["attrition"]
             version.name = f"untrained-{fingerprint(version.definition, attrition, version.reason)}"
         analysis.results.write(scratch, study=study.name, version=version.name)
-        write_json(scratch / registry.RECORD, version.model_dump())
+        write_json(scratch / model_versions.RECORD, version.model_dump())
         for copy in (scratch / "study.yml", last_trained_file(workspace, study.name)):
             write_bytes(copy, study.file.read_bytes())
-        folder = registry.folder_of(workspace, study.name, version.name)
+        folder = model_versions.folder_of(workspace, study.name, version.name)
         if version.models:  # a run killed before it saved its state may have left this name
             shutil.rmtree(folder, ignore_errors=True)
         if not folder.exists():
@@ -166,13 +167,15 @@ def _register(workspace: Workspace, study: Study, state: State, version: Version
     trained = f"trained {version.name} on {version.n:,} records with {version.events:,} events."
     if live and (
         live.status == "promoted"
-        or registry.read_version(workspace, study.name, live.version).definition
+        or model_versions.read_version(workspace, study.name, live.version).definition
         == version.definition
     ):
         verdict = version.verdict or ""
         if live.status == "promoted" and study.promotion == "if_better" and version.is_better:
             try:
-                state.history.append(registry.made_live(study.name, version, version.proposed))
+                state.history.append(
+                    model_versions.made_live(study.name, version, version.proposed)
+                )
                 return f"{trained} {version.proposed} is promoted by the study's rule. {verdict}"
             except InputError as refusal:
                 verdict += f" {refusal}"
@@ -182,6 +185,6 @@ def _register(workspace: Workspace, study: Study, state: State, version: Version
         state.history.clear()
         return f"{trained} No model scores. {version.reason}"
     state.history.append(
-        registry.made_live(study.name, version, version.proposed, provisional=True)
+        model_versions.made_live(study.name, version, version.proposed, provisional=True)
     )
     return f"{trained} {version.proposed} scores provisionally, and flags nobody until promoted."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from oncomart.errors import InputError
-from oncomart.synth import biopsies, colorectal, discharges, markers, registry, survey
+from oncomart.synth import adults, biopsies, colorectal, discharges, markers, tumours
 from oncomart.synth.block import Block, Cohort, Tables
 
 
@@ -25,8 +25,8 @@ GENERATORS = (
     Generator(colorectal.draw, ("colonoscopies", "polyps"), 4_000),
     Generator(markers.draw, ("marker_subjects", "marker_results"), 34_000),
     Generator(discharges.draw, ("discharges",), 30_000),
-    Generator(registry.draw, ("registry_cases",), 8_000),
-    Generator(survey.draw, ("survey_adults",), 6_000),
+    Generator(tumours.draw, ("registry_cases",), 8_000),
+    Generator(adults.draw, ("survey_adults",), 6_000),
 )
 
 

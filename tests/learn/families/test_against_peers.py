@@ -16,8 +16,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from oncomart.learn.families import boosting, growth, naive_bayes, svm_kernel, svm_linear
-from oncomart.learn.families.cohort import Cohort
 from oncomart.learn.families.network import Training
+from oncomart.learn.families.splits import Cohort
 
 ANSWERS = Path(__file__).parents[2] / "stats" / "answers"
 

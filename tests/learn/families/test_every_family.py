@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
 from oncomart.learn.families import FAMILY_NAMES, check_options
-from oncomart.learn.families.cohort import Cohort
+from oncomart.learn.families.splits import Cohort
 from oncomart.stats.calibration import calibration_slope
 from oncomart.stats.roc import auc
 from oncomart.stats.types import NotEstimable

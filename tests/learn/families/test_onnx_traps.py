@@ -15,9 +15,9 @@ from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from oncomart.learn.card import Card, Input
-from oncomart.learn.export import export
-from oncomart.learn.graph import OPSETS
+from oncomart.learn.onnx.card import Card, Input
+from oncomart.learn.onnx.graph import OPSETS
+from oncomart.learn.onnx.parity import export
 from oncomart.stats.types import NotEstimable
 
 INPUTS = (

@@ -79,8 +79,8 @@ def fit_family(
 
     `x` has no intercept and no missing values, and `counts` has a column for each class.
     """
-    from oncomart.learn.families.cohort import Cohort
     from oncomart.learn.families.learner import learn
+    from oncomart.learn.families.splits import Cohort
 
     given = options if chosen is None else chosen
     check_options(family, given)

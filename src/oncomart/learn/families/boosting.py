@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import expit
 
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Family, Grid, Model, Settings
 from oncomart.learn.families.growth import Bins, Tree, grow, split_values
 from oncomart.learn.families.log_odds import LogOddsModel, probabilities
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 MOST_BINS = 255
 # Both are in units of information, rows × risk × (1 - risk): for a rare outcome, expected events.
@@ -42,7 +42,7 @@ class Ensemble(LogOddsModel):
         return total[:, None] + self.base
 
     def write_log_odds(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.families.export import sum_of_leaves
+        from oncomart.learn.families.graph_parts import sum_of_leaves
 
         return graph.op("Add", sum_of_leaves(graph, x, self.trees, self.values), self.base)
 

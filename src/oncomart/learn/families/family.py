@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Cohort, Sample
+from oncomart.learn.families.splits import Cohort, Sample
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 Settings = Mapping[str, Any]
 Grid = Mapping[str, Sequence[Any]]

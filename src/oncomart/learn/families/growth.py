@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Sample
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats, Ints
 

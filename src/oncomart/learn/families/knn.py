@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Cohort, Sample
 from oncomart.learn.families.family import Family, Grid, Model, Settings, rounded
 from oncomart.learn.families.log_odds import shift_to_observed
+from oncomart.learn.families.splits import Cohort, Sample
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.families.export import Function
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.families.graph_parts import Function
+    from oncomart.learn.onnx.graph import Graph
 
 MOST_STORED = 2_048
 MOST_NEAR = 256  # stored patterns in one neighbourhood, before ties
@@ -66,7 +66,7 @@ class Neighbours(Model):
         return counts / counts.sum(axis=2, keepdims=True)
 
     def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.families.export import in_blocks
+        from oncomart.learn.families.graph_parts import in_blocks
 
         steps = graph.op("Sub", graph.op("Round", graph.op("Mul", x, self.steps)), self.centre)
         known = graph.op("Where", graph.op("IsNaN", steps), 0.0, steps)  # NaN cannot be sorted

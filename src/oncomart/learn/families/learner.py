@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from oncomart.learn.families.cohort import Cohort, Sample, distinct_rows
 from oncomart.learn.families.family import Family, Grid, Model, Node, Settings
+from oncomart.learn.families.splits import Cohort, Sample, distinct_rows
 from oncomart.stats.types import Floats, NotEstimable
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Learner:
         return self.model.edges()
 
     def to_onnx(self) -> onnx.ModelProto:
-        from oncomart.learn.families.export import to_onnx
+        from oncomart.learn.families.graph_parts import to_onnx
 
         return to_onnx(self.model, len(self.feature_names))
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Model
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.regression import fit_logistic, linear_predictors
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 MOST_CERTAIN = 30.0  # log odds; beyond about 37 a probability would round to exactly 1
 

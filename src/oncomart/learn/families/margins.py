@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Cohort, Sample
 from oncomart.learn.families.family import Family, Model, Settings
 from oncomart.learn.families.log_odds import Affine, LogOddsModel, shift_to_observed
+from oncomart.learn.families.splits import Cohort, Sample
 from oncomart.stats.regression import fit_logistic
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Family, Grid, Model, Settings
 from oncomart.learn.families.log_odds import Affine, LogOddsModel
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.regression import fit_logistic, independent_columns
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.optimize import minimize
 
 from oncomart.learn.families import OPTIONS
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Family, Grid, Model, Settings
 from oncomart.learn.families.log_odds import Affine, LogOddsModel, probabilities, shift_to_observed
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 CURVE_POINTS = 20
 AT_ONCE = 2_048  # patterns whose hidden values fit in the processor's cache

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Grid, Model, Settings, rounded
 from oncomart.learn.families.log_odds import Affine, probabilities
 from oncomart.learn.families.margins import Margin, SupportVectors, fit_planes
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 MOST_LANDMARKS = 200
 # Directions of the kernel below this share of the largest would only amplify rounding.

@@ -1,8 +1,8 @@
 """The linear support vector machine."""
 
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Grid, Model, Settings, rounded
 from oncomart.learn.families.margins import Margin, SupportVectors, fit_planes
+from oncomart.learn.families.splits import Sample
 
 
 class LinearMachine(SupportVectors):

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import xlogy
 
-from oncomart.learn.families.cohort import Sample
 from oncomart.learn.families.family import Family, Grid, Model, Node, Settings, rounded
 from oncomart.learn.families.growth import Bins, Tree, grow, split_values
+from oncomart.learn.families.splits import Sample
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.graph import Graph
+    from oncomart.learn.onnx.graph import Graph
 
 MOST_BINS = 1_024
 
@@ -43,7 +43,7 @@ class TreeModel(Model):
         return self.probabilities.take(self.tree.leaves_of(x), axis=0)
 
     def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.families.export import look_up, sum_of_leaves
+        from oncomart.learn.families.graph_parts import look_up, sum_of_leaves
 
         numbers = np.arange(len(self.tree.left), dtype=np.float64)
         return look_up(graph, self.probabilities, sum_of_leaves(graph, x, [self.tree], [numbers]))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from oncomart.presentation.disclosure.cells import Ledger, size_of
-from oncomart.presentation.disclosure.cohort import Cohort
+from oncomart.presentation.disclosure.cohort_tables import Cohort
 from oncomart.presentation.findings import ALL, COMMON, RULE
 from oncomart.presentation.rows import Row, Rows, blanked, with_limits
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from oncomart.learn.runtime import StoredModel
+from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, Tile, Tiles
 from oncomart.presentation.charts import diagrams
@@ -13,8 +13,8 @@ from oncomart.presentation.views import patient
 from oncomart.presentation.views.model import nomogram
 from oncomart.presentation.views.overview import doubts
 from oncomart.presentation.views.screening import RECONSTRUCTION
-from oncomart.scoring.markers import DAYS_A_MONTH, read_tests, typed_tests
-from oncomart.studies.marker_rules import CONDITIONS
+from oncomart.scoring.marker_series import DAYS_A_MONTH, read_tests, typed_tests
+from oncomart.studies.validation.marker_rules import CONDITIONS
 
 _MARKERS = {"ca125": "CA-125, U/ml", "psa": "PSA, ng/ml"}
 

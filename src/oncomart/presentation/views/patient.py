@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from oncomart.errors import InputError
-from oncomart.learn.card import Input
-from oncomart.learn.runtime import StoredModel
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
@@ -28,7 +28,7 @@ from oncomart.presentation.patients import Patients
 from oncomart.presentation.rows import Row
 from oncomart.presentation.views.model import nomogram
 from oncomart.presentation.views.overview import doubts
-from oncomart.scoring.patient import Prediction, predict
+from oncomart.scoring.prediction import Prediction, predict
 
 # The thesis's two networks, and their combination where a cohort has both sets of inputs.
 JOINT = {

@@ -1,0 +1,130 @@
+"""Commands that load files, and say what a source accepts."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from oncomart.cli.options import HERE, WorkspaceOption, open_workspace
+from oncomart.errors import InputError
+from oncomart.files import write_bytes
+from oncomart.progress import note
+
+if TYPE_CHECKING:
+    from oncomart.workspace import Workspace
+
+app = typer.Typer()
+MappingOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="YAML that says how the file meets the contract."),
+]
+LayoutOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The layout of a fixed-width file, or a SEER*Stat .dic."),
+]
+SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
+EncodingOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The text encoding, if it is not detected.")
+]
+
+
+@app.command()
+def ingest(
+    source: Annotated[str, typer.Argument(help="A source; `oncomart contracts` lists them.")],
+    files: Annotated[list[Path], typer.Argument(help="Files, zip archives or folders.")],
+    mapping: MappingOption = None,
+    layout: LayoutOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Load files through a source's contract.
+
+    Reads CSV and other delimited text (also gzipped), Excel, Parquet, SAS, SPSS, Stata and
+    fixed-width files. Bad rows go to quarantine, and a suspect batch is held. Loading a file
+    twice changes nothing. The rows reach the marts at the next `oncomart refresh`.
+    """
+    from oncomart.contracts.contract import load_contract
+    from oncomart.intake.ingest import ingest as ingest_path
+
+    opened = open_workspace(workspace)
+    load_contract(source, opened)
+    refusals = []
+    with opened.writing():
+        for path in files:
+            try:
+                ingest_path(
+                    opened,
+                    source,
+                    path,
+                    mapping=mapping,
+                    layout=layout,
+                    sheet=sheet,
+                    encoding=encoding,
+                )
+            except InputError as error:
+                refusals.append(str(error))
+    if refusals:
+        raise InputError("\n".join(dict.fromkeys(refusals)))
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A file, zip archive or folder.")],
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The source, if the guess is wrong.")
+    ] = None,
+    mapping: MappingOption = None,
+    layout: LayoutOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the drafted mapping to a new file.")
+    ] = None,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Show what would load from a file, and draft its mapping.
+
+    It loads nothing and needs no workspace.
+    """
+    from oncomart.intake.inspection import inspect as inspect_path
+
+    if save and save.exists():
+        raise InputError(f"{save} exists already. Name a new file.")
+    options = {"source": source, "sheet": sheet, "encoding": encoding}
+    drafts = []
+    for found in inspect_path(_if_any(workspace), file, mapping=mapping, layout=layout, **options):
+        print(*found.lines(), sep="\n")
+        drafts += [found.draft] if found.draft else []
+    if save and drafts:
+        write_bytes(save, drafts[0].encode())
+    if save:
+        note(f"Saved the mapping as {save}." if drafts else "No mapping was drafted.")
+
+
+@app.command()
+def contracts(
+    sources: Annotated[list[str] | None, typer.Argument(help="By default, all.")] = None,
+    odcs: Annotated[
+        bool, typer.Option("--odcs", help="Print YAML in the Open Data Contract Standard 3.1.")
+    ] = False,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Show each source's columns and rules."""
+    import yaml
+
+    from oncomart.contracts.contract import load_contract, load_contracts
+    from oncomart.contracts.descriptions import as_markdown, as_odcs
+
+    opened = _if_any(workspace)
+    chosen = [load_contract(source, opened) for source in sources or load_contracts(opened)]
+    if odcs:
+        print(yaml.safe_dump_all(map(as_odcs, chosen), sort_keys=False, allow_unicode=True), end="")
+    else:
+        print("\n".join(map(as_markdown, chosen)), end="")
+
+
+def _if_any(folder: Path) -> "Workspace | None":
+    from oncomart.workspace import SETTINGS_FILE
+
+    return open_workspace(folder) if folder != HERE or Path(SETTINGS_FILE).exists() else None

@@ -1,0 +1,79 @@
+"""Commands that query and manage releases."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from oncomart.cli.options import HERE, ReleaseOption, WorkspaceOption, open_workspace
+from oncomart.cli.printing import SYNTHETIC_NOTE, show_query, show_rows
+from oncomart.errors import InputError
+from oncomart.progress import note
+
+app = typer.Typer()
+releases = typer.Typer(help="List releases, or go back to an earlier one.", no_args_is_help=True)
+app.add_typer(releases, name="releases")
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="One query, or - to read it in.")],
+    workspace: WorkspaceOption = HERE,
+    release: ReleaseOption = None,
+) -> None:
+    """Query the current release. Prints a table on a terminal, and CSV when piped.
+
+    The schemas are marts, results, live_results, scores, quality and monitoring.
+    `show all tables` lists what they hold.
+    """
+    from oncomart.database import DatabaseError
+    from oncomart.release.query import check_single_query, confined_connection
+    from oncomart.release.reader import open_release
+
+    opened = open_release(open_workspace(workspace), release)
+    text = sys.stdin.read() if query == "-" else query
+    with confined_connection(opened) as connection:
+        check_single_query(connection, text)
+        try:
+            show_query(connection, text)
+        except DatabaseError as error:
+            raise InputError(str(error)) from None
+    if opened.synthetic:
+        note(SYNTHETIC_NOTE)
+
+
+@releases.command("list")
+def list_releases(workspace: WorkspaceOption = HERE) -> None:
+    """List the releases that can still be read, newest first."""
+    from oncomart.release.catalogue import kept_releases, read_index
+
+    opened = open_workspace(workspace)
+    current = read_index(opened).current
+    show_rows(
+        ["release", "published", "as_of", "synthetic", "current"],
+        [
+            (e.id, f"{e.published_at:%Y-%m-%d %H:%M:%S} UTC", e.as_of, e.synthetic, e.id == current)
+            for e in reversed(kept_releases(opened))
+        ],
+    )
+
+
+@releases.command()
+def rollback(
+    release: Annotated[
+        str | None,
+        typer.Argument(metavar="[ID]", help="Default: the last with other data or models."),
+    ] = None,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Show readers another kept release, until the data or a model next change."""
+    from oncomart.release.catalogue import read_index, roll_back
+
+    opened = open_workspace(workspace)
+    entry = roll_back(opened, release)
+    print(f"Readers now see release {entry.id}, as of {entry.as_of}.")
+    if read_index(opened).rolled_back:
+        print(
+            "The next change of data or model publishes again, so withdraw the faulty batch "
+            "or roll back the model before then."
+        )

@@ -1,0 +1,1 @@
+"""A file's headers to a contract's columns."""

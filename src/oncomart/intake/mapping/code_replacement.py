@@ -1,0 +1,54 @@
+"""Replacing a column's codes: by a mapping's `values` and `missing`, and by a file's labels."""
+
+import re
+from collections.abc import Mapping as Lookup
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart.contracts.contract import Column
+from oncomart.intake.mapping.mapping_file import Entry, Mapping
+from oncomart.intake.read.stream import encoded, plain, with_values
+from oncomart.intake.read.vocabulary import NOT_KNOWN
+
+
+def mapped_codes(entry: Entry, mapping: Mapping) -> dict[str, str]:
+    codes = {_code(written): meant for written, meant in entry.values.items()}
+    # Codes that differ only in case keep their own meanings.
+    codes |= {text: meant for text, meant in entry.values.items() if codes[_code(text)] != meant}
+    return codes | dict.fromkeys(map(_code, (*mapping.missing, *entry.missing)), "")
+
+
+def labels_in_use(
+    column: Column, labels: Lookup[str, str], codes: Lookup[str, str]
+) -> dict[str, str]:
+    """The labels that are read in place of their codes."""
+
+    def is_used(code: str, label: str) -> bool:
+        if _code(label) in codes or _code(label) in NOT_KNOWN:
+            return True
+        if column.data_type == "double":
+            # 85 labelled "85 or older" is an age. 999 labelled "Sample lost" is no PSA.
+            return code not in re.findall(r"-?[0-9]+(?:\.[0-9]+)?", label)
+        is_category = column.data_type in ("varchar", "boolean")
+        return is_category and not (column.identifies or column.pattern)
+
+    unmapped = {_code(code): label for code, label in labels.items() if _code(code) not in codes}
+    return {code: label for code, label in unmapped.items() if is_used(code, label)}
+
+
+def recoded(cells: pa.Array, codes: Lookup[str, str]) -> pa.Array:
+    if not codes:
+        return cells
+    cells = encoded(cells)
+    texts = [
+        codes.get(text.strip(), codes.get(_code(text), text)) or None
+        for text in cells.dictionary.to_pylist()
+    ]
+    replaced = with_values(cells, pa.array(texts, pa.string()))
+    return pc.if_else(cells.is_null(), codes[""], plain(replaced)) if codes.get("") else replaced
+
+
+def _code(text: str) -> str:
+    """A cell in any case, and `1.0` as `1`."""
+    return re.sub(r"^(-?[0-9]+)[.,]0+$", r"\1", text.strip().casefold())

@@ -1,0 +1,35 @@
+"""Which formats each source knows by their headers."""
+
+from collections.abc import Callable
+
+from oncomart.contracts.contract import Contract
+from oncomart.intake.mapping.headers import match_headers
+from oncomart.intake.mapping.mapping_file import Mapping
+from oncomart.intake.publishers import diagnosis_rows, nhis, nis, plco, seer, seerstat
+from oncomart.intake.publishers.recoding import identity_by_line, recode
+from oncomart.intake.read.fixed import cutting
+from oncomart.intake.read.stream import Stream
+
+Converter = Callable[[Stream, Contract, Mapping], Stream | None]
+
+CONVERTERS: dict[str, tuple[Converter, ...]] = {
+    "discharges": (nis.convert, diagnosis_rows.convert),
+    "registry_cases": (seer.convert, seerstat.convert),
+    "survey_adults": (nhis.convert,),
+    "marker_subjects": (plco.convert,),
+    "marker_results": (plco.convert,),
+}
+
+
+def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | None:
+    for converter in CONVERTERS.get(contract.name, ()):
+        if converted := converter(stream, contract, mapping):
+            return converted
+    if stream.format != cutting.FORMAT:
+        return None
+    # Public-use files often have no key at all.
+    others = set(contract.columns) - {"record_id"}
+    has_key = "record_id" in mapping.columns or match_headers(stream.columns, contract, others)
+    numbered = not has_key and contract.name in ("discharges", "registry_cases", "survey_adults")
+    rules = {"record_id": identity_by_line(stream)} if numbered else {}
+    return recode(stream, contract, mapping, cutting.FORMAT, rules)

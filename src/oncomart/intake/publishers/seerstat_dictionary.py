@@ -1,0 +1,99 @@
+"""Opening a SEER*Stat export through its `.dic`, which holds its names, separator and labels."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+
+from oncomart.errors import InputError
+from oncomart.intake.read.delimited import open_delimited
+from oncomart.intake.read.fixed.layout import MAX_FIELDS
+from oncomart.intake.read.record_bounds import split_line
+from oncomart.intake.read.stream import DataFile, Stream, encoded, with_column, with_values
+from oncomart.intake.read.text_blocks import line_blocks
+
+HEAD_CHARACTERS = 20_000
+SEPARATORS = {"tab": "\t", "comma": ",", "semi-colon": ";", "space": " "}
+
+Sections = dict[str, dict[str, str]]
+
+
+def is_dictionary(text: str) -> bool:
+    return re.search(r"^\[Variables\]", text, re.MULTILINE | re.IGNORECASE) is not None
+
+
+def open_export(file: DataFile, text: str, dictionary_name: str) -> Stream:
+    sections = _sections(text)
+    options = {
+        key.lower(): value.lower() for key, value in sections.get("export options", {}).items()
+    }
+    names = _variable_names(sections, dictionary_name)
+    separator = SEPARATORS.get(options.get("field delimiter", ""))
+    if separator is None:
+        choices = ", ".join(SEPARATORS)
+        raise InputError(f"{dictionary_name}: `Field delimiter` must be one of {choices}")
+    has_header = options.get("variable names included") == "true"
+    stream = open_delimited(file, separator=separator, names=None if has_header else names)
+    head = next(line_blocks(file, HEAD_CHARACTERS)).text
+    widths = {len(split_line(line, separator)) for line in head.decode().split("\n") if line}
+    if len(names) not in widths or len(stream.columns) != len(names):
+        raise InputError(
+            f"{file.name} does not fit {dictionary_name}: it has {max(widths, default=0)} columns, "
+            f"and the dictionary {len(names)} variables, ending with {names[-1]}"
+        )
+    if options.get("variable format") in ("labels", "quotedlabels"):
+        return stream
+    labels = {
+        header: {_plain_code(code): label for code, label in listed.items()}
+        for header, name in zip(stream.columns, names, strict=True)
+        if (listed := sections.get(f"format={name.lower()}"))
+    }
+
+    def read(wanted: Collection[str]) -> Iterator[pa.Table]:
+        for chunk in stream.read(wanted):
+            for header in labels.keys() & set(wanted):
+                cells = encoded(chunk[header])
+                codes = cells.dictionary.to_pylist()
+                # A code without a label must not pass for a value: 45 may stand for a PSA of 4.5.
+                shown = [labels[header].get(_plain_code(code), _unlisted(code)) for code in codes]
+                chunk = with_column(chunk, header, with_values(cells, pa.array(shown, pa.string())))
+            yield chunk
+
+    return replace(stream, read=read)
+
+
+def _sections(text: str) -> Sections:
+    """configparser would refuse the repeated keys and odd lines that these files hold."""
+    sections: Sections = {}
+    current: dict[str, str] = {}
+    for line in map(str.strip, text.split("\n")):
+        if line.startswith("[") and line.endswith("]"):
+            current = sections.setdefault(line[1:-1].lower(), {})
+        elif "=" in line:
+            key, _, value = line.partition("=")
+            current[key.strip()] = value.strip().strip('"')
+    return sections
+
+
+def _variable_names(sections: Sections, dictionary_name: str) -> list[str]:
+    numbered = {
+        int(found[1]): name
+        for key, name in sections.get("variables", {}).items()
+        if (found := re.fullmatch(r"var([0-9]{1,9})name", key.lower()))
+    }
+    names = [numbered.get(number, "") for number in range(1, len(numbered) + 1)]
+    if not (0 < len(names) <= MAX_FIELDS and all(names) and len(set(names)) == len(names)):
+        raise InputError(
+            f"{dictionary_name}: [Variables] must give Var1Name, Var2Name and so on, "
+            f"each with a name of its own, up to {MAX_FIELDS:,}"
+        )
+    return names
+
+
+def _plain_code(code: str) -> str:
+    return code.strip().lstrip("0")
+
+
+def _unlisted(code: str) -> str:
+    return f"code {code}" if code.strip().isdigit() else code

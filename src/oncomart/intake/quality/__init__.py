@@ -1,0 +1,1 @@
+"""Row and batch checks, quarantine and repair."""

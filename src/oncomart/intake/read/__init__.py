@@ -1,0 +1,1 @@
+"""Bytes or a query to a grid of text."""

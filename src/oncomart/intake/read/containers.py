@@ -1,0 +1,85 @@
+"""The data files in a folder or a zip archive."""
+
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from oncomart.errors import InputError
+from oncomart.files import UNFINISHED_SUFFIX
+from oncomart.intake.read.limits import MAX_ARCHIVE_FILES, check_expansion
+
+MAPPING_SUFFIXES = (".yml", ".yaml")
+# Hidden files, Office's lock files, unfinished downloads, and the papers that travel with data.
+_NOT_DATA = re.compile(
+    r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.txt)?"
+    r"|.*\.(tmp|part|partial|filepart|crdownload|md|pdf|docx?|html?|md5|sha256|sas7bcat|ya?ml)",
+    re.IGNORECASE,
+)
+
+
+class Member(NamedTuple):
+    path: Path
+    name: str  # as the user knows it
+    original: Path  # the user's own file: the archive, for what came out of one
+
+
+def files_under(folder: Path) -> list[Path]:
+    """In natural order, so that week 10 follows week 9."""
+    found = [
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(map(_NOT_DATA.fullmatch, path.relative_to(folder).parts))
+    ]
+    return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+
+
+@contextmanager
+def members(path: Path, scratch: Path | None) -> Iterator[list[Member]]:
+    """The file itself, or what a folder or archive holds. `scratch` is where to unpack."""
+    if not path.is_dir() and not path.is_file():
+        raise InputError(f"{path}: not a file" if path.exists() else f"{path}: no such file")
+    found = []
+    with ExitStack() as unpacked:
+        for file in files_under(path) if path.is_dir() else [path]:
+            name = path.name if file == path else f"{path.resolve().name}/{file.relative_to(path)}"
+            if file.suffix.lower() == ".zip":
+                temporary = tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, ".unpacked-", scratch)
+                folder = Path(unpacked.enter_context(temporary))
+                _unpack(file, folder)
+                inside = files_under(folder)
+                found += [Member(p, f"{name}/{p.relative_to(folder)}", file) for p in inside]
+            else:
+                found.append(Member(file, name, file))
+        yield found
+
+
+def check_zip(name: str, path: Path, archive: zipfile.ZipFile) -> None:
+    """`zipfile` reads no more than a member declares, so the declared sizes can be trusted."""
+    entries = archive.infolist()
+    if len(entries) > MAX_ARCHIVE_FILES:
+        raise InputError(f"{name}: holds more than the limit of {MAX_ARCHIVE_FILES:,} files")
+    check_expansion(name, path.stat().st_size, sum(entry.file_size for entry in entries))
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_zip(path.name, path, archive)
+            if any(entry.flag_bits & 1 for entry in archive.infolist()):
+                raise InputError(f"{path.name}: it has a password. Unpack it, and load the folder.")
+            if len(set(archive.namelist())) < len(archive.namelist()):
+                raise InputError(f"{path.name}: two files in it have the same name")
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise InputError(f"{path.name}: the zip archive is damaged or cut short") from None
+    except (NotADirectoryError, FileExistsError, IsADirectoryError, UnicodeError):
+        raise InputError(f"{path.name}: the names in the zip archive are damaged") from None
+    except NotImplementedError:
+        raise InputError(
+            f"{path.name}: its kind of compression cannot be read. Unpack it, and load the folder."
+        ) from None

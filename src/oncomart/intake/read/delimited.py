@@ -1,0 +1,139 @@
+"""CSV and its kin: finding the separator and the header, and splitting records into cells."""
+
+import io
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from oncomart.errors import InputError
+from oncomart.intake.read import grid
+from oncomart.intake.read.record_bounds import (
+    Records,
+    Shape,
+    record_blocks,
+    record_span,
+    split_line,
+)
+from oncomart.intake.read.stream import (
+    FILTERED,
+    LINE,
+    PROBLEM,
+    RAW_TEXT,
+    DataFile,
+    Stream,
+    in_parallel,
+)
+from oncomart.intake.read.text_blocks import line_blocks
+
+SEPARATORS = (",", "\t", ";", "|")
+_HEAD_CHARACTERS = 200_000
+
+
+def open_delimited(
+    file: DataFile, separator: str | None = None, names: Sequence[str] | None = None
+) -> Stream:
+    """`names` is for a file without a header row."""
+    shape = _find_shape(file, separator or file.separator, names)
+
+    def read(wanted: Collection[str]) -> Iterator[pa.Table]:
+        columns = [name for name in shape.names if name in wanted] or [shape.names[0]]
+        blocks = record_blocks(file, shape)
+        for chunks in in_parallel(lambda records: _split(records, shape, columns), blocks):
+            yield from chunks
+
+    return Stream(file, shape.names, read, format="delimited")
+
+
+def _find_shape(file: DataFile, separator: str | None, names: Sequence[str] | None) -> Shape:
+    head = next((lines.text for lines in line_blocks(file, _HEAD_CHARACTERS)), b"").decode()
+    lines = io.StringIO(head, newline="\n").readlines()
+    if not head.strip():
+        raise InputError(f"{file.name}: the file is empty")
+    skipped = (file.header_line or 1) - 1
+    if skipped >= len(lines):
+        raise InputError(f"{file.name}: header_line {file.header_line} is not near its top")
+    separator = separator or max(
+        SEPARATORS, key=lambda mark: _fit(_rows(lines[skipped:], mark, grid.HEAD_ROWS)[0])
+    )
+    rows, ends = _rows(lines[skipped:], separator, 1000)
+    if names:
+        return Shape(separator, grid.column_names(file, names), skipped + 1, "", frozenset())
+    at = 0 if file.header_line else grid.find_header(rows[: grid.HEAD_ROWS])
+    header, data = rows[at], [row for row in rows[at + 1 :] if grid.filled(row)]
+    # A separator may end every data row, or only the header.
+    width, count = grid.usual_width(data)
+    if count < len(data) - 1 or any(grid.filled(row[len(header) :]) for row in data):
+        width = len(header)
+    if count and not grid.filled(header[width:]):
+        header = header[:width]
+    columns = grid.column_names(file, header, width)
+    unique = frozenset(
+        name
+        for name, cells in zip(columns, zip(*data[:1000], strict=False), strict=False)
+        if len(cells) > 100 and len(set(cells)) == len(cells)
+    )
+    last_line = skipped + ends[at]
+    return Shape(separator, columns, last_line + 1, lines[last_line - 1], unique)
+
+
+def _rows(lines: list[str], separator: str, count: int) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the line on which each ends."""
+    rows: list[list[str]] = []
+    ends = [0]
+    while ends[-1] < len(lines) and len(rows) < count:
+        start = ends[-1]
+        span, sound = record_span(lines[start : start + 100], separator)
+        span = span if sound else 1
+        rows.append(split_line("".join(lines[start : start + span]).rstrip("\n"), separator))
+        ends.append(start + span)
+    return rows, ends[1:]
+
+
+def _fit(rows: list[list[str]]) -> int:
+    width, count = grid.usual_width(rows)
+    return count * max(1, min(width, grid.count_names(rows[grid.find_header(rows)])))
+
+
+def _split(records: Records, shape: Shape, columns: list[str]) -> list[pa.Table]:
+    chunks = []
+    ragged: list[int] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        ragged.append(row.number - 1)
+        reason = f"has {row.actual_columns} cells where the header has {row.expected_columns}"
+        records.broken.append((int(records.lines[row.number - 1]), row.text, reason))
+        return "skip"
+
+    if len(records.lines):
+        repeating = pa.dictionary(pa.int32(), pa.string())
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(records.text),
+            pyarrow.csv.ReadOptions(
+                column_names=shape.names, use_threads=False, block_size=len(records.text) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=shape.separator, newlines_in_values=True, invalid_row_handler=set_aside
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types={c: pa.string() if c in shape.unique else repeating for c in columns},
+                include_columns=columns,
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+        chunks.append(cells.append_column(LINE, pa.array(np.delete(records.lines, ragged))))
+    if records.broken:
+        lines, texts, reasons = zip(*sorted(records.broken), strict=True)
+        chunks.append(_without_cells(columns, lines, {RAW_TEXT: texts, PROBLEM: reasons}))
+    if records.left_out:
+        marks = {FILTERED: [True] * len(records.left_out)}
+        chunks.append(_without_cells(columns, records.left_out, marks))
+    return chunks
+
+
+def _without_cells(columns: list[str], lines: Sequence[int], marks: dict) -> pa.Table:
+    empty = pa.nulls(len(lines), pa.string())
+    return pa.table({**dict.fromkeys(columns, empty), LINE: pa.array(lines, pa.int64()), **marks})

@@ -1,0 +1,1 @@
+"""Fixed-width lines, and the layouts that describe them."""

@@ -1,0 +1,89 @@
+"""One fixed-width field's cells, from bytes to trimmed text that is stored once a value.
+
+A narrow field of regular lines travels as one integer a line, which is far quicker to gather
+and to hash than text.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart.intake.read.fixed.layout import Field
+from oncomart.intake.read.stream import with_values
+
+WORD_BYTES = 8
+TABLE_BITS = 17
+GOLDEN_RATIO = 0x9E3779B97F4A7C15  # the multiplier of Fibonacci hashing
+
+Cells: TypeAlias = np.ndarray | pa.Array
+
+
+def grid_cells(grid: np.ndarray, field: Field) -> Cells:
+    if field.width > WORD_BYTES or grid.shape[1] < WORD_BYTES:
+        return _binary(grid[:, field.start - 1 : field.end])
+    first = min(field.start - 1, grid.shape[1] - WORD_BYTES)
+    words = grid[:, first : first + WORD_BYTES].view("<u8")[:, 0] >> 8 * (field.start - 1 - first)
+    words &= (1 << 8 * field.width) - 1
+    return words
+
+
+def as_text(parts: list[Cells], field: Field) -> pa.Array:
+    if field.width > WORD_BYTES or not all(isinstance(part, np.ndarray) for part in parts):
+        cells = pa.concat_arrays([_as_bytes(part, field) for part in parts])
+        if len(cells[:1000].unique()) > 900:  # a key, on which a dictionary would be wasted
+            return _text(cells, field)
+        cells = cells.dictionary_encode()
+        return with_values(cells, _text(cells.dictionary, field))
+    distinct, positions = _factorize(np.concatenate(parts))
+    text = _text(_as_bytes(distinct, field), field).dictionary_encode()
+    indices = text.indices.fill_null(-1).to_numpy().take(positions)
+    filled = np.packbits(indices >= 0, bitorder="little")
+    buffers = [pa.py_buffer(filled), pa.py_buffer(np.maximum(indices, 0, out=indices))]
+    indices = pa.Array.from_buffers(pa.int32(), len(indices), buffers)
+    return pa.DictionaryArray.from_arrays(indices, text.dictionary, safe=False)
+
+
+def _factorize(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct words, none of which is 0, and each row's position among them.
+
+    Each word claims a slot of a small table, and only the few that lose theirs are sorted.
+    """
+    slots = words * np.uint64(GOLDEN_RATIO)
+    slots >>= 64 - TABLE_BITS
+    slots = slots.view(np.int64)
+    table = np.zeros(1 << TABLE_BITS, np.uint64)
+    table[slots] = words
+    claimed = np.flatnonzero(table != 0)
+    position_of = np.empty(len(table), np.int64)
+    position_of[claimed] = np.arange(len(claimed))
+    positions = position_of.take(slots)
+    displaced = np.flatnonzero(table.take(slots) != words)
+    others, among_others = np.unique(words[displaced], return_inverse=True)
+    positions[displaced] = len(claimed) + among_others
+    return np.concatenate([table[claimed], others]), positions
+
+
+def _as_bytes(cells: Cells, field: Field) -> pa.Array:
+    if isinstance(cells, np.ndarray):
+        return _binary(cells.view(np.uint8).reshape(-1, WORD_BYTES)[:, : field.width])
+    return cells.cast(pa.binary())
+
+
+def _binary(grid: np.ndarray) -> pa.Array:
+    content = pa.py_buffer(np.ascontiguousarray(grid))
+    return pa.Array.from_buffers(pa.binary(grid.shape[1]), len(grid), [None, content]).cast(
+        pa.binary()
+    )
+
+
+def _text(values: pa.Array, field: Field) -> pa.Array:
+    text = pc.ascii_trim_whitespace(values.cast(pa.string()))
+    if field.decimals:
+        padded = pc.replace_substring_regex(text, r"^(-?)(\d+)$", rf"\1{'0' * field.decimals}\2")
+        text = pc.replace_substring_regex(
+            padded, rf"^(-?)0*(\d+)(\d{{{field.decimals}}})$", r"\1\2.\3"
+        )
+    empty = pc.is_in(text, pa.array(["", "."] if field.numeric else [""]))
+    return pc.if_else(empty, None, text)

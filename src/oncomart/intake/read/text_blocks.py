@@ -1,0 +1,88 @@
+"""A text file, plain or gzipped, as blocks of whole UTF-8 lines."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import chardet
+import numpy as np
+
+from oncomart.errors import InputError
+from oncomart.intake.read.limits import MAX_LINE_CHARACTERS, check_expansion
+from oncomart.intake.read.stream import DataFile
+
+BLOCK_CHARACTERS = 32_000_000
+BLOCK_LINES = 400_000
+_SAMPLE_BYTES = 4_000_000
+_DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+class Lines(NamedTuple):
+    first: int  # the number of the first line
+    text: bytes
+    offsets: np.ndarray  # where each line starts, and then where the last one ends
+
+    @classmethod
+    def of(cls, first: int, text: bytes) -> "Lines":
+        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
+        return cls(first, text, np.concatenate([[0], ends]).astype(np.int32))
+
+
+def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
+    """Every line ends in a line feed."""
+    line = 1
+    try:
+        with file.path.open("rb") as packed:
+            gzipped = packed.peek(2)[:2] == b"\x1f\x8b"
+            content: Any = gzip.GzipFile(fileobj=packed) if gzipped else packed
+            encoding = file.encoding or _detect(file, content)
+            text = io.TextIOWrapper(content, encoding, newline=None)
+            while piece := text.read(size or BLOCK_CHARACTERS):
+                piece += text.readline(MAX_LINE_CHARACTERS + 1)
+                check_expansion(file.name, packed.tell(), content.tell())
+                block = piece.removeprefix("\ufeff").encode()
+                if not block.endswith(b"\n"):
+                    block += b"\n"
+                offsets = Lines.of(line, block).offsets
+                _check_lengths(file, line, offsets)
+                for first in range(0, len(offsets) - 1, BLOCK_LINES):
+                    last = min(first + BLOCK_LINES, len(offsets) - 1)
+                    own = offsets[first : last + 1]
+                    yield Lines(line + first, block[own[0] : own[-1]], own - own[0])
+                line += len(offsets) - 1
+    except LookupError:
+        raise InputError(f"{file.name}: no text encoding is named {file.encoding}") from None
+    except UnicodeError:
+        raise InputError(
+            f"{file.name}, line {line} or later: not {encoding} text. Name the encoding, as in "
+            "`--encoding cp1252` or the mapping line `encoding: cp1252`."
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{file.name}: the gzip file is damaged or cut short") from None
+
+
+def _detect(file: DataFile, content: Any) -> str:
+    encoding = chardet.detect(
+        content.read(_SAMPLE_BYTES).removesuffix(b"\x1a"),  # DOS ended its text files so
+        max_bytes=_SAMPLE_BYTES,
+        include_encodings=_DETECTED,
+        no_match_encoding="utf-8",
+    )["encoding"]
+    if not encoding:
+        raise InputError(
+            f"{file.name}: not a kind of file that can be loaded. Those are delimited text, "
+            "Excel, Parquet, SAS, SPSS and Stata, and fixed-width text with --layout."
+        )
+    content.seek(0)
+    return encoding
+
+
+def _check_lengths(file: DataFile, first_line: int, offsets: np.ndarray) -> None:
+    too_long = np.diff(offsets) > MAX_LINE_CHARACTERS
+    if too_long.any():
+        raise InputError(
+            f"{file.name}, line {first_line + too_long.argmax()}: longer than the limit of "
+            f"{MAX_LINE_CHARACTERS:,} characters"
+        )

@@ -1,0 +1,1 @@
+"""Predictors to the columns of a design."""

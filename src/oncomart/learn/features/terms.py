@@ -1,0 +1,120 @@
+"""One predictor's columns in the design: in numpy and in ONNX."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.learn.features.transforms import BASES, transformed, transformed_in_graph
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.recipe import Predictor
+from oncomart.stats.splines import restricted_cubic_basis
+from oncomart.stats.types import Floats, Ints
+
+if TYPE_CHECKING:
+    from oncomart.learn.onnx.graph import Graph
+
+MISSING_LEVEL = "missing"
+
+
+@dataclass(frozen=True)
+class Term:
+    """Bands, levels and booleans put each value in a class, with a column for each class but the
+    reference. Other terms are a straight line or a spline."""
+
+    input: Input
+    predictor: Predictor
+    edges: tuple[tuple[float, bool], ...] = ()  # each edge, and whether it is in the band above
+    class_of_code: tuple[int, ...] = ()  # -1 for a level that training never saw
+    class_labels: tuple[str, ...] = ()
+    reference: int = 0
+    knots: tuple[float, ...] = ()
+    flags_missing: bool = False
+    fill: tuple[float, ...] = ()  # the columns of a missing value
+
+    @property
+    def name(self) -> str:
+        return self.input.name
+
+    @property
+    def levels(self) -> list[str]:
+        """What each column stands for."""
+        if self.class_labels:
+            own = [label for c, label in enumerate(self.class_labels) if c != self.reference]
+        elif self.knots:
+            own = [f"spline {number}" for number in range(1, len(self.knots))]
+        elif transform := self.predictor.transform:
+            base = BASES[transform]
+            own = ["per doubling" if base == 2 else f"per {base:.3g}-fold rise"]
+        else:
+            own = [f"per 1 {self.input.unit or 'unit'}".replace("1 years", "year")]
+        return own + [MISSING_LEVEL] * self.flags_missing
+
+    def classes(self, values: Floats) -> Ints:
+        """The class of each value, or -1 where it has none."""
+        missing = np.isnan(values)
+        if self.class_of_code:
+            found = np.array(self.class_of_code)[np.where(missing, 0, values).astype(int)]
+        else:
+            found = np.zeros(len(values), np.int64)
+            for edge, in_band_above in self.edges:
+                found += values >= edge if in_band_above else values > edge
+        return np.where(missing, -1, found)
+
+    def design(self, values: Floats) -> Floats:
+        if self.class_labels:
+            return self.class_rows()[self.classes(values)]
+        scale = transformed(values, self.predictor.transform, self.predictor.floor)
+        own = restricted_cubic_basis(scale, np.array(self.knots)) if self.knots else scale[:, None]
+        if self.flags_missing:
+            own = np.column_stack([own, np.zeros(len(own))])
+        return np.where(np.isnan(values)[:, None], self.fill, own)
+
+    def design_in_graph(self, graph: "Graph") -> str:
+        value = self.name
+        missing = graph.op("IsNaN", value)
+        if self.class_labels:
+            rows = self.class_rows()
+            if self.class_of_code:
+                rows = rows[[*self.class_of_code, -1]]
+                position = graph.op("Clip", value, 0, len(self.class_of_code) - 1)
+            else:
+                passed = [
+                    graph.number(graph.op("GreaterOrEqual" if above else "Greater", value, edge))
+                    for edge, above in self.edges
+                ]
+                position = (
+                    graph.row_sums(graph.side_by_side(passed)) if passed else graph.constant(0)
+                )
+            position = graph.op("Where", missing, len(rows) - 1, position)
+            is_row = graph.number(graph.op("Equal", position, np.arange(len(rows))))
+            return graph.op("MatMul", is_row, rows)
+        scale = transformed_in_graph(graph, value, self.predictor.transform, self.predictor.floor)
+        columns = [scale]
+        if self.knots:
+            columns.append(_spline_in_graph(graph, scale, np.array(self.knots)))
+        if self.flags_missing:
+            columns.append(graph.number(missing))
+        return graph.op("Where", missing, self.fill, graph.side_by_side(columns))
+
+    def class_rows(self) -> Floats:
+        """The design row of each class, then that of a missing value."""
+        classes = len(self.class_labels)
+        rows = np.delete(np.eye(classes, classes + self.flags_missing), self.reference, axis=1)
+        return np.vstack([rows, self.fill])
+
+
+def _spline_in_graph(graph: "Graph", scale: str, knots: Floats) -> str:
+    """The non-linear columns, as fixed combinations of each knot's truncated cube."""
+    last, before_last = knots[-1], knots[-2]
+    inner = knots[:-2]
+    weights = np.vstack(
+        [
+            np.eye(len(inner)),
+            -(last - inner) / (last - before_last),
+            (before_last - inner) / (last - before_last),
+        ]
+    )
+    past = graph.op("Max", graph.op("Sub", scale, knots), 0)
+    cubes = graph.op("Mul", past, graph.op("Mul", past, past))
+    return graph.op("MatMul", cubes, weights / (last - knots[0]) ** 2)

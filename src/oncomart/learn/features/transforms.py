@@ -1,0 +1,32 @@
+"""The logarithms that a predictor may be given, in numpy and in ONNX."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from oncomart.stats.types import Floats
+
+if TYPE_CHECKING:
+    from oncomart.learn.onnx.graph import Graph
+
+Transform = Literal["log2", "log", "log10"]
+BASES = {"log2": 2.0, "log": np.e, "log10": 10.0}
+
+
+def transformed(values: Floats, transform: Transform | None, floor: float | None = None) -> Floats:
+    if floor is not None:
+        values = np.maximum(values, floor)
+    if transform is None:
+        return values
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.log(values) / np.log(BASES[transform])
+
+
+def transformed_in_graph(
+    graph: "Graph", value: str, transform: Transform | None, floor: float | None = None
+) -> str:
+    if floor is not None:
+        value = graph.op("Max", value, floor)
+    if transform is None:
+        return value
+    return graph.op("Div", graph.op("Log", value), np.log(BASES[transform]))

@@ -1,0 +1,1 @@
+"""Graphs, their parity with a fit, and running them."""

@@ -1,0 +1,82 @@
+"""Compiling a fitted model to ONNX, which is refused unless the two agree."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from oncomart.learn.onnx.card import Card, Input, Probe, refusals
+from oncomart.learn.onnx.graph import Graph, with_card
+from oncomart.learn.onnx.runtime import StoredModel, agree
+from oncomart.learn.trainer import Fitted
+from oncomart.stats.types import Floats, NotEstimable
+
+_STORED_PROBE_ROWS = 40
+_TRAINING_ROWS_CHECKED = 2_000
+
+
+def export(
+    fitted: Fitted, card: Card, training: Mapping[str, Floats], *, odds_factor: float = 1.0
+) -> bytes:
+    """The ONNX file of a model. `odds_factor` moves its risks to another prevalence."""
+    graph = Graph()
+    outputs = fitted.in_graph(graph)
+    weights = np.array([1.0] + [odds_factor] * (len(card.classes) - 1))
+    if odds_factor != 1:
+        weighted = graph.op("Mul", outputs["probabilities"], weights)
+        outputs["probabilities"] = graph.op("Div", weighted, graph.row_sums(weighted))
+    model = graph.finish(card, outputs)
+    stored = StoredModel(model.SerializeToString())
+
+    probes = _probes(card.inputs, fitted.edges())
+    rows = len(training[card.inputs[0].name])
+    sample = np.unique(np.linspace(0, rows - 1, _TRAINING_ROWS_CHECKED).astype(int))
+    columns = {name: np.append(probes[name], training[name][sample]) for name in probes}
+    accepted = ~np.any([refused for refused, _ in refusals(card.inputs, columns)], axis=0)
+    wanted = np.full((len(accepted), len(card.classes)), np.nan)
+    wanted[accepted] = fitted.predict({k: v[accepted] for k, v in columns.items()}) * weights
+    found = stored.outputs(columns)["probabilities"]
+    if not agree(found, wanted / wanted.sum(axis=1, keepdims=True)):
+        raise NotEstimable("its ONNX file failed the parity check, so it was not registered")
+
+    probe = Probe(
+        inputs={name: _listed(values[:_STORED_PROBE_ROWS]) for name, values in probes.items()},
+        probabilities=[_listed(row) for row in found[:_STORED_PROBE_ROWS]],
+    )
+    return with_card(model, card.model_copy(update={"probe": probe})).SerializeToString()
+
+
+def _probes(inputs: Sequence[Input], edges: Mapping[str, list[float]]) -> dict[str, Floats]:
+    """Made-up rows in which each input in turn is missing, at its limits, and beside each edge."""
+    generator = np.random.default_rng(0)
+    special = {}
+    for item in inputs:
+        low, high = _finite_bounds(item)
+        if item.kind == "number":
+            at = np.array([low, high, *edges.get(item.name, [])])
+            values = np.concatenate([at, np.nextafter(at, np.inf), np.nextafter(at, -np.inf)])
+        else:
+            values = np.arange(low, high + 1)
+        special[item.name] = np.append(values, np.nan)
+    rows = _STORED_PROBE_ROWS + sum(map(len, special.values()))
+    probes, start = {}, _STORED_PROBE_ROWS
+    for item in inputs:
+        low, high = _finite_bounds(item)
+        if item.kind == "number":
+            values = generator.uniform(low, high, rows)
+        else:
+            values = generator.integers(int(low), int(high) + 1, rows).astype(float)
+        if item.if_missing != "refuse":
+            values[generator.random(rows) < 0.1] = np.nan
+        values[start : start + len(special[item.name])] = special[item.name]
+        probes[item.name], start = values, start + len(special[item.name])
+    return probes
+
+
+def _finite_bounds(item: Input) -> tuple[float, float]:
+    low, high = item.bounds
+    low = max(low, 1e-3) if item.positive else max(low, -1e9)
+    return min(low, high), min(high, 1e9)
+
+
+def _listed(values: Floats) -> list[float | None]:
+    return [None if np.isnan(value) else float(value) for value in values]

@@ -1,0 +1,108 @@
+"""The `predictors` and `models` sections of a study."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from oncomart.documents import Document
+from oncomart.learn.families import FAMILY_NAMES, check_options
+from oncomart.learn.features.transforms import Transform
+
+# YAML reads 1 as a number and yes as a boolean, but levels and classes are compared as text.
+Text = Annotated[
+    str, BeforeValidator(lambda v: str(v).lower() if isinstance(v, bool | int | float) else v)
+]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,79}$")]
+Side = Literal["left", "right"]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Predictor(Document):
+    label: str | None = None
+    unit: str | None = None
+    bands: tuple[float, ...] | Literal["quartiles"] | None = None
+    closed: Side | tuple[Side, ...] = "left"
+    reference: Literal["first", "last"] = "first"
+    transform: Transform | None = None
+    floor: float | None = None
+    spline: int | None = Field(default=None, ge=3, le=7)
+    levels: tuple[Text | tuple[Text, ...], ...] | None = None
+    missing: Literal["impute", "level", "refuse"] = "impute"
+    range: tuple[float, float] | None = None
+
+    @property
+    def level_groups(self) -> list[tuple[str, ...]]:
+        return [(group,) if isinstance(group, str) else group for group in self.levels or ()]
+
+    @property
+    def needs_positive(self) -> bool:
+        return self.transform is not None and not (self.floor and self.floor > 0)
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        continuous = self.transform or self.spline or self.floor is not None
+        if sum(map(bool, (self.bands, self.levels, continuous))) > 1:
+            raise ValueError("give only one of bands, levels, or transform and spline")
+        edges = self.bands if isinstance(self.bands, tuple) else (1, 2, 3)
+        if any(a >= b for a, b in pairwise(edges)) or len(edges) > 50:
+            raise ValueError("bands must be at most 50 rising edges")
+        if isinstance(self.closed, tuple) and len(self.closed) != len(edges):
+            raise ValueError("closed must be one side, or one for each edge")
+        levels = [level for group in self.level_groups for level in group]
+        if len(set(levels)) < len(levels):
+            raise ValueError("a level is listed twice")
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range must be [lowest, highest]")
+        return self
+
+
+PredictorOrEmpty = Annotated[Predictor, BeforeValidator(lambda v: {} if v is None else v)]
+
+
+class Step(Document):
+    """A labelled SQL condition over the study's table."""
+
+    label: str
+    where: str
+
+
+class Recipe(Document):
+    """How one model is made. Every resample repeats all of it."""
+
+    family: str = "logistic"
+    title: str | None = None
+    # Names from the study's predictors, or definitions that replace the study's.
+    predictors: Annotated[
+        dict[str, Predictor | None] | None,
+        BeforeValidator(lambda v: dict.fromkeys(map(str, v)) if isinstance(v, list) else v),
+    ] = None
+    binary: bool = False
+    screen: Share | None = None
+    selection: Literal["forward", "backward"] | None = None
+    enter: Share = 0.05
+    stay: Share = 0.10
+    points: bool = False
+    only: Step | None = None
+    options: dict[str, Any] = {}
+    of: tuple[str, ...] = ()
+    refit: Literal["intercept", "slope"] = "slope"
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        families = ("logistic", "combined", *FAMILY_NAMES)
+        if self.family not in families:
+            raise ValueError(f"family must be one of {', '.join(families)}")
+        if self.family in FAMILY_NAMES:
+            check_options(self.family, self.options)
+        elif self.options:
+            raise ValueError(f"family {self.family} takes no options")
+        if self.family != "logistic" and (self.selection or self.screen or self.points):
+            raise ValueError("screen, selection and points need family logistic")
+        if bool(self.of) != (self.family == "combined"):
+            raise ValueError("family combined, and only it, names other models under `of`")
+        if self.refit == "intercept" and len(self.of) != 1:
+            raise ValueError("refit: intercept needs exactly one model under `of`")
+        if self.selection == "forward" and self.enter > self.stay:
+            raise ValueError("enter must not be above stay, or selection would never end")
+        return self

@@ -1,0 +1,63 @@
+"""Who may see what."""
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from oncomart.release.audit import local_account
+from oncomart.settings import Roles
+
+Role = Literal["lead", "clinician"]
+
+# Streamlit keeps a sign-in for 30 days, and would not notice that a reader has left a group.
+SIGN_IN_HOURS = 12
+LOOPBACK_ONLY = (
+    "Without sign-in the dashboard serves this machine only. Start it on 127.0.0.1, or add an "
+    "[auth] section to .streamlit/secrets.toml in the workspace and name roles in oncomart.yml."
+)
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    role: Role
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def local_reader(address: str | None, headers: Mapping[str, str]) -> Reader | None:
+    """Whoever sits at this machine, unless the server listens more widely, or the request came
+    through a proxy or under another host's name."""
+    given = {name.lower(): value for name, value in headers.items()}
+    host = urlsplit(f"//{given.get('host', 'localhost')}").hostname
+    if is_loopback(address) and is_loopback(host) and given.keys().isdisjoint(_PROXY_HEADERS):
+        return Reader(local_account(), "clinician")
+    return None
+
+
+def is_recent(claims: Mapping[str, Any], now: float) -> bool:
+    return now - float(claims.get("iat", 0)) < SIGN_IN_HOURS * 3600
+
+
+def signed_in_reader(claims: Mapping[str, Any], roles: Roles) -> Reader | None:
+    """An entry with an @ names an e-mail address, and any other names a group."""
+    email = str(claims.get("email") or "")
+    is_verified = str(claims.get("email_verified", True)).lower() == "true"
+    groups = claims.get(roles.groups_claim) or []
+    groups = [groups] if isinstance(groups, str) else groups
+
+    def is_named(entry: str) -> bool:
+        return is_verified and entry.lower() == email.lower() if "@" in entry else entry in groups
+
+    name = email if email and is_verified else str(claims.get("sub"))
+    if any(map(is_named, roles.clinician)):
+        return Reader(name, "clinician")
+    return Reader(name, "lead") if any(map(is_named, roles.lead)) else None

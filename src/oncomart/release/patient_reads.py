@@ -1,0 +1,81 @@
+"""Reading patients out of a release. Each reading is written to the audit log first."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from oncomart.errors import InputError
+from oncomart.release.audit import local_account, record_access
+from oncomart.release.reader import Release
+from oncomart.spreadsheets import write_table
+from oncomart.studies.study_file import load_study
+from oncomart.tables import literal
+from oncomart.workspace import Workspace
+
+Rows = tuple[list[str], list[Any]]
+
+
+def read_worklist(release: Release, study: str, *, action: str, who: str | None = None) -> Rows:
+    """The header and rows of a study's worklist, with the release's date and id on each row."""
+    with release.connect() as connection:
+        result = connection.execute(f"""
+            select *, date '{release.as_of}' as as_of, {literal(release.id)} as release
+            from scores.worklist where study = {literal(study)} order by rank""")
+        header, rows = [column[0] for column in result.description], result.fetchall()
+    if not rows:
+        _require_worklist(release, study)
+    who = who or local_account()
+    record_access(release.workspace, who, action, study, rows=len(rows), release=release.id)
+    return header, rows
+
+
+def export_worklist(
+    workspace: Workspace, path: Path, header: Sequence[str], rows: list[Any]
+) -> None:
+    """The file is as private as the workspace's own."""
+    previous_mask = os.umask(0o007 if workspace.settings.group else 0o077)
+    try:
+        write_table(path, header, rows)
+    finally:
+        os.umask(previous_mask)
+
+
+def trace_scores(release: Release, study: str, record: str) -> list[dict[str, Any]]:
+    """Where the current and first scores of a record, or of all a patient's records, came from."""
+    chosen = f"study = {literal(study)} and {literal(record)} in (record_id, patient_id)"
+    with release.connect() as connection:
+        found = connection.execute(f"""
+            with scored as (
+                select 'current' as score, *, {literal(release.id)} as release
+                from scores.current where {chosen}
+                union all by name
+                select 'first' as score, * from scores.first where {chosen}
+            )
+            select traced from (
+                select
+                    score, scored.study, record_id, record_qualifier, patient_id, probability,
+                    flagged, reason_not_scored, imputed, outcome,
+                    source, file, source_line as line, sha256, batch_id,
+                    batches.status as batch_status, mapping, contract,
+                    model, model_version, model_status, release, scored_on,
+                    {release.synthetic} as synthetic
+                from scored left join quality.batches on source_batch_id = batch_id
+            ) as traced
+            order by record_id, record_qualifier, score""").fetchall()
+    record_access(
+        release.workspace, local_account(), "trace", study, patient=record, release=release.id
+    )
+    if not found:
+        load_study(release.workspace, study)
+        raise InputError(f"{study} has no score for a record or patient with that id.")
+    return [row for (row,) in found]
+
+
+def _require_worklist(release: Release, name: str) -> None:
+    """An empty list must mean that nobody is waiting, never that nobody was looked for."""
+    study = load_study(release.workspace, name)
+    if study.worklist_days is None:
+        raise InputError(f"{study.file}: worklist_days is null, so {name} has no worklist.")
+    if name not in release.worklists:
+        raise InputError(f"Release {release.id} has no scores for {name}. See `oncomart status`.")

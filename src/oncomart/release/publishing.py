@@ -1,0 +1,89 @@
+"""Turning the stages' tables into a release, with first scores, worklists and monitoring."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+
+from oncomart import __version__, database
+from oncomart.files import fingerprint
+from oncomart.intake.batch_log import Batch, quality_tables, read_log
+from oncomart.monitoring.watch import MONITORING_COLUMNS, watch
+from oncomart.release.catalogue import (
+    Manifest,
+    newest_manifest,
+    next_release_id,
+    publish,
+    read_index,
+)
+from oncomart.scoring import first_scores, worklists
+from oncomart.scoring.draft import Derived, Draft, stacked
+from oncomart.scoring.scoring_stage import failures, scored_tables, tables_by_study
+from oncomart.studies.registry.model_versions import result_tables
+from oncomart.studies.study_file import Study, load_studies
+from oncomart.tables import Table
+from oncomart.workspace import Workspace
+
+
+def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date) -> bool:
+    """Publish what the stages hold now, unless that is already published. Needs the lock."""
+    tables = {
+        **marts,
+        **result_tables(workspace),
+        **scored_tables(workspace),
+        **quality_tables(workspace),
+    }
+    studies, batches = load_studies(workspace), read_log(workspace)
+    synthetic = workspace.settings.synthetic or any(
+        batch.synthetic and batch.status == "accepted" for batch in batches
+    )
+    definitions = {name: study.definition for name, study in studies.items()}
+    inputs = fingerprint(__version__, tables, definitions, failures(workspace), synthetic)
+    index, newest = read_index(workspace), newest_manifest(workspace)
+    unchanged = index.current and newest and newest.inputs == inputs
+    # A new day alone does not undo a rollback.
+    if unchanged and (index.rolled_back or index.releases[-1].as_of == as_of):
+        return False
+
+    with database.connect(workspace) as connection:
+        release_id = next_release_id(workspace)
+        draft = Draft(workspace, connection, release_id, as_of, tables, stored_progress(newest))
+        derived, listed = _derive(draft, studies, batches, synthetic)
+    manifest = Manifest(
+        id=release_id,
+        as_of=as_of,
+        published_at=datetime.now(UTC),
+        synthetic=synthetic,
+        inputs=inputs,
+        tables=tables | derived,
+        worklists=tuple(listed),
+        progress=draft.after,
+    )
+    publish(workspace, manifest)
+    return True
+
+
+def _derive(
+    draft: Draft, studies: Mapping[str, Study], batches: list[Batch], synthetic: bool
+) -> tuple[dict[str, Table], list[str]]:
+    lists: dict[str, Table] = {}
+    monitored: list[dict[str, Table]] = []
+    scored, failed = tables_by_study(draft.workspace), failures(draft.workspace)
+    for name, study in studies.items():
+        scores = scored[name]
+        first = first_scores.extend_first_scores(draft, name, scores)
+        if study.worklist_days is not None and scores.parts:
+            lists[name] = worklists.worklist(
+                draft, name, scores, days=study.worklist_days, synthetic=synthetic
+            )
+        monitored.append(watch(draft, study, scores, first, batches, failed.get(name)))
+    tables = {
+        "scores.first": first_scores.all_first_scores(draft),
+        "scores.worklist": stacked(worklists.COLUMNS, lists.values()),
+    }
+    for name, columns in MONITORING_COLUMNS.items():
+        tables[name] = stacked(columns, [found[name] for found in monitored])
+    return tables, list(lists)
+
+
+def stored_progress(manifest: Manifest | None) -> dict[str, Derived]:
+    stored = manifest.progress if manifest else {}
+    return {name: Derived.model_validate(content) for name, content in stored.items()}

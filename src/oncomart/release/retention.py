@@ -1,0 +1,84 @@
+"""Removing old releases, the parts that nothing lists, and what killed runs left behind."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from oncomart.errors import OncomartError
+from oncomart.files import UNFINISHED_SUFFIX
+from oncomart.release.catalogue import manifest_path, read_index
+from oncomart.release.leases import remove_unless_leased
+from oncomart.workspace import Workspace
+
+# A reader's spill folder looks like a killed writer's, until it has been idle for this long.
+SPILL_IDLE_SECONDS = 3600
+
+
+def apply_retention(workspace: Workspace) -> None:
+    """Needs the writer's lock, and no stage in progress."""
+    wanted = {manifest_path(workspace, release) for release in _wanted_releases(workspace)}
+    for manifest in workspace.releases.glob("release-*.json"):
+        if manifest not in wanted:
+            remove_unless_leased(manifest)
+    remove_leftovers(workspace)
+    remove_unlisted_parts(workspace)
+
+
+def remove_unlisted_parts(workspace: Workspace) -> None:
+    """Keep what a release's manifest or any stage's state names: both are JSON under data/."""
+    listed: set[str] = set()
+    for state in workspace.data.rglob("*.json"):
+        try:
+            listed.update(_strings(json.loads(state.read_bytes())))
+        except ValueError:
+            raise OncomartError(f"{state} is damaged. Restore it from a backup.") from None
+    for part in list(workspace.data.rglob("*.parquet")):
+        if workspace.relative(part) not in listed:
+            part.unlink()
+
+
+def remove_leftovers(workspace: Workspace, *, spill_idle: float = SPILL_IDLE_SECONDS) -> None:
+    spills = set(workspace.data.glob("spill-*"))
+    for folder in (workspace.data, workspace.versions):
+        for unfinished in list(folder.rglob(f"*{UNFINISHED_SUFFIX}")):
+            if unfinished.parent not in spills:
+                _remove(unfinished)
+    for spill in spills:
+        try:
+            last_use = max(path.stat().st_mtime for path in (spill, *spill.iterdir()))
+        except FileNotFoundError:  # its reader has just finished
+            continue
+        if max(time.time() - last_use, 0) >= spill_idle:
+            _remove(spill)
+
+
+def _wanted_releases(workspace: Workspace) -> set[str]:
+    """The current release, and the newest for each of the last few states of data and models,
+    so that idle nights do not push out the releases worth going back to."""
+    index = read_index(workspace)
+    newest_by_inputs: dict[str, str] = {}
+    for entry in reversed(index.releases):
+        newest_by_inputs.setdefault(entry.inputs, entry.id)
+    recent = list(newest_by_inputs.values())[: workspace.settings.keep_releases]
+    return {*recent, *filter(None, [index.current])}
+
+
+def _strings(content: Any) -> Iterator[str]:
+    if isinstance(content, str):
+        yield content
+    elif isinstance(content, dict):
+        yield from content
+        yield from _strings(list(content.values()))
+    elif isinstance(content, list):
+        for item in content:
+            yield from _strings(item)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

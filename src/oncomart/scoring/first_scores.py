@@ -1,0 +1,66 @@
+"""The first score that each record was given while its outcome was pending.
+
+A later model may have been trained on the record, so only this score tests a model fairly.
+"""
+
+from oncomart.scoring.draft import Derived, Draft, stacked, typed, unseen_rows
+from oncomart.tables import Table, literal
+
+COLUMNS = (
+    ("study", "VARCHAR"),
+    ("record_id", "VARCHAR"),
+    ("record_qualifier", "VARCHAR"),
+    ("patient_id", "VARCHAR"),
+    ("model", "VARCHAR"),
+    ("model_version", "VARCHAR"),
+    ("model_status", "VARCHAR"),
+    ("probability", "DOUBLE"),
+    ("threshold", "DOUBLE"),
+    ("flagged", "BOOLEAN"),
+    ("rule_positive", "BOOLEAN"),
+    ("record_date", "DATE"),
+    ("site", "VARCHAR"),
+    ("source_batch_id", "VARCHAR"),
+    ("source_line", "BIGINT"),
+    ("release", "VARCHAR"),
+    ("scored_on", "DATE"),
+)
+PREFIX = "first/"
+MAX_PARTS = 32  # a part is added each night; past this they are merged, with the same rows
+
+
+def same_record(left: str, right: str) -> str:
+    return (
+        f"{left}.record_id = {right}.record_id "
+        f"and {left}.record_qualifier is not distinct from {right}.record_qualifier"
+    )
+
+
+def extend_first_scores(draft: Draft, study: str, scores: Table) -> Table:
+    """The study's first scores, after reading only the parts of `scores` that are new."""
+    known = draft.before.get(PREFIX + study, Derived(table=Table(columns=COLUMNS)))
+    first = known.table
+    unseen = unseen_rows(known.source, scores)
+    if unseen.parts:
+        new = draft.write(f"""
+            select {typed(COLUMNS)} from (
+                select scored.*, {literal(draft.release_id)} as release,
+                    date '{draft.as_of}' as scored_on
+                from {draft.rows(unseen)} as scored
+                anti join {draft.rows(first)} as given on {same_record("scored", "given")}
+                where scored.outcome is null and scored.probability is not null
+            )""")
+        first = stacked(COLUMNS, [first, new])
+    if len(first.parts) > MAX_PARTS:
+        first = draft.write(f"from {draft.rows(first)}")
+    draft.after[PREFIX + study] = Derived(table=first, source=scores)
+    return first
+
+
+def all_first_scores(draft: Draft) -> Table:
+    """History outlives its study: that of a removed or failing one is carried along."""
+    for name, known in draft.before.items():
+        if name.startswith(PREFIX):
+            draft.after.setdefault(name, known)
+    names = sorted(name for name in draft.after if name.startswith(PREFIX))
+    return stacked(COLUMNS, [draft.after[name].table for name in names])

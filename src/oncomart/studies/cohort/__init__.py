@@ -1,0 +1,1 @@
+"""A mart's rows to a study's patterns."""

@@ -1,0 +1,34 @@
+"""Tests that lack an outcome because follow-up stopped short of the horizon."""
+
+import numpy as np
+
+from oncomart.stats.serial_markers import cumulative_risk, shift_to_prevalence
+from oncomart.studies.cohort.patterns_query import TrainingRows
+
+_NEGLIGIBLE_LOG_ODDS = 0.02
+
+
+def odds_factor_for_losses(training: TrainingRows) -> float:
+    """What takes the odds among tests with a known outcome to the odds among all tests.
+
+    A cancer is known as soon as it is found, and its absence only at the horizon, so short
+    follow-up leaves out more non-cases than cases.
+    """
+    records = training.records
+    found = records.connection.sql(f"""
+        select
+            case when positive is not false then coalesce(days_to_diagnosis, followup_days) end
+                as days,
+            count(*) filter (positive) as cases,
+            count(*) filter (not positive) as event_free,
+            count(*) filter (positive is null and days_to_diagnosis is not null) as early_cases,
+            count(*) filter (positive is null and days_to_diagnosis is null) as lost
+        from (select *, {records.is_positive} as positive from {training.with_unknown})
+        group by 1 order by 1""").to_arrow_table()
+    days, cases, event_free, early_cases, lost = (column.to_numpy() for column in found.columns)
+    timed = days >= 0
+    if not (cases.any() and event_free.any()) or cases[~timed].any():
+        return 1.0
+    risk = cumulative_risk((cases + early_cases)[timed], lost[timed], event_free.sum())
+    shift = shift_to_prevalence(cases.sum() / (cases.sum() + event_free.sum()), risk)
+    return float(np.exp(shift)) if abs(shift) > _NEGLIGIBLE_LOG_ODDS else 1.0

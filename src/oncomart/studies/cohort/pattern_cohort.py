@@ -1,0 +1,75 @@
+"""A study's cohort as patterns: distinct values, each with one outcome and a count."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oncomart.learn.onnx.card import Input
+from oncomart.stats.types import Flags, Floats, Ints
+
+MANY_HOSPITALS = -1
+
+
+class Labels(NamedTuple):
+    """A text column: each pattern's position in `names`, or -1 where it is empty."""
+
+    codes: Ints
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    classes: tuple[str, ...]
+    inputs: dict[str, Input]
+    columns: dict[str, Floats]
+    outcome: Ints
+    is_event: Flags  # whether that is one of the study's positive classes
+    count: Floats
+    bucket: Ints
+    labels: dict[str, Labels]  # site, period, subgroups and severity
+    flags: dict[str, Flags]  # the study's conditions, such as its rule
+    patient: Ints | None  # only where patients repeat
+    cluster: Ints | None  # only where they repeat enough to widen intervals
+    hospitals: Ints | None  # a hash of each pattern's hospital, or MANY_HOSPITALS
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    @cached_property
+    def counts(self) -> Floats:
+        return np.eye(len(self.classes))[self.outcome] * self.count[:, None]
+
+    @property
+    def share_of_events(self) -> float:
+        return float(self.count @ self.is_event / self.count.sum())
+
+    def take(self, rows: Flags) -> "Cohort":
+        def subset(value: Any) -> Any:
+            if isinstance(value, Labels):
+                return Labels(value.codes[rows], value.names)
+            if isinstance(value, dict):
+                return {name: subset(item) for name, item in value.items()}
+            return value[rows] if isinstance(value, np.ndarray) else value
+
+        return replace(self, **{f.name: subset(getattr(self, f.name)) for f in fields(self)})
+
+    def one_hospital(
+        self, cell: Ints, cells: int, rows: Ints | Flags | slice = slice(None)
+    ) -> Flags:
+        """For each cell, whether its rows of some class all come from one hospital.
+
+        Such a cell of a sample like NIS may not be published. `cell` places the patterns at `rows`.
+        """
+        if self.hospitals is None:
+            return np.zeros(cells, bool)
+        place = cell * len(self.classes) + self.outcome[rows]
+        own = self.hospitals[rows]
+        some = np.full(cells * len(self.classes), MANY_HOSPITALS)
+        some[place] = own
+        is_mixed = np.bincount(place, own != some[place], len(some)) > 0
+        return np.asarray(((some != MANY_HOSPITALS) & ~is_mixed).reshape(cells, -1).any(axis=1))
+
+    def from_one_hospital(self, rows: Flags) -> bool:
+        return bool(self.one_hospital(np.zeros(rows.sum(), np.int64), 1, rows)[0])

@@ -1,0 +1,172 @@
+"""The queries that reduce a study's rows to attrition counts and patterns inside the database."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from oncomart.errors import InputError
+from oncomart.learn.recipe import Step
+from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS
+from oncomart.studies.cohort.records import INVALID_OUTCOME, Records, first_unmet, hashed, holds
+from oncomart.studies.study_file import BUCKETS
+from oncomart.tables import identifier, literal
+
+RULE, LATE, UNSEEN = "rule", "late", "unseen"
+SITE, PERIOD, SEVERITY = "site", "period", "severity"
+
+# Past this many repeating patients, they are grouped by hash so that patterns stay few.
+_MOST_PATIENTS_KEPT_APART = 250_000
+_PATIENT_GROUPS = 10 * BUCKETS
+_ROWS_A_PATIENT_THAT_MATTER = 1.1
+_EARLY_SHARE = 0.75
+
+
+@dataclass(frozen=True)
+class Remaining:
+    """A row of the attrition table."""
+
+    label: str
+    n: int
+    events: int
+    one_hospital: bool = False
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Has columns named `input.*`, `label.*` and `flag.*`, and outcome, bucket and count."""
+
+    table: pa.Table
+    repeats_matter: bool
+    patients_kept_apart: bool
+    temporal_from: date | None
+
+
+class TrainingRows:
+    """The rows that a study learns from: included, mature, and with a known outcome."""
+
+    def __init__(self, records: Records, as_of: date, further: Sequence[Step] = ()) -> None:
+        self.records, study = records, records.study
+        self.steps = [*study.include, *further]
+        if study.maturity_days and self._fetch(f"count({records.date})")[0][0]:
+            # Recent cases are left out with their recent non-cases, or risk would be inflated.
+            latest = as_of - timedelta(days=study.maturity_days)
+            label = f"At least {study.maturity_days} days before {as_of}"
+            self.steps.append(
+                Step(label=label, where=f"coalesce({records.date} <= date '{latest}', true)")
+            )
+        self.with_unknown = self.rows
+        balance = self._balance_ungraded(study.outcome.graded_among)
+        self.steps.append(Step(label="Outcome known", where=f"({records.outcome}) is not null"))
+        self.steps += balance
+
+    @property
+    def rows(self) -> str:
+        condition = " and ".join(holds(step.where) for step in self.steps) or "true"
+        return f"{self.records.source} where {condition}"
+
+    def _fetch(self, columns: str, ending: str = "") -> list[tuple[Any, ...]]:
+        query = f"select {columns} from {self.rows} {ending}"
+        return self.records.connection.execute(query).fetchall()
+
+    def _balance_ungraded(self, among: str | None) -> list[Step]:
+        """Leaving out ungraded cancers alone would lower every risk, so the same share of each
+        site's other records goes too, picked by a hash."""
+        records, study = self.records, self.records.study
+        if not among:
+            return []
+        if records.type_of(among) != "BOOLEAN":
+            raise InputError(f"{study.file}: graded_among: {among} is not a boolean column")
+        site = f"coalesce({records.text(study.site)}, '')"
+        graded = self._fetch(
+            f"{site}, count({records.outcome}) / count(*)",
+            f"and {identifier(among)} group by 1 order by 1",
+        )
+        shares = [f"when {literal(name)} then {share}" for name, share in graded if share < 1]
+        if not shares:
+            return []
+        key = ", ".join([f"'{study.validation.seed}:grade'", *map(records.text, study.key)])
+        draw = hashed(f"concat_ws(':', {key})") + " % 1000000 / 1000000"
+        where = f"{identifier(among)} or {draw} < case {site} {' '.join(shares)} else 1 end"
+        return [Step(label=f"Others reduced by the share of {among} that is ungraded", where=where)]
+
+    def attrition(self) -> list[Remaining]:
+        records = self.records
+        hospital = records.text(records.study.hospital)
+        stopped = records.connection.execute(
+            f"select {first_unmet(step.where for step in self.steps)}, {records.is_positive}, "
+            f"{records.outcome} = {INVALID_OUTCOME}, count(*), min({hospital}) = max({hospital}) "
+            f"from {records.source} group by 1, 2, 3"
+        ).fetchall()
+        if invalid := sum(n for step, _, bad, n, _ in stopped if bad and step is None):
+            classes = ", ".join(records.study.outcome.classes or ("0", "1", "true", "false"))
+            raise InputError(
+                f"{records.study.file}: outcome: in {invalid:,} rows, "
+                f"{records.study.outcome.column} is none of {classes}. List its values as classes."
+            )
+        found = []
+        for position, label in enumerate(["All records", *(step.label for step in self.steps)]):
+            left = [row for row in stopped if row[0] is None or row[0] >= position]
+            lone = any(row[4] for row in stopped if row[0] == position - 1)
+            events = sum(row[3] for row in left if row[1])
+            found.append(Remaining(label, sum(row[3] for row in left), events, lone))
+        return found
+
+    def batches(self) -> dict[str, int]:
+        if not self.records.has("source_batch_id"):
+            return {}
+        return dict(self._fetch("source_batch_id, count(*)", "group by 1 order by 1"))
+
+    def patterns(
+        self, numbers: Collection[str], texts: Collection[str], seen_by_champion: Path | None
+    ) -> Patterns:
+        records, study = self.records, self.records.study
+        patients, rows_a_patient, temporal_from = self._spread()
+        seeded = hashed(f"'{study.validation.seed}:' || {records.unit}")
+        columns = {f"input.{name}": records.value(name, as_text=False) for name in numbers}
+        columns |= {f"input.{name}": records.value(name, as_text=True) for name in texts}
+        labels = {SITE: study.site, SEVERITY: study.severity}
+        labels |= {f"subgroup.{name}": name for name in study.subgroups}
+        columns |= {f"label.{name}": records.text(of) for name, of in labels.items() if of}
+        for position, finding in enumerate(study.combinations):
+            answer = f"case ({finding.where}\n) when true then 'yes' when false then 'no' end"
+            columns[f"label.combination.{position}"] = answer
+        conditions = {f"only.{name}": recipe.only for name, recipe in study.models.items()}
+        conditions[RULE] = study.rule
+        columns |= {f"flag.{k}": f"({step.where}\n)" for k, step in conditions.items() if step}
+        if temporal_from:
+            columns[f"label.{PERIOD}"] = f"cast(year({records.date}) as string)"
+            columns[f"flag.{LATE}"] = f"{records.date} >= date '{temporal_from}'"
+        if seen_by_champion:
+            columns[f"flag.{UNSEEN}"] = f"not {records.is_among(seen_by_champion)}"
+        matter = rows_a_patient > _ROWS_A_PATIENT_THAT_MATTER
+        apart = rows_a_patient > 1 and patients <= _MOST_PATIENTS_KEPT_APART
+        if apart or matter:
+            columns["patient"] = seeded if apart else f"{seeded} % {_PATIENT_GROUPS}"
+        columns |= {"outcome": records.outcome, "bucket": f"{seeded} % {BUCKETS}"}
+        selected = [f"{sql} as {identifier(name)}" for name, sql in columns.items()]
+        selected.append("count(*) as count")
+        if study.hospital:
+            code = f"cast(hash({identifier(study.hospital)}) >> 2 as bigint)"
+            only = f"case when min({code}) = max({code}) then min({code}) else {MANY_HOSPITALS} end"
+            selected.append(f"{only} as hospital")
+        grouped = ", ".join(str(position + 1) for position in range(len(columns)))
+        query = f"select {', '.join(selected)} from {self.rows} group by {grouped} order by all"
+        table = records.connection.sql(query).to_arrow_table()
+        return Patterns(table, matter, apart, temporal_from)
+
+    def _spread(self) -> tuple[int, float, date | None]:
+        """The number of patients, rows for each, and where the later period starts."""
+        records, study = self.records, self.records.study
+        if not (study.patient or study.date):
+            return 0, 1.0, None
+        patient = records.text(study.patient)
+        rows, named, patients, late = records.connection.execute(
+            f"select count(*), count({patient}), count(distinct {patient}), "
+            f"quantile_disc({records.date}, {_EARLY_SHARE}) from {self.rows}"
+        ).fetchall()[0]
+        patients += rows - named
+        return patients, rows / max(patients, 1), late and (study.validation.temporal_from or late)

@@ -1,0 +1,181 @@
+"""A study's table as SQL: which rows are eligible, their outcome, and the values models read."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart import database
+from oncomart.errors import InputError, OncomartError
+from oncomart.learn.onnx.card import UNKNOWN_LEVEL, Input
+from oncomart.stats.types import Floats
+from oncomart.studies.study_file import Study
+from oncomart.tables import Table, identifier, literal, read_parquet
+from oncomart.workspace import Workspace
+
+INVALID_OUTCOME = -1
+_FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
+
+
+class Records:
+    """Expressions over `source`, the study's table."""
+
+    def __init__(self, study: Study, table: Table, connection: database.Connection) -> None:
+        self.study, self.table, self.connection = study, table, connection
+        self.source = f"marts.{identifier(study.table.removeprefix('marts.'))}"
+        types = database.columns_of(connection, f"from {self.source}")
+        self._types = {name.lower(): kind for name, kind in types.items()}
+
+    def has(self, column: str) -> bool:
+        return column.lower() in self._types
+
+    def type_of(self, column: str) -> str:
+        if not self.has(column):
+            raise InputError(
+                f"{self.study.file}: {self.study.table} has no column {column}. "
+                f"Its columns are: {', '.join(self._types)}."
+            )
+        return self._types[column.lower()]
+
+    def is_number(self, column: str) -> bool:
+        return self.type_of(column).startswith(_FRACTIONAL) or self.is_integer(column)
+
+    def is_integer(self, column: str) -> bool:
+        return self.type_of(column).endswith(("INT", "INTEGER"))
+
+    def text(self, column: str | None) -> str:
+        """A column as text, with 3.0 written as 3; null where the study names no column."""
+        if column is None:
+            return "cast(null as string)"
+        cast = f"cast({identifier(column)} as string)"
+        fractional = self.type_of(column).startswith(_FRACTIONAL)
+        return f"regexp_replace({cast}, '[.]0+$', '')" if fractional else cast
+
+    def value(self, column: str, *, as_text: bool) -> str:
+        """A model's input, in the form that `input_values` takes."""
+        if as_text:
+            return self.text(column)
+        if not (self.is_number(column) or self.type_of(column) == "BOOLEAN"):
+            raise InputError(f"{self.study.file}: {column} must be a number or a boolean")
+        if self.type_of(column).startswith(("FLOAT", "DECIMAL")):
+            # Widened directly, 4.1 becomes 4.0999999 and falls in the band below.
+            return f"cast(cast({identifier(column)} as string) as double)"
+        return identifier(column)
+
+    @property
+    def date(self) -> str:
+        if self.study.date and not self.type_of(self.study.date).startswith(("DATE", "TIMESTAMP")):
+            raise InputError(f"{self.study.file}: date: {self.study.date} is not a date column")
+        return f"cast({identifier(self.study.date) if self.study.date else 'null'} as date)"
+
+    @property
+    def unit(self) -> str:
+        """What a split keeps whole: the patient, or else the record."""
+        return f"coalesce({self.text(self.study.patient)}, {self.text(self.study.key[0])})"
+
+    @property
+    def outcome(self) -> str:
+        """The position of the row's class; null while it is not known."""
+        column = self.study.outcome.column
+        if not self.study.outcome.classes and self.type_of(column) == "BOOLEAN":
+            return f"cast({identifier(column)} as integer)"
+        codes = enumerate(self.study.outcome.classes or ("0", "1"))
+        cases = " ".join(f"when {literal(name)} then {code}" for code, name in codes)
+        known = f"case {self.text(column)} {cases} else {INVALID_OUTCOME} end"
+        return f"case when {identifier(column)} is not null then {known} end"
+
+    @property
+    def is_positive(self) -> str:
+        """Null for a value that is none of the classes, so that its patient stays pending."""
+        codes = [self.study.classes.index(name) for name in self.study.positive_classes]
+        return f"nullif({self.outcome}, {INVALID_OUTCOME}) in ({', '.join(map(str, codes))})"
+
+    def keep_units(self, rows: str, path: Path, also: Iterable[Path] = ()) -> None:
+        """Store who is in `rows` or on the lists in `also`, so that a later version can be judged
+        on other patients."""
+        lists = [f"select {self.unit} as unit from {rows}"]
+        lists += [f"select unit from {self.units_in(each)}" for each in also]
+        database.write_parquet(self.connection, " union all ".join(lists), path)
+
+    def is_among(self, path: Path) -> str:
+        return f"{self.unit} in (select seen.unit from {self.units_in(path)} as seen)"
+
+    def units_in(self, path: Path) -> str:
+        return read_parquet([path])
+
+    def require_unique_key(self) -> None:
+        if self.table.key and set(self.table.key) <= set(self.study.key):
+            return  # the mart's own tests hold it to that key
+        key = ", ".join(map(self.text, self.study.key))
+        first = identifier(self.study.key[0])
+        (faults,) = self.connection.execute(
+            f"select count(*) from (select {key} from {self.source} group by all "
+            f"having count(*) > 1 or count({first}) = 0)"
+        ).fetchall()[0]
+        if faults:
+            raise InputError(
+                f"{self.study.file}: key: {', '.join(self.study.key)} must identify each row of "
+                f"{self.study.table}, but {faults:,} of its values are repeated or empty. "
+                "A key may list several columns."
+            )
+
+
+class RemoteTable(Table):
+    """A table whose rows stay in another engine, which runs the same SQL."""
+
+    @abstractmethod
+    def open_records(self, study: Study) -> AbstractContextManager[Records]: ...
+
+
+def holds(condition: str) -> str:
+    """A study's condition, with unknown counted as false. It may end in a comment."""
+    return f"coalesce(({condition}\n), false)"
+
+
+def hashed(text: str) -> str:
+    """A whole number that is the same on every engine: 64 bits of the text's MD5."""
+    return f"cast(md5_number({text}) >> 64 as ubigint)"  # md5_number_lower is four times as slow
+
+
+def first_unmet(conditions: Iterable[str]) -> str:
+    """The position of the first condition that a row fails; null if it meets them all."""
+    cases = [f"when not {holds(each)} then {step}" for step, each in enumerate(conditions)]
+    return f"case {' '.join(cases)} end" if cases else "cast(null as integer)"
+
+
+@contextmanager
+def open_records(
+    workspace: Workspace, study: Study, marts: Mapping[str, Table]
+) -> Iterator[Records]:
+    tables = study.tables_read(marts)
+    own = next(iter(tables.values()))
+    if isinstance(own, RemoteTable):
+        with own.open_records(study) as records:
+            yield records
+        return
+    with database.connect(workspace) as connection:
+        try:
+            database.create_views(connection, workspace.root, tables)
+            yield Records(study, own, connection)
+        except database.DatabaseError as error:
+            kind, cause = type(error).__name__.removesuffix("Exception"), str(error).split("\n")[0]
+            if kind in ("Parser", "Binder", "Catalog"):
+                raise InputError(
+                    f"{study.file}: its SQL does not fit {study.table}: {cause}"
+                ) from None
+            if kind in ("IO", "OutOfMemory"):
+                raise OncomartError(f"Study {study.name}: {cause}") from None
+            # Any other message may quote the value that it failed on.
+            raise InputError(f"{study.file}: its SQL failed on a row ({kind} error)") from None
+
+
+def input_values(item: Input, column: pa.Array | pa.ChunkedArray) -> Floats:
+    """A column from `Records.value` as the float64 that a model takes."""
+    if item.kind == "category":
+        codes = pc.index_in(column, pa.array(item.levels, pa.string())).cast(pa.float64())
+        column = pc.if_else(column.is_null(), None, codes.fill_null(UNKNOWN_LEVEL))
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))

@@ -1,0 +1,1 @@
+"""Stored versions, and which model is live."""

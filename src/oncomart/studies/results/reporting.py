@@ -1,0 +1,67 @@
+"""Everything that a study reports about its validated models."""
+
+import numpy as np
+
+from oncomart.learn import bootstrap
+from oncomart.learn.classifier import Classifier
+from oncomart.learn.logistic import Logistic
+from oncomart.studies.cohort.patterns_query import SITE
+from oncomart.studies.results.effects import report_effects
+from oncomart.studies.results.paper_tools import report_paper_tools
+from oncomart.studies.results.result_tables import Results
+from oncomart.studies.validation import evaluation
+from oncomart.studies.validation.comparisons import report_comparisons
+from oncomart.studies.validation.decisions import threshold_grid
+from oncomart.studies.validation.rule_comparison import report_screening
+from oncomart.studies.validation.validator import MOST_SITES, Validated, Validator
+
+
+def report_models(results: Results, validator: Validator, models: list[Validated]) -> None:
+    study, cohort = validator.study, validator.cohort
+    resampled = [(m, each) for m in models if (each := _bootstrap(validator, m))]
+    common = np.ones(len(cohort), bool)
+    for model in models:
+        common &= model.candidate.rows | bool(model.candidate.recipe.only)
+    groups = dict(evaluation.subgroups(cohort, common))
+    for key, labels in cohort.labels.items():
+        if (key == SITE or key.startswith("subgroup.")) and len(labels.names) > MOST_SITES:
+            name = key.removeprefix("subgroup.")
+            message = f"{name} has over {MOST_SITES} values, so no figures are given for each."
+            results.note("too_many_groups", message)
+    grid = threshold_grid(study.prevalence or cohort.share_of_events)
+
+    with bootstrap.running(
+        [each for _, each in resampled], study.validation.bootstrap
+    ) as optimisms:
+        for model in models:
+            here = results.within(model=model.name)
+            evaluation.report_model(here, validator, model, groups, grid)
+            report_paper_tools(here, validator, model)
+            if isinstance(model.fitted, Logistic):
+                report_effects(here, cohort, model.candidate, model.fitted)
+            if study.screening and model.candidate.gives_probability:
+                report_screening(here, validator, model, study.screening)
+        evaluation.report_rule(results, validator, groups)
+        report_comparisons(results, validator, models)
+        for (model, _), optimism in zip(resampled, optimisms, strict=True):
+            here = results.within(model=model.name)
+            if optimism:
+                evaluation.report_optimism(here, model, optimism)
+            else:
+                here.note("no_bootstrap", f"{model.name}: every bootstrap draw failed.")
+
+
+def _bootstrap(validator: Validator, model: Validated) -> bootstrap.Bootstrap | None:
+    """For the recipes that are quick enough to repeat."""
+    study, cohort, candidate = validator.study, validator.cohort, model.candidate
+    is_quick = isinstance(model.fitted, Logistic if study.holdout else (Logistic, Classifier))
+    if not (study.validation.bootstrap and is_quick and candidate.trainer and model.fitted):
+        return None
+    patient = cohort.cluster if cohort.patient is None else cohort.patient
+    return bootstrap.Bootstrap(
+        candidate.trainer,
+        bootstrap.Resampler(candidate.trainer, candidate.counts(cohort), patient),
+        model.fitted,
+        np.column_stack(list(candidate.views.values())),
+        study.validation.seed,
+    )

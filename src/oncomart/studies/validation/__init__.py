@@ -1,0 +1,1 @@
+"""Judging models on patients that they never saw."""

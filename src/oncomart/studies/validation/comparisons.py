@@ -1,0 +1,66 @@
+"""Paired DeLong tests between models, and between a model and each single predictor."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from oncomart.learn.classifier import Classifier
+from oncomart.stats.roc import auc, auc_interval, compare_aucs
+from oncomart.stats.types import Floats, NotEstimable
+from oncomart.studies.results.result_tables import Results, attempt
+from oncomart.studies.validation.sample import Sample
+from oncomart.studies.validation.validator import Validated, Validator
+
+
+def compare(sample: Sample, other: Floats) -> dict[str, Any]:
+    """`sample`'s scores against `other`'s, on the patients who have both."""
+    both = sample.where(~np.isnan(other))
+    rival, counts = other[both.rows], (both.events, both.nonevents)
+    row: dict[str, Any] = dict(both.size)
+    try:
+        row |= {"auc_a": auc(both.score, *counts), "auc_b": auc(rival, *counts)}
+        found = compare_aucs(both.score, rival, *counts, cluster=both.cluster)
+    except NotEstimable as reason:
+        return {**row, "reason": str(reason)}
+    return {**row, "auc_difference": found.difference, "z": found.z, "p_value": found.p_value}
+
+
+def report_comparisons(results: Results, validator: Validator, models: Sequence[Validated]) -> None:
+    study, cohort = validator.study, validator.cohort
+    # Recalibration keeps the order of patients, so it would repeat its equation's tests.
+    models = [model for model in models if model.candidate.kind != "recalibrated"]
+    for a, b in combinations(models, 2):
+        for evaluation in _evaluations(a, b, holdout=bool(study.holdout)):
+            own, other = (evaluation if m.fitted else "external" for m in (a, b))
+            for view in (view for view in a.candidate.views if view in b.candidate.views):
+                row = compare(validator.sample(a, own, view), b.evaluations[other].scores[view])
+                names = {"model_a": a.name, "model_b": b.name}
+                results.add(
+                    "comparisons", **names, evaluation=evaluation, outcome_class=view, **row
+                )
+
+    results = results.within(outcome_class=study.positive_name)
+    for name in study.definitions():
+        item, values = cohort.inputs[name], cohort.columns[name]
+        alone = Sample.of(cohort, values, cohort.is_event, validator.sampling)
+        if len(item.levels) > 2 or len(alone.merged[0]) < 2:
+            continue  # unordered levels rank nobody
+        area, _ = attempt(lambda s=alone: auc_interval(*s.merged, cluster=s.cluster))  # type: ignore[misc]
+        limits = dict(zip(("auc", "ci_low", "ci_high"), area or (), strict=False))
+        results.add("predictor_aucs", predictor=name, label=item.label, **limits, **alone.size)
+        for model in models if name not in study.models else ():
+            for evaluation in _evaluations(model, model, holdout=bool(study.holdout)):
+                row = compare(validator.sample(model, evaluation), values)
+                results.add(
+                    "comparisons", model_a=model.name, model_b=name, evaluation=evaluation, **row
+                )
+
+
+def _evaluations(a: Validated, b: Validated, *, holdout: bool) -> list[str]:
+    fitted = [model for model in (a, b) if model.fitted]
+    if not fitted:
+        return ["external"]
+    on_different_rows = holdout and any(isinstance(m.fitted, Classifier) for m in fitted)
+    return [fitted[0].validated_by, *([] if on_different_rows else ["apparent"])]

@@ -1,0 +1,125 @@
+"""What follows from acting at a threshold: errors, procedures avoided and cancers missed."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oncomart.stats import thresholds
+from oncomart.stats.roc import roc_curve
+from oncomart.stats.types import Estimate, Flags, Floats
+from oncomart.studies.cohort.patterns_query import SEVERITY
+from oncomart.studies.results.result_tables import Results, attempt, with_limits
+from oncomart.studies.study_file import Requirement
+from oncomart.studies.validation.sample import Sample, times_odds
+
+YOUDEN, STUDY = "youden", "study"
+Policy = float | Requirement | None  # None is Youden's cut-off
+
+_GRID = np.array(
+    [0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05]
+)
+_GRID = np.append(_GRID, [0.075, 0.1, 0.125, *(np.arange(3, 20) / 20)])
+
+
+def threshold_grid(prevalence: float) -> list[float]:
+    """Round thresholds on the scale of the outcome: a 1% grid is useless at a risk of 0.2%."""
+    return _GRID[(prevalence / 25 <= _GRID) & (prevalence * 100 >= _GRID)].tolist()
+
+
+def choose_cutoff(policy: Policy, score: Floats, events: Floats, nonevents: Floats) -> float:
+    """Halfway to the next lower score, so that rounding cannot move a patient across it."""
+    if isinstance(policy, float):
+        return policy
+    curve = roc_curve(score, events, nonevents)
+    if policy is None:
+        cutoff = thresholds.youden_cutoff(curve)
+    elif policy.sensitivity:
+        cutoff = thresholds.cutoff_for_sensitivity(curve, policy.sensitivity)
+    else:
+        cutoff = thresholds.cutoff_for_specificity(curve, policy.specificity or 0)
+    lower = curve.thresholds[curve.thresholds < cutoff]
+    return float((cutoff + lower[0]) / 2 if len(lower) else cutoff - 1e-6)
+
+
+def describe_policy(policy: Policy) -> str | None:
+    if isinstance(policy, Requirement):
+        name, share = next(iter(policy.model_dump(exclude_none=True).items()))
+        return f"{name} of at least {share * 100:g}%"
+    return None if policy is None else f"probability of at least {policy * 100:g}%"
+
+
+def cutoff_figures(sample: Sample, positive: Flags) -> dict[str, Any]:
+    """The confusion matrix, with predictive values at the population's prevalence."""
+    event = sample.is_event
+
+    def predictive(called: Flags, right: Flags, power: int) -> Estimate:
+        share = np.array(sample.share(right, called))
+        return Estimate(*times_odds(share, sample.sampling.factor**power).tolist())
+
+    figures = {
+        "sensitivity": lambda: sample.share(positive, event),
+        "specificity": lambda: sample.share(~positive, ~event),
+        "ppv": lambda: predictive(positive, event, 1),
+        "npv": lambda: predictive(~positive, ~event, -1),
+        "accuracy": lambda: _population_share(sample, positive == event),
+    }
+    row, reasons = _cells(sample, positive), []
+    for name, compute in figures.items():
+        found, reason = attempt(compute)
+        row |= with_limits(name, found)
+        reasons += [f"{name}: {reason}"] if reason else []
+    return {**row, "reason": "; ".join(reasons) or None}
+
+
+def report_decisions(
+    results: Results, sample: Sample, positives: Mapping[float | None, Flags], own: float | None
+) -> None:
+    """A row for each threshold. Shares are of all patients; None stands for a fixed rule."""
+    factor = sample.sampling.odds_factor
+    if factor is None:
+        return
+    cases, others = sample.events.sum(), sample.nonevents.sum() / factor
+    severity = sample.cohort.labels.get(SEVERITY)
+    grades = {}
+    if severity and (codes := severity.codes[sample.rows][sample.is_event]).max(initial=-1) >= 0:
+        names = [*severity.names, "unknown"]
+        grades = {
+            names[c]: sample.is_event & (severity.codes[sample.rows] == c) for c in np.unique(codes)
+        }
+    for threshold, positive in positives.items():
+        row = _cells(sample, positive)
+        if threshold is not None:
+            harm = threshold / (1 - threshold)
+            row["net_benefit"] = (row["tp"] - harm * row["fp"] / factor) / (cases + others)
+            row["net_benefit_of_all"] = (cases - harm * others) / (cases + others)
+        share = partial(_population_share, sample)
+        row |= with_limits("avoided", attempt(partial(share, ~positive))[0])
+        row |= with_limits("missed", attempt(partial(share, ~positive & sample.is_event))[0])
+        at = results.within(threshold=threshold)
+        at.add("decisions", is_study_threshold=own is not None and threshold == own, **row)
+        for name, graded in grades.items():
+            at.add(
+                "missed",
+                severity=name,
+                events=sample.count @ graded,
+                missed_events=sample.count @ (graded & ~positive),
+                **with_limits("missed", attempt(partial(share, graded & ~positive))[0]),
+            )
+
+
+def _cells(sample: Sample, positive: Flags) -> dict[str, Any]:
+    cells = thresholds.confusion(positive, sample.events, sample.nonevents)._asdict()
+    return {**cells, "one_hospital": bool(sample.one_hospital(positive.astype(np.int64), 2).any())}
+
+
+def _population_share(sample: Sample, part: Flags) -> Estimate:
+    """In an enriched cohort, the shares among cases and non-cases are mixed at the prevalence."""
+    if not sample.sampling.enriched:
+        return sample.share(part)
+    prevalence = times_odds(sample.events.sum() / sample.count.sum(), sample.sampling.factor)
+    mixed = prevalence * np.array(sample.share(part, sample.is_event))
+    if (part & ~sample.is_event).any():
+        mixed += (1 - prevalence) * np.array(sample.share(part, ~sample.is_event))
+    return Estimate(*mixed.tolist())

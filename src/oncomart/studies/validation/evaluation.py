@@ -1,0 +1,137 @@
+"""Every validation figure of one model, for each evaluation, class and subgroup."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from oncomart.learn.bootstrap import METRICS, Optimism
+from oncomart.stats.descriptive import quantiles
+from oncomart.stats.types import Flags
+from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.cohort.patterns_query import PERIOD, RULE, SITE
+from oncomart.studies.results.result_tables import Results
+from oncomart.studies.validation import accuracy, decisions
+from oncomart.studies.validation.sample import Sample
+from oncomart.studies.validation.validator import MOST_SITES, Validated, Validator
+
+ALL, COMMON = "all", "patients=common"
+CLINICAL_RULE = "clinical_rule"
+_LIMITS = {"auc": (0, 1), "brier": (0, 1)}
+
+
+def subgroups(cohort: Cohort, common: Flags) -> Iterator[tuple[str, Flags]]:
+    """`common` marks the patients whom every model can score, so that they can be compared."""
+    for key, labels in cohort.labels.items():
+        is_subgroup = key in (SITE, PERIOD) or key.startswith("subgroup.")
+        if is_subgroup and 2 <= len(labels.names) <= MOST_SITES:
+            for code, name in enumerate(labels.names):
+                yield f"{key.removeprefix('subgroup.')}={name}", labels.codes == code
+    if not common.all():
+        yield COMMON, common
+
+
+def report_model(
+    results: Results,
+    validator: Validator,
+    model: Validated,
+    groups: dict[str, Flags],
+    grid: list[float],
+) -> None:
+    positive_view = validator.study.positive_name
+    is_probability = model.candidate.gives_probability
+    for name, evaluation in model.evaluations.items():
+        if evaluation.failures:
+            results.note(
+                "failed_split",
+                f"{model.name}: {len(evaluation.failures)} {name.replace('_', ' ')} fits failed, "
+                f"and their patients are not in those figures ({evaluation.failures[0]}).",
+            )
+        is_validated = name == model.validated_by
+        wanted = groups if is_validated else {}
+        if name == "site_held_out":
+            wanted = {key: rows for key, rows in groups.items() if key.startswith(f"{SITE}=")}
+        for view in model.candidate.views:
+            whole = validator.sample(model, name, view)
+            if not len(whole.rows):
+                continue
+            of_view = results.within(evaluation=name, outcome_class=view, subgroup=ALL)
+            accuracy.report_ranking(of_view, whole)
+            if is_probability:
+                accuracy.report_calibration(of_view, whole, fitted_here=name == "apparent")
+            if is_validated:
+                accuracy.report_distribution(of_view, whole, is_probability=is_probability)
+            for subgroup, sample in [
+                (ALL, whole),
+                *((k, whole.where(v)) for k, v in wanted.items()),
+            ]:
+                if not len(sample.rows):
+                    continue
+                here = of_view.within(subgroup=subgroup)
+                accuracy.report_metrics(here, sample, is_probability=is_probability)
+                for (cutoff_view, policy), cutoffs in evaluation.cutoffs.items():
+                    if cutoff_view == view:
+                        _report_policy(here.within(policy=policy), sample, cutoffs)
+                if is_probability and (is_validated or name == "apparent"):
+                    own = model.threshold if view == positive_view else None
+                    at = sorted({*grid, *([own] if own and 0 < own < 1 else [])})
+                    decisions.report_decisions(
+                        here, sample, {t: sample.score >= t for t in at}, own
+                    )
+
+
+def _report_policy(results: Results, sample: Sample, cutoffs: np.ndarray) -> None:
+    """Each fold has its own cut-off, chosen on the others; the median is the one reported."""
+    sample = sample.where(~np.isnan(cutoffs))
+    if len(sample.rows):
+        own = cutoffs[sample.rows]
+        typical = quantiles(own, sample.count, [0.5])[0]
+        results.add(
+            "cutoffs", threshold=typical, **decisions.cutoff_figures(sample, sample.score >= own)
+        )
+
+
+def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]) -> None:
+    """Today's rule, on the whole cohort and on the holdout. Unknown counts as not positive."""
+    cohort = validator.cohort
+    if RULE not in cohort.flags:
+        return
+    everyone = Sample.of(
+        cohort, cohort.flags[RULE].astype(float), cohort.is_event, validator.sampling
+    )
+    samples = {"external": everyone}
+    for _, held_out in validator.holdout():
+        samples["holdout"] = everyone.where(held_out)
+    results = results.within(model=CLINICAL_RULE, outcome_class=validator.study.positive_name)
+    for evaluation, whole in samples.items():
+        for subgroup, sample in [(ALL, whole), *((k, whole.where(v)) for k, v in groups.items())]:
+            if len(sample.rows):
+                here = results.within(evaluation=evaluation, subgroup=subgroup)
+                here.add(
+                    "cutoffs", policy=RULE, **decisions.cutoff_figures(sample, sample.score > 0)
+                )
+                decisions.report_decisions(here, sample, {None: sample.score > 0}, None)
+
+
+def report_optimism(results: Results, model: Validated, optimism: Optimism) -> None:
+    """Apparent figures less their optimism. The interval is the apparent one, moved with it."""
+    apparent = {
+        (row["outcome_class"], row["metric"]): row
+        for row in results.rows["metrics"]
+        if (row["model"], row["evaluation"], row["subgroup"]) == (model.name, "apparent", ALL)
+    }
+    for view, gaps in zip(model.candidate.views, optimism.mean, strict=True):
+        size = {key: apparent[view, "auc"][key] for key in ("n", "events")}
+        here = results.within(
+            evaluation="optimism_corrected", outcome_class=view, subgroup=ALL, **size
+        )
+        for metric, gap in zip(METRICS, gaps, strict=True):
+            row = apparent[view, metric]
+            limits = _LIMITS.get(metric, (-np.inf, np.inf))
+            moved = {
+                key: None if row[key] is None else np.clip(row[key] - gap, *limits)
+                for key in ("value", "ci_low", "ci_high")
+            }
+            reason = row["reason"] or ("no draw gave this figure" if np.isnan(gap) else None)
+            here.add("metrics", metric=metric, reason=reason, **moved)
+        here.add("metrics", metric="bootstrap_draws", value=float(optimism.draws))
+        here.add("metrics", metric="bootstrap_failed_draws", value=float(optimism.failed))

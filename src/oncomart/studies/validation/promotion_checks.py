@@ -1,0 +1,109 @@
+"""The two checks that a model must pass before it may flag anyone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oncomart.learn.features.patterns import add_up
+from oncomart.stats.roc import auc
+from oncomart.stats.sample_size import events_needed
+from oncomart.stats.types import Flags, Floats, NotEstimable
+from oncomart.studies.cohort.pattern_cohort import Cohort
+
+EVENTS, LEAKAGE = "events", "leakage"
+FEWEST_TO_SCORE = 10  # in each class; fewer, and even a provisional risk is noise
+
+_FEWEST_TO_JUDGE = 20  # in each class; below that, chance separates outcomes too
+_FEWEST_OTHERS = 100  # fewer, and a strong real finding may be absent from them by chance
+_ALMOST_NONE, _MANY = 0.02, 0.3
+_TOO_GOOD_AUC = 0.99
+
+
+@dataclass(frozen=True)
+class Check:
+    check_name: str
+    passed: bool
+    message: str
+
+
+def count_patients(cohort: Cohort, counts: Floats) -> tuple[Floats, str]:
+    """How many are in each class, and what they are: a patient's repeated rows add little."""
+    if cohort.cluster is None or cohort.patient is None:
+        return counts.sum(axis=0), "records"
+    return (add_up(cohort.patient, counts) > 0).sum(axis=0).astype(float), "patients"
+
+
+def check_events(totals: Floats, units: str, classes: Sequence[str], parameters: int) -> Check:
+    """Riley's criteria, for the class that falls furthest short against the reference."""
+    reference, *others = totals
+    shortfalls = []
+    for name, total in zip(classes[1:], others, strict=True):
+        rows = int(total + reference)
+        needed = events_needed(parameters, total / rows)
+        shortfalls.append((needed.rows / rows, name, int(min(total, reference)), rows, needed))
+    ratio, name, events, rows, needed = max(shortfalls)
+    pair = f" of {name} or {classes[0]}" if len(classes) > 2 else ""
+    return Check(
+        EVENTS,
+        bool(ratio <= 1),
+        f"Fitting {parameters} coefficient{'s' * (parameters > 1)} takes about {needed.rows:,} "
+        f"{units}{pair}, {needed.events:,} of them in the rarer class. "
+        f"The cohort has {rows:,} and {events:,}.",
+    )
+
+
+def find_leaks(
+    cohort: Cohort, names: Collection[str], outcome_columns: Collection[str]
+) -> dict[str, str]:
+    """The predictors that seem to be known only after the outcome, and why."""
+    leaks = {}
+    sides = cohort.count * cohort.is_event, cohort.count * ~cohort.is_event
+    for name in names:
+        values = cohort.columns[name]
+        known = ~np.isnan(values)
+        if name in outcome_columns and known.any():
+            leaks[name] = f"{name} is an outcome in its contract"
+        elif min(side.sum() for side in sides) < _FEWEST_TO_JUDGE:
+            continue
+        elif any(_in_one_class_only(rows, sides) for rows in (known, ~known)):
+            leaks[name] = f"whether {name} is recorded gives the outcome away"
+        elif _has_level_of_cases_only(cohort, name, sides):
+            leaks[name] = f"one value of {name} is common among cases and never seen in others"
+        elif _separates(cohort, name, known, sides):
+            leaks[name] = f"{name} alone separates the outcomes almost perfectly"
+    return leaks
+
+
+def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> Check:
+    if found := [leaks[name] for name in predictors if name in leaks]:
+        return Check(LEAKAGE, False, f"The outcome leaks into the model: {'; '.join(found)}.")
+    return Check(LEAKAGE, True, "No predictor gives the outcome away.")
+
+
+def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
+    least, most = sorted(side @ rows / side.sum() for side in sides)
+    return bool(least <= _ALMOST_NONE and most >= _MANY)
+
+
+def _has_level_of_cases_only(cohort: Cohort, name: str, sides: tuple[Floats, Floats]) -> bool:
+    """Such as a treatment. The reverse is no leak: a good test may well rule the outcome out."""
+    if cohort.inputs[name].kind == "number" or sides[1].sum() < _FEWEST_OTHERS:
+        return False
+    position = np.unique(cohort.columns[name], return_inverse=True)[1]
+    events, others = (np.bincount(position, side) for side in sides)
+    return bool(((others == 0) & (events >= _MANY * events.sum())).any())
+
+
+def _separates(cohort: Cohort, name: str, known: Flags, sides: tuple[Floats, Floats]) -> bool:
+    values, position = np.unique(cohort.columns[name][known], return_inverse=True)
+    events, nonevents = (np.bincount(position, side[known], len(values)) for side in sides)
+    if min(events.sum(), nonevents.sum()) < _FEWEST_TO_JUDGE:
+        return False
+    if cohort.inputs[name].kind == "category":
+        values = events / (events + nonevents)
+    try:
+        area = auc(values, events, nonevents)
+    except NotEstimable:
+        return False
+    return max(area, 1 - area) >= _TOO_GOOD_AUC

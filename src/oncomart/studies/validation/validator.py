@@ -1,0 +1,245 @@
+"""Fitting a candidate, and predicting each patient from fits that never saw them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from oncomart.learn.classifier import ClassifierTrainer
+from oncomart.learn.features.patterns import add_up
+from oncomart.learn.logistic import Logistic
+from oncomart.learn.parallel import started
+from oncomart.learn.trainer import Fitted, Trainer, settled
+from oncomart.stats.regression import cluster_covariance, fit_logistic
+from oncomart.stats.types import Flags, Floats, NotEstimable
+from oncomart.studies.candidates import Candidate
+from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.cohort.patterns_query import LATE, PERIOD, SITE
+from oncomart.studies.results.result_tables import attempt
+from oncomart.studies.study_file import BUCKETS, Study
+from oncomart.studies.validation.decisions import STUDY, YOUDEN, Policy, choose_cutoff
+from oncomart.studies.validation.sample import Sample, Sampling
+
+MOST_SITES = 30
+Split = tuple[Flags, Flags]  # the patterns to learn from, and those to predict
+
+
+@dataclass
+class Evaluation:
+    """Scores by view, and cut-offs by view and policy, for each pattern. NaN if not predicted."""
+
+    scores: dict[str, Floats]
+    cutoffs: dict[tuple[str, str], Floats]
+    failures: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Validated:
+    candidate: Candidate
+    fitted: Fitted | None
+    training: Flags
+    evaluations: dict[str, Evaluation]
+    validated_by: str
+    threshold: float | None
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+
+class Validator:
+    def __init__(self, study: Study, cohort: Cohort, sampling: Sampling) -> None:
+        self.study, self.cohort, self.sampling = study, cohort, sampling
+
+    def sample(
+        self, model: Validated, evaluation: str | None = None, view: str | None = None
+    ) -> Sample:
+        """By default, the validated predictions of the study's own outcome."""
+        view = view or self.study.positive_name
+        score = model.evaluations[evaluation or model.validated_by].scores[view]
+        is_event = model.candidate.is_event(self.cohort, view)
+        sampling = self.sampling
+        if sampling.enriched and view != self.study.positive_name:
+            sampling = Sampling(True, None)  # the stated prevalence is of the positive classes only
+        return Sample.of(self.cohort, score, is_event, sampling)
+
+    def validate_all(self, candidates: Sequence[Candidate]) -> Iterator[Validated | NotEstimable]:
+        """In order. The slow families are searched on other cores meanwhile."""
+        slow = [partial(self._or_reason, each) for each in candidates if self._is_slow(each)]
+        with started(slow, worth_it=len(slow) > 2) as done:
+            for candidate in candidates:
+                yield next(done) if self._is_slow(candidate) else self._or_reason(candidate)
+
+    def _is_slow(self, candidate: Candidate) -> bool:
+        return bool(self.study.holdout) and isinstance(candidate.trainer, ClassifierTrainer)
+
+    def _or_reason(self, candidate: Candidate) -> Validated | NotEstimable:
+        try:
+            return self._validate(candidate)
+        except NotEstimable as reason:
+            return reason
+
+    def _validate(self, candidate: Candidate) -> Validated:
+        everyone, trainer = candidate.rows, candidate.trainer
+        if trainer is None:
+            # Nothing is fitted, but cut-offs are still chosen on other folds than judge them.
+            external = self._evaluate(candidate, self._folds())
+            external.scores = candidate.fixed_scores
+            own = self._cutoffs(candidate, candidate.fixed_scores, everyone)
+            threshold = own.get((self.study.positive_name, STUDY))
+            return Validated(
+                candidate, None, everyone, {"external": external}, "external", threshold
+            )
+
+        if self.study.holdout and isinstance(trainer, ClassifierTrainer):
+            # The stored model is the very one that the holdout judged.
+            training, held_out = next(self.holdout())
+            counts = add_up(trainer.group, candidate.counts(self.cohort, training), trainer.size)
+            fitted: Fitted = trainer.fit(counts, curves=True)
+            scores = self._scores(candidate, fitted)
+            evaluations = {
+                "apparent": self._evaluate(candidate, [(training, training)], known=scores),
+                "holdout": self._evaluate(candidate, [(training, held_out)], known=scores),
+            }
+        else:
+            training = everyone
+            fitted = self._fit(candidate, everyone, None)
+            scores = self._scores(candidate, fitted)
+            evaluations = {
+                "apparent": self._evaluate(candidate, [(everyone, everyone)], known=scores)
+            }
+            for name, splits in self._schemes().items():
+                if splits:
+                    evaluations[name] = self._evaluate(candidate, splits, like=fitted)
+        if isinstance(fitted, Logistic):
+            fitted = with_robust_covariance(
+                fitted, trainer, candidate.counts(self.cohort), self.cohort
+            )
+        threshold = self._cutoffs(candidate, scores, training).get(
+            (self.study.positive_name, STUDY)
+        )
+        return Validated(
+            candidate, fitted, training & everyone, evaluations, self.study.validated_by, threshold
+        )
+
+    def _schemes(self) -> dict[str, list[Split]]:
+        return {
+            "cross_validated": list(self._folds()),
+            "holdout": list(self.holdout()),
+            "site_held_out": list(self._sites()),
+            "temporal": list(self._periods()),
+        }
+
+    def _folds(self) -> Iterator[Split]:
+        fold = self.cohort.bucket % self.study.validation.folds
+        return ((fold != held, fold == held) for held in np.unique(fold))
+
+    def holdout(self) -> Iterator[Split]:
+        if self.study.holdout:
+            held = self.cohort.bucket < round(self.study.holdout * BUCKETS)
+            yield ~held, held
+
+    def _sites(self) -> Iterator[Split]:
+        site = self.cohort.labels.get(SITE)
+        if site and self.can_keep_patients_apart and 2 <= len(site.names) <= MOST_SITES:
+            for code in range(len(site.names)):
+                yield ~self._same_patients(site.codes == code), site.codes == code
+
+    def _periods(self) -> Iterator[Split]:
+        if LATE in self.cohort.flags and self.can_keep_patients_apart:
+            late = self.cohort.flags[LATE]
+            early = ~late & (self.cohort.labels[PERIOD].codes >= 0)
+            if (judged := late & ~self._same_patients(early)).any() and early.any():
+                yield early, judged
+
+    @property
+    def can_keep_patients_apart(self) -> bool:
+        return self.cohort.cluster is None or self.cohort.patient is not None
+
+    def _same_patients(self, rows: Flags) -> Flags:
+        patient = self.cohort.patient
+        return rows if patient is None else np.isin(patient, patient[rows])
+
+    def _fit(self, candidate: Candidate, rows: Flags, like: Fitted | None) -> Fitted:
+        trainer = candidate.trainer
+        assert trainer is not None
+        counts = add_up(trainer.group, candidate.counts(self.cohort, rows), trainer.size)
+        if not counts.any(axis=0).all():
+            raise NotEstimable("one of the outcome's classes has no rows")
+        return trainer.fit(counts, like=like)
+
+    def _scores(self, candidate: Candidate, fitted: Fitted) -> dict[str, Floats]:
+        """Risks in the population, for every pattern."""
+        assert candidate.trainer is not None
+        probabilities = fitted.probabilities()
+        if (factor := self.sampling.odds_factor or 1.0) != 1:
+            probabilities = probabilities * np.where(
+                candidate.views[self.study.positive_name], factor, 1
+            )
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        group = candidate.trainer.group
+        return {
+            name: settled(probabilities @ view)[group] for name, view in candidate.views.items()
+        }
+
+    def _cutoffs(
+        self, candidate: Candidate, scores: dict[str, Floats], rows: Flags
+    ) -> dict[tuple[str, str], float]:
+        policies: dict[tuple[str, str], Policy] = {(view, YOUDEN): None for view in scores}
+        policy = self.study.threshold
+        is_comparable = candidate.gives_probability and self.sampling.odds_factor is not None
+        if policy and (is_comparable or not isinstance(policy, float)):
+            policies[self.study.positive_name, STUDY] = policy
+        rows, found = rows & candidate.rows, {}
+        for (view, name), policy in policies.items():
+            events = (self.cohort.count * candidate.is_event(self.cohort, view))[rows]
+            try:
+                found[view, name] = choose_cutoff(
+                    policy, scores[view][rows], events, self.cohort.count[rows] - events
+                )
+            except NotEstimable:
+                continue
+        return found
+
+    def _evaluate(
+        self,
+        candidate: Candidate,
+        splits: Iterable[Split],
+        *,
+        like: Fitted | None = None,
+        known: dict[str, Floats] | None = None,
+    ) -> Evaluation:
+        def blank() -> Floats:
+            return np.full(len(self.cohort), np.nan)
+
+        evaluation = Evaluation({view: blank() for view in candidate.views}, {})
+        for training, judged in splits:
+            judged = judged & candidate.rows
+            try:
+                scores = (
+                    known
+                    or candidate.fixed_scores
+                    or self._scores(candidate, self._fit(candidate, training, like))
+                )
+            except NotEstimable as reason:
+                evaluation.failures.append(str(reason))
+                continue
+            for view, score in scores.items():
+                evaluation.scores[view][judged] = score[judged]
+            for key, cutoff in self._cutoffs(candidate, scores, training).items():
+                evaluation.cutoffs.setdefault(key, blank())[judged] = cutoff
+        return evaluation
+
+
+def with_robust_covariance(
+    model: Logistic, trainer: Trainer, counts: Floats, cohort: Cohort
+) -> Logistic:
+    """Where patients repeat, standard errors count patients and not rows."""
+    if (cluster := cohort.cluster) is None:
+        return model
+    x = model.design.x[:, model.columns][trainer.group]
+    fit = fit_logistic(x, counts, start=model.fit.coefficients)
+    return replace(
+        model, robust_covariance=attempt(lambda: cluster_covariance(x, counts, fit, cluster))[0]
+    )

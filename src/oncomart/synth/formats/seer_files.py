@@ -1,0 +1,98 @@
+"""Registry cases as a legacy SEER file, and as a SEER*Stat case listing."""
+
+from pathlib import Path
+
+import polars as pl
+
+from oncomart.files import write_bytes
+from oncomart.intake.publishers import seer, seerstat
+from oncomart.synth.block import Cohort
+from oncomart.synth.cohorts import first_rows
+from oncomart.synth.formats.fixed_lines import (
+    KEY_DIGITS,
+    MARK,
+    Written,
+    beside,
+    coded,
+    key_part,
+    write_fixed_width,
+)
+from oncomart.synth.tabular import write_delimited
+
+NOT_COLLECTED, UNKNOWN = 988, 999
+PSA, GLEASON, RACE = pl.col("psa_ng_ml"), pl.col("gleason_score"), pl.col("race")
+IS_PROSTATE = pl.col("primary_site") == seer.PROSTATE
+
+
+def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+    def digits(cells: pl.Expr, width: int) -> Written:
+        return Written(cells, width, fill="0")
+
+    def factor(cells: pl.Expr, collected: pl.Expr = IS_PROSTATE) -> Written:
+        return digits(pl.when(collected).then(cells.fill_null(UNKNOWN)).otherwise(NOT_COLLECTED), 3)
+
+    tenths = (PSA.str.strip_chars_start("<>").cast(float) * 10).round().cast(int)
+    recent = pl.col("year") >= seer.FIRST_YEAR_OF_BIOPSY_GLEASON
+    fields = {
+        "PUBCSNUM": digits(key_part(3), KEY_DIGITS),
+        "REG": digits(key_part(2), 10),
+        "RACE1V": digits(coded("race", seer.RACES, missing=99), 2),
+        "SEX": digits(coded("sex", seer.SEXES), 1),
+        "AGE_DX": digits(pl.col("age_years"), 3),
+        "SEQ_NUM": digits(key_part(4), 2),
+        "YEAR_DX": digits(pl.col("year"), 4),
+        "PRIMSITE": Written(pl.col("primary_site"), 4, text=True),
+        "HISTO3V": digits(pl.col("histology"), 4),
+        "BEHO3V": digits(coded("behaviour", seer.BEHAVIOURS), 1),
+        "CSTUMSIZ": digits(pl.col("tumour_size_mm").fill_null(UNKNOWN), 3),
+        "CS1SITE": factor(tenths),
+        "CS2SITE": factor(coded("psa_interpretation", seer.INTERPRETATIONS)),
+        "CS6SITE": factor(GLEASON, IS_PROSTATE & ~recent),
+        "ORIGRECB": digits(RACE.eq_missing("hispanic").cast(int), 1),
+        "CS8SITE": factor(GLEASON, IS_PROSTATE & recent),
+    }
+    frames = first_rows("registry_cases", cohort, rows)
+    return write_fixed_width(frames, fields, out, beside(out, "{}.layout"))
+
+
+def write_seerstat(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+    """Labels without a header row, so that the names are only in the `.dic`."""
+
+    def of_prostate(cells: pl.Expr, unknown: str) -> pl.Expr:
+        return pl.when(IS_PROSTATE).then(cells.fill_null(unknown)).otherwise(pl.lit("Blank(s)"))
+
+    race = coded("race", seerstat.RACES).str.to_titlecase().fill_null("Unknown Race")
+    origin = pl.when(RACE == "hispanic").then(pl.lit("")).otherwise(pl.lit("Non-Hispanic "))
+    psa = PSA.replace({bound: label for label, bound in seerstat.PSA_BOUNDS.items()})
+    variables = {
+        "Patient ID": key_part(3),
+        "Sequence number": pl.lit("One primary only"),
+        "Year of diagnosis": pl.col("year"),
+        "Sex": pl.col("sex").str.to_titlecase(),
+        "Age recode with single ages and 90+": pl.format("{} years", "age_years"),
+        "Race and origin recode (NHW, NHB, NHAIAN, NHAPI, Hispanic)": origin + race,
+        "Primary Site": pl.col("primary_site").str.slice(1),
+        "Histologic Type ICD-O-3": pl.col("histology"),
+        "Behavior code ICD-O-3": pl.col("behaviour").str.to_titlecase(),
+        "PSA Lab Value Recode (2010+)": of_prostate(psa, "Not documented; not assessed; unknown"),
+        "Gleason Score Clinical Recode (2010+)": of_prostate(
+            pl.format("Gleason score {}", GLEASON), "No needle core biopsy/TURP performed"
+        ),
+        "CS tumor size (2004-2015)": pl.col("tumour_size_mm").fill_null(UNKNOWN),
+        **MARK,
+    }
+    frames = (frame.select(**variables) for frame in first_rows("registry_cases", cohort, rows))
+    write_delimited(frames, out, "\t", header=False)
+    lines = [
+        "[System]",
+        "Output filename=SYNTHETIC data written by oncomart",
+        "[Export Options]",
+        "Variable format=labels",
+        "Field delimiter=tab",
+        "Variable names included=false",
+        "[Variables]",
+        *(f"Var{number}Name={name}" for number, name in enumerate(variables, 1)),
+    ]
+    dictionary = beside(out, "{}.dic")
+    write_bytes(dictionary, "\n".join([*lines, ""]).encode())
+    return [out, dictionary]
