@@ -13,11 +13,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def lacking(reason):
+    """Skip for want of something outside the project, except in CI, which must run every test."""
+    stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    stop(reason)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     folder = os.environ.get("ONCOMART_PUBLIC_DATA")
     if not folder:
-        pytest.skip("ONCOMART_PUBLIC_DATA does not name the folder of public data")
+        lacking("ONCOMART_PUBLIC_DATA does not name the folder of public data")
     return Path(folder).resolve()
 
 
@@ -26,7 +32,7 @@ def expected(public_data):
     """What R computes on the public data, kept beside that folder."""
     path = public_data.parent / "reference" / "expected.json"
     if not path.is_file():
-        pytest.skip(f"R's answers are not at {path}")
+        lacking(f"R's answers are not at {path}")
     return json.loads(path.read_text())
 
 

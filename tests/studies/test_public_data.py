@@ -24,6 +24,12 @@ RISK_FACTORS = [
     "essential_hypertension",
 ]
 NO_OPTIONS = {}
+NHDS_MEN = """
+    select flags.*, list_has_any(list_value(*columns('^dx')), ['2334', 'V1046']) as in_situ_or_past
+    from {{ ref('discharge_risk_factors') }} as flags
+    inner join {{ ref('stg_discharges') }} using (record_id, year)
+    where flags.sex = 'male' and flags.age_years >= 35
+"""
 STUDIES = {
     "picai": """
         table: biopsies
@@ -56,8 +62,14 @@ STUDIES = {
         key: [record_id, year]
         include: [{{label: Men of 35 and over, where: sex = 'male' and age_years >= 35}}]
         outcome: {{column: prostate_cancer}}
+        predictors: {dict.fromkeys(RISK_FACTORS, NO_OPTIONS)}
+        validation: {{bootstrap: 0}}
+    """,
+    "nhds_separated": f"""
+        table: nhds_men
+        key: [record_id, year]
+        outcome: {{column: in_situ_or_past}}
         predictors: {dict.fromkeys([*RISK_FACTORS, "family_history_prostate_cancer"], NO_OPTIONS)}
-        models: {{full: {{predictors: {RISK_FACTORS}}}, firth: {{}}}}
         validation: {{bootstrap: 0}}
     """,
     "nhis": """
@@ -119,6 +131,7 @@ def real(built_once, oncomart, public_data):
             options = ["--mapping", EXAMPLES / mapping] if mapping else []
             oncomart("ingest", source, public_data / file, *options, "-w", folder)
         shutil.copy(EXAMPLES / "marker_settings.csv", folder / "dbt_project" / "seeds")
+        (folder / "dbt_project" / "models" / "nhds_men.sql").write_text(NHDS_MEN, encoding="utf-8")
         for shipped in (folder / "models_ml" / "studies").iterdir():
             shipped.write_text(shipped.read_text().replace("bootstrap: 1000", "bootstrap: 50"))
         for name in STUDIES:
@@ -196,42 +209,16 @@ def test_baxter(real, expected):
     }
 
 
-def test_nhds_counts_the_padded_code_for_prostate_cancer(real, expected):
-    """The file writes code 185 as `185-`. These are R's answers once that dash is trimmed."""
-    ratios = [1.04664498, 0.72872516, 0.48169161, 0.76833011, 1.36778463, 1.34231236]
-    wanted = {
-        "n": expected["nhds"]["n"],
-        "odds_ratios": {
-            name: {"odds_ratio": ratio} for name, ratio in zip(RISK_FACTORS, ratios, strict=True)
-        },
-        "auc": {"value": 0.698090187, "events": 2166},
-    }
-    real.check_fit("nhds", wanted)
+def test_nhds(real, expected):
+    real.check_fit("nhds", expected["nhds"])
 
 
-def test_nhds_as_the_stored_answers_read_it(oncomart, public_data, expected, tmp_path):
-    """R's stored answers compare untrimmed text, and so miss `185-`. So does this mapping."""
-    wanted, mapping = expected["nhds"], tmp_path / "untrimmed.yml"
-    mapping.write_text((EXAMPLES / "nhds.yml").read_text() + 'missing: ["185-"]\n')
-    folder = tmp_path / "workspace"
-    oncomart("init", folder)
-    for study in (folder / "models_ml" / "studies").iterdir():
-        study.unlink()
-    add_study(folder, "nhds")
-    oncomart(
-        "ingest", "discharges", public_data / "nhds2010.csv.gz", "--mapping", mapping, "-w", folder
-    )
-    oncomart("refresh", "-w", folder)
-    loaded = Loaded(oncomart, folder)
-    loaded.check_fit("nhds", wanted)
-    assert loaded.sql("from quality.batches").rows_loaded.item() == wanted["rows"]
-    counts = ", ".join(f"count_if({name}) as {name}" for name in wanted["flagged"])
-    men = "marts.discharge_risk_factors where sex = 'male' and age_years >= 35"
-    assert loaded.sql(f"select {counts} from {men}").iloc[0].to_dict() == wanted["flagged"]
-    firth = loaded.sql("from results.coefficients where model = 'firth' and method = 'firth'")
-    assert list(firth.coefficient) == close(
-        list(wanted["firth_coefficients_with_family_history"].values())
-    )
+def test_nhds_separates_and_gets_firths_fit(real, expected):
+    """No man with a coded family history has carcinoma in situ or a past cancer."""
+    wanted = expected["nhds"]["firth_in_situ_or_past_with_family_history"]
+    found = real.sql("from results.coefficients where study = 'nhds_separated'")
+    assert set(found.method) == {"firth"}
+    assert list(found.coefficient) == close(list(wanted.values()))
 
 
 def test_nhis_design(real, expected):

@@ -1,6 +1,5 @@
 """The marts on real files, against what R computes from them."""
 
-import pandas as pd
 import pytest
 
 from oncomart import assets
@@ -24,12 +23,8 @@ def built(public_data, warehouse_at, tmp_path_factory):
     return warehouse
 
 
-def test_nhds_flags(built, expected, public_data):
-    # The file also writes the code 185 as `185-`, which R's comparison of raw text does not find.
-    rows = pd.read_csv(public_data / "nhds2010.csv.gz", dtype=str)
-    rows = rows[(rows.sex == "male") & (rows.age_unit == "years") & (rows.age.astype(int) >= 35)]
-    cancers = rows.filter(regex=r"^dx\d").isin(["185", "185-", "2334", "V1046"]).any(axis=1).sum()
-    flagged = expected["nhds"]["flagged"] | {"prostate_cancer": cancers}
+def test_nhds_flags(built, expected):
+    flagged = expected["nhds"]["flagged"]
     [(men, *counts)] = built.query(
         f"select count(*), {', '.join(f'count_if({concept})' for concept in flagged)} "
         "from marts.discharge_risk_factors where sex = 'male' and age_years >= 35"

@@ -138,4 +138,5 @@ def test_the_public_files_load_as_r_reads_them(desk, public_data, expected):
     assert (
         sum("3051" in own for own in codes) == expected["nhds"]["flagged"]["tobacco_use_disorder"]
     )
-    assert any("185" in own for own in codes)  # which the file writes as `185-`
+    cancers = sum(not own.isdisjoint({"185", "2334", "V1046"}) for own in codes)
+    assert cancers == expected["nhds"]["flagged"]["prostate_cancer"]

@@ -30,9 +30,7 @@ def test_nhds_as_the_cdc_ships_it_equals_its_csv(load, public_data, expected):
 
     for concept, flagged in expected["nhds"]["flagged"].items():
         codes = {row["code"] for row in sets if row["concept"] == concept}
-        # The CSV writes 185 as `185-`, which R's comparison of raw text does not find.
-        assert count(codes - {"185"}) == flagged
-    assert count({"185", "2334", "V1046"}) == 2166
+        assert count(codes) == flagged
 
 
 def test_nhis_2017_gives_the_cohort_that_r_analysed(load, public_data, expected):
