@@ -13,12 +13,13 @@ from oncomart.presentation.report import report
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import (
     cohort,
+    data,
     decision,
     model,
+    model_monitoring,
     overview,
     performance,
     screening,
-    watch,
 )
 from oncomart.workspace import Workspace
 
@@ -154,18 +155,18 @@ def _accuracy(reading: Reading, findings: Findings, name: str) -> None:
 
 def monitoring_page(reading: Reading) -> None:
     if findings := trained_study("Monitoring", reading):
-        show(reading, watch.monitoring, reading, findings.name)
+        show(reading, model_monitoring.monitoring, reading, findings.name)
 
 
 def quality_page(reading: Reading) -> None:
     heading, choice = st.columns([5, 4], vertical_alignment="center")
     with heading:
         draw([Heading("Data quality", 1)])
-    show(reading, watch.held_batches, reading)
-    if sources := watch.sources_to_choose(reading):
+    show(reading, data.held_batches, reading)
+    if sources := data.sources_to_choose(reading):
         source = choice.selectbox(
             "Source", sources, format_func=wording.words, label_visibility="collapsed"
         )
-        show(reading, watch.quality, reading, source)
+        show(reading, data.quality, reading, source)
     else:
         draw([Notice("No file has been loaded yet.")])

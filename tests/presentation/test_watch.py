@@ -12,7 +12,7 @@ from oncomart.operations.demo import AS_OF
 from oncomart.operations.refresh import refresh
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.views import overview, watch
+from oncomart.presentation.views import data, model_monitoring, overview
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
 
@@ -63,13 +63,13 @@ def test_the_first_page_tells_of_the_held_file_the_drift_and_the_challenger(trou
     assert card.verdict == "Use with care"
     assert "PSA runs higher" in repr(card)
     assert "A newer version, v2, is waiting" in repr(card)
-    assert "Shifted" in repr(watch.monitoring(reading, STUDY))
-    assert "slipped.csv is held back" in repr(watch.held_batches(reading))
+    assert "Shifted" in repr(model_monitoring.monitoring(reading, STUDY))
+    assert "slipped.csv is held back" in repr(data.held_batches(reading))
 
 
 def test_monitoring_shows_how_first_scores_fared(troubled):
     stored = troubled.rows("monitoring.performance", period="all").first()
-    shown = repr(watch.monitoring(Reading(troubled, exact=True), STUDY))
+    shown = repr(model_monitoring.monitoring(Reading(troubled, exact=True), STUDY))
     assert f"value='{stored['auc']:.3f}'" in shown
     assert "Share whose outcome was ever verified" in shown
 
@@ -86,7 +86,7 @@ def test_a_lead_is_not_told_how_few_rows_were_set_aside(troubled):
     def row(exact):
         return next(
             r
-            for r in watch.quality(Reading(troubled, exact=exact), SOURCE)[1].rows
+            for r in data.quality(Reading(troubled, exact=exact), SOURCE)[1].rows
             if r[0] == "usual.csv"
         )
 

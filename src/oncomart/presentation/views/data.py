@@ -1,4 +1,4 @@
-"""Data quality and monitoring: what came in, and how live scores have fared."""
+"""Data quality: what came in, and what was wrong with it."""
 
 import re
 from functools import partial
@@ -9,7 +9,6 @@ from oncomart.presentation.blocks import (
     Figure,
     Heading,
     Notice,
-    Points,
     Table,
     Text,
     Tile,
@@ -18,18 +17,12 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import Findings
-from oncomart.presentation.numbers import decimal, estimate, measure, percent
+from oncomart.presentation.numbers import percent
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows
 
-_LATEST_BATCHES, _LATEST_QUARTERS = 60, 16
+_LATEST_BATCHES = 60
 _USUALLY_EMPTY = re.compile(r"dx(?!1$)\d+|.+_qualifier")  # later diagnoses, and signs such as <
-_TRENDS = {
-    "observed_over_expected": ("Cases seen against cases expected", "Observed / expected", 1),
-    "auc": ("How well it ranks patients", "AUC", None),
-    "calibration_slope": ("Whether its spread is right", "Calibration slope", 1),
-}
 
 
 def sources_to_choose(reading: Reading) -> list[str]:
@@ -151,94 +144,3 @@ def _codes(reading: Reading, source: str) -> list[Block]:
         "wrong system, or zeros lost in a spreadsheet."
     )
     return [Heading("Diagnosis codes"), Table(header, body, 2), Text(text, "small")] if body else []
-
-
-def monitoring(reading: Reading, study: str) -> list[Block]:
-    findings = reading.findings(study)
-    if not findings.live:
-        return [Notice("This study has no live model to monitor.")]
-    outcomes = reading.activity("performance", study=study, model_version=findings.live["version"])
-    drift = reading.activity("drift", study=study)
-    blocks: list[Block] = []
-    if alerts := reading.activity("alerts", study=study):
-        blocks.append(Points([("care", wording.alert(findings, a["message"])) for a in alerts]))
-    elif outcomes.having("auc") or drift:
-        blocks.append(Notice("Monitoring has raised no alert.", "good"))
-    return [*blocks, *_outcomes(reading, outcomes), *_drift(findings, drift)]
-
-
-def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
-    heading = Heading("Did the scores come true?")
-    overall = rows.first(period="all")
-    if not overall.get("verified"):
-        return [heading, Text("No patient who was scored while waiting has a settled outcome yet.")]
-    count = partial(numbers.rough_count, width=reading.rounded_to)
-    quarters = Rows(sorted(rows.having("period_start"), key=lambda row: row["period_start"]))
-    quarters = Rows(quarters[-_LATEST_QUARTERS:])
-    tiles = [
-        Tile("Scored in advance", count(overall["matured"]), "and old enough to judge"),
-        Tile("Outcome verified", percent(overall["verified_share"]), "the rest are not counted"),
-        *(
-            Tile(_TRENDS[name][1], decimal(overall[name]), numbers.limits(overall, name, decimal))
-            for name in ("observed_over_expected", "auc")
-        ),
-    ]
-    figures = []
-    for name, (title, label, reference) in _TRENDS.items():
-        points = [
-            {"label": row["period"], "y": row[name], "tip": estimate(row, name, decimal)}
-            | {"low": row[f"{name}_low"], "high": row[f"{name}_high"]}
-            for row in quarters.having(name)
-        ]
-        y = axis("y", label, zero=False)
-        figures += (
-            [Figure(title, plain.trend(points, None, y, reference=reference))] if points else []
-        )
-    if shares := quarters.having("verified_share"):
-        points = [
-            {
-                "label": row["period"],
-                "y": row["verified_share"],
-                "tip": percent(row["verified_share"]),
-            }
-            for row in shares
-        ]
-        spec = plain.trend(points, None, axis("y", "Verified", "~%", domain=[0, 1]))
-        caption = "If only high scores are examined, the other figures are biased."
-        figures.append(Figure("Share whose outcome was ever verified", spec, caption))
-    return [heading, Tiles(tiles), *in_pairs(figures)]
-
-
-def _drift(findings: Findings, rows: Rows) -> list[Block]:
-    heading = Heading("Are new patients like those it learned from?")
-    if not rows:
-        return [heading, Text("No file has come since the model was trained.")]
-    names = {name: findings.label(name) or wording.words(name) for name in rows.distinct("name")}
-    rows.sort(key=lambda row: (row["sequence"], -(row["stability_index"] or 0)))
-    latest = rows.where(sequence=rows[-1]["sequence"])
-    body = []
-    for row in latest:
-        write = percent if row["kind"] == "score" else measure
-        verdict = "Too few to tell" if row["stability_index"] is None else "Steady"
-        figures = (
-            write(row["reference_median"]),
-            write(row["median"]),
-            decimal(row["stability_index"]),
-        )
-        body.append([names[row["name"]], "Shifted" if row["shifted"] else verdict, *figures])
-    header = ["In the latest file", "", "Median in training", "Median now", "Stability index"]
-    blocks: list[Block] = [heading, Table(header, body, labels=2)]
-    most = latest.distinct("name")[:5]
-    recent = rows.distinct("sequence")[-_LATEST_BATCHES:]
-    points = [
-        {"label": str(recent.index(row["sequence"]) + 1), "series": names[row["name"]]}
-        | {"y": row["stability_index"], "tip": row["batch_id"]}
-        for row in rows.having("stability_index")
-        if row["sequence"] in recent and row["name"] in most
-    ]
-    if points and len(recent) > 1:
-        spec = plain.trend(
-            points, "Files, oldest first", axis("y", "Stability index"), reference=0.1
-        )
-        blocks.append(Figure("Drift over time", spec, "Above the dashed line, a shift is large."))
-    return blocks
