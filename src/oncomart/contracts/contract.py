@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import model_validator
 
 from oncomart import assets
+from oncomart.contracts.ids import PATIENT
 from oncomart.documents import Document, read_yaml, validate
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
@@ -49,6 +50,12 @@ class Column(Document):
     @property
     def is_number(self) -> bool:
         return self.data_type in ("integer", "bigint", "double")
+
+    @property
+    def is_id(self) -> bool:
+        """Whether its cells are spelt by `ids.spell_id`."""
+        named = self.identifies or self.name in (PATIENT, "record_id")
+        return named and self.data_type == "varchar" and not self.code
 
     @property
     def derived_from(self) -> str | None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Contract
+from oncomart.contracts.ids import PATIENT
 from oncomart.database import connect
 from oncomart.files import read_json, write_json
 from oncomart.intake.read.stream import RAW_TEXT, plain
@@ -18,7 +19,6 @@ from oncomart.intake.read.vocabulary import NOT_KNOWN
 from oncomart.tables import literal
 from oncomart.workspace import Workspace
 
-PATIENT = "patient_id"
 _JOINT = "\x1f"
 
 
