@@ -54,7 +54,7 @@ def _measure(path: Path, task: str, rows: int) -> Measurement:
     if rows > LARGEST_FOR_PEER:
         return Measurement(f"Ingest {task}", ours)
     peer = time_command(sys.executable, "-m", __name__, "peer", path, folder / "peer.parquet")
-    return Measurement(f"Ingest {task}", ours, "pandas, pandera and Great Expectations", peer)
+    return Measurement(f"Ingest {task}", ours, "pandas and pandera", peer)
 
 
 def _read(path: Path):
@@ -77,13 +77,11 @@ def _read(path: Path):
 
 
 def _peer(path: Path, out: Path) -> None:
-    """The same rules on rows, digest and kind of batch check, but no quarantine."""
+    """The same rules on rows and the same digest, but no quarantine or batch checks."""
     import pandera.pandas as pandera
 
     from oncomart.contracts.contract import load_contract
     from oncomart.files import sha256_of
-    from oncomart.intake.quality.batch_checks import run_checks
-    from oncomart.intake.quality.measures import Measure
 
     frame, columns = _read(path), {}
     for name, column in load_contract("discharges").columns.items():
@@ -93,7 +91,6 @@ def _peer(path: Path, out: Path) -> None:
         columns[name] = pandera.Column(checks=checks, nullable=not column.required, required=False)
     sha256_of(path)
     pandera.DataFrameSchema(columns).validate(frame, lazy=True, inplace=True).to_parquet(out)
-    run_checks([Measure("median", "age_years", frame.age_years.median(), 1, 100, "")])
 
 
 def _write_gzip(csv: Path, out: Path) -> None:

@@ -75,7 +75,7 @@ def desk(new_desk):
 
 @pytest.fixture(scope="module")
 def no_batch_checks():
-    """For tests of rows alone, which Great Expectations would only slow down."""
+    """For tests of single rows, whose few odd values would hold a batch."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("oncomart.intake.batching.run_checks", lambda measures: ())
+        patch.setattr("oncomart.intake.batching.run_checks", lambda checks: ())
         yield

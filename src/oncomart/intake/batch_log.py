@@ -20,7 +20,7 @@ class Record(BaseModel):
 
 
 class Check(Record):
-    """`passed` is None when the check itself could not run, which holds no batch."""
+    """`passed` is None only in format 1, where a check that could not run held no batch."""
 
     check_name: str
     column_name: str | None = None

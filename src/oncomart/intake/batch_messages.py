@@ -58,9 +58,6 @@ def findings(batch: Batch) -> Iterator[str]:
         yield f"At least {batch.repeated_keys:,} rows repeat a key, and replace the earlier row."
     if batch.ignored:
         yield f"Columns not read: {some(batch.ignored)}."
-    for check in batch.checks:
-        if check.passed is None:
-            yield f"The batch check {check.check_name} could not be run."
 
 
 def some(names: Sequence[str]) -> str:

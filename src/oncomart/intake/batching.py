@@ -13,8 +13,7 @@ from oncomart.intake.batch_log import Batch
 from oncomart.intake.blocklist import Blocklist
 from oncomart.intake.delivery import Delivery, stamp_of
 from oncomart.intake.loading import Destination, load
-from oncomart.intake.quality.batch_checks import run_checks
-from oncomart.intake.quality.measures import measures
+from oncomart.intake.quality.batch_checks import profile_checks, run_checks
 from oncomart.intake.quality.profile import Profile
 from oncomart.intake.read.stream import plain
 from oncomart.workspace import Workspace
@@ -89,7 +88,9 @@ def make_batch(
         for part in batch.files():
             (workspace.root / part).unlink()
         raise InputError(f"{batch.file}: {refusal}")
-    batch = batch.model_copy(update={"checks": run_checks(measures(batch, contract, earlier))})
+    batch = batch.model_copy(
+        update={"checks": run_checks(profile_checks(batch, contract, earlier))}
+    )
     return batch.model_copy(update={"status": "held"}) if batch.alarms else batch
 
 

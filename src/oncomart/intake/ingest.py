@@ -45,7 +45,6 @@ def ingest(
                     delivered = hashing.submit(deliver, member, mapping, layout, **options)
                     if member.path.stat().st_size > _SLOW_TO_HASH_BYTES:
                         import_module("oncomart.intake.batching")
-                        import_module("oncomart.intake.quality.batch_checks").great_expectations()
                 batches.append(_load_once(workspace, contract, delivered.result(), unattended))
             except InputError as error:
                 refusals.append(str(error))

@@ -20,14 +20,12 @@ from oncomart.intake.mapping.applying import apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.ambiguity import ZeroWatch, survey
 from oncomart.intake.parse.values import Unsettled
-from oncomart.intake.quality import batch_checks
 from oncomart.intake.quality.profile import Profile
 from oncomart.intake.quality.row_checks import Judge, Judged
 from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain
 from oncomart.progress import note
 
 _SECONDS_BETWEEN_NOTES = 5
-_LARGE_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -101,8 +99,6 @@ def _pass(
     with ExitStack() as stack:
         parts = _Parts(stack, contract, destination) if destination else None
         for chunk in stream.read(stream.columns):
-            if rows < _LARGE_ROWS <= rows + len(chunk):
-                batch_checks.warm_up()
             rows += len(chunk)
             zeros.see(chunk)
             if erased and (blocked := erased[0].blocks(chunk, erased[1])).any():

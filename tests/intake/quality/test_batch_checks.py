@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from oncomart.intake.quality import batch_checks
-from oncomart.intake.quality.measures import Measure
 from oncomart.intake.quality.repair import accept
 
 
@@ -108,21 +107,16 @@ def test_markers_are_compared_each_with_itself(desk):
     assert failed(results("psa", 20)) == {("median", "value")}
 
 
-def test_an_error_in_a_check_is_not_a_failure(desk, monkeypatch):
-    def broken(measures):
-        raise IndexError
+def test_a_check_that_cannot_run_holds_the_batch(desk, monkeypatch):
+    def broken(*arguments):
+        raise IndexError("SECRET")
 
-    monkeypatch.setattr(batch_checks, "_validate", broken)
+    monkeypatch.setattr(batch_checks, "_scale", broken)
     batch = load(desk, biopsies(30, 1))
-    assert batch.status == "accepted"
-    assert {check.passed for check in batch.checks} == {None}
+    assert batch.status == "held"
+    assert batch.alarms == ["the check median could not be run (IndexError)"]
 
 
-def test_bounds_are_inclusive():
-    measures = [Measure("m", None, observed, 1, 2, "alarm") for observed in (0.9, 1, 2, 2.1)]
-    assert [check.passed for check in batch_checks.run_checks(measures)] == [
-        False,
-        True,
-        True,
-        False,
-    ]
+def test_bounds_are_inclusive_and_what_is_not_a_number_fails():
+    checks = [batch_checks.bounded("m", None, x, 1, 2, "alarm") for x in (0.9, 1, 2, 2.1, np.nan)]
+    assert [check.passed for check in checks] == [False, True, True, False, False]

@@ -4,11 +4,10 @@ Every bound widens with the batch's sampling error, so a small batch raises no f
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from oncomart.contracts.contract import Column, Contract
-from oncomart.intake.batch_log import Batch, Summary
+from oncomart.intake.batch_log import Batch, Check, Summary
 
 RECENT_BATCHES = 12
 FEWEST_BAD_ROWS = 10
@@ -22,36 +21,60 @@ COLLAPSE_SHARE = 0.1
 BACKWARDS_Z = -3.3
 
 
-@dataclass(frozen=True)
-class Measure:
-    """A number with its bounds, and what to say if it is outside them."""
+def run_checks(checks: Mapping[str, Iterable[Check]]) -> tuple[Check, ...]:
+    """Draw each generator's checks. One that raises an error fails, and so holds the batch."""
+    found: list[Check] = []
+    for name, results in checks.items():
+        try:
+            found += results
+        except Exception as error:  # its message might quote a cell
+            why = f"the check {name} could not be run ({type(error).__name__})"
+            found.append(Check(check_name=name, passed=False, observed=0, message=why))
+    return tuple(found)
 
-    name: str
-    column: str | None
-    observed: float
-    low: float | None
-    high: float | None
-    alarm: str
+
+def bounded(
+    name: str,
+    column: str | None,
+    observed: float,
+    low: float | None,
+    high: float | None,
+    alarm: str,
+) -> Check:
+    """A number within its bounds, which are inclusive, or else the alarm."""
+    passed = (low is None or low <= observed) and (high is None or observed <= high)
+    return Check(
+        check_name=name,
+        column_name=column,
+        passed=passed,
+        observed=observed,
+        expected_min=low,
+        expected_max=high,
+        message="as expected" if passed else alarm,
+    )
 
 
-def measures(batch: Batch, contract: Contract, earlier: Sequence[Batch]) -> list[Measure]:
+def profile_checks(
+    batch: Batch, contract: Contract, earlier: Sequence[Batch]
+) -> dict[str, Iterator[Check]]:
     recent = [other for other in earlier if other.rows_loaded][-RECENT_BATCHES:]
-    found = [*_bad_rows(batch), *_emptied(batch, contract, recent), *_volume(batch, recent)]
-    for summary in batch.summaries:
-        if summary.kind == "log_median":
-            found += _scale(summary, contract.columns[summary.column], recent)
-    for column in contract.columns.values():
-        if column.outcome:
-            found += _direction(batch, column, recent)
-    return found
+    outcomes = [column for column in contract.columns.values() if column.outcome]
+    medians = [summary for summary in batch.summaries if summary.kind == "log_median"]
+    return {
+        "quarantined_share": _bad_rows(batch),
+        "filled_share": _emptied(batch, contract, recent),
+        "rows": _volume(batch, recent),
+        "median": (c for m in medians for c in _scale(m, contract.columns[m.column], recent)),
+        "outcome_direction": (c for column in outcomes for c in _direction(batch, column, recent)),
+    }
 
 
-def _bad_rows(batch: Batch) -> Iterator[Measure]:
+def _bad_rows(batch: Batch) -> Iterator[Check]:
     judged = max(1, batch.rows_loaded + batch.rows_quarantined)
     share = batch.rows_quarantined / judged
     allowed = min(1, max(MOST_QUARANTINED, (FEWEST_BAD_ROWS - 0.5) / judged))
     alarm = f"{share:.0%} of its rows are quarantined"
-    yield Measure("quarantined_share", None, share, None, allowed, alarm)
+    yield bounded("quarantined_share", None, share, None, allowed, alarm)
     blanked: dict[str, int] = {}
     for reason in batch.reasons:
         if reason.action == "blanked" and reason.column_name:
@@ -60,10 +83,10 @@ def _bad_rows(batch: Batch) -> Iterator[Measure]:
         written = count + batch.rows_loaded - batch.missing[name]
         if count >= FEWEST_FOR_EMPTY:
             alarm = f"{count / written:.0%} of the values of {name} are invalid, and were blanked"
-            yield Measure("blanked_share", name, count / written, None, MOST_BLANKED, alarm)
+            yield bounded("blanked_share", name, count / written, None, MOST_BLANKED, alarm)
 
 
-def _emptied(batch: Batch, contract: Contract, recent: Sequence[Batch]) -> Iterator[Measure]:
+def _emptied(batch: Batch, contract: Contract, recent: Sequence[Batch]) -> Iterator[Check]:
     if batch.rows_loaded < FEWEST_FOR_EMPTY:
         return
     for name, column in contract.columns.items():
@@ -80,10 +103,10 @@ def _emptied(batch: Batch, contract: Contract, recent: Sequence[Batch]) -> Itera
         if name in batch.missing:
             share = 1 - batch.missing[name] / batch.rows_loaded
             alarm = f"{name} is {'all but ' if share else ''}empty, and {before}"
-            yield Measure("filled_share", name, share, usual / 20, None, alarm)
+            yield bounded("filled_share", name, share, usual / 20, None, alarm)
         elif header := _renamed(batch, having[-1], recent):
             alarm = f"{name} is missing, and {before}; the header `{header}` is new and not read"
-            yield Measure("filled_share", name, 0, usual / 20, None, alarm)
+            yield bounded("filled_share", name, 0, usual / 20, None, alarm)
 
 
 def _renamed(batch: Batch, before: Batch, recent: Sequence[Batch]) -> str | None:
@@ -93,16 +116,16 @@ def _renamed(batch: Batch, before: Batch, recent: Sequence[Batch]) -> str | None
     return new[0] if len(lost) == len(new) <= len(before.origins) / 3 and new else None
 
 
-def _volume(batch: Batch, recent: Sequence[Batch]) -> Iterator[Measure]:
+def _volume(batch: Batch, recent: Sequence[Batch]) -> Iterator[Check]:
     alike = [other for other in recent if other.columns == batch.columns and not other.corrects]
     sizes = [other.rows_read for other in alike[-REGULAR_DELIVERIES:]]
     is_regular = len(sizes) == REGULAR_DELIVERIES and 50 <= min(sizes) >= max(sizes) / 3
     if is_regular and not batch.corrects:
         alarm = f"it has {batch.rows_read:,} rows, and recent batches had at least {min(sizes):,}"
-        yield Measure("rows", None, batch.rows_read, min(sizes) * COLLAPSE_SHARE, None, alarm)
+        yield bounded("rows", None, batch.rows_read, min(sizes) * COLLAPSE_SHARE, None, alarm)
 
 
-def _scale(now: Summary, column: Column, recent: Sequence[Batch]) -> Iterator[Measure]:
+def _scale(now: Summary, column: Column, recent: Sequence[Batch]) -> Iterator[Check]:
     median = math.exp(now.value)
     subject = f"{column.name} for {now.within}" if now.within else column.name
     found = f"the median of {subject} is {median:.3g}"
@@ -110,17 +133,17 @@ def _scale(now: Summary, column: Column, recent: Sequence[Batch]) -> Iterator[Me
         low, high = column.typical
         slack = math.exp(2 * now.error)
         alarm = f"{found}, and {low:g} to {high:g} is usual: check its unit"
-        yield Measure("typical_median", column.name, median, low / slack, high * slack, alarm)
+        yield bounded("typical_median", column.name, median, low / slack, high * slack, alarm)
     if before := _earlier(now, recent):
         # It need only resemble one of them: a change that was accepted is the new normal.
         nearest = min(before, key=lambda other: abs(other.value - now.value))
         slack = SLIP_RATIO * math.exp(2.5 * math.hypot(now.error, nearest.error))
         usual = math.exp(nearest.value)
         alarm = f"{found}, against {usual:.3g} in earlier batches: check its unit"
-        yield Measure("median", column.name, median, usual / slack, usual * slack, alarm)
+        yield bounded("median", column.name, median, usual / slack, usual * slack, alarm)
 
 
-def _direction(batch: Batch, outcome: Column, recent: Sequence[Batch]) -> Iterator[Measure]:
+def _direction(batch: Batch, outcome: Column, recent: Sequence[Batch]) -> Iterator[Check]:
     own = [summary for summary in batch.summaries if summary.column == outcome.name]
     scores = {}
     for now in (summary for summary in own if summary.kind == "association"):
@@ -133,7 +156,7 @@ def _direction(batch: Batch, outcome: Column, recent: Sequence[Batch]) -> Iterat
     if scores:
         worst = min(scores, key=scores.__getitem__)
         alarm = f"{outcome.name} goes the wrong way with {worst}: it may be coded backwards"
-        yield Measure("outcome_direction", outcome.name, z, BACKWARDS_Z, None, alarm)
+        yield bounded("outcome_direction", outcome.name, z, BACKWARDS_Z, None, alarm)
     for now in (summary for summary in own if summary.kind == "share_true"):
         usual, error = _pooled(_earlier(now, recent))
         noise = math.hypot(now.error, error)
@@ -146,7 +169,7 @@ def _direction(batch: Batch, outcome: Column, recent: Sequence[Batch]) -> Iterat
                 "earlier batches: it may be coded backwards"
             )
             low, high = max(0, usual - allowed), min(1, usual + allowed)
-            yield Measure("outcome_share", outcome.name, now.value, low, high, alarm)
+            yield bounded("outcome_share", outcome.name, now.value, low, high, alarm)
 
 
 def _earlier(now: Summary, recent: Sequence[Batch]) -> list[Summary]:
