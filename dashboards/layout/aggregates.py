@@ -12,12 +12,12 @@ from oncomart.presentation.reading import Reading
 from oncomart.presentation.report import report
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import (
-    cohort,
     data,
     decision,
     model,
     model_monitoring,
     overview,
+    participants,
     performance,
     screening,
 )
@@ -134,7 +134,7 @@ def evidence_page(snapshot: Snapshot, reading: Reading) -> None:
         "Subgroups": partial(show, reading, performance.subgroups, findings, name),
         "All models": partial(show, reading, performance.models, findings, name),
         "Factors": partial(show, reading, model.factors, findings, name),
-        "Cohort": partial(show, reading, cohort.cohort, findings),
+        "Cohort": partial(show, reading, participants.cohort, findings),
         "Fitting": partial(show, reading, model.details, findings, name),
     }
     tabs(pages, "evidence tab")

@@ -4,7 +4,7 @@ import pytest
 
 from oncomart.errors import InputError
 from oncomart.presentation import html
-from oncomart.presentation.blocks import Figure, Heading, Table
+from oncomart.presentation.blocks import Figure, Heading, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.report import report
@@ -47,7 +47,7 @@ def test_markup_stays_text_in_tables_and_charts():
         for series in (name, "other")
     ]
     chart = Figure(name, plain.intervals(rows, axis("x", name)), name)
-    page = html.document(name, [Heading(name), Table([name], [[name]]), chart])
+    page = html.document(name, [Heading(name), TextTable([name], [[name]]), chart])
     assert "<script" not in page
     assert "&lt;script&gt;" in page.partition("<svg")[2]
 

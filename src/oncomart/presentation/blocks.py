@@ -49,7 +49,7 @@ class Tiles:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """The first `labels` columns hold words, and the rest figures."""
 
     header: Sequence[str]
@@ -76,14 +76,16 @@ class SideBySide:
 
 
 @dataclass(frozen=True)
-class Card:
+class StudyCard:
     title: str
     verdict: str
     tone: Tone
     blocks: Sequence["Block"]
 
 
-Block = Heading | Text | Notice | Points | Tiles | Table | Facts | Figure | SideBySide | Card
+Block = (
+    Heading | Text | Notice | Points | Tiles | TextTable | Facts | Figure | SideBySide | StudyCard
+)
 
 
 def in_pairs(figures: Iterable[Figure]) -> list[Block]:

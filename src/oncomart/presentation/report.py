@@ -6,13 +6,29 @@ from oncomart import __version__
 from oncomart.errors import InputError
 from oncomart.files import write_bytes
 from oncomart.presentation import html, numbers, wording
-from oncomart.presentation.blocks import Block, Card, Heading, Notice, Points, Table, Text, facts
+from oncomart.presentation.blocks import (
+    Block,
+    Heading,
+    Notice,
+    Points,
+    StudyCard,
+    Text,
+    TextTable,
+    facts,
+)
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.trust import Reason, judge
-from oncomart.presentation.views import cohort, decision, model, overview, performance, screening
+from oncomart.presentation.views import (
+    decision,
+    model,
+    overview,
+    participants,
+    performance,
+    screening,
+)
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
 
@@ -86,7 +102,7 @@ def _by_hand(what: str) -> Notice:
 def _summary(reading: Reading, findings: Findings) -> Section:
     card = overview.study_card(reading, findings.name)
     title = findings.title(str(findings.headline))
-    return {"2 Abstract": [Card(title, card.verdict, card.tone, card.blocks)]}
+    return {"2 Abstract": [StudyCard(title, card.verdict, card.tone, card.blocks)]}
 
 
 def _introduction(findings: Findings) -> Section:
@@ -117,7 +133,7 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
     events = findings.rows("checks", model=name, check_name="events").first()
     return {
         "5 Data": [
-            Table(["File", "Source", "Loaded"], files, labels=3),
+            TextTable(["File", "Source", "Loaded"], files, labels=3),
             facts({"Table": f"marts.{study['source_table']}", "Outcomes as of": study["as_of"]}),
             _by_hand("why these data were chosen, whom they represent, and the dates of accrual"),
         ],
@@ -219,7 +235,7 @@ def _results(findings: Findings, name: str) -> Section:
     judged += performance.subgroups(findings, name)
     updated = findings.rows("models", kind="recalibrated")
     return {
-        "20 Participants": cohort.cohort(findings),
+        "20 Participants": participants.cohort(findings),
         "21 Model development": [
             model.specification(findings, name),
             *model.fitting(findings, name),

@@ -14,7 +14,7 @@ _RATIO = ("odds_ratio", "ci_low", "ci_high", "p_value")
 _INTERVAL_WIDTH = 2 * 1.96
 
 
-class Cohort:
+class ShownCohort:
     def __init__(self, exact: Findings, policy: Policy) -> None:
         self.exact, self.policy = exact, policy
         self.size = size_of(exact.study)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from oncomart.presentation.disclosure.cells import Ledger, size_of
-from oncomart.presentation.disclosure.cohort_tables import Cohort
+from oncomart.presentation.disclosure.cohort_tables import ShownCohort
 from oncomart.presentation.findings import ALL, COMMON, RULE
 from oncomart.presentation.rows import Row, Rows, blanked, with_limits
 
@@ -27,7 +27,7 @@ _SPLIT_BY_OUTCOME = ("tp", "fp", "fn", "tn", "net_benefit", *with_limits("missed
 class Cuts:
     """Fills `tables`, in order of what a decision needs most."""
 
-    def __init__(self, cohort: Cohort) -> None:
+    def __init__(self, cohort: ShownCohort) -> None:
         self.cohort, self.exact, self.policy = cohort, cohort.exact, cohort.policy
         self.tables: dict[str, Rows] = defaultdict(Rows)
         self._sizes = Ledger(self.policy, cohort.size)

@@ -8,7 +8,7 @@ from typing import Any
 from oncomart.presentation.disclosure import cuts as cut_tables
 from oncomart.presentation.disclosure import model_tables
 from oncomart.presentation.disclosure.cells import Policy, size_of
-from oncomart.presentation.disclosure.cohort_tables import Cohort
+from oncomart.presentation.disclosure.cohort_tables import ShownCohort
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Rows, blanked
 
@@ -42,7 +42,7 @@ def protect(exact: Findings, policy: Policy) -> Findings:
 
 
 def _tables(exact: Findings, policy: Policy) -> dict[str, Callable[[], Rows]]:
-    cohort = Cohort(exact, policy)
+    cohort = ShownCohort(exact, policy)
     is_too_small = policy.is_small(size_of(exact.study)) or policy.is_lone(
         *exact.rows("attrition")[-1:]
     )

@@ -9,8 +9,8 @@ from oncomart.presentation.blocks import (
     Figure,
     Heading,
     Notice,
-    Table,
     Text,
+    TextTable,
     Tile,
     Tiles,
     in_pairs,
@@ -61,7 +61,7 @@ def quality(reading: Reading, source: str) -> list[Block]:
         Tile(f"Files {status}", numbers.count(len(statuses.get(status, ()))))
         for status in ("accepted", "held", "withdrawn")
     ]
-    blocks: list[Block] = [Tiles(tiles), Table(header, body, labels=3)]
+    blocks: list[Block] = [Tiles(tiles), TextTable(header, body, labels=3)]
     if reasons := reading.activity("reasons", source=source):
         reasons.sort(key=lambda row: -row["cells"])
         actions = {"quarantined": "Row set aside", "blanked": "Cell blanked"}
@@ -76,7 +76,7 @@ def quality(reading: Reading, source: str) -> list[Block]:
         ]
         blocks += [
             Heading("What was wrong"),
-            Table(["Column", "Reason", "Effect", "Times"], body, 3),
+            TextTable(["Column", "Reason", "Effect", "Times"], body, 3),
         ]
     accepted = Rows(statuses.get("accepted", ()))
     for row in reading.activity("constants", source=source):
@@ -143,4 +143,8 @@ def _codes(reading: Reading, source: str) -> list[Block]:
         "A code is unknown when it does not have the form of its system. Many of them suggest the "
         "wrong system, or zeros lost in a spreadsheet."
     )
-    return [Heading("Diagnosis codes"), Table(header, body, 2), Text(text, "small")] if body else []
+    return (
+        [Heading("Diagnosis codes"), TextTable(header, body, 2), Text(text, "small")]
+        if body
+        else []
+    )

@@ -1,7 +1,16 @@
 """What follows from acting at a threshold, against examining everyone and today's rule."""
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, Tile, Tiles
+from oncomart.presentation.blocks import (
+    Block,
+    Figure,
+    Heading,
+    Notice,
+    Text,
+    TextTable,
+    Tile,
+    Tiles,
+)
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import ALL, COMMON, RULE, Findings
@@ -82,7 +91,9 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     blocks: list[Block] = [
         Text(summary, "lead"),
         Tiles(tiles),
-        Table([f"For each 1,000 {units}", avoided, missed], strategies, marked=len(strategies) - 1),
+        TextTable(
+            [f"For each 1,000 {units}", avoided, missed], strategies, marked=len(strategies) - 1
+        ),
         Text(
             f"{wording.HOW_VALIDATED[row['evaluation']]} Brackets hold 95% intervals. Only {units} "
             f"whose outcome is known are counted. Outcome: {study['outcome_label']}.",
@@ -156,7 +167,7 @@ def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
         )
         body.append(["The others, pooled", f"{lost:,} of {rest:,}", share, numbers.ABSENT])
     header = ["", "Missed in the cohort", "For each 1,000", "By today's rule, for each 1,000"]
-    return [Heading(f"Which {wording.cases(study)} are missed"), Table(header, body)]
+    return [Heading(f"Which {wording.cases(study)} are missed"), TextTable(header, body)]
 
 
 def confusion_matrix(study: Row, row: Row) -> list[Block]:
@@ -169,7 +180,7 @@ def confusion_matrix(study: Row, row: Row) -> list[Block]:
         [f"Below {at}", f"{fn} missed", f"{tn} rightly cleared"],
     ]
     header = [wording.probability_title(study), "With the outcome", "Without it"]
-    return [Heading("In the cohort", aside="confusion matrix"), Table(header, body)]
+    return [Heading("In the cohort", aside="confusion matrix"), TextTable(header, body)]
 
 
 def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[Block]:
@@ -215,7 +226,7 @@ def comparison(findings: Findings, model: str, subgroup: str, threshold: float) 
         hidden = ", or has a small count" * bool(findings.limit)
         text += f" A model is left out where it gives no probability{hidden}."
     header = ["Model", "Kind", "Threshold", units.capitalize(), *_headings(findings)]
-    return [Text(text), Table(header, body, labels=2)]
+    return [Text(text), TextTable(header, body, labels=2)]
 
 
 def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
@@ -262,4 +273,4 @@ def operating_points(findings: Findings, model: str) -> list[Block]:
         "A cut-off is chosen without the patients who judge it, so these figures can differ a "
         "little from those at one fixed threshold."
     )
-    return [Heading("Cut-offs"), Table(header, body), Text(text, "small")] if rows else []
+    return [Heading("Cut-offs"), TextTable(header, body), Text(text, "small")] if rows else []

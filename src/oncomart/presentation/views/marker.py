@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, Tile, Tiles
+from oncomart.presentation.blocks import (
+    Block,
+    Figure,
+    Heading,
+    Notice,
+    Text,
+    TextTable,
+    Tile,
+    Tiles,
+)
 from oncomart.presentation.charts import diagrams
 from oncomart.presentation.numbers import measure, percent
 from oncomart.presentation.patients import Patients
@@ -126,7 +135,7 @@ def _history(tests: Rows, settings: Row, unit: str) -> list[Block]:
     spec = diagrams.marker_series(points, cutoff, "Months from the first test", unit)
     blocks: list[Block] = [
         Figure("Results over time", spec, "A triangle marks a test at which a rule is positive."),
-        Table(header, body, marked=len(body) - 1),
+        TextTable(header, body, marked=len(body) - 1),
     ]
     listed = " ".join(f"({n}) {wording.sentence(text)}." for n, text in enumerate(CONDITIONS, 1))
     key: list[Block] = [

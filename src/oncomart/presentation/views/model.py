@@ -9,8 +9,8 @@ from oncomart.presentation.blocks import (
     Figure,
     Heading,
     Points,
-    Table,
     Text,
+    TextTable,
     facts,
     in_pairs,
 )
@@ -75,7 +75,7 @@ def odds_ratios(findings: Findings, model: str) -> list[Block]:
     )
     return [
         Figure("Odds ratios", plain.intervals(points, x, reference=1), caption),
-        Table(["Odds ratio (95% interval)", *kinds], body),
+        TextTable(["Odds ratio (95% interval)", *kinds], body),
     ]
 
 
@@ -123,7 +123,7 @@ def _points(findings: Findings, model: str) -> list[Block]:
     blocks: list[Block] = []
     if scores := findings.rows("points", model=model):
         body = [[f"{row['label']}: {row['level']}", measure(row["points"])] for row in scores]
-        blocks += [Heading("Point score"), Table(["Finding", "Points"], body)]
+        blocks += [Heading("Point score"), TextTable(["Finding", "Points"], body)]
     rows = findings.rows("point_risks", model=model)
     observed, predicted, body = [], [], []
     for row in rows:
@@ -144,7 +144,7 @@ def _points(findings: Findings, model: str) -> list[Block]:
         caption = "Apparent: from the patients who gave the points." if predicted else ""
         blocks.append(Figure("Outcome by score", spec, caption))
     return (
-        [*blocks, Table(["Points", "Patients", "Cases", "Observed", "Predicted"], body)]
+        [*blocks, TextTable(["Points", "Patients", "Cases", "Observed", "Predicted"], body)]
         if rows
         else blocks
     )
@@ -206,7 +206,7 @@ def inputs(findings: Findings, model: str) -> Block:
         [item["label"], item["accepted"], gaps[item["if_missing"]]]
         for item in findings.rows("inputs", model=model)
     ]
-    return Table(["Input", "Accepted values", "If missing"], body, labels=3)
+    return TextTable(["Input", "Accepted values", "If missing"], body, labels=3)
 
 
 def coefficients(findings: Findings, model: str) -> list[Block]:
@@ -220,14 +220,17 @@ def coefficients(findings: Findings, model: str) -> list[Block]:
         for row in findings.rows("coefficients", model=model)
     ]
     header = ["Term", "Log odds of", "Fit", "Coefficient"]
-    return [Heading("Coefficients"), Table(header, body, labels=3)] if body else []
+    return [Heading("Coefficients"), TextTable(header, body, labels=3)] if body else []
 
 
 def fitting(findings: Findings, model: str) -> list[Block]:
     blocks: list[Block] = []
     if steps := findings.rows("selection", model=model):
         body = [[s["predictor"], s["action"], numbers.p_value(s["p_value"])] for s in steps]
-        blocks += [Heading("Selection of predictors"), Table(["Predictor", "Step", "p"], body, 2)]
+        blocks += [
+            Heading("Selection of predictors"),
+            TextTable(["Predictor", "Step", "p"], body, 2),
+        ]
     apparent = findings.rows("metrics", model=model, evaluation="apparent")
     own = (findings.study["outcome_class"], "all classes")
     body = [
@@ -242,7 +245,7 @@ def fitting(findings: Findings, model: str) -> list[Block]:
             test["outcome_class"] in own
         )
     if body:
-        blocks += [Heading("Fit", aside="apparent"), Table(["Figure", "Value"], body)]
+        blocks += [Heading("Fit", aside="apparent"), TextTable(["Figure", "Value"], body)]
     return blocks + in_pairs(_curves(findings.rows("curves", model=model)))
 
 

@@ -9,8 +9,8 @@ from oncomart.presentation.blocks import (
     Heading,
     Notice,
     Points,
-    Table,
     Text,
+    TextTable,
     Tile,
     Tiles,
     in_pairs,
@@ -104,7 +104,7 @@ def _drift(findings: Findings, rows: Rows) -> list[Block]:
         )
         body.append([names[row["name"]], "Shifted" if row["shifted"] else verdict, *figures])
     header = ["In the latest file", "", "Median in training", "Median now", "Stability index"]
-    blocks: list[Block] = [heading, Table(header, body, labels=2)]
+    blocks: list[Block] = [heading, TextTable(header, body, labels=2)]
     most = latest.distinct("name")[:5]
     recent = rows.distinct("sequence")[-_LATEST_BATCHES:]
     points = [

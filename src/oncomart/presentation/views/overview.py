@@ -7,12 +7,12 @@ from oncomart.operations.runs import read_runs
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
-    Card,
     Heading,
     Notice,
     Points,
-    Table,
+    StudyCard,
     Text,
+    TextTable,
     Tile,
     Tiles,
 )
@@ -56,7 +56,7 @@ def attention(workspace: Workspace, reading: Reading) -> list[Block]:
     return [Heading("Needs attention"), Points(points)]
 
 
-def study_card(reading: Reading, study: str) -> Card:
+def study_card(reading: Reading, study: str) -> StudyCard:
     findings = reading.findings(study)
     verdict = judge(findings, reading.activity("alerts", study=study))
     blocks: list[Block] = [Points([*verdict.reasons, *standing(findings)])]
@@ -64,7 +64,7 @@ def study_card(reading: Reading, study: str) -> Card:
         blocks.insert(0, waiting(reading, study))
     if findings.headline:
         blocks.append(Text(_provenance(reading, findings), "small"))
-    return Card(findings.study["title"], verdict.label, verdict.tone, blocks)
+    return StudyCard(findings.study["title"], verdict.label, verdict.tone, blocks)
 
 
 def doubts(reading: Reading, study: str) -> list[Block]:
@@ -77,7 +77,7 @@ def doubts(reading: Reading, study: str) -> list[Block]:
 def without_data(reading: Reading) -> list[Block]:
     studies = (reading.findings(name) for name in reading.studies)
     body = [[f.study["title"], f.study["reason"]] for f in studies if f.headline is None]
-    return [Heading("No model yet", 2), Table(["Study", "Why"], body, labels=2)] if body else []
+    return [Heading("No model yet", 2), TextTable(["Study", "Why"], body, labels=2)] if body else []
 
 
 def waiting(reading: Reading, study: str) -> Tiles:

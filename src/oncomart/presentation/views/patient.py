@@ -15,8 +15,8 @@ from oncomart.presentation.blocks import (
     Heading,
     Notice,
     SideBySide,
-    Table,
     Text,
+    TextTable,
     Tile,
     Tiles,
     facts,
@@ -210,7 +210,7 @@ def _calculators(patients: Patients, findings: Findings, values: Mapping[str, An
             here = f"Here, cases were {numbers.ratio(ratio['value'])} times what it expected."
         body.append([equation.title, ", ".join(says), here])
     header = ["Calculator", "Says", "Remark"]
-    return [Heading("What published calculators say"), Table(header, body, 3)] if body else []
+    return [Heading("What published calculators say"), TextTable(header, body, 3)] if body else []
 
 
 def _value(item: Input, value: Any) -> str:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text, in_pairs
+from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable, in_pairs
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import ALL, COMMON, Findings
@@ -63,7 +63,7 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
     notes += [f"Not computed: {text}." for text in rows.having("reason").distinct("reason")]
     header = ["Judged by", "Records (cases)", *_METRICS.values()]
     marked = 0 if own in found else None
-    return [Table(header, body, marked=marked), Text(" ".join(notes), "small")] if body else []
+    return [TextTable(header, body, marked=marked), Text(" ".join(notes), "small")] if body else []
 
 
 def _size(row: Row) -> str:
@@ -186,7 +186,7 @@ def models(findings: Findings, model: str) -> list[Block]:
         spec = plain.intervals(points, _AUC)
         blocks.append(Figure("How well each model ranks", spec, f"{wording.subgroup(group)}."))
     marked = list(found).index(model) if model in found else None
-    blocks.append(Table(["Model", "Kind", *_FIGURES], body, labels=2, marked=marked))
+    blocks.append(TextTable(["Model", "Kind", *_FIGURES], body, labels=2, marked=marked))
     if len(ranked) > 1:
         drawn = list(dict.fromkeys([model, *ranked]))[:7]
         blocks += in_pairs(_curves(findings, drawn, findings.study["outcome_class"]))
@@ -225,7 +225,7 @@ def _paired_tests(findings: Findings, model: str) -> list[Block]:
     )
     header = ["Against", "This model's AUC", "The other's", "p"]
     heading = Heading(f"{findings.title(model)} against each alternative")
-    return [heading, Table(header, body), Text(text, "small")] if body else []
+    return [heading, TextTable(header, body), Text(text, "small")] if body else []
 
 
 def subgroups(findings: Findings, model: str) -> list[Block]:
@@ -249,9 +249,12 @@ def subgroups(findings: Findings, model: str) -> list[Block]:
                 "differently."
             ),
         ),
-        Table(["Subgroup", *_FIGURES], body),
+        TextTable(["Subgroup", *_FIGURES], body),
     ]
     sites = findings.validated("metrics", model, evaluation="site_held_out").by("subgroup")
     if body := [[wording.subgroup(n), *_figures(rows)] for n, rows in sites.items() if n != ALL]:
-        blocks += [Heading("Each site, by a fit on the others"), Table(["Site", *_FIGURES], body)]
+        blocks += [
+            Heading("Each site, by a fit on the others"),
+            TextTable(["Site", *_FIGURES], body),
+        ]
     return blocks

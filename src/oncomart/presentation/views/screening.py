@@ -1,7 +1,7 @@
 """Screening rules for a serial marker, compared at equal specificity."""
 
 from oncomart.presentation import numbers, trust, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Table, Text
+from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
@@ -63,7 +63,7 @@ def _compared(rows: Rows) -> list[Block]:
         for row in rows
     ]
     header = ["Rule", "Sensitivity", "Specificity", "PPV", "Cancers found", "Lead time, days"]
-    blocks: list[Block] = [Table(header, body)]
+    blocks: list[Block] = [TextTable(header, body)]
     if points:
         spec = plain.intervals(points, axis("x", "Sensitivity", "~%", domain=[0, 1]))
         blocks.insert(0, Figure("Share of cancers that each rule detects", spec))
@@ -81,7 +81,7 @@ def _stages(findings: Findings, rules: Rows, stages: Rows) -> list[Block]:
         for rule in rules
         if stages.where(rule=rule["rule"])
     ]
-    return [Table(["Cancers found", *(wording.grade(findings.study, n) for n in names)], body)]
+    return [TextTable(["Cancers found", *(wording.grade(findings.study, n) for n in names)], body)]
 
 
 def _found(row: Row) -> str:

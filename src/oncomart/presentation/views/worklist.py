@@ -1,7 +1,7 @@
 """Who is waiting, most urgent first."""
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Notice, Table, Text
+from oncomart.presentation.blocks import Block, Notice, Text, TextTable
 from oncomart.presentation.patients import MOST_ROWS
 from oncomart.presentation.rows import Row, Rows
 from oncomart.scoring.scoring_stage import OUTSIDE_COHORT
@@ -26,7 +26,7 @@ def worklist(rows: Rows) -> list[Block]:
     if len(rows) == MOST_ROWS:
         text += f" These are the first {MOST_ROWS}; an export holds everyone."
     header = ["", "Patient", "Date", "Site", "Today's rule", "Model", "Risk"]
-    return [Text(text, "small"), Table(header, body, labels=6)]
+    return [Text(text, "small"), TextTable(header, body, labels=6)]
 
 
 def _remark(row: Row) -> str:

@@ -1,7 +1,7 @@
 """Who was studied: attrition, Table 1, missing values and detection rates."""
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Table, Text
+from oncomart.presentation.blocks import Block, Figure, Heading, Text, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import ALL, Findings
@@ -22,7 +22,7 @@ def attrition(findings: Findings) -> list[Block]:
         body.append([step["label"], count(step["n"]), count(lost), count(step["events"])])
         before = before if step["n"] is None else step["n"]
     header = ["Step", "Remaining", "Removed since the last count", "With the outcome"]
-    return [Heading("Who is included"), Table(header, body, marked=len(body) - 1)] * bool(body)
+    return [Heading("Who is included"), TextTable(header, body, marked=len(body) - 1)] * bool(body)
 
 
 def table_one(findings: Findings) -> list[Block]:
@@ -53,7 +53,7 @@ def table_one(findings: Findings) -> list[Block]:
             body.append([f"{own[0]['label']}: not recorded", *map(count, missing), ""])
     blocks: list[Block] = [
         Heading("What they are like", aside="Table 1, with missing values"),
-        Table(["", *map(wording.words, classes), "p"], body),
+        TextTable(["", *map(wording.words, classes), "p"], body),
     ]
     if absent:
         blocks.append(Text(f"Never recorded: {', '.join(absent)}.", "small"))
@@ -102,7 +102,7 @@ def detection_rates(findings: Findings) -> list[Block]:
     spec = plain.intervals(points, axis("x", "Share with the outcome", "~%", domain=[0, 1]))
     return [
         Figure("Detection rate by combination of findings", spec),
-        Table(["Findings present", "Patients", "With the outcome", "Rate"], body),
+        TextTable(["Findings present", "Patients", "With the outcome", "Rate"], body),
     ]
 
 
