@@ -70,6 +70,14 @@ def validate(path: Path, model: type[D], content: Any, within: Sequence[str | in
         raise InputError("\n".join(problems)) from None
 
 
+def with_setting(path: Path, name: str, value: int) -> str:
+    """The file's text with one top-level value replaced, and its comments and layout kept."""
+    text = _read_text(path)
+    root: Any = yaml.compose(text, yaml.SafeLoader)
+    [node] = [node for key, node in root.value if key.value == name]
+    return f"{text[: node.start_mark.index]}{value}{text[node.end_mark.index :]}"
+
+
 def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from oncomart.documents import Document
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Roles(Document):

@@ -38,7 +38,7 @@ class Table(BaseModel):
 
     parts: tuple[Part, ...] = ()
     key: tuple[str, ...] = ()
-    # (name, DuckDB type) of each column: what a table without parts looks like.
+    # (name, DuckDB type) of each column. One that the parts lack, as older ones may, is null.
     columns: tuple[tuple[str, str], ...] = ()
     # Makes the table a selection of another's rows, which saves storing them twice.
     where: str | None = None
@@ -51,8 +51,8 @@ class Table(BaseModel):
 
     def select(self, root: Path) -> str:
         """A query for the table's current rows, given the workspace's folder."""
+        nulls = ", ".join(f"null::{kind} as {identifier(name)}" for name, kind in self.columns)
         if not self.parts:
-            nulls = ", ".join(f"null::{kind} as {identifier(name)}" for name, kind in self.columns)
             return f"select {nulls} limit 0"
         paths_by_later_keys: dict[tuple[Path, ...], list[Path]] = {}
         for index, part in enumerate(self.parts):
@@ -66,4 +66,6 @@ class Table(BaseModel):
             + (f" anti join {read_parquet(later)} as gone on {same_key}" if later else "")
             for later, paths in paths_by_later_keys.items()
         )
+        if self.columns:
+            rows = f"select {nulls} where false union all by name {rows}"
         return f"select * from ({rows}) where {self.where}" if self.where else rows

@@ -48,7 +48,7 @@ class Nights:
 
 @pytest.fixture
 def nights(tmp_path):
-    (tmp_path / "oncomart.yml").write_text("format_version: 1\n")
+    (tmp_path / "oncomart.yml").write_text("format_version: 2\n")
     workspace = Workspace.open(tmp_path)
     with database.connect(workspace) as connection:
         yield Nights(workspace, connection)

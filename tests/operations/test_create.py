@@ -57,7 +57,7 @@ def test_the_settings_file_shows_every_setting_with_its_default(tmp_path):
 
 
 def test_a_newer_workspace_is_refused_before_its_settings_are_judged(oncomart, tmp_path):
-    (tmp_path / "oncomart.yml").write_text("format_version: 2\na_future_setting: 1\n")
+    (tmp_path / "oncomart.yml").write_text("format_version: 3\na_future_setting: 1\n")
     assert "Upgrade oncomart" in oncomart("refresh", "-w", tmp_path, code=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == ["oncomart.yml"]
 

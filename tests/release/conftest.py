@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from oncomart import database
-from oncomart.release.catalogue import Manifest, next_release_id, publish
+from oncomart.release.catalogue import Manifest, next_release_id, publish, stored_definitions
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
 
@@ -13,7 +13,7 @@ from oncomart.workspace import Workspace
 def workspace(tmp_path):
     root = tmp_path / "St Mary's [2] *"
     root.mkdir()
-    (root / "oncomart.yml").write_text("format_version: 1\nkeep_releases: 2\n")
+    (root / "oncomart.yml").write_text("format_version: 2\nkeep_releases: 2\n")
     return Workspace.open(root)
 
 
@@ -21,7 +21,7 @@ def workspace(tmp_path):
 def publish_rows(workspace):
     """Publish a release whose one table, `marts.t`, holds the rows of a query."""
 
-    def run(query, inputs=None):
+    def run(query, inputs=None, studies=None):
         path = workspace.data / "marts" / f"{secrets.token_hex(4)}.parquet"
         with database.connect() as connection:
             database.write_parquet(connection, query, path)
@@ -31,6 +31,7 @@ def publish_rows(workspace):
             published_at=datetime.now(UTC),
             synthetic=False,
             inputs=inputs or query,
+            studies=stored_definitions(studies or {}),
             tables={"marts.t": Table(parts=(Part(path=workspace.relative(path)),))},
         )
         publish(workspace, manifest)

@@ -114,11 +114,11 @@ def test_a_damaged_state_file_makes_retention_delete_nothing(workspace):
 @pytest.mark.parametrize("file", ["index.json", "release-*.json"])
 def test_stored_files_are_stamped_and_a_newer_format_is_refused(workspace, publish_rows, file):
     publish_rows("select 1")
-    [path] = catalogue.workspace.releases.glob(file)
+    [path] = workspace.releases.glob(file)
     content = json.loads(path.read_text())
-    assert content["format_version"] == 1
-    write_json(path, {"format_version": 2, "something": "else"})
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade oncomart"):
+    assert content["format_version"] == 2
+    write_json(path, {"format_version": 3, "something": "else"})
+    with pytest.raises(InputError, match=r"format version 3.*Upgrade oncomart"):
         open_release(workspace)
 
 

@@ -37,6 +37,6 @@ WaitOption = Annotated[
 
 
 def open_workspace(folder: Path) -> "Workspace":
-    from oncomart.workspace import Workspace
+    from oncomart.operations.upgrade import open_upgraded
 
-    return Workspace.open(folder)
+    return open_upgraded(folder)

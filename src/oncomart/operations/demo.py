@@ -10,6 +10,7 @@ from oncomart.operations import Stage
 from oncomart.operations.create import create_workspace
 from oncomart.operations.refresh import refresh
 from oncomart.operations.runs import Run
+from oncomart.operations.upgrade import open_upgraded
 from oncomart.release.reader import current_release_id
 from oncomart.studies.registry import model_versions
 from oncomart.studies.study_file import load_studies
@@ -24,10 +25,9 @@ AS_OF = date(1970, 1, 1) + timedelta(days=LAST_DAY)
 def demo_workspace(folder: Path) -> Workspace:
     if not (folder / SETTINGS_FILE).exists():
         return create_workspace(folder, synthetic=True)
-    workspace = Workspace.open(folder)
-    if not workspace.settings.synthetic:
+    if not Workspace.open(folder).settings.synthetic:
         raise InputError(f"{folder} is a workspace for real patients. Name another folder.")
-    return workspace
+    return open_upgraded(folder)
 
 
 def run_demo(workspace: Workspace) -> Run:

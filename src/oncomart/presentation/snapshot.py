@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from oncomart import database
 from oncomart.presentation.rows import Rows
 from oncomart.release.reader import Release
-from oncomart.scoring.scoring_stage import as_scored
-from oncomart.studies.study_file import Study, load_studies
+from oncomart.studies.study_file import Study
 
 T = TypeVar("T")
 
@@ -69,8 +68,4 @@ class Snapshot:
 
     @property
     def definitions(self) -> dict[str, Study]:
-        workspace = self.release.workspace
-        return self.once(
-            "definitions",
-            lambda: {n: as_scored(workspace, s) for n, s in load_studies(workspace).items()},
-        )
+        return self.release.studies

@@ -1,6 +1,7 @@
 """The stored form of releases: one manifest each, and one index that points at the current one."""
 
 import secrets
+from collections.abc import Mapping
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,6 +41,7 @@ class Manifest(Entry):
     format_version: int = FORMAT_VERSION
     tables: dict[str, Table]
     worklists: tuple[str, ...] = ()  # the studies that have one, even if it is empty
+    studies: dict[str, dict[str, Any]] = {}  # each definition by which patients were scored
     # What the tables derived while publishing have seen, so that the next release extends them.
     progress: dict[str, Any] = {}
 
@@ -52,6 +54,13 @@ class Index(_Stored):
     @property
     def rolled_back(self) -> bool:
         return self.current is not None and self.current != self.releases[-1].id
+
+
+def stored_definitions(studies: Mapping[str, BaseModel]) -> dict[str, dict[str, Any]]:
+    return {
+        name: study.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        for name, study in studies.items()
+    }
 
 
 def manifest_path(workspace: Workspace, release_id: str) -> Path:

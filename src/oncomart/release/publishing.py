@@ -13,10 +13,16 @@ from oncomart.release.catalogue import (
     next_release_id,
     publish,
     read_index,
+    stored_definitions,
 )
 from oncomart.scoring import first_scores, worklists
 from oncomart.scoring.draft import Derived, Draft, stacked
-from oncomart.scoring.scoring_stage import failures, scored_tables, tables_by_study
+from oncomart.scoring.scoring_stage import (
+    failures,
+    scored_tables,
+    scoring_definitions,
+    tables_by_study,
+)
 from oncomart.studies.registry.model_versions import result_tables
 from oncomart.studies.study_file import Study, load_studies
 from oncomart.tables import Table
@@ -35,7 +41,7 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
     synthetic = workspace.settings.synthetic or any(
         batch.synthetic and batch.status == "accepted" for batch in batches
     )
-    definitions = {name: study.definition for name, study in studies.items()}
+    definitions = stored_definitions(scoring_definitions(workspace))
     inputs = fingerprint(__version__, tables, definitions, failures(workspace), synthetic)
     index, newest = read_index(workspace), newest_manifest(workspace)
     unchanged = index.current and newest and newest.inputs == inputs
@@ -55,6 +61,7 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
         inputs=inputs,
         tables=tables | derived,
         worklists=tuple(listed),
+        studies=definitions,
         progress=draft.after,
     )
     publish(workspace, manifest)

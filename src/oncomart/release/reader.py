@@ -3,7 +3,8 @@
 import weakref
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from oncomart.errors import InputError, OncomartError
 from oncomart.release.catalogue import Manifest, manifest_path, parse, read_index
@@ -13,6 +14,7 @@ from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
     from oncomart.database import Connection
+    from oncomart.studies.study_file import Study
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,18 @@ class Release:
     synthetic: bool
     tables: dict[str, Table] = field(repr=False)
     worklists: tuple[str, ...]  # the studies that have one, even if it is empty
+    _definitions: dict[str, dict[str, Any]] = field(repr=False)
     _lease: Lease = field(repr=False, compare=False)
+
+    @cached_property
+    def studies(self) -> dict[str, "Study"]:
+        """As they were when their patients were scored, whatever has been edited since."""
+        from oncomart.studies.study_file import Study
+
+        return {
+            name: Study.model_validate(content | {"file": self.workspace.studies / f"{name}.yml"})
+            for name, content in self._definitions.items()
+        }
 
     def connect(self) -> "Connection":
         """An in-memory database in which each table is a view under its `schema.name`."""
@@ -63,5 +76,9 @@ def open_release(workspace: Workspace, release_id: str | None = None) -> Release
     found = parse(Manifest, path, lease.content)
     if not found.tables:  # retracted by an erasure
         raise unknown
+    if found.format_version == 1:
+        from oncomart.release.format_1 import completed
+
+        found = completed(workspace, found)
     facts = found.id, found.as_of, found.published_at, found.synthetic
-    return Release(workspace, *facts, found.tables, found.worklists, lease)
+    return Release(workspace, *facts, found.tables, found.worklists, found.studies, lease)

@@ -93,6 +93,10 @@ def as_scored(workspace: Workspace, study: Study) -> Study:
     return study
 
 
+def scoring_definitions(workspace: Workspace) -> dict[str, Study]:
+    return {name: as_scored(workspace, study) for name, study in load_studies(workspace).items()}
+
+
 def scored_tables(workspace: Workspace) -> dict[str, Table]:
     # Studies that are rescored in part come first, so that their keys are looked for in few parts.
     tables = sorted(

@@ -1,0 +1,24 @@
+"""Reading a release of format 1. A manifest never changes, so it is completed in memory."""
+
+from oncomart.monitoring.watch import MONITORING_COLUMNS
+from oncomart.release.catalogue import Manifest, stored_definitions
+from oncomart.scoring.scoring_stage import scoring_definitions
+from oncomart.studies.results.result_tables import COLUMNS
+from oncomart.tables import Table
+from oncomart.workspace import Workspace
+
+
+def completed(workspace: Workspace, old: Manifest) -> Manifest:
+    """Tables that were added since are empty, and columns null. Format 1 stored no definitions,
+    so the workspace's stand in."""
+    columns = MONITORING_COLUMNS | {
+        f"{schema}.{name}": tuple(own.items())
+        for schema in ("results", "live_results")
+        for name, own in COLUMNS.items()
+    }
+    tables = old.tables | {
+        name: old.tables.get(name, Table()).model_copy(update={"columns": own})
+        for name, own in columns.items()
+    }
+    studies = stored_definitions(scoring_definitions(workspace))
+    return old.model_copy(update={"tables": tables, "studies": studies})
