@@ -144,7 +144,7 @@ def test_polytomous_categories_follow_the_rules_in_whole_tenths():
         ("pcptrc_2", {"psa_ng_ml": 4, "age_years": 54, "african_ancestry": 0}, "55 to 90"),
         ("pbcg_2018", {"psa_ng_ml": 4, "age_years": 65}, "african_ancestry is missing"),
         ("kuo_2013", {**KUO, "prior_negative_biopsy": "yes"}, "prior_negative_biopsy is outside"),
-        ("kuo_2013", {**KUO, "psa_ng_ml": "nan"}, "must be a number"),
+        ("kuo_2013", {**KUO, "psa_ng_ml": "nan"}, "psa_ng_ml is missing"),
         ("kuo_2013", {**KUO, "psa_ng_ml": "1_0"}, "must be a number"),
         ("kuo_2013", {**KUO, "dre_abnormal": 2}, "yes or no"),
         ("kuo_2013", {**KUO, "volume": 20}, "no input volume"),

@@ -27,6 +27,7 @@ class Column(Document):
     label: str | None = None
     required: bool = False
     unit: str | None = None
+    units: dict[str, str] = {}  # where the unit depends on the table's `compare_by` column
     min: float | None = None
     max: float | None = None
     values: tuple[str, ...] | None = None

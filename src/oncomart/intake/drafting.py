@@ -7,14 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-import pyarrow as pa
-
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
 from oncomart.intake import publishers
 from oncomart.intake.mapping.headers import match_headers, plain_name, unit_spellings
 from oncomart.intake.mapping.mapping_file import Mapping
-from oncomart.intake.parse.values import ValueReader
+from oncomart.intake.parse.cells import CellReader
 from oncomart.intake.read.stream import Spelling, Stream, plain
 
 _SAMPLE_ROWS = 5_000
@@ -144,12 +142,12 @@ def _unknown_words(column: Column, cells: list[str | None]) -> list[str]:
         return []
     counts = Counter(cell.strip() for cell in cells if cell).most_common(_MOST_WORDS)
     words = [word for word, count in counts if count >= _FEWEST_REPEATS]
-    read = ValueReader(column, Spelling(), surveyed=True).read(pa.array(words, pa.string()))
+    cells_read = map(CellReader(column, Spelling(), surveyed=True).read, words)
     allowed = (None, True, False, *(column.values or ()))
     return [
         word
-        for word, reading in zip(words, read.to_pylist(), strict=True)
-        if reading["reason"] or reading["value"] not in allowed
+        for word, cell in zip(words, cells_read, strict=True)
+        if cell.reason or cell.value not in allowed
     ]
 
 

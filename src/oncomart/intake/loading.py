@@ -19,7 +19,7 @@ from oncomart.intake.blocklist import Blocklist
 from oncomart.intake.mapping.applying import apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.ambiguity import ZeroWatch, survey
-from oncomart.intake.parse.values import Unsettled
+from oncomart.intake.parse.cells import Unsettled
 from oncomart.intake.quality.profile import Profile
 from oncomart.intake.quality.row_checks import Judge, Judged
 from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain

@@ -1,21 +1,22 @@
 """One patient's prediction from typed values, for `predict` and the dashboard."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from oncomart.contracts.contract import Column, Contract, load_contracts
 from oncomart.errors import InputError
+from oncomart.intake.parse.cells import Cell
+from oncomart.intake.parse.entered import read_entered
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
 
 Value = str | float | bool | None
 
 _Z_95 = 1.959963984540054
-_YES = ("1", "1.0", "true", "t", "yes", "y", "positive", "+", "abnormal")
-_NO = ("0", "0.0", "false", "f", "no", "n", "negative", "-", "normal")
-_UNKNOWN = ("", "unknown", "na", "n/a", "null", "none", "?")
+_DATA_TYPES = {"number": "double", "boolean": "boolean", "category": "varchar"}
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,18 @@ class Prediction:
     interval: tuple[float, float] | None = None
     threshold: float | None = None
     imputed: list[str] = field(default_factory=list)
+    bounds: dict[str, str] = field(default_factory=dict)  # `>100` is scored as 100
     not_used: list[str] = field(default_factory=list)
     contributions: dict[str, float] = field(default_factory=dict)  # log odds, from the average
     synthetic: bool = False
 
 
 def predict(
-    model: StoredModel, values: Mapping[str, Value], *, other_names: Collection[str] = ()
+    model: StoredModel,
+    values: Mapping[str, Value],
+    *,
+    other_names: Collection[str] = (),
+    contracts: Iterable[Contract] = (),
 ) -> Prediction:
     """Raises `InputError` where the model refuses. `other_names` may be given and are not used;
     any further name is taken for a slip, which would otherwise be imputed."""
@@ -42,7 +48,9 @@ def predict(
     names = [item.name for item in card.inputs]
     if unknown := [name for name in values if name not in (*names, *other_names)]:
         raise InputError(f"{card.name} has no input {unknown[0]}. It takes: {', '.join(names)}.")
-    run = model.run({i.name: np.array([_number(i, values.get(i.name))]) for i in card.inputs})
+    contracts = list(contracts)
+    cells = {i.name: read_input(i, values.get(i.name), contracts) for i in card.inputs}
+    run = model.run({i.name: np.array([input_code(i, cells[i.name])]) for i in card.inputs})
     if reason := run.reason[0]:
         raise InputError(f"{card.name} gives no answer: {reason}.")
     outputs = {name: output[0].tolist() for name, output in run.outputs.items()}
@@ -61,30 +69,46 @@ def predict(
         interval=interval,
         threshold=card.threshold,
         imputed=run.imputed[0].split(", ") if run.imputed[0] else [],
+        bounds={name: f"{c.qualifier}{c.value:g}" for name, c in cells.items() if c.qualifier},
         not_used=[name for name in values if name not in names],
         contributions=dict(zip(card.factors, outputs.get("contributions", ()), strict=False)),
         synthetic=card.synthetic,
     )
 
 
-def _number(item: Input, value: Value) -> float:
-    text = "" if value is None else str(value).strip().lower()
-    levels = [level.lower() for level in item.levels]
-    for spelling in (text, text.removesuffix(".0")):
-        if spelling in levels:
-            exact = str(value).strip()
-            return float(
-                item.levels.index(exact) if exact in item.levels else levels.index(spelling)
-            )
-    if text in _UNKNOWN or (isinstance(value, float) and math.isnan(value)):
+def input_column(item: Input, contracts: Iterable[Contract] = ()) -> Column:
+    """A model's input as a column, with the words that a source accepts under the same name.
+    `contracts` are a workspace's; the shipped ones always count."""
+    kind = _DATA_TYPES[item.kind]
+    allowed = item.levels or ("true", "false")
+    sources = () if item.kind == "number" else (*load_contracts().values(), *contracts)
+    synonyms = {
+        word: meant
+        for source in sources
+        if item.name in source.columns
+        for word, meant in source.columns[item.name].synonyms.items()
+        if meant in allowed
+    }
+    return Column.model_construct(
+        name=item.name,
+        data_type=kind,
+        unit=item.unit,
+        values=item.levels or None,
+        synonyms=synonyms,
+    )
+
+
+def read_input(item: Input, value: Value, contracts: Iterable[Contract] = ()) -> Cell:
+    """Text is read as a file's cell is. Raises `InputError` for what a file could not load."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return Cell()
+    if value in item.levels or (item.kind == "number" and isinstance(value, int | float)):
+        return Cell(value)
+    return read_entered(input_column(item, contracts), str(value))
+
+
+def input_code(item: Input, cell: Cell) -> float:
+    """As the graph takes it."""
+    if cell.value is None:
         return math.nan
-    if item.kind == "boolean" and text in (*_YES, *_NO):
-        return float(text in _YES)
-    if item.kind == "number" and "_" not in text:
-        try:
-            if math.isfinite(number := float(text)):
-                return number
-        except ValueError:
-            pass
-    wanted = {"number": "a number with a decimal point", "boolean": "yes or no"}
-    raise InputError(f"{item.name} must be {wanted.get(item.kind, f'one of {item.accepted}')}.")
+    return float(item.levels.index(cell.value) if item.levels else cell.value)

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from oncomart.contracts.contract import load_contract
 from oncomart.errors import InputError
-from oncomart.intake.parse.values import ValueReader
+from oncomart.intake.parse.cells import CellReader
+from oncomart.intake.parse.values import read_values
 from oncomart.intake.read import text_blocks
-from oncomart.intake.read.stream import Spelling
+from oncomart.intake.read.vocabulary import Spelling
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 
@@ -29,7 +30,7 @@ def discharges(codes):
 SPELLINGS = {
     "psa_ng_ml": {
         **{"4.5": 4.5, " 4.50 ": 4.5, ".5": 0.5, "+4": 4, "4.5e1": 45, "1,234.5": 1234.5},
-        **{"4.5 ng/mL": 4.5, "4.5 µg/L": 4.5, "4.5 mg/L": BAD, "1_0": BAD, "inf": BAD},
+        **{"4.5 ng/mL": 4.5, "4.5 µg/L": 4.5, "4.5 U/mL": BAD, "1_0": BAD, "inf": BAD},
         **{"NaN": None, "N/A": None, ".": None, "-": None, "-1": BAD, "20001": BAD, "0x10": BAD},
         **{"4-10": BAD, "4 5": BAD, "#DIV/0!": BAD, "1e999": BAD, "４．５": 4.5, "10²": BAD},
     },
@@ -62,7 +63,7 @@ def test_each_spelling_gives_its_value_or_is_quarantined(desk, column):
 def test_a_bound_keeps_its_qualifier(desk):
     batch = desk.load(one_column("psa", ["<0.1", "> 100", "≤0.2", "4"]))
     assert desk.column(batch, "psa_ng_ml") == [0.1, 100, 0.2, 4]
-    assert desk.column(batch, "psa_qualifier") == ["<", ">", "<", None]
+    assert desk.column(batch, "psa_qualifier") == ["<", ">", "<=", None]
 
 
 def test_a_qualifier_may_have_its_own_column(desk):
@@ -179,6 +180,6 @@ def test_the_fast_path_agrees_with_the_slow_one(texts):
     biopsies, results = load_contract("prostate_biopsies"), load_contract("marker_results")
     columns = [biopsies.columns[name] for name in ("exam_date", "psa_ng_ml", "cores", "site")]
     for column in (*columns, results.columns["day"]):
-        reader = ValueReader(column, Spelling(), surveyed=True, takes_dates=column.name == "day")
-        fast = reader.read(pa.array(texts, pa.string()))["value"].to_pylist()
-        assert fast == [reader._read_one(cell).value for cell in texts]
+        reader = CellReader(column, Spelling(), surveyed=True, takes_dates=column.name == "day")
+        fast = read_values(reader, pa.array(texts, pa.string()))["value"].to_pylist()
+        assert fast == [reader.read(cell).value for cell in texts]

@@ -22,7 +22,6 @@ from oncomart.intake.mapping.headers import (
 from oncomart.intake.mapping.mapping_file import Entry, Mapping
 from oncomart.intake.read.stream import (
     ORIGINAL,
-    Spelling,
     Stream,
     encoded,
     mark_filtered,
@@ -31,12 +30,10 @@ from oncomart.intake.read.stream import (
     plain,
     with_column,
 )
-from oncomart.intake.read.vocabulary import NOT_KNOWN
+from oncomart.intake.read.vocabulary import DATE_PAIR, NOT_KNOWN, Spelling
 
 if TYPE_CHECKING:
     from oncomart.intake.mapping.expressions import Expression
-
-DATE_PAIR = "\x1f"  # joins the two dates of `years_between`, for the reader of values
 
 
 @dataclass(frozen=True)

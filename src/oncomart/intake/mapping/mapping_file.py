@@ -9,8 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from oncomart.documents import Document, read_yaml, validate
 from oncomart.errors import InputError
-
-EXCEL_DAYS = "excel"  # the date_format of days counted as Excel counts them
+from oncomart.intake.read.vocabulary import EXCEL_DAYS
 
 
 class _Spelt(Document):
@@ -89,6 +88,8 @@ class Mapping(_Spelt):
     sheet: str | None = None
     separator: str | None = Field(default=None, pattern=r"^[\t !#-/:-@\[-`{-~]$")
     header_line: int | None = Field(default=None, ge=1)
+    complete: bool = False  # the file holds every record that this mapping covers
+    expect_every_days: float | None = Field(default=None, gt=0)
 
 
 def _text(value: Any) -> Any:

@@ -8,11 +8,10 @@ import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
-from oncomart.intake.mapping.applying import DATE_PAIR
 from oncomart.intake.parse.dates import readings, split_time
 from oncomart.intake.parse.numerals import split_number
-from oncomart.intake.read.stream import FILTERED, LINE, Spelling, Stream, encoded, plain
-from oncomart.intake.read.vocabulary import MINUS, NO, YES
+from oncomart.intake.read.stream import FILTERED, LINE, Stream, encoded, plain
+from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, YES, Spelling
 
 # Real ICD-9 data have a leading zero in about one code in fourteen.
 _MANY_CODES = 500

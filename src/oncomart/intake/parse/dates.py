@@ -1,93 +1,154 @@
-"""Dates as people write them."""
+"""Dates as people and their systems write them."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from functools import cache
 
-from oncomart.intake.mapping.mapping_file import EXCEL_DAYS
-from oncomart.intake.read.stream import Spelling
+from oncomart.intake.read.vocabulary import EXCEL_DAYS, Spelling
 
-_MONTH_NAMES = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
+_ENGLISH = ("en",)
+# Not Croatian, whose names are those of other months in Polish and Czech.
+_EUROPEAN = (
+    *("de", "de_AT", "fr", "es", "ca", "it", "pt", "nl", "sv", "da", "nb", "fi"),
+    *("pl", "cs", "sk", "hu", "ro", "el", "bg", "ru", "uk", "tr"),
 )
-_MONTHS = {name[:n]: i for i, name in enumerate(_MONTH_NAMES, 1) for n in (3, 4, len(name))}
+_YEARS_AHEAD = 10  # how far ahead a two-digit year may lie: visits are planned
+_OFFSET = r"[+-]\d\d?(?::?\d\d)?"
+_ZONE = (
+    rf"(?: ?(?:z|utc|gmt))?(?: ?{_OFFSET})?"
+    r"(?: ?[(\[]?(?:[a-z]{1,3}[tz]|msk|utc|uhr|h|[a-z]+(?:/[a-z_-]+)+|[a-z ]+ time)[)\]]?)?"
+)
 _TIME = re.compile(
-    r"[t :,]+(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?([ap]m)?"
-    r" ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$"
+    r"(?:[t :,_]+| (?:at|um|a) )(\d\d?)(?:[:h]|(?<= \d\d)\.)(\d\d)(?:[:.](\d\d)(?:[.,:]\d+)?)?"
+    rf" ?(?:([ap])\.? ?m\.?)?{_ZONE}(?P<year> \d{{4}})?$"
 )
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.]?)(\d\d)\2(\d\d)|(\d{4})[-/.](\d\d?)[-/.](\d\d?)", re.ASCII)
+# HL7's and DICOM's form, and ISO's without its punctuation.
+_COMPACT = re.compile(
+    rf"((?:19|20)\d{{6}})(?:[t _]?(\d\d)(\d\d)?(\d\d)?(?:\.\d+)?{_ZONE}|[+-]\d{{4}})"
+)
+_YEAR_FIRST = re.compile(
+    r"(\d{4})(\d\d)(\d\d)|(\d{4})[-/.] ?(\d\d?)[-/.] ?(\d\d?)(?:\.|z|[+-]\d\d:\d\d)?", re.ASCII
+)
 _NUMERIC = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)", re.ASCII)
-_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_DAY, _MONTH = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er|o)?", r"(?P<m>[^\W\d_]{3,15})"
+_YEAR = r"(?P<y>[0-9]{4}|[0-9]{2})(?: ?[rгр]\.?)?"
 _NAMED = [
-    re.compile("[-/., ]*".join(parts), re.ASCII)
+    re.compile(r"(?:(?P<weekday>[^\W\d]+)(?:-feira)?[.,]* (?:den )?)??" + joint.join(parts))
+    for joint in [r"[-/., ]*(?:(?:de|del|of) |d['’])?"]
     for parts in (
-        (_DAY, "(?P<m>[a-z]{3,9})", r"(?P<y>\d{4}|\d\d)"),
-        ("(?P<m>[a-z]{3,9})", _DAY + "[-/., ]", r"(?P<y>\d{4}|\d\d)"),
-        (r"(?P<y>\d{4})", "(?P<m>[a-z]{3,9})", _DAY),
+        (_DAY, _MONTH, _YEAR),
+        (_MONTH, _DAY + "[-/., ]", _YEAR),
+        (r"(?P<y>[0-9]{4})", _MONTH, _DAY + r"\.?"),
     )
 ]
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _EXCEL_DAY_ZERO = datetime(1899, 12, 30)
 
 
-def read_moment(text: str, spelling: Spelling) -> datetime | None:
-    """The date and any time as written, or None. Time zones are not converted."""
+def read_moment(text: str, spelling: Spelling, latest: date | None = None) -> datetime | None:
+    """The date and any time as written, or None. Time zones are not converted.
+
+    A two-digit year is the last that does not put the date after `latest`.
+    """
     if spelling.date_format == EXCEL_DAYS and re.fullmatch(r"[0-9]{1,5}(\.[0-9]+)?", text):
         return _EXCEL_DAY_ZERO + timedelta(days=float(text))
     day_text, time = split_time(text)
-    if spelling.date_format:
+    if pattern := spelling.date_format:
         for candidate, extra in ((text, timedelta()), (day_text, time)):
             with suppress(ValueError, OverflowError):
-                return (
-                    datetime.strptime(candidate, spelling.date_format).replace(tzinfo=None) + extra
-                )
-    options = readings(day_text)
-    if options:
-        chosen = {options.get(spelling.date_order)} if spelling.date_order else {*options.values()}
-        day = chosen.pop() if len(chosen) == 1 and not spelling.date_format else None
+                moment = datetime.strptime(candidate, pattern).replace(tzinfo=None) + extra
+                if "%y" not in pattern:
+                    return moment
+                return moment.replace(_year(moment.year % 100, moment.month, moment.day, latest))
+    if options := readings(day_text, latest):
+        order = spelling.date_order
+        chosen = {options.get(order)} if order else {*options.values()}
+        day = chosen.pop() if len(chosen) == 1 and not pattern else None
     else:
-        day = _plain_date(day_text)
+        day = _plain_date(day_text, latest)
     return datetime(day.year, day.month, day.day) + time if day else None
 
 
 def split_time(text: str) -> tuple[str, timedelta]:
-    text = _WEEKDAY.sub("", " ".join(text.lower().split()))
-    time = _TIME.search(text)
-    if not time or int(time[1]) > 23 or int(time[2]) > 59 or int(time[3] or 0) > 59:
+    text = _WEEKDAY.sub("", " ".join(_folded(text).split()))
+    if compact := _COMPACT.fullmatch(text):
+        day, clock, half = compact[1], compact.groups()[1:], None
+    elif time := _TIME.search(text):
+        day, clock, half = text[: time.start()] + (time["year"] or ""), time.groups()[:3], time[4]
+    else:
         return text, timedelta()
-    hours = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
-    return text[: time.start()], timedelta(0, hours * 3600 + int(time[2]) * 60 + int(time[3] or 0))
+    hours, minutes, seconds = (int(part or 0) for part in clock)
+    if hours > 23 or minutes > 59 or seconds > 59:
+        return text, timedelta()
+    hours = hours % 12 + 12 * (half == "p") if half else hours
+    return day, timedelta(hours=hours, minutes=minutes, seconds=seconds)
 
 
-def readings(day_text: str) -> dict[str, date]:
+def readings(day_text: str, latest: date | None = None) -> dict[str, date]:
     """What a date such as 03/04/2012 means under each order in which it is valid."""
     parts = _NUMERIC.fullmatch(day_text)
     if not parts:
         return {}
     first, second, third = parts[1], parts[3], parts[4]
-    orders = {"dmy": _date(third, second, first), "mdy": _date(third, first, second)}
+    orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
     if len(first) == len(third):
-        orders["ymd"] = _date(first, second, third)
-    return {order: day for order, day in orders.items() if day}
+        orders["ymd"] = (first, second, third)
+    return {order: day for order, fields in orders.items() if (day := _date(*fields, latest))}
 
 
 def whole_years(born: date, seen: date) -> int:
     return seen.year - born.year - ((seen.month, seen.day) < (born.month, born.day))
 
 
-def _plain_date(text: str) -> date | None:
+def _plain_date(text: str, latest: date | None) -> date | None:
     if parts := _YEAR_FIRST.fullmatch(text):
-        return _date(*(part for part in parts.groups() if part and part.isdigit()))
-    for pattern in _NAMED:
-        if (parts := pattern.fullmatch(text)) and parts["m"] in _MONTHS:
-            return _date(parts["y"], str(_MONTHS[parts["m"]]), parts["d"])
+        year, month, day = filter(None, parts.groups())
+        return _date(year, month, day, latest)
+    for parts in filter(None, (pattern.fullmatch(text) for pattern in _NAMED)):
+        for months, weekdays in map(_calendar, (_ENGLISH, _EUROPEAN)):
+            if parts["m"] in months and parts["weekday"] in (None, *weekdays):
+                return _date(parts["y"], str(months[parts["m"]]), parts["d"], latest)
     return None
 
 
-def _date(year: str, month: str, day: str) -> date | None:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as POSIX has it
+@cache
+def _calendar(languages: tuple[str, ...]) -> tuple[dict[str, int], set[str]]:
+    """Months by their names and the starts of them, unless two months share one; and weekdays."""
+    from babel import Locale
+
+    meanings, weekdays = defaultdict(set, mrz={3}, maerz={3}), set()  # März, where there is no ä
+    for locale in map(Locale.parse, languages):
+        for use in ("format", "stand-alone"):
+            for width in ("wide", "abbreviated"):
+                for month, written in locale.months[use][width].items():
+                    name = re.split("[ ’]", _folded(written).strip("."))[-1]
+                    for start in (name, name[:3], name[:4]):
+                        meanings[start].add(month)
+                names = locale.days[use][width].values()
+                weekdays |= {re.split("[-.]", _folded(name))[0] for name in names}
+    return {name: min(months) for name, months in meanings.items() if len(months) == 1}, weekdays
+
+
+def _folded(text: str) -> str:
+    """Without case or accents."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text.casefold().replace("ı", "i"))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def _date(year: str, month: str, day: str, latest: date | None) -> date | None:
+    whole_year = int(year) if len(year) == 4 else _year(int(year), int(month), int(day), latest)
     try:
-        return date(century + int(year), int(month), int(day))
+        return date(whole_year, int(month), int(day))
     except ValueError:
         return None
+
+
+def _year(two_digits: int, month: int, day: int, latest: date | None) -> int:
+    latest = latest or date(date.today().year + _YEARS_AHEAD, 12, 31)
+    year = latest.year - (latest.year - two_digits) % 100
+    return year - 100 if (year, month, day) > (latest.year, latest.month, latest.day) else year

@@ -11,7 +11,9 @@ import pyarrow.compute as pc
 from oncomart.contracts import schema
 from oncomart.contracts.contract import Contract
 from oncomart.intake.blocklist import PATIENT
-from oncomart.intake.parse.values import ValueReader
+from oncomart.intake.parse.cells import CellReader
+from oncomart.intake.parse.numerals import BOUNDS
+from oncomart.intake.parse.values import read_values
 from oncomart.intake.read.stream import (
     FILTERED,
     LINE,
@@ -42,7 +44,7 @@ class Judged:
 class _ValueJudge:
     """Reads texts, has pandera check the values, and remembers the verdicts."""
 
-    def __init__(self, reader: ValueReader) -> None:
+    def __init__(self, reader: CellReader) -> None:
         self._reader = reader
         self._texts = pa.array([], pa.string())
         self._verdicts: pa.Table | None = None
@@ -52,7 +54,7 @@ class _ValueJudge:
         return schema.column_schema(self._reader.column)
 
     def judge(self, texts: pa.StringArray) -> pa.Table:
-        verdicts = self._reader.read(texts)
+        verdicts = read_values(self._reader, texts)
         broken = schema.reasons(self._schema, pl.Series(whole(verdicts["value"])))
         if broken.null_count() == len(broken):
             return verdicts
@@ -88,9 +90,11 @@ class Judge:
         self._judges = {}
         for name in stream.columns:
             column, spelling = contract.columns[name], stream.spellings.get(name, Spelling())
+            if column.qualifier_of:
+                column = column.model_copy(update={"values": BOUNDS})
             bounds = any(c.qualifier_of == name for c in columns)
             dates = any(c.date_flag_of == name for c in columns)
-            reader = ValueReader(column, spelling, surveyed, bounds, dates)
+            reader = CellReader(column, spelling, surveyed, bounds, dates)
             rules = repr((column.model_dump(exclude={"name"}), spelling, bounds, dates))
             self._judges[name] = shared.setdefault(rules, _ValueJudge(reader))
 

@@ -15,6 +15,8 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oncomart.intake.read.vocabulary import Spelling
+
 LINE = "_line"  # int64
 FILTERED = "_filtered"  # optional boolean: true leaves the row out on purpose
 PROBLEM = "_problem"  # optional text: why the row is quarantined; never a patient's value
@@ -40,18 +42,6 @@ class DataFile:
     sheet: str | None = None
     separator: str | None = None
     header_line: int | None = None
-
-
-@dataclass(frozen=True)
-class Spelling:
-    """How a column writes what could be read in two ways. None: the column must show it."""
-
-    date_format: str | None = None
-    date_order: str | None = None  # dmy, mdy or ymd
-    decimal: str | None = None
-    minus_means_no: bool | None = None
-    zeros_kept: bool = False
-    stored_as_number: bool = False  # so any leading zeros are gone
 
 
 @dataclass(frozen=True)
