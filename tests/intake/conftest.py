@@ -7,6 +7,7 @@ import pytest
 
 from oncomart.intake.ingest import ingest
 from oncomart.intake.quality.repair import faults
+from oncomart.settings import FORMAT_VERSION
 from oncomart.workspace import Workspace
 
 
@@ -62,7 +63,9 @@ def new_desk(tmp_path_factory):
     def make(settings=""):
         folder = tmp_path_factory.mktemp("desk")
         (folder / "workspace").mkdir()
-        (folder / "workspace" / "oncomart.yml").write_text(f"format_version: 1\n{settings}")
+        (folder / "workspace" / "oncomart.yml").write_text(
+            f"format_version: {FORMAT_VERSION}\n{settings}"
+        )
         return Desk(Workspace.open(folder / "workspace"), folder)
 
     return make

@@ -56,15 +56,15 @@ def test_withdraw_and_accept(desk, run):
 
 
 def test_inspect_changes_nothing_and_its_draft_loads(desk, run):
-    rows = "".join(f"{n},6{n},4.{n},{'ja' if n else 'no'},Secret{n}\n" for n in range(7))
+    rows = "".join(f"{n},6{n},4.{n},{'firm' if n else 'no'},Secret{n}\n" for n in range(7))
     export = desk.save("StudyID,Age,PSA (ng/mL),DRE,Name\n" + rows)
     shown = run("inspect", export, "--save", desk.folder / "draft.yml")
     assert not desk.workspace.data.exists()
-    for text in ("prostate_biopsies", "1 loaded, 0 filtered, 6 quarantined", "#   ja: ..."):
+    for text in ("prostate_biopsies", "1 loaded, 0 filtered, 6 quarantined", "#   firm: ..."):
         assert text in shown
     assert "Secret" not in shown
     draft = (desk.folder / "draft.yml").read_text()
-    edited = draft.replace("# values:", "values:").replace("#   ja: ...", "  ja: true")
+    edited = draft.replace("# values:", "values:").replace("#   firm: ...", "  firm: true")
     assert desk.load(export, mapping=edited).rows_loaded == 7
 
 
