@@ -13,7 +13,7 @@ from oncomart.contracts.contract import Contract
 from oncomart.errors import InputError
 from oncomart.intake.parse.cells import Unsettled
 from oncomart.intake.parse.values import ARROW_TYPES
-from oncomart.intake.quality.measures import MOST_QUARANTINED
+from oncomart.intake.quality.batch_checks import MOST_QUARANTINED
 from oncomart.intake.quality.profile import SYNTHETIC_PREFIX
 from oncomart.intake.quality.row_checks import Judge
 from oncomart.intake.read.stream import LINE, DataFile, Stream
