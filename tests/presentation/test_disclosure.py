@@ -16,7 +16,7 @@ from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows, with_limits
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.studies.results.result_tables import COLUMNS
+from oncomart.studies.results.result_tables import TABLES
 
 TEN = Policy(10)
 COUNTS = {"n", "events", "missing", "imputed", "tp", "fp", "fn", "tn", "missed_events"}
@@ -89,7 +89,7 @@ def test_no_table_holds_a_small_count(snapshot):
         found = {
             findings: [
                 (table, name)
-                for table in COLUMNS
+                for table in TABLES
                 for row in findings.rows(table)
                 for name in COUNTS & row.keys()
                 if is_small(row[name])
@@ -112,8 +112,8 @@ def test_a_shown_figure_is_the_stored_one(snapshot):
     )
     for exact, shown in trained(snapshot):
         for table in tables:
-            keys = [n for n, kind in COLUMNS[table].items() if kind in ("VARCHAR", "BOOLEAN")]
-            keys += ["threshold"] * ("threshold" in COLUMNS[table])
+            keys = [n for n, kind in TABLES[table].columns if kind in ("VARCHAR", "BOOLEAN")]
+            keys += ["threshold"] * ("threshold" in TABLES[table].fields)
             stored = {tuple(map(row.get, keys)): row for row in exact.rows(table)}
             for row in shown.rows(table):
                 original = stored[tuple(map(row.get, keys))]

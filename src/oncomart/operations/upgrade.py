@@ -18,7 +18,10 @@ Step = Callable[[Workspace], Iterable[str] | None]
 
 def _steps() -> list[Step]:
     """From format 1 to 2, in order. Each lives in the package that owns what it changes."""
+    from oncomart.studies.registry.old_results import complete_old_results
+
     return [
+        complete_old_results,
         _renew_shipped_package,
     ]
 

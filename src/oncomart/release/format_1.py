@@ -3,7 +3,7 @@
 from oncomart.monitoring.watch import MONITORING_COLUMNS
 from oncomart.release.catalogue import Manifest, stored_definitions
 from oncomart.scoring.scoring_stage import scoring_definitions
-from oncomart.studies.results.result_tables import COLUMNS
+from oncomart.studies.results.result_tables import TABLES
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
@@ -12,9 +12,9 @@ def completed(workspace: Workspace, old: Manifest) -> Manifest:
     """Tables that were added since are empty, and columns null. Format 1 stored no definitions,
     so the workspace's stand in."""
     columns = MONITORING_COLUMNS | {
-        f"{schema}.{name}": tuple(own.items())
+        f"{schema}.{name}": own.columns
         for schema in ("results", "live_results")
-        for name, own in COLUMNS.items()
+        for name, own in TABLES.items()
     }
     tables = old.tables | {
         name: old.tables.get(name, Table()).model_copy(update={"columns": own})

@@ -187,5 +187,5 @@ def _report_origin(
     assumed = {(Path(b.file).name, *constant) for b in batches for constant in b.constants.items()}
     for file, column, value in sorted(assumed):
         if column in columns:
-            message = f"{file} does not record {column}: its mapping assumes {value} for everyone."
-            results.note("assumption", message)
+            summary = f"A file does not record {column}: its mapping assumes {value} for everyone."
+            results.note("assumption", summary, "The file is {file}.", file=file)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint, read_json, write_json
 from oncomart.settings import FORMAT_VERSION
-from oncomart.studies.results.result_tables import COLUMNS, Results
+from oncomart.studies.results.result_tables import TABLES, Results
 from oncomart.studies.study_file import load_studies
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
@@ -191,10 +191,10 @@ def result_tables(workspace: Workspace) -> dict[str, Table]:
                 for folder in (*own, status_folder)
                 if (path := folder / f"{name}.parquet").exists()
             ),
-            columns=tuple(columns.items()),
+            columns=table.columns,
         )
         for schema, own in folders.items()
-        for name, columns in COLUMNS.items()
+        for name, table in TABLES.items()
     }
 
 

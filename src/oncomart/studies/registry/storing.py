@@ -1,7 +1,7 @@
 """Checking a validated model, exporting it, and recording what it may be used for."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -90,12 +90,12 @@ class Store:
         record = ModelRecord(
             auc=attempt(lambda: auc(*self.validator.sample(model).merged))[0],
             threshold=model.threshold,
-            failed_checks=[check.message for check in (events, leakage) if not check.passed],
+            failed_checks=[check["message"] for check in (events, leakage) if not check["passed"]],
             holds_patient_rows=holds_rows,
         )
         scores_outcome = candidate.views[study.positive_name][1:].all()
-        if not leakage.passed:
-            record.no_lookup = leakage.message
+        if not leakage["passed"]:
+            record.no_lookup = leakage["message"]
         elif sampling.odds_factor is None:
             record.no_lookup = _ENRICHED
         elif sampling.enriched and not scores_outcome:
@@ -124,7 +124,7 @@ class Store:
             else (),
             threshold=model.threshold if scores_outcome else None,
             probability_label=study.outcome.probability_label,
-            notes=tuple(record.failed_checks),
+            notes=tuple(check["summary"] for check in (events, leakage) if not check["passed"]),
             synthetic=self.version.synthetic,
             holds_patient_rows=holds_rows,
         )
@@ -139,7 +139,7 @@ class Store:
             )
             row["onnx_path"] = self.workspace.relative(path)
         for check in (events, leakage):
-            results.add("checks", **asdict(check))
+            results.add("checks", **check)
         if isinstance(fitted, Logistic | Classifier):
             for name, reason in fitted.design.left_out.items():
                 results.note("left_out", f"{model.name} leaves out {name}: {reason}.")
@@ -153,6 +153,7 @@ class Store:
             {
                 **row,
                 "family": recipe.family,
+                "recalibrates": recipe.of[0] if candidate.kind == "recalibrated" else None,
                 "parameters": parameters,
                 "can_look_up": not record.no_lookup,
                 "can_score": not record.objection,

@@ -43,8 +43,8 @@ def report_design_based(
         return
     patterns, wide = sample.patterns()
     if lacking := int(cohort.count.sum() - patterns["n"].to_numpy().sum()):
-        message = f"{lacking:,} rows have no weight, stratum or cluster"
-        results.note("no_design", f"{message}, and are not in the design-based odds ratios.")
+        summary = "The design-based odds ratios leave out rows with no weight, stratum or cluster."
+        results.note("no_design", summary, "{n:,} rows lack one.", n=lacking)
     columns = {n: cohort.inputs[n].recode(values, wide_inputs[n]) for n, values in wide.items()}
     event = patterns[sample.keys[-1]].to_numpy().astype(float)
     weighted = np.column_stack([1 - event, event]) * patterns["total"].to_numpy()[:, None]

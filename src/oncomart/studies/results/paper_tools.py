@@ -22,7 +22,7 @@ _RISK_TICKS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10)
 
 def report_nomogram(
     results: Results, cohort: Cohort, model: Logistic, odds_factor: float
-) -> dict[str, float]:
+) -> dict[str, float | str]:
     """Axes on which the strongest predictor spans 100 points. Log odds = base + scale × points."""
     coefficients, totals = model.coefficients[:, 0], model.counts.sum(axis=1)
     axes = []
@@ -48,7 +48,7 @@ def report_nomogram(
         if 0 <= (total := (logit(risk) - base) / scale) <= most:
             row = {"level": f"{risk * 100:g}%", "value": risk, "points": total}
             results.add("nomogram", predictor=TOTAL, label="Total points", position=position, **row)
-    return {"nomogram_base": base, "nomogram_scale": scale}
+    return {"nomogram_base": base, "nomogram_scale": scale, "nomogram_link": "logit"}
 
 
 def _ticks(term: Term, cohort: Cohort) -> tuple[list[str], list[float | None], Floats]:

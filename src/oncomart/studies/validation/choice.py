@@ -65,7 +65,8 @@ def challenge(validator: Validator, challenger: Validated, champion: Base) -> di
     row: dict[str, Any] = {**sample.size, "is_better": False}
     if min(sample.events.sum(), sample.nonevents.sum()) < FEWEST_EVENTS_TO_COMPARE:
         needed = f"{FEWEST_EVENTS_TO_COMPARE} with the outcome and as many without"
-        return {**row, "verdict": f"Too few new patients to compare: it takes {needed}."}
+        verdict = f"Too few new patients to compare: it takes {needed}."
+        return {**row, "verdict": verdict, "summary": verdict}
     test = compare(sample, rival)
     rival_as_sampled = times_odds(rival[sample.rows], 1 / sample.sampling.factor)
     row |= {
@@ -81,9 +82,9 @@ def challenge(validator: Validator, challenger: Validated, champion: Base) -> di
         and row["brier"] <= row["champion_brier"]
     )
     finding = "Better" if row["is_better"] else "Not shown to be better"
-    verdict = (
-        f"{finding} on {row['n']:,} new records: "
+    figures = (
         f"AUC {row['auc']:.3f} against {row['champion_auc']:.3f}, "
         f"Brier score {row['brier']:.4f} against {row['champion_brier']:.4f}."
     )
-    return {**row, "verdict": verdict}
+    verdict = f"{finding} on {row['n']:,} new records: {figures}"
+    return {**row, "verdict": verdict, "summary": f"{finding} on new records: {figures}"}

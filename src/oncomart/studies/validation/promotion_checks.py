@@ -1,7 +1,7 @@
 """The two checks that a model must pass before it may flag anyone."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from oncomart.stats.roc import auc
 from oncomart.stats.sample_size import events_needed
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.results.result_tables import sentence
 
 EVENTS, LEAKAGE = "events", "leakage"
 FEWEST_TO_SCORE = 10  # in each class; fewer, and even a provisional risk is noise
@@ -20,11 +21,9 @@ _ALMOST_NONE, _MANY = 0.02, 0.3
 _TOO_GOOD_AUC = 0.99
 
 
-@dataclass(frozen=True)
-class Check:
-    check_name: str
-    passed: bool
-    message: str
+def _check(name: str, passed: bool, summary: str, detail: str = "", **size: int) -> dict[str, Any]:
+    """A row of `results.checks`."""
+    return {"check_name": name, "passed": passed, **sentence(summary, detail, **size)}
 
 
 def count_patients(cohort: Cohort, counts: Floats) -> tuple[Floats, str]:
@@ -34,7 +33,9 @@ def count_patients(cohort: Cohort, counts: Floats) -> tuple[Floats, str]:
     return (add_up(cohort.patient, counts) > 0).sum(axis=0).astype(float), "patients"
 
 
-def check_events(totals: Floats, units: str, classes: Sequence[str], parameters: int) -> Check:
+def check_events(
+    totals: Floats, units: str, classes: Sequence[str], parameters: int
+) -> dict[str, Any]:
     """Riley's criteria, for the class that falls furthest short against the reference."""
     reference, *others = totals
     shortfalls = []
@@ -44,12 +45,14 @@ def check_events(totals: Floats, units: str, classes: Sequence[str], parameters:
         shortfalls.append((needed.rows / rows, name, int(min(total, reference)), rows, needed))
     ratio, name, events, rows, needed = max(shortfalls)
     pair = f" of {name} or {classes[0]}" if len(classes) > 2 else ""
-    return Check(
+    return _check(
         EVENTS,
         bool(ratio <= 1),
         f"Fitting {parameters} coefficient{'s' * (parameters > 1)} takes about {needed.rows:,} "
-        f"{units}{pair}, {needed.events:,} of them in the rarer class. "
-        f"The cohort has {rows:,} and {events:,}.",
+        f"{units}{pair}, {needed.events:,} of them in the rarer class.",
+        "The cohort has {n:,} and {events:,}.",
+        n=rows,
+        events=events,
     )
 
 
@@ -75,10 +78,10 @@ def find_leaks(
     return leaks
 
 
-def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> Check:
+def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> dict[str, Any]:
     if found := [leaks[name] for name in predictors if name in leaks]:
-        return Check(LEAKAGE, False, f"The outcome leaks into the model: {'; '.join(found)}.")
-    return Check(LEAKAGE, True, "No predictor gives the outcome away.")
+        return _check(LEAKAGE, False, f"The outcome leaks into the model: {'; '.join(found)}.")
+    return _check(LEAKAGE, True, "No predictor gives the outcome away.")
 
 
 def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
