@@ -132,6 +132,8 @@ def windows_in_pandas(root: Path, out: Path) -> None:
     t["earlier_log_sum_squares"] = earlier.squares.where(earlier.n > 0)
 
     t["followup_days"] = t.last_followup_day.astype(float) - t.day
+    followed = t.followup_days.where(t.followup_days >= 0)
+    t["followup_years"] = t.days_to_diagnosis.fillna(followed) / YEAR
     case, unknown = t.days_to_diagnosis.notna(), pd.Series(pd.NA, t.index, "boolean")
     mature = subjects.last_followup_day.max() - t.day >= YEAR
     clear = (t.days_to_diagnosis > YEAR) | (~case & (t.followup_days >= YEAR))

@@ -47,3 +47,15 @@ seeds:
             satisfies:
               - coalesce(horizon_months = 'ever' or try_cast(horizon_months as double) > 0, false)
               - coalesce(minimum_interval_days >= 0, false)
+
+  - name: prostate_histologies
+    description: The ranges of ICD-O-3 histologies for which SEER's prostate items hold.
+    config:
+      column_types: {first_code: integer, last_code: integer}
+
+  - name: marker_diagnoses
+    description: >
+      One row for each diagnosis code that says something of a marker's subject: the invasive
+      `cancer` screened for, a `past_cancer`, a `family_history` or an `oophorectomy`.
+    config:
+      column_types: {code: string}

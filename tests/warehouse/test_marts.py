@@ -132,7 +132,8 @@ def test_flags_are_unknown_until_a_file_gives_diagnoses(built):
 def test_nothing_recorded_after_a_test_changes_its_predictors(built):
     hindsight = (
         "test_id, window_id, patient_id, source_batch_id, source_line, is_last, stage, "
-        "diagnosis_day, last_followup_day, days_to_diagnosis, followup_days, cancer, cancer_ever"
+        "diagnosis_day, last_followup_day, days_to_diagnosis, followup_days, followup_years, "
+        "cancer, cancer_ever"
     )
     only, more = (
         built.query(

@@ -17,7 +17,11 @@ outranked as (
     where {{ oncomart.may_repeat('patient_id, marker, whole_day', 'results') }}
     qualify row_number() over (
         partition by patient_id, marker, whole_day
-        order by value desc, coalesce(value_qualifier, '=') desc, day desc, sample_id desc
+        order by
+            value desc,
+            list_position(['<', '<=', null, '>=', '>'], value_qualifier) desc,
+            day desc,
+            sample_id desc
     ) > 1
 )
 

@@ -104,6 +104,9 @@ unit_tests:
           a,ca125,10.5,third,30,
           a,ca125,11,bound,2,<
           a,ca125,11,exact,2,
+          a,ca125,11,at_most,2,<=
+          a,ca125,12,at_least,9,>=
+          a,ca125,12,above,9,>
           a,psa,10,other_marker,1,
     expect:
       format: csv
@@ -111,4 +114,5 @@ unit_tests:
         marker,day,sample_id,value
         ca125,10,first,40
         ca125,11,exact,2
+        ca125,12,above,9
         psa,10,other_marker,1

@@ -107,6 +107,9 @@ unit_tests:
           above_4,5,,,hyperechoic
           bound_above,4,>,,isoechoic
           bound_unclear,10,<,,
+          at_most_4,4,<=,,
+          at_least_4,4,>=,,
+          at_least_5,5,>=,,
       - &no_limits {input: ref('psa_limits'), rows: []}
       - &no_bands {input: ref('bands'), rows: []}
     expect:
@@ -117,6 +120,9 @@ unit_tests:
         above_4,true,,false,true
         bound_above,true,,false,false
         bound_unclear,,,,
+        at_most_4,false,,,
+        at_least_4,,,,
+        at_least_5,true,,,
 
   - name: psa_limit_follows_age_and_race
     model: biopsies

@@ -112,6 +112,38 @@ unit_tests:
         0,false,400,false,true
         400,true,0,true,true
 
+  - name: the_hour_of_a_test_never_puts_it_after_that_days_diagnosis_or_contact
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,day_is_date,value
+          case,psa,16539.75,16539,true,4
+          case,psa,18000.4375,18000,true,9
+          case,psa,18001.1,18001,true,9
+          timed_case,psa,18000.4375,18000,true,9
+          counted_case,psa,100.5,100,false,9
+          control,psa,18000.4375,18000,true,9
+      - input: ref('stg_marker_subjects')
+        format: csv
+        rows: |
+          patient_id,marker,diagnosis_day,diagnosis_day_is_date,last_followup_day,last_followup_day_is_date
+          case,psa,18000,true,,
+          timed_case,psa,18000.25,true,,
+          counted_case,psa,100,false,,
+          control,psa,,,18000,true
+      - *settings
+    expect:
+      format: csv
+      rows: |
+        patient_id,is_last,days_to_diagnosis,followup_years,cancer
+        case,false,1461,4,true
+        case,true,0,0,true
+        timed_case,true,0,0,true
+        counted_case,true,0,0,true
+        control,true,,0,false
+
   - name: a_label_needs_follow_up_to_the_horizon
     description: Nobody is followed past day 1000, so neither recent test has a label.
     model: marker_tests

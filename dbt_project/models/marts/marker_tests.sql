@@ -47,7 +47,7 @@ sequenced as (
         lag(assay) over series as previous_assay,
         lag(day, 2) over series as second_previous_day,
         lag(value, 2) over series as second_previous_value,
-        lead(day) over series as next_day,
+        lead(whole_day) over series as next_day,
         first_value(day) over series as first_day,
         first_value(day_is_date) over series as first_day_is_date,
         lag(day_is_date) over series as previous_day_is_date,
@@ -85,14 +85,8 @@ timed as (
             when sequenced.previous_day_is_date = sequenced.second_previous_day_is_date
                 then sequenced.previous_day - sequenced.second_previous_day
         end as previous_interval_days,
-        case
-            when sequenced.day_is_date = coalesce(subjects.diagnosis_day_is_date, false)
-                then subjects.diagnosis_day - sequenced.day
-        end as days_to_diagnosis,
-        case
-            when sequenced.day_is_date = coalesce(subjects.last_followup_day_is_date, false)
-                then subjects.last_followup_day - sequenced.day
-        end as followup_days
+        {{ oncomart.days_from_test('diagnosis_day') }} as days_to_diagnosis,
+        {{ oncomart.days_from_test('last_followup_day') }} as followup_days
     from sequenced
     left join subjects
         on sequenced.patient_id = subjects.patient_id and sequenced.marker = subjects.marker
@@ -139,8 +133,8 @@ select
     indication,
     assay,
     previous_day is null as is_first,
-    next_day is null or coalesce(days_to_diagnosis >= 0 and next_day > diagnosis_day, false)
-        as is_last,
+    next_day is null
+    or coalesce(days_to_diagnosis >= 0 and next_day > diagnosis_day, false) as is_last,
     family_history,
     oophorectomy,
     baseline_age_years,
@@ -162,10 +156,12 @@ select
     stage,
     days_to_diagnosis,
     followup_days,
+    case when cancer_ever then days_to_diagnosis when not cancer_ever then followup_days end
+    / {{ year }} as followup_years,
     case
         when horizon_is_ever then cancer_ever
         when days_to_diagnosis > horizon_days then false
-        when days_to_diagnosis is not null and followup_end - day >= horizon_days then true
+        when days_to_diagnosis is not null and followup_end - whole_day >= horizon_days then true
         when diagnosis_day is null and followup_days >= horizon_days then false
     end as cancer,
     cancer_ever,

@@ -92,6 +92,9 @@ models:
       - name: followup_days
         data_type: double
         description: From the test to the last follow-up.
+      - name: followup_years
+        data_type: double
+        description: From the test to diagnosis, or else to the last follow-up, if that is later.
       - name: cancer
         data_type: boolean
         description: Diagnosed within the marker's horizon. Null when unknown or too recent.

@@ -75,7 +75,7 @@ sources:
           - name: fit_qualifier
             data_type: varchar
             description: Set when the laboratory reported a bound, as in <0.1, instead of a value.
-            config: {meta: {qualifier_of: fit_ng_ml, values: ['<', '>']}}
+            config: {meta: {qualifier_of: fit_ng_ml, values: ['<', '<=', '>', '>=']}}
           - name: symptomatic
             data_type: boolean
             description: Exclusion flag. Had bowel symptoms.

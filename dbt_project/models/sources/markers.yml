@@ -136,7 +136,7 @@ sources:
           - name: value_qualifier
             data_type: varchar
             description: Set when the laboratory reported a bound, as in <0.1, instead of a value.
-            config: {meta: {qualifier_of: value, values: ['<', '>']}}
+            config: {meta: {qualifier_of: value, values: ['<', '<=', '>', '>=']}}
           - name: sample_id
             data_type: varchar
             description: Tells apart two samples of one day.

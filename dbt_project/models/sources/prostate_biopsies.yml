@@ -49,7 +49,7 @@ sources:
           - name: psa_qualifier
             data_type: varchar
             description: Set when the laboratory reported a bound, as in <0.1, instead of a value.
-            config: {meta: {qualifier_of: psa_ng_ml, values: ['<', '>']}}
+            config: {meta: {qualifier_of: psa_ng_ml, values: ['<', '<=', '>', '>=']}}
           - name: pirads
             data_type: integer
             description: The highest PI-RADS category on MRI.

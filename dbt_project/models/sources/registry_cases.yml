@@ -69,7 +69,7 @@ sources:
           - name: psa_qualifier
             data_type: varchar
             description: Set when the laboratory reported a bound, as in <0.1, instead of a value.
-            config: {meta: {qualifier_of: psa_ng_ml, values: ['<', '>']}}
+            config: {meta: {qualifier_of: psa_ng_ml, values: ['<', '<=', '>', '>=']}}
           - name: psa_interpretation
             data_type: varchar
             description: How the PSA result was read.
@@ -88,3 +88,23 @@ sources:
                 min: 0
                 max: 989
                 aliases: [tumor_size_mm]
+          - name: diagnosis_date
+            data_type: date
+            description: The day of diagnosis.
+            config: {meta: {identifies: true, aliases: [date_of_diagnosis]}}
+          - name: last_contact_date
+            data_type: date
+            description: The day of death, or else the last on which the person was known to live.
+            config: {meta: {identifies: true, known_later: true, aliases: [date_of_last_contact]}}
+          - name: survival_months
+            data_type: double
+            description: From diagnosis to that day, where the dates are not given.
+            config: {meta: {unit: months, min: 0, max: 1200, known_later: true, on_invalid: blank}}
+          - name: vital_status
+            data_type: varchar
+            description: At the last contact.
+            config: {meta: {values: [alive, dead], synonyms: {deceased: dead}, known_later: true}}
+          - name: cause_of_death
+            data_type: varchar
+            description: The underlying cause's ICD-10 or ICD-9 code. Empty if alive or unknown.
+            config: {meta: {known_later: true}}

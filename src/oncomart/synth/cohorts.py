@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from oncomart.errors import InputError
-from oncomart.synth import adults, biopsies, colorectal, discharges, markers, tumours
+from oncomart.synth import adults, biopsies, colorectal, discharges, hospital, markers, tumours
 from oncomart.synth.block import Block, Cohort, Tables
 
 
 @dataclass(frozen=True)
 class Generator:
-    """`sources` starts with the one that has a row for each draw; any other refers to it by its
-    first column."""
+    """`sources` starts with the one that has a row for each draw; any other also has its first
+    column."""
 
     draw: Callable[[Block], Tables]
     sources: tuple[str, ...]
@@ -27,6 +27,7 @@ GENERATORS = (
     Generator(discharges.draw, ("discharges",), 30_000),
     Generator(tumours.draw, ("registry_cases",), 8_000),
     Generator(adults.draw, ("survey_adults",), 6_000),
+    Generator(hospital.draw, hospital.SOURCES, 800),
 )
 
 

@@ -94,10 +94,7 @@ def _discharges(block: Block, year: Array, *, may_have_cancer: bool) -> pl.DataF
     shares, relative_risk = np.array(list(RACES.values())).T
     race = block.position(shares)
     cancer = may_have_cancer & male & block.chance(AGE_BANDS[band, 2] * relative_risk[race])
-    concepts = {OUTCOME: cancer}
-    for concept, (without, with_cancer) in RISK_FACTORS.items():
-        present = block.chance(np.where(cancer, with_cancer, without))
-        concepts[concept] = present & male if concept in MEN_ONLY else present
+    concepts = draw_concepts(block, male, cancer)
     hospital = block.integers(0, STRATA * HOSPITALS_A_STRATUM - 1)
     stratum = hospital // HOSPITALS_A_STRATUM
 
@@ -113,9 +110,22 @@ def _discharges(block: Block, year: Array, *, may_have_cancer: bool) -> pl.DataF
         "stratum": stratum + 1_001,
         "weight": (4.2 + stratum * 0.0312345).round(7),
     }
-    for slot, codes in enumerate(_diagnoses(block, system, concepts), 1):
-        discharges[f"dx{slot}"] = _codes().text.gather(codes)
-    return pl.DataFrame(discharges)
+    return pl.DataFrame(discharges | diagnosis_columns(block, system, concepts))
+
+
+def draw_concepts(block: Block, male: Array, cancer: Array) -> dict[str, Array]:
+    concepts = {OUTCOME: cancer}
+    for concept, (without, with_cancer) in RISK_FACTORS.items():
+        present = block.chance(np.where(cancer, with_cancer, without))
+        concepts[concept] = present & male if concept in MEN_ONLY else present
+    return concepts
+
+
+def diagnosis_columns(
+    block: Block, system: Array, concepts: dict[str, Array]
+) -> dict[str, pl.Series]:
+    slots = enumerate(_diagnoses(block, system, concepts), 1)
+    return {f"dx{slot}": _codes().text.gather(codes) for slot, codes in slots}
 
 
 def _diagnoses(block: Block, system: Array, concepts: dict[str, Array]) -> Array:
@@ -140,9 +150,9 @@ def _diagnoses(block: Block, system: Array, concepts: dict[str, Array]) -> Array
 
 @cache
 def _codes() -> _Codes:
-    with (assets.DBT_PROJECT / "seeds" / "code_sets.csv").open(encoding="utf-8") as seed:
-        rows = list(csv.DictReader(seed))
-    text: list[str | None] = [*_fillers({row["code"][:3] for row in rows}), None]
+    rows = _seed("code_sets")
+    taken = {row["code"][:3] for row in (*rows, *_seed("marker_diagnoses"))}
+    text: list[str | None] = [*_fillers(taken), None]
     first, count = {}, {}
     for concept in (OUTCOME, *RISK_FACTORS):
         sets = [
@@ -153,6 +163,11 @@ def _codes() -> _Codes:
         first[concept] = len(text) + np.cumsum(count[concept]) - count[concept]
         text += [code for codes in sets for code in codes]
     return _Codes(pl.Series(text), first, count)
+
+
+def _seed(name: str) -> list[dict[str, str]]:
+    with (assets.DBT_PROJECT / "seeds" / f"{name}.csv").open(encoding="utf-8") as seed:
+        return list(csv.DictReader(seed))
 
 
 def _fillers(taken_categories: set[str]) -> list[str]:

@@ -4,12 +4,14 @@ which is the leak that the `registry_prostate` study must catch."""
 import numpy as np
 import polars as pl
 
-from oncomart.synth.block import Block, Tables, reported, unless
+from oncomart.synth.block import LAST_DAY, YEAR, Array, Block, Tables, dates, reported, unless
 
 # Share, site, histology and mean age.
 TUMOURS = ((0.96, "C619", 8140, 67), (0.028, "C629", 9061, 42), (0.012, "C609", 8070, 66))
 RACES = {"white": 70, "black": 14, "hispanic": 8, "asian_pacific": 5, "native_american": 1, None: 2}
 INTERPRETATIONS = pl.Series(["normal", "borderline", "elevated"])
+OTHER_CAUSES = {"I219": 5, "I64": 2, "C349": 2, "J449": 1}
+FOLLOWED_YEARS = 15
 
 
 def draw(block: Block) -> Tables:
@@ -48,4 +50,26 @@ def draw(block: Block) -> Tables:
         "gleason_score": unless(other | block.chance(0.04), gleason),
         "tumour_size_mm": unless(block.chance(np.where(other, 0.15, 0.8)), size),
     }
+    hazard = 0.004 * np.exp(0.65 * (gleason - 7) + 0.4 * np.log(psa.clip(0.1, 98) / 7)) * ~other
+    cases |= _follow_up(block, year, age, hazard)
     return {"registry_cases": pl.DataFrame(cases)}
+
+
+def _follow_up(block: Block, year: pl.Series, age: Array, hazard: Array) -> dict[str, pl.Series]:
+    """Death from prostate cancer has the yearly `hazard`, and other deaths rise with age."""
+    new_year = pl.select(pl.date(year, 1, 1)).to_series().to_physical().to_numpy()
+    diagnosed = new_year + block.integers(0, 364)
+    of_cancer = block.random.exponential(size=block.size) / hazard.clip(min=1e-9)
+    of_other = block.random.exponential(size=block.size) / (0.02 * np.exp(0.085 * (age - 67)))
+    watched = np.minimum(
+        block.random.uniform(1, FOLLOWED_YEARS, block.size), (LAST_DAY - diagnosed) / YEAR
+    )
+    years = np.min([of_cancer, of_other, watched], axis=0)
+    cause = block.label(OTHER_CAUSES).scatter(np.flatnonzero(years == of_cancer), "C61")
+    alive = years == watched
+    return {
+        "diagnosis_date": dates(diagnosed),
+        "last_contact_date": dates(diagnosed + years.clip(min=0) * YEAR),
+        "vital_status": pl.Series(["dead", "alive"]).gather(alive * 1),
+        "cause_of_death": unless(alive | block.chance(0.01), cause),
+    }

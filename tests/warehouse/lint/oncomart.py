@@ -38,4 +38,4 @@ def raw(name):
 
 
 loaded_diagnosis_columns = diagnosis_columns
-exceeds = plain_code = well_formed = may_repeat = _call
+days_from_test = exceeds = plain_code = well_formed = may_repeat = _call
