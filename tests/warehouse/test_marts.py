@@ -74,6 +74,10 @@ def built(warehouse_at, tmp_path_factory, visits):
     series = [(0, 10), (365, 12), (700, 30)]
     warehouse.load("marker_results", draws("only", *series) + draws("zero", (0, 0), (99, 0)))
     warehouse.load("marker_results", draws("more", *series, (701, 900), (1100, 5)))
+    twice = draws("twice", (1, 40), (1, 9), (2, 9), (2, 40), (3, 40))
+    amended = [row | {"sample_id": "s"} for row in draws("twice", (4, 40), (4, 9))]
+    warehouse.load("marker_results", twice + amended)
+    warehouse.load("marker_results", draws("twice", (3, 4)))
     subject = {"marker": "ca125", "baseline_age_years": 60, "family_history": True}
     warehouse.load(
         "marker_subjects",
@@ -146,6 +150,13 @@ def test_nothing_recorded_after_a_test_changes_its_predictors(built):
     assert only == more
 
 
+def test_a_files_highest_result_of_a_day_stands_until_it_is_corrected(built):
+    found = built.query(
+        "select value from marts.marker_tests where patient_id = 'twice' order by day"
+    )
+    assert found == [(40,), (40,), (4,), (9,)]
+
+
 def test_the_personal_baseline_sums_earlier_logarithms(built):
     [found] = built.query(
         "select earlier_count, earlier_log_mean, earlier_log_sum_squares "
@@ -157,7 +168,7 @@ def test_the_personal_baseline_sums_earlier_logarithms(built):
 
 def test_windows_are_the_pairs_and_are_stored_once(built):
     assert built.tables["marts.marker_windows"].parts == built.tables["marts.marker_tests"].parts
-    assert built.query("select count(*), count(window_id) from marts.marker_windows") == [(6, 6)]
+    assert built.query("select count(*), count(window_id) from marts.marker_windows") == [(9, 9)]
 
 
 def test_codes_in_an_analysts_seed_stay_text(built):

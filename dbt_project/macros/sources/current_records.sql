@@ -91,12 +91,12 @@
         select
             _row,
             first_value(_row) over (
-                partition by {{ key }} order by _sequence desc, _line desc, _row desc
+                partition by {{ key }} order by {{ oncomart.latest_first(contract) }}
             ) as latest_row
             {%- for numbers, group in groups.items() %},
             first_value(case when _layout in ({{ numbers }}) then _row end) over (
                 partition by {{ key }}
-                order by _layout in ({{ numbers }}) desc, _sequence desc, _line desc, _row desc
+                order by _layout in ({{ numbers }}) desc, {{ oncomart.latest_first(contract) }}
             ) as {{ group.alias }}_row
             {%- endfor %}
         from raw_rows
@@ -143,6 +143,22 @@
     left join {{ group.alias }} on latest._row = {{ group.alias }}.latest_row
     {%- endfor %}
 {% endmacro %}
+
+
+{# Of two results of one day in one file, with no id to make one a correction, neither is later. #}
+{% macro latest_first(contract) -%}
+    {%- set meta = oncomart.meta_of(contract) -%}
+    _sequence desc,
+    {%- if meta.get('keep_highest') %}
+    case when true
+        {%- for name in meta.get('key', []) if not oncomart.meta_of(contract.columns[name]).get('required') %}
+        and {{ adapter.quote(name) }} is null
+        {%- endfor %}
+        then {{ adapter.quote(meta.keep_highest) }}
+    end desc nulls last,
+    {%- endif %}
+    _line desc, _row desc
+{%- endmacro %}
 
 
 {# For each column, the numbers of the layouts that have it. A qualifier goes with its value. #}

@@ -141,7 +141,8 @@ sources:
 
       - name: lab_results
         description: One row for each result of any laboratory test or measurement.
-        config: {meta: {key: [patient_id, date, code, result_id], compare_by: code}}
+        config:
+          meta: {key: [patient_id, date, code, result_id], compare_by: code, keep_highest: value}
         columns:
           - *patient
           - name: date

@@ -88,7 +88,8 @@ sources:
       - name: marker_results
         description: >
           One row for each laboratory result.
-        config: {meta: {key: [patient_id, marker, day, sample_id], compare_by: marker}}
+        config:
+          meta: {key: [patient_id, marker, day, sample_id], compare_by: marker, keep_highest: value}
         columns:
           - name: patient_id
             data_type: varchar

@@ -91,12 +91,14 @@ class Contract(Document):
     belongs_to: str | None = None
     # A column whose values have different scales, so that batch checks compare like with like.
     compare_by: str | None = None
+    # Of a file's rows with one key whose optional columns are empty, the highest in this stands.
+    keep_highest: str | None = None
 
     @model_validator(mode="after")
     def _names_exist(self) -> "Contract":
         if not re.fullmatch("[a-z][a-z0-9_]*", self.name):
             raise ValueError("a source's name is in lower case, with letters, digits and _")
-        named = [*self.key, self.compare_by]
+        named = [*self.key, self.compare_by, self.keep_highest]
         for column in self.columns.values():
             named += [column.derived_from, *column.rises_with]
             day = self.columns.get(column.date_flag_of or "")

@@ -55,7 +55,7 @@ def findings(batch: Batch) -> Iterator[str]:
     if len(batch.reasons) > _MOST_REASONS:
         yield f"There are {len(batch.reasons) - _MOST_REASONS} more kinds of fault."
     if batch.repeated_keys:
-        yield f"At least {batch.repeated_keys:,} rows repeat a key, and replace the earlier row."
+        yield f"At least {batch.repeated_keys:,} rows repeat a key, for which one row stands."
     if batch.ignored:
         yield f"Columns not read: {some(batch.ignored)}."
 

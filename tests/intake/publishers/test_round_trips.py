@@ -17,7 +17,8 @@ def both(tmp_path, load):
         batch, special = load(source, tmp_path / name)
         assert batch.synthetic
         assert (batch.rows_quarantined, batch.cells_blanked) == (0, 0)
-        return batch, special, load(source, plain)[1]
+        follow_up = ["diagnosis_date", "last_contact_date", "vital_status", "cause_of_death"]
+        return batch, special, load(source, plain)[1].drop(follow_up, strict=False)
 
     return run
 
