@@ -1,6 +1,7 @@
 """A hospital's linked tables: women with CA-125 results and men with PSA results, their visits
 and their stays. They are drawn as flat files first, so the two forms hold the same facts."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -70,7 +71,7 @@ def draw(block: Block) -> Tables:
     }
 
 
-def _of_marker(choices: dict[str, tuple[str, ...]], position: int) -> pl.Expr:
+def _of_marker(choices: Mapping[str, tuple[str, ...]], position: int) -> pl.Expr:
     chosen = {marker: each[position] for marker, each in choices.items()}
     return pl.col("marker").replace_strict(chosen, default=None)
 
