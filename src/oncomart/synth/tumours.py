@@ -57,7 +57,7 @@ def draw(block: Block) -> Tables:
 
 def _follow_up(block: Block, year: pl.Series, age: Array, hazard: Array) -> dict[str, pl.Series]:
     """Death from prostate cancer has the yearly `hazard`, and other deaths rise with age."""
-    new_year = pl.select(pl.date(year, 1, 1)).to_series().to_physical().to_numpy()
+    new_year = pl.select(pl.date(pl.lit(year), 1, 1)).to_series().to_physical().to_numpy()
     diagnosed = new_year + block.integers(0, 364)
     of_cancer = block.random.exponential(size=block.size) / hazard.clip(min=1e-9)
     of_other = block.random.exponential(size=block.size) / (0.02 * np.exp(0.085 * (age - 67)))
