@@ -111,8 +111,8 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
 @pytest.mark.parametrize(
     "step",
     [
-        "intake.erasure.write_log",
-        "intake.erasure._delete_unlisted",
+        "intake.raw_erasure.write_log",
+        "intake.raw_erasure._delete_unlisted",
         "release.catalogue.write_bytes",
         "operations.erasure.drop_models_holding",
         "operations.erasure.remove_unlisted_parts",

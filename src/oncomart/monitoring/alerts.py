@@ -1,19 +1,14 @@
 """What monitoring found, in plain words. A message holds no count and no patient's value."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
+from oncomart.monitoring.deliveries import Deliveries
 from oncomart.scoring.draft import Draft
 from oncomart.studies.registry.model_versions import Live
 from oncomart.tables import Table, literal
 
-COLUMNS = (
-    ("study", "VARCHAR"),
-    # input_drift, score_drift, calibration, discrimination, training_data or failure
-    ("kind", "VARCHAR"),
-    ("name", "VARCHAR"),
-    ("message", "VARCHAR"),
-)
 # No model is exactly right, so an alert needs a whole 95% interval beyond a tolerance.
 RATIO_TOLERANCE = 0.9  # observed over expected, between this and its inverse
 SLOPE_TOLERANCE = 0.8
@@ -29,24 +24,38 @@ OUTGROWN = (
     "The live model failed a check, and twice as many outcomes are known now. "
     "Run `oncomart refresh --retrain`, and promote the new version."
 )
-_SPANS = {"recent": "in the latest quarters", "all": "since it went live"}
+_SPANS = {"recent": "in the latest records", "all": "since it went live"}
 
 
-def drift_alerts(draft: Draft, drift: Table) -> Iterator[dict[str, Any]]:
+def drift_alerts(draft: Draft, drift: Table, deliveries: Deliveries) -> Iterator[dict[str, Any]]:
+    """Each input once, with the recent delivery in which it is furthest from training."""
     for row in draft.records(f"""
             select * from (
                 from {draft.rows(drift)}
-                qualify dense_rank() over (order by sequence desc) <= {RECENT_BATCHES})
+                qualify dense_rank() over (order by arrival desc) <= {RECENT_BATCHES})
             where shifted
-            qualify sequence = max(sequence) over (partition by kind, name)
+            qualify row_number() over (
+                partition by kind, name order by stability_index desc, arrival) = 1
             order by kind, name"""):
         subject = "The predicted risk" if row["kind"] == "score" else row["name"]
-        place = f"batch {row['batch_id']}" + (" and those just before it" * (row["batches"] > 1))
-        message = (
-            f"{subject} {_direction(row)} in {place} than in the data that the model was trained "
-            "on. Check for a change of unit, laboratory or referral pattern."
+        batch = deliveries.accepted[row["sequence"]]
+        file = PurePath(batch.file).name
+        pooled = " and the small files before it, taken together," * (row["batches"] > 1)
+        summary, message = (
+            f"{subject} {_direction(row)} among the new and changed records of {place}{pooled} "
+            "than in the data that the model was trained on. Check for a change of unit, "
+            "laboratory or referral pattern."
+            for place in ("a recent file", f"{file} (batch {batch.batch_id})")
         )
-        yield {"kind": f"{row['kind']}_drift", "name": row["name"], "message": message}
+        yield {
+            "kind": f"{row['kind']}_drift",
+            "name": row["name"],
+            "summary": summary,
+            "message": message,
+            "source": batch.source,
+            "batch_id": batch.batch_id,
+            "file": file,
+        }
 
 
 def _direction(row: dict[str, Any]) -> str:

@@ -1,158 +1,148 @@
-"""Whether new batches look like those that a study's live model was trained on."""
+"""Whether the records seen since a study's live model was trained look like those seen before."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
 
-from oncomart import database
-from oncomart.files import fingerprint
-from oncomart.scoring.draft import Derived, Draft, unseen_rows
-from oncomart.studies.study_file import Study
+from oncomart.monitoring.deliveries import Deliveries, is_among
+from oncomart.monitoring.monitoring_tables import DRIFT
+from oncomart.monitoring.sightings import INPUT, input_columns, latest
+from oncomart.scoring.draft import Draft
+from oncomart.scoring.first_scores import same_record
+from oncomart.studies.registry.model_versions import Live
 from oncomart.tables import Table, identifier, literal
 
-COLUMNS = (
-    ("study", "VARCHAR"),
-    ("kind", "VARCHAR"),  # input or score
-    ("name", "VARCHAR"),
-    ("batch_id", "VARCHAR"),
-    ("sequence", "BIGINT"),
-    ("batches", "BIGINT"),  # how many were pooled, up to and including this one
-    ("n", "BIGINT"),
-    ("reference_n", "BIGINT"),
-    ("median", "DOUBLE"),
-    ("reference_median", "DOUBLE"),
-    ("missing_share", "DOUBLE"),
-    ("reference_missing_share", "DOUBLE"),
-    ("stability_index", "DOUBLE"),
-    ("p_value", "DOUBLE"),
-    ("shifted", "BOOLEAN"),
-    ("reason", "VARCHAR"),
-)
-_COUNT_COLUMNS = (
-    ("batch_id", "VARCHAR"),
-    ("name", "VARCHAR"),
-    ("number", "DOUBLE"),
-    ("level", "VARCHAR"),
-    ("n", "BIGINT"),
-)
-MIN_ROWS = 200  # a smaller batch is pooled with those before it
+if TYPE_CHECKING:
+    from oncomart.stats.types import Floats
+
+SCORE = "probability"
+MIN_ROWS = 200  # a smaller delivery is pooled with the small ones before it
 # A shift must be both large and beyond chance. Every input is tested every night, so the
 # p-value is strict.
 LARGE_INDEX = 0.1
 BEYOND_CHANCE = 1e-4
-
-
-@dataclass(frozen=True)
-class Watched:
-    """Columns of a study's scores, or of its table where the `cohort` is given."""
-
-    kind: str
-    model: str
-    table: Table
-    names: Sequence[str]
-    cohort: Study | None = None
+_TRAINING = -1  # stands for the sequence of all that was seen before training
 
 
 def drift(
-    draft: Draft, study: str, watched: Watched, trained_on: Sequence[str], later: dict[str, int]
+    draft: Draft,
+    study: str,
+    live: Live,
+    seen: Table,
+    scores: Table,
+    deliveries: Deliveries,
+    before_training: Collection[int],
 ) -> Table:
-    """`later` gives the load order of the batches to compare with those `trained_on`."""
-    counts = _counts(draft, f"counts/{study}/{watched.kind}", watched)
-    return draft.derive(
-        f"drift/{study}/{watched.kind}",
-        [counts, sorted(trained_on), later],
-        lambda: draft.write_records(
-            COLUMNS,
-            [
-                {"study": study, "kind": watched.kind, **record}
-                for record in _compare(draft, counts, trained_on, later)
-            ],
-        ),
+    earlier = deliveries.accepted.keys() & before_training
+    later = {place: b for place, b in deliveries.accepted.items() if place not in before_training}
+    if not (later and seen.parts):
+        return Table(columns=DRIFT.columns)
+    name = f"drift/{study}"
+
+    def counts(sequences: Collection[int], label: str) -> str:
+        rows = latest(draft, seen, is_among("sequence", sequences))
+        return _counts(draft, rows, label, input_columns(seen), scores)
+
+    reference = draft.derive(
+        f"{name}/reference",
+        [live.version, live.model, sorted(earlier), seen.columns],
+        lambda: draft.write(counts(earlier, str(_TRAINING))),
     )
 
+    def compare() -> Table:
+        order = draft.fetch(f"""
+            select sequence from {draft.rows(seen)} where {is_among("sequence", later)}
+            group by sequence order by min(night), sequence""")
+        found = []
+        if draft.before.get(f"{name}/reference") == draft.after[f"{name}/reference"]:
+            found = draft.records(f"from {draft.rows(draft.before[name].table)}")
+        if not {each["batch_id"] for each in found} <= {*batch_ids}:
+            found = []  # a delivery that has gone was in other deliveries' pools
+        every = f"from {draft.rows(reference)} union all {counts(later, 'sequence')}"
+        label = {"study": study, "model": live.model, "model_version": live.version}
+        records = [
+            record | label | {"batch_id": later[record["sequence"]].batch_id}
+            for record in _compare(draft, every, [place for (place,) in order], found)
+        ]
+        return draft.write_records(DRIFT.columns, records)
 
-def _counts(draft: Draft, name: str, watched: Watched) -> Table:
-    """Rows by batch, column and value. A batch is counted once, as it arrives: later, a file of
-    outcomes takes its examined patients away, and those that remain are no fair sample."""
-    conditions = [step.where for step in watched.cohort.include] if watched.cohort else []
-    stamp = fingerprint(watched.model, watched.names, conditions)
-    known = draft.before.get(name)
-    if known is None or known.stamp != stamp:
-        known = Derived(table=Table(columns=_COUNT_COLUMNS))
-    unseen = unseen_rows(known.source, watched.table)
-    counts = known.table
-    if unseen.parts and watched.cohort:
-        from oncomart.studies.cohort.records import holds, open_records
-
-        own = next(iter(watched.cohort.tables_read(draft.tables)))
-        with open_records(
-            draft.workspace, watched.cohort, {**draft.tables, own: unseen}
-        ) as records:
-            rows = f"{records.source} where {' and '.join(['true', *map(holds, conditions)])}"
-            in_study = replace(draft, connection=records.connection)
-            counts = _add_counts(in_study, counts, rows, watched.names)
-    elif unseen.parts:
-        rows = f"{draft.rows(unseen)} where probability is not null"
-        counts = _add_counts(draft, counts, rows, watched.names)
-    draft.after[name] = Derived(table=counts, source=watched.table, stamp=stamp)
-    return counts
+    batch_ids = [batch.batch_id for batch in later.values()]
+    return draft.derive(name, [reference, seen, batch_ids], compare)
 
 
-def _add_counts(draft: Draft, counts: Table, rows: str, names: Sequence[str]) -> Table:
-    columns = ", ".join(map(identifier, names))
-    types = database.columns_of(draft.connection, f"select {columns} from {rows}")
-    return draft.write(f"""
-        with counted as (from {draft.rows(counts)}),
-        patterns as (select source_batch_id, {columns}, count(*) as _rows from {rows} group by all),
-        cells as (
-            select source_batch_id as batch_id, _rows,
-                unnest([{", ".join(map(_cell, names, types.values()))}]) as cell
-            from patterns where source_batch_id not in (select batch_id from counted)
-        )
-        from counted union all
-        select batch_id, cell.name, cell.number, cell.level, sum(_rows)::bigint
-        from cells where batch_id is not null group by all""")
+def _counts(draft: Draft, seen: str, label: str, inputs: dict[str, str], scores: Table) -> str:
+    """Records by delivery, name and value. A record that has no score is left out of that count."""
+    kinds = inputs | {SCORE: "DOUBLE"}
+    cells = ", ".join(_cell(name, kind) for name, kind in kinds.items())
+    return f"""
+        select sequence, cell.name, cell.number, cell.level, sum(n)::double as n
+        from (
+            select sequence, n, unnest([{cells}]) as cell
+            from (
+                select {label}::bigint as sequence, {", ".join(map(identifier, kinds))},
+                    count(*) as n
+                from {seen} as seen
+                left join {draft.rows(scores)} as scored on {same_record("seen", "scored")}
+                group by all))
+        where cell.name <> '{SCORE}' or cell.number is not null
+        group by all"""
 
 
 def _cell(name: str, kind: str) -> str:
     """Numbers keep three significant digits, which bounds the size of the counts."""
-    number, level = "null::double", f"{identifier(name)}::varchar"
+    column = identifier(name)
+    number, level = "null::double", f"{column}::varchar"
     if any(word in kind for word in ("INT", "DOUBLE", "FLOAT", "DECIMAL")):
-        number, level = f"printf('%.2e', {identifier(name)}::double)::double", "null::varchar"
-    return f"{{name: {literal(name)}, number: {number}, level: {level}}}"
+        number, level = f"printf('%.2e', {column}::double)::double", "null::varchar"
+    return f"{{name: {literal(name.removeprefix(INPUT))}, number: {number}, level: {level}}}"
 
 
 def _compare(
-    draft: Draft, counts: Table, trained_on: Sequence[str], later: dict[str, int]
-) -> list[dict[str, Any]]:
-    present = {
-        batch for (batch,) in draft.fetch(f"select distinct batch_id from {draft.rows(counts)}")
-    }
-    batches = sorted(present & later.keys(), key=later.__getitem__)
-    if not batches:
-        return []
+    draft: Draft, counts: str, order: list[int], found: list[dict[str, Any]]
+) -> Iterator[dict[str, Any]]:
+    """A record for each name and delivery. Those `found` before are reused, unless their
+    counts have changed."""
     import numpy as np
 
-    position = dict.fromkeys(trained_on, 0) | {b: i + 1 for i, b in enumerate(batches)}
-    records = []
-    for name, cells in draft.fetch(f"""
-            select name, list((batch_id, number, level, n)) from {draft.rows(counts)}
-            group by name order by name"""):
-        values = sorted({cell[1:3] for cell in cells}, key=str)
-        column = {value: index for index, value in enumerate(values)}
-        table = np.zeros((len(batches) + 1, len(values)))
-        for batch, number, level, n in cells:
-            if batch in position:
-                table[position[batch], column[number, level]] += n
-        numbers = np.array([number for number, _ in values], dtype=float)
-        missing = np.array([value == (None, None) for value in values])
-        for last, batch in enumerate(batches, start=1):
-            sizes = np.cumsum(table[last:0:-1].sum(axis=1))
-            pooled = min(int(np.count_nonzero(sizes < MIN_ROWS)) + 1, last)
-            recent = table[last - pooled + 1 : last + 1].sum(axis=0)
-            label = {"name": name, "batch_id": batch, "sequence": later[batch], "batches": pooled}
-            records.append(label | _figures(numbers, missing, table[0], recent))
-    return records
+    cells = draft.connection.execute(f"""
+        select name, sequence, n, coalesce(number, 'nan') as number,
+            number is null and level is null as missing,
+            dense_rank() over (partition by name order by number, level) - 1 as value
+        from ({counts})""").fetchnumpy()
+    places = np.array([_TRAINING, *order])
+    by_place = np.argsort(places)
+    row = by_place[np.searchsorted(places, cells["sequence"], sorter=by_place)]
+    known = {(each["name"], each["sequence"], each["batches"], each["n"]): each for each in found}
+    for name in sorted(set(cells["name"])):
+        own = cells["name"] == name
+        value = cells["value"][own]
+        table = np.zeros((len(places), value.max() + 1))
+        numbers, missing = np.zeros(table.shape[1]), np.zeros(table.shape[1], bool)
+        table[row[own], value] = cells["n"][own]
+        numbers[value], missing[value] = cells["number"][own], cells["missing"][own]
+        for pool in _pools(table.sum(axis=1)):
+            recent, sequence = table[pool].sum(axis=0), int(places[pool[0]])
+            same = known.get((name, sequence, len(pool), recent.sum()))
+            yield (same or _figures(numbers, missing, table[0], recent)) | {
+                "kind": "score" if name == SCORE else "input",
+                "name": name,
+                "sequence": sequence,
+                "arrival": pool[0],
+                "batches": len(pool),
+            }
+
+
+def _pools(sizes: "Floats") -> Iterator[list[int]]:
+    """For each delivery, itself and those that it is judged with. A large one joins no pool, so
+    that its shift is never laid at the door of the small one after it."""
+    small: list[int] = []
+    for position, size in enumerate(sizes.tolist()):
+        if position and size >= MIN_ROWS:
+            yield [position]
+        elif position and size:
+            small.insert(0, position)
+            while sizes[small[:-1]].sum() >= MIN_ROWS:
+                small.pop()
+            yield list(small)
 
 
 def _figures(numbers: Any, missing: Any, reference: Any, recent: Any) -> dict[str, Any]:

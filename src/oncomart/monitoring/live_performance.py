@@ -7,47 +7,34 @@ than its study's `maturity_days`, whether or not its outcome is known by then.
 from datetime import date
 from typing import Any
 
+from oncomart.monitoring.monitoring_tables import METRICS, PERFORMANCE
 from oncomart.scoring.draft import Derived, Draft, appended_parts
 from oncomart.scoring.first_scores import same_record
 from oncomart.tables import Table, literal
 
-METRICS = ("auc", "observed_over_expected", "calibration_slope")
-COLUMNS = (
-    ("study", "VARCHAR"),
-    ("model", "VARCHAR"),
-    ("model_version", "VARCHAR"),
-    ("period", "VARCHAR"),  # a quarter such as 2026-Q1, `recent` or `all`
-    ("period_start", "DATE"),  # of a quarter only
-    ("matured", "BIGINT"),
-    ("verified", "BIGINT"),
-    ("verified_share", "DOUBLE"),
-    ("events", "BIGINT"),
-    ("expected_events", "DOUBLE"),
-    *((metric + end, "DOUBLE") for metric in METRICS for end in ("", "_low", "_high")),
-    ("reason", "VARCHAR"),
-)
-RECENT_EVENTS = 100  # `recent` is the fewest latest quarters that expect this many
+RECENT_EVENTS = 100  # `recent` is the fewest latest days that expect this many
 
 
 def performance(
-    draft: Draft, study: str, scores: Table, first: Table, *, maturity_days: int
+    draft: Draft, study: str, scores: Table, first: Table, judged: str, *, maturity_days: int
 ) -> Table:
+    """`judged` is a `from` item of the scores that count, for records that are in `first`."""
     if not (first.parts and scores.parts):
-        return Table(columns=COLUMNS)
+        return Table(columns=PERFORMANCE.columns)
     latest = _latest_scores(draft, study, scores, first)
     matured = f"""(
         select given.model, given.model_version, given.probability, latest.outcome,
             coalesce(latest.record_date, given.scored_on) as day,
             coalesce(latest.patient_id, given.record_id) as person
-        from {draft.rows(first)} as given
+        from {judged} as given
         join {draft.rows(latest)} as latest on {same_record("given", "latest")}
         where date '{draft.as_of}' - day >= {maturity_days}
     )"""
-    [(count,)] = draft.fetch(f"select count(*) from {matured}")
+    [content] = draft.fetch(f"select count(*), sum(hash(each)) from {matured} as each")
     return draft.derive(
         f"performance/{study}",
-        [first, latest, count],
-        lambda: draft.write_records(COLUMNS, _periods(draft, study, matured) if count else []),
+        content,
+        lambda: draft.write_records(PERFORMANCE.columns, _periods(draft, study, matured)),
     )
 
 
@@ -78,18 +65,18 @@ def _periods(draft: Draft, study: str, matured: str) -> list[dict[str, Any]]:
     for model, version in models:
         rows = draft.connection.execute(f"""
             select date_trunc('quarter', day)::date - date '0001-01-01' + 1 as quarter,
-                probability, outcome is not null as verified,
+                day - date '0001-01-01' as day, probability, outcome is not null as verified,
                 coalesce(outcome, false)::bigint as event,
                 dense_rank() over (order by person) - 1 as cluster
             from {matured} where model = {literal(model)} and model_version = {literal(version)}
             order by all""").fetchnumpy()
         quarters, quarter = np.unique(rows["quarter"], return_inverse=True)
-        expected = np.bincount(quarter, rows["probability"] * rows["verified"])
-        too_few = np.count_nonzero(np.cumsum(expected[::-1]) < RECENT_EVENTS)
+        expected = np.cumsum((rows["probability"] * rows["verified"])[::-1])
+        since = rows["day"][::-1][np.count_nonzero(expected[:-1] < RECENT_EVENTS)]
         starts = [date.fromordinal(day) for day in quarters.tolist()]
         periods = [
             *((f"{s.year}-Q{s.month // 3 + 1}", s, quarter == q) for q, s in enumerate(starts)),
-            ("recent", None, quarter >= len(quarters) - 1 - too_few),
+            ("recent", None, rows["day"] >= since),
             ("all", None, quarter >= 0),
         ]
         label = {"study": study, "model": model, "model_version": version}

@@ -5,17 +5,20 @@ from typing import Any
 
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import Batch
-from oncomart.monitoring import alerts, drift, live_performance
-from oncomart.scoring.draft import Draft, stacked
+from oncomart.monitoring import alerts, judged_scores, sightings
+from oncomart.monitoring.deliveries import Deliveries
+from oncomart.monitoring.drift import drift
+from oncomart.monitoring.live_performance import performance
+from oncomart.monitoring.monitoring_tables import ALERTS, DRIFT, MONITORING_TABLES
+from oncomart.scoring.draft import Draft
+from oncomart.scoring.scoring_stage import OUTSIDE_COHORT
 from oncomart.studies.registry import model_versions
+from oncomart.studies.registry.model_versions import Live, Version
 from oncomart.studies.study_file import Study
 from oncomart.tables import Table, literal
 
-MONITORING_COLUMNS = {
-    "monitoring.performance": live_performance.COLUMNS,
-    "monitoring.drift": drift.COLUMNS,
-    "monitoring.alerts": alerts.COLUMNS,
-}
+# Tables of a release's progress that hold patients, and that no rebuild could restore.
+HISTORY = (sightings.PREFIX, judged_scores.PREFIX)
 
 
 def watch(
@@ -26,46 +29,65 @@ def watch(
     batches: Sequence[Batch],
     failure: str | None,
 ) -> dict[str, Table]:
-    """`failure` is why the study could not be scored, if it could not."""
-    live = model_versions.live(draft.workspace, study.name)
-    fared = live_performance.performance(
-        draft, study.name, scores, first, maturity_days=study.maturity_days
-    )
-    drifted = Table(columns=drift.COLUMNS)
-    trained_on = _recorded(draft, study, "source_batch_id", "batches") if live else []
-    withdrawn = any(b.status == "withdrawn" and b.batch_id in trained_on for b in batches)
-    version = live and model_versions.read_version(draft.workspace, study.name, live.version)
-    outgrown = False
-    if live and version and version.models[live.model].failed_checks:
-        [(known,)] = draft.fetch(f"select count(outcome) from {draft.rows(scores)}")
-        outgrown = known >= 2 * version.n
-    if live and scores.parts:
+    """`study` is the definition that gave `scores`, and `failure` why it gave none, if so."""
+    workspace, deliveries = draft.workspace, Deliveries(batches)
+    live = model_versions.live(workspace, study.name)
+    version = live and model_versions.read_version(workspace, study.name, live.version)
+    seen, drifted = Table(), Table(columns=DRIFT.columns)
+    sightings.carry(draft, study)
+    if live and version and scores.parts and (inputs := _inputs(draft, study, live)):
         try:
-            drifted = _drift(draft, study, live, scores, batches, trained_on)
+            earlier = set(version.deliveries)
+            seen = sightings.extend_sightings(draft, study, inputs, deliveries, earlier)
+            drifted = drift(draft, study.name, live, seen, scores, deliveries, earlier)
         except InputError as error:
             failure = str(error)
+    judged = judged_scores.judged_scores(draft, study.name, scores, first, seen, deliveries)
+    fared = performance(draft, study.name, scores, first, judged, maturity_days=study.maturity_days)
 
-    def findings() -> Iterator[dict[str, Any]]:
-        if failure:
-            message = f"Its scores or their monitoring are missing from this release. {failure}"
-            yield {"kind": "failure", "message": message}
-        if withdrawn:
-            yield {"kind": "training_data", "message": alerts.TRAINED_ON_WITHDRAWN}
-        if outgrown:
-            yield {"kind": "training_data", "message": alerts.OUTGROWN}
-        if live and version and fared.parts:
-            yield from alerts.performance_alerts(draft, fared, live, version.models[live.model].auc)
-        if drifted.parts:
-            yield from alerts.drift_alerts(draft, drifted)
-
-    found = draft.derive(
+    found: list[dict[str, Any]] = []
+    if failure:
+        message = f"Its scores or their monitoring are missing from this release. {failure}"
+        found.append({"kind": "failure", "message": message})
+    if live and version:
+        for message in _about_training(draft, study, live, version, scores, batches):
+            found.append({"kind": "training_data", "message": message})
+        found += alerts.performance_alerts(draft, fared, live, version.models[live.model].auc)
+        found += alerts.drift_alerts(draft, drifted, deliveries)
+    found = [{"study": study.name, "summary": each["message"]} | each for each in found]
+    raised = draft.derive(
         f"alerts/{study.name}",
-        [fared, drifted, live, failure, withdrawn, outgrown],
-        lambda: draft.write_records(
-            alerts.COLUMNS, [{"study": study.name, **f} for f in findings()]
-        ),
+        found,
+        lambda: draft.write_records(ALERTS.columns, found),
     )
-    return dict(zip(MONITORING_COLUMNS, (fared, drifted, found), strict=True))
+    return dict(zip(MONITORING_TABLES, (fared, drifted, raised), strict=True))
+
+
+def _inputs(draft: Draft, study: Study, live: Live) -> list[str]:
+    """The live model's inputs that its table has. None, if the table does not name batches."""
+    mart = next(iter(study.tables_read(draft.tables).values()))
+    columns = {name.lower() for name, _ in mart.columns}
+    names = _recorded(draft, study, "name", "inputs", f"model = {literal(live.model)}")
+    return sorted(n for n in names if n.lower() in columns and "source_batch_id" in columns)
+
+
+def _about_training(
+    draft: Draft,
+    study: Study,
+    live: Live,
+    version: Version,
+    scores: Table,
+    batches: Sequence[Batch],
+) -> Iterator[str]:
+    gone = {batch.batch_id for batch in batches if batch.status == "withdrawn"}
+    if gone and gone.intersection(_recorded(draft, study, "source_batch_id", "batches")):
+        yield alerts.TRAINED_ON_WITHDRAWN
+    if version.models[live.model].failed_checks:
+        [(known,)] = draft.fetch(f"""
+            select count(outcome) from {draft.rows(scores)}
+            where not starts_with(coalesce(reason_not_scored, ''), {literal(OUTSIDE_COHORT)})""")
+        if known >= 2 * version.n:
+            yield alerts.OUTGROWN
 
 
 def _recorded(
@@ -74,43 +96,3 @@ def _recorded(
     rows = draft.rows(draft.tables[f"live_results.{table}"])
     chosen = f"study = {literal(study.name)} and {where}"
     return [value for (value,) in draft.fetch(f"select {column} from {rows} where {chosen}")]
-
-
-def _drift(
-    draft: Draft,
-    study: Study,
-    live: model_versions.Live,
-    scores: Table,
-    batches: Sequence[Batch],
-    trained_on: Sequence[str],
-) -> Table:
-    mart = next(iter(study.tables_read(draft.tables).values()))
-    columns = {name.lower() for name, _ in mart.columns}
-    if "source_batch_id" not in columns:
-        return Table(columns=drift.COLUMNS)
-
-    inputs = _recorded(draft, study, "name", "inputs", f"model = {literal(live.model)}")
-    inputs = sorted(name for name in inputs if name.lower() in columns)
-    model = f"{live.version}/{live.model}"
-    watched = [drift.Watched("score", model, scores, ["probability"])]
-    if inputs:
-        watched.append(drift.Watched("input", model, mart, inputs, study))
-    later = _later_batches(batches, trained_on, inputs)
-    return stacked(
-        drift.COLUMNS, [drift.drift(draft, study.name, each, trained_on, later) for each in watched]
-    )
-
-
-def _later_batches(
-    batches: Sequence[Batch], trained_on: Sequence[str], inputs: Sequence[str]
-) -> dict[str, int]:
-    """The load order of the batches that came after training, less those that only add outcomes:
-    their patients were picked for examination, so they always differ."""
-    last = max((batch.sequence for batch in batches if batch.batch_id in trained_on), default=None)
-    with_inputs = [batch for batch in batches if set(inputs) & set(batch.columns)]
-    sources = {batch.source for batch in with_inputs}
-    return {
-        batch.batch_id: batch.sequence
-        for batch in (*with_inputs, *(each for each in batches if each.source not in sources))
-        if batch.status == "accepted" and last is not None and batch.sequence > last
-    }

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from oncomart import database
 from oncomart.errors import InputError
 from oncomart.files import write_json
+from oncomart.monitoring import watch
 from oncomart.progress import note
 from oncomart.release.catalogue import newest_manifest, retract_all
 from oncomart.release.publishing import stored_progress
@@ -97,7 +98,10 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
 
     erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
     if erasure.rows:
-        retract_all(workspace, _history_without(workspace, erasure))
+        with database.connect(workspace) as connection:
+            before = stored_progress(newest_manifest(workspace))
+            draft = Draft(workspace, connection, "", date.min, {}, before)
+            retract_all(workspace, history_without(draft, erasure.patients, erasure.ids))
         erasure.dropped_models = drop_models_holding(workspace, erasure.ids)
         reset(workspace)
         if (workspace.data / "scores").exists():
@@ -108,20 +112,16 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
     return erasure
 
 
-def _history_without(workspace: Workspace, erasure: Erasure) -> dict[str, Derived]:
-    """The other patients' first scores and places on worklists, which no rebuild could restore."""
-    patients, ids = (
-        f"[{', '.join(map(literal, each))}]::varchar[]" for each in (erasure.patients, erasure.ids)
-    )
+def history_without(draft: Draft, patients: set[str], ids: set[str]) -> dict[str, Derived]:
+    """What no rebuild could restore of the other patients, such as their first scores."""
+    people, records = (f"[{', '.join(map(literal, each))}]::varchar[]" for each in (patients, ids))
     # A row that names no patient is known by its record's id, which a mart may have joined up.
     theirs = f"""
-        case when patient_id is not null then list_contains({patients}, patient_id)
-        else list_has_any({ids}, [record_id] || string_split_regex(record_id, '[|:]')) end"""
-    with database.connect(workspace) as connection:
-        before = stored_progress(newest_manifest(workspace))
-        draft = Draft(workspace, connection, "", date.min, {}, before)
-        return {
-            name: Derived(table=draft.write(f"from {draft.rows(known.table)} where not {theirs}"))
-            for name, known in before.items()
-            if name.startswith((first_scores.PREFIX, worklists.PREFIX))
-        }
+        case when patient_id is not null then list_contains({people}, patient_id)
+        else list_has_any({records}, [record_id] || string_split_regex(record_id, '[|:]')) end"""
+    return {
+        name: Derived(table=draft.write(f"from {draft.rows(known.table)} where not {theirs}"))
+        for name, known in draft.before.items()
+        if name.startswith((first_scores.PREFIX, worklists.PREFIX, *watch.HISTORY))
+        and known.table.parts
+    }

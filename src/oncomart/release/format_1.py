@@ -1,6 +1,6 @@
 """Reading a release of format 1. A manifest never changes, so it is completed in memory."""
 
-from oncomart.monitoring.watch import MONITORING_COLUMNS
+from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
 from oncomart.release.catalogue import Manifest, stored_definitions
 from oncomart.scoring.scoring_stage import scoring_definitions
 from oncomart.studies.results.result_tables import TABLES
@@ -11,7 +11,7 @@ from oncomart.workspace import Workspace
 def completed(workspace: Workspace, old: Manifest) -> Manifest:
     """Tables that were added since are empty, and columns null. Format 1 stored no definitions,
     so the workspace's stand in."""
-    columns = MONITORING_COLUMNS | {
+    columns = {name: schema.columns for name, schema in MONITORING_TABLES.items()} | {
         f"{schema}.{name}": own.columns
         for schema in ("results", "live_results")
         for name, own in TABLES.items()

@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime
 from oncomart import __version__, database
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, quality_tables, read_log
-from oncomart.monitoring.watch import MONITORING_COLUMNS, watch
+from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
+from oncomart.monitoring.watch import watch
 from oncomart.release.catalogue import (
     Manifest,
     newest_manifest,
@@ -24,7 +25,7 @@ from oncomart.scoring.scoring_stage import (
     tables_by_study,
 )
 from oncomart.studies.registry.model_versions import result_tables
-from oncomart.studies.study_file import Study, load_studies
+from oncomart.studies.study_file import Study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
@@ -37,11 +38,11 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
         **scored_tables(workspace),
         **quality_tables(workspace),
     }
-    studies, batches = load_studies(workspace), read_log(workspace)
+    studies, batches = scoring_definitions(workspace), read_log(workspace)
     synthetic = workspace.settings.synthetic or any(
         batch.synthetic and batch.status == "accepted" for batch in batches
     )
-    definitions = stored_definitions(scoring_definitions(workspace))
+    definitions = stored_definitions(studies)
     inputs = fingerprint(__version__, tables, definitions, failures(workspace), synthetic)
     index, newest = read_index(workspace), newest_manifest(workspace)
     unchanged = index.current and newest and newest.inputs == inputs
@@ -86,8 +87,8 @@ def _derive(
         "scores.first": first_scores.all_first_scores(draft),
         "scores.worklist": stacked(worklists.COLUMNS, lists.values()),
     }
-    for name, columns in MONITORING_COLUMNS.items():
-        tables[name] = stacked(columns, [found[name] for found in monitored])
+    for name, schema in MONITORING_TABLES.items():
+        tables[name] = stacked(schema.columns, [found[name] for found in monitored])
     return tables, list(lists)
 
 

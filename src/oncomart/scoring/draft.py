@@ -14,6 +14,8 @@ from oncomart.files import fingerprint
 from oncomart.tables import Part, Table, identifier, literal
 from oncomart.workspace import Workspace
 
+MAX_PARTS = 32  # a history gains a part each night; past this they are merged
+
 Columns = tuple[tuple[str, str], ...]
 
 
@@ -23,6 +25,7 @@ class Derived(BaseModel):
     table: Table
     source: Table = Table()
     stamp: str = ""
+    deliveries: tuple[int, ...] = ()  # those that `source` covers, where it matters
 
 
 @dataclass
@@ -85,6 +88,13 @@ def unseen_rows(before: Table, now: Table) -> Table:
 
 def stacked(columns: Columns, tables: Iterable[Table]) -> Table:
     return Table(parts=tuple(part for table in tables for part in table.parts), columns=columns)
+
+
+def extended(draft: Draft, history: Table, query: str) -> Table:
+    """A table with a query's rows added."""
+    added = draft.write(f"select {typed(history.columns)} from ({query})")
+    whole = stacked(history.columns, [history, added])
+    return draft.write(f"from {draft.rows(whole)}") if len(whole.parts) > MAX_PARTS else whole
 
 
 def typed(columns: Columns) -> str:

@@ -3,7 +3,7 @@
 A later model may have been trained on the record, so only this score tests a model fairly.
 """
 
-from oncomart.scoring.draft import Derived, Draft, stacked, typed, unseen_rows
+from oncomart.scoring.draft import Derived, Draft, extended, stacked, unseen_rows
 from oncomart.tables import Table, literal
 
 COLUMNS = (
@@ -26,7 +26,6 @@ COLUMNS = (
     ("scored_on", "DATE"),
 )
 PREFIX = "first/"
-MAX_PARTS = 32  # a part is added each night; past this they are merged, with the same rows
 
 
 def same_record(left: str, right: str) -> str:
@@ -42,19 +41,17 @@ def extend_first_scores(draft: Draft, study: str, scores: Table) -> Table:
     first = known.table
     unseen = unseen_rows(known.source, scores)
     if unseen.parts:
-        new = draft.write(f"""
-            select {typed(COLUMNS)} from (
-                select scored.*, {literal(draft.release_id)} as release,
-                    date '{draft.as_of}' as scored_on
-                from {draft.rows(unseen)} as scored
-                anti join {draft.rows(first)} as given on {same_record("scored", "given")}
-                where scored.outcome is null and scored.probability is not null
-            )""")
-        first = stacked(COLUMNS, [first, new])
-    if len(first.parts) > MAX_PARTS:
-        first = draft.write(f"from {draft.rows(first)}")
+        first = extended(draft, first, pending_scores(draft, unseen, unless_in=draft.rows(first)))
     draft.after[PREFIX + study] = Derived(table=first, source=scores)
     return first
+
+
+def pending_scores(draft: Draft, scores: Table, *, unless_in: str) -> str:
+    return f"""
+        select scored.*, {literal(draft.release_id)} as release, date '{draft.as_of}' as scored_on
+        from {draft.rows(scores)} as scored
+        anti join {unless_in} as given on {same_record("scored", "given")}
+        where scored.outcome is null and scored.probability is not null"""
 
 
 def all_first_scores(draft: Draft) -> Table:

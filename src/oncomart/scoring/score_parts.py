@@ -79,12 +79,11 @@ def _report_invalid_outcomes(records: Records) -> None:
 
 
 def record_key(records: Records) -> dict[str, str]:
-    first, *rest = map(records.text, records.study.key)
-    qualifier = " || ':' || ".join(f"coalesce({part}, '')" for part in rest)
+    record, qualifier = records.key
     return {
         "study": literal(records.study.name),
-        "record_id": first,
-        "record_qualifier": qualifier or records.text(None),
+        "record_id": record,
+        "record_qualifier": qualifier,
     }
 
 

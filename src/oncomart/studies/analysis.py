@@ -7,6 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from oncomart.intake.batch_log import read_log
 from oncomart.learn.logistic import Logistic
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
@@ -41,6 +42,7 @@ class Analysis:
             name=name,
             definition=study.definition,
             outcome=study.predicts,
+            deliveries=[b.sequence for b in read_log(workspace) if b.status == "accepted"],
             synthetic=workspace.settings.synthetic,
         )
 

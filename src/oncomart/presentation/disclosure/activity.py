@@ -19,9 +19,9 @@ _TABLES = {
     "reasons": ("source column_name reason action", "cells"),
     "missingness": ("source batch_id column_name", "rows_loaded missing"),
     "codes": ("year code_system", "discharges without_diagnoses with_unknown_codes"),
-    "alerts": ("study kind message", ""),
-    "drift": ("study kind name batch_id sequence stability_index shifted", "n"),
-    "performance": ("study model_version period period_start", "matured verified events"),
+    "alerts": ("study kind message source batch_id", ""),
+    "drift": ("study kind name batch_id sequence arrival batches stability_index shifted", "n"),
+    "performance": ("study model model_version period period_start", "matured verified events"),
 }
 _FIGURES = {
     "drift": ["median", "reference_median"],
@@ -69,7 +69,7 @@ def _large_periods(rows: Rows, policy: Policy) -> set[int]:
     large = set()
     for whole in rows.where(period="all"):
         if min(size(whole)) > policy.limit:
-            own = rows.where(study=whole["study"], model_version=whole["model_version"])
+            own = rows.where(**{name: whole[name] for name in ("study", "model", "model_version")})
             quarters = {id(row): size(row) for row in own.having("period_start")}
             large |= {id(whole), *policy.shown(quarters, size(whole))}
     return large

@@ -34,7 +34,8 @@ def monitoring(reading: Reading, study: str) -> list[Block]:
     findings = reading.findings(study)
     if not findings.live:
         return [Notice("This study has no live model to monitor.")]
-    outcomes = reading.activity("performance", study=study, model_version=findings.live["version"])
+    live = {"model": findings.live["model"], "model_version": findings.live["version"]}
+    outcomes = reading.activity("performance", study=study, **live)
     drift = reading.activity("drift", study=study)
     blocks: list[Block] = []
     if alerts := reading.activity("alerts", study=study):
@@ -89,10 +90,11 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
 def _drift(findings: Findings, rows: Rows) -> list[Block]:
     heading = Heading("Are new patients like those it learned from?")
     if not rows:
-        return [heading, Text("No file has come since the model was trained.")]
+        return [heading, Text("No new or changed record has come since the model was trained.")]
     names = {name: findings.label(name) or wording.words(name) for name in rows.distinct("name")}
-    rows.sort(key=lambda row: (row["sequence"], -(row["stability_index"] or 0)))
-    latest = rows.where(sequence=rows[-1]["sequence"])
+    rows = Rows(row | {"arrival": row["arrival"] or row["sequence"]} for row in rows)
+    rows.sort(key=lambda row: (row["arrival"], -(row["stability_index"] or 0)))
+    latest = rows.where(arrival=rows[-1]["arrival"])
     body = []
     for row in latest:
         write = percent if row["kind"] == "score" else measure
@@ -103,15 +105,18 @@ def _drift(findings: Findings, rows: Rows) -> list[Block]:
             decimal(row["stability_index"]),
         )
         body.append([names[row["name"]], "Shifted" if row["shifted"] else verdict, *figures])
-    header = ["In the latest file", "", "Median in training", "Median now", "Stability index"]
-    blocks: list[Block] = [heading, TextTable(header, body, labels=2)]
+    files = max(row["batches"] for row in latest)
+    span = "In the latest file" if files == 1 else f"In the latest {files} small files together"
+    header = [span, "", "Median in training", "Median now", "Stability index"]
+    counted = Text("A record counts when it is first seen, or when its inputs change.", "small")
+    blocks: list[Block] = [heading, TextTable(header, body, labels=2), counted]
     most = latest.distinct("name")[:5]
-    recent = rows.distinct("sequence")[-_LATEST_BATCHES:]
+    recent = rows.distinct("arrival")[-_LATEST_BATCHES:]
     points = [
-        {"label": str(recent.index(row["sequence"]) + 1), "series": names[row["name"]]}
+        {"label": str(recent.index(row["arrival"]) + 1), "series": names[row["name"]]}
         | {"y": row["stability_index"], "tip": row["batch_id"]}
         for row in rows.having("stability_index")
-        if row["sequence"] in recent and row["name"] in most
+        if row["arrival"] in recent and row["name"] in most
     ]
     if points and len(recent) > 1:
         spec = plain.trend(

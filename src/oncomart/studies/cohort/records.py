@@ -73,6 +73,14 @@ class Records:
         return f"cast({identifier(self.study.date) if self.study.date else 'null'} as date)"
 
     @property
+    def key(self) -> tuple[str, str]:
+        """A row's `record_id` and `record_qualifier`, as scores give them."""
+        first, *rest = map(self.text, self.study.key)
+        return first, " || ':' || ".join(f"coalesce({each}, '')" for each in rest) or self.text(
+            None
+        )
+
+    @property
     def unit(self) -> str:
         """What a split keeps whole: the patient, or else the record."""
         return f"coalesce({self.text(self.study.patient)}, {self.text(self.study.key[0])})"
@@ -96,9 +104,10 @@ class Records:
 
     def keep_units(self, rows: str, path: Path, also: Iterable[Path] = ()) -> None:
         """Store who is in `rows` or on the lists in `also`, so that a later version can be judged
-        on other patients."""
-        lists = [f"select {self.unit} as unit from {rows}"]
-        lists += [f"select unit from {self.units_in(each)}" for each in also]
+        on other patients. A patient's `record` is named too, as their next one may judge it."""
+        record = f"concat_ws(':', {', '.join(self.key)})" if self.study.patient else self.text(None)
+        lists = [f"select {self.unit} as unit, {record} as record from {rows}"]
+        lists += [f"select unit, null from {self.units_in(each)}" for each in also]
         database.write_parquet(self.connection, " union all ".join(lists), path)
 
     def is_among(self, path: Path) -> str:

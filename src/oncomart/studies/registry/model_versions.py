@@ -43,6 +43,7 @@ class Version(BaseModel):
     definition: str
     data: str = ""
     outcome: str
+    deliveries: list[int] = []  # the sequence of each batch that was accepted when it was trained
     n: int = 0
     events: int = 0
     synthetic: bool = False

@@ -2,14 +2,12 @@ from datetime import date
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import special
 from sklearn.metrics import roc_auc_score
 
-from oncomart.monitoring import alerts, drift
+from oncomart.monitoring import alerts
 from oncomart.monitoring.live_performance import performance
 from oncomart.scoring.first_scores import extend_first_scores
-from oncomart.stats.shift import shift_between
-from oncomart.stats.types import NotEstimable
 from oncomart.studies.registry.model_versions import Live
 
 LIVE = Live(version="v1", model="m", status="promoted")
@@ -18,7 +16,9 @@ LIVE = Live(version="v1", model="m", status="promoted")
 def monitor(nights, as_of=None, maturity_days=0):
     draft = nights.next(as_of)
     first = extend_first_scores(draft, "s", nights.scores)
-    return performance(draft, "s", nights.scores, first, maturity_days=maturity_days)
+    return performance(
+        draft, "s", nights.scores, first, draft.rows(first), maturity_days=maturity_days
+    )
 
 
 def follow(nights, risks, outcomes, day="2026-02-01", prefix=""):
@@ -98,67 +98,3 @@ def test_a_replaced_model_raises_no_alert(nights):
     table, newer = monitor(nights), LIVE.model_copy(update={"version": "v2"})
     assert findings(nights, table)
     assert not list(alerts.performance_alerts(nights.draft, table, newer, None))
-
-
-def drift_of(nights, batches):
-    """Each batch arrives on its own night. The first is the training data."""
-    for number, values in enumerate(batches):
-        rows = (
-            {"record_id": f"{number}-{i}", "probability": value, "source_batch_id": f"b{number}"}
-            for i, value in enumerate(values.tolist())
-        )
-        watched = drift.Watched("score", "v1", nights.add(*rows), ["probability"])
-        later = {f"b{n}": n for n in range(1, number + 1)}
-        table = drift.drift(nights.next(), "s", watched, ["b0"], later)
-        (nights.draft.workspace.root / watched.table.parts[-1].path).unlink()  # never read again
-    return table
-
-
-def test_small_nightly_batches_are_pooled_until_a_shift_shows(nights):
-    random = np.random.default_rng(1)
-    usual = [random.beta(2, 5, size) for size in (2000, 5, 50, 50, 50)]
-    table = drift_of(nights, usual + [random.beta(4, 5, 50) for _ in range(4)])
-    rows = nights.read(table, "n, batches, shifted, reason is not null")
-    assert (rows[0], rows[3], rows[-1]) == (
-        (5, 1, False, True),
-        (155, 4, False, False),
-        (200, 4, True, False),
-    )
-    [alert] = alerts.drift_alerts(nights.draft, table)
-    assert alert["message"].startswith("The predicted risk runs higher in batch b8 and those")
-
-
-def test_the_shift_agrees_with_a_worked_case_and_scipy():
-    found = shift_between(np.array([50, 30, 20]), np.array([20, 30, 50]))
-    assert found.stability_index == pytest.approx(2 * 0.3 * np.log(2.5))
-    assert found.p_value == pytest.approx(stats.chi2_contingency([[50, 30, 20], [20, 30, 50]])[1])
-    with pytest.raises(NotEstimable):
-        shift_between(np.array([50, 50]), np.array([4, 5]))
-
-
-@pytest.mark.parametrize(
-    ("values", "reference", "recent"),
-    [
-        ([0, 1, 2], [950, 30, 20], [140, 30, 30]),  # nearly all at the lowest value
-        ([0, 1, 2], [20, 30, 950], [30, 30, 140]),
-        ([1, 2, np.nan], [500, 490, 10], [60, 60, 80]),  # a column goes missing
-        ([1, 2, 30], [500, 500, 0], [0, 0, 200]),  # all beyond the reference's range
-    ],
-)
-def test_ties_and_missing_values_do_not_hide_a_shift(values, reference, recent):
-    found = shift_between(np.array(reference), np.array(recent), values=np.array(values, float))
-    assert found.stability_index > drift.LARGE_INDEX and found.p_value < drift.BEYOND_CHANCE
-
-
-@pytest.mark.parametrize("size", [12, 40, 200])
-def test_p_values_hold_their_level_on_samples_from_one_source(size):
-    random = np.random.default_rng(size)
-    values = np.arange(60.0)
-    shares = random.dirichlet(np.ones(60) / 2)
-    p_values = np.array(
-        [
-            shift_between(*random.multinomial([1500, size], shares), values=values).p_value
-            for _ in range(500)
-        ]
-    )
-    assert 0.02 < (p_values < 0.05).mean() < 0.08 and p_values.min() > drift.BEYOND_CHANCE

@@ -1,4 +1,5 @@
-from oncomart.scoring.first_scores import MAX_PARTS, all_first_scores, extend_first_scores
+from oncomart.scoring.draft import MAX_PARTS
+from oncomart.scoring.first_scores import all_first_scores, extend_first_scores
 
 
 def history(nights):
