@@ -9,9 +9,10 @@ import pandas as pd
 
 from benchmarks.harness import Measurement, Timing
 from oncomart.learn import bootstrap
-from oncomart.learn.logistic import LogisticTrainer
+from oncomart.learn.families.logistic import LogisticTrainer
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.recipe import Predictor, Recipe
+from oncomart.learn.trainer import TrainingData
 from oncomart.stats.roc import auc
 
 DRAWS = 1000
@@ -63,7 +64,9 @@ def _ours(
     started = time.perf_counter()
     inputs = {name: Input(name=name, kind="number", label=name) for name in predictors}
     columns = {name: rows[name].to_numpy(float) for name in predictors}
-    trainer = LogisticTrainer(Recipe(), inputs, predictors, columns)
+    trainer = LogisticTrainer(
+        Recipe(), TrainingData(inputs, predictors, columns, np.zeros(len(rows), int))
+    )
     resampler = bootstrap.Resampler(trainer, np.eye(2)[rows.y], None)
     model = trainer.fit(resampler.original)
     apparent = auc(model.probabilities()[:, 1], *resampler.original.T[::-1])

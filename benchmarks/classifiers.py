@@ -58,7 +58,7 @@ def _hand_over(root: Path, study: dict[str, Any], scratch: Path) -> dict[str, fl
     """Write the peer's rows, splits and grids, and return oncomart's held-out AUCs."""
     import pandas as pd
 
-    from oncomart.learn.families.splits import Cohort
+    from oncomart.learn.tuning.splits import Folded
     from oncomart.release.reader import open_release
     from oncomart.studies.study_file import BUCKETS
     from oncomart.workspace import Workspace
@@ -81,12 +81,12 @@ def _hand_over(root: Path, study: dict[str, Any], scratch: Path) -> dict[str, fl
     if {n for _, _, n in judged} != {held.sum()}:
         raise RuntimeError("the two sides would not be judged on the same rows")
     x = x[:, np.ptp(x[~held], axis=0) > 0]
-    cohort = Cohort(x[~held], np.eye(2)[y[~held]], bucket[~held])
-    tuning = [np.isin(bucket[~held], split.training_buckets) for split in cohort.splits]
-    x = (x - cohort.whole.mean) / cohort.whole.unit
-    np.savez(scratch / "rows.npz", x=x, y=y, held=held, tuning=tuning, flags=cohort.whole.is_flag)
+    folded = Folded(x[~held], np.eye(2)[y[~held]], bucket[~held])
+    tuning = [np.isin(bucket[~held], split.training_buckets) for split in folded.splits]
+    x = (x - folded.whole.mean) / folded.whole.unit
+    np.savez(scratch / "rows.npz", x=x, y=y, held=held, tuning=tuning, flags=folded.whole.is_flag)
     grids = {
-        name: import_module(f"oncomart.learn.families.{name}").FAMILY.grid(cohort.whole)
+        name: import_module(f"oncomart.learn.families.{name}").FAMILY.grid(folded.whole)
         for name in SEARCHED
     }
     (scratch / "grids.json").write_text(json.dumps({"logistic": {}, **grids}))

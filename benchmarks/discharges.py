@@ -79,8 +79,9 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
     """The steps that `oncomart train` takes for its final fit, without the validation."""
     import numpy as np
 
+    from oncomart.learn.families.logistic import LogisticTrainer
     from oncomart.learn.features.patterns import add_up
-    from oncomart.learn.logistic import LogisticTrainer
+    from oncomart.learn.trainer import TrainingData
     from oncomart.stats.roc import auc_interval
     from oncomart.studies.cohort.records import input_values, open_records
     from oncomart.studies.registry import model_versions
@@ -99,7 +100,8 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
         ).to_arrow_table()
     columns = {name: input_values(item, patterns[name]) for name, item in inputs.items()}
     n, events = (patterns[name].to_numpy().astype(float) for name in ("n", "events"))
-    trainer = LogisticTrainer(study.models["logistic"], inputs, study.predictors, columns)
+    data = TrainingData(inputs, study.predictors, columns, np.zeros(len(n), int))
+    trainer = LogisticTrainer(study.models["logistic"], data)
     counts = add_up(trainer.group, np.column_stack([n - events, events]), trainer.size)
     model = trainer.fit(counts)
     assert model.fit.standard_errors.size

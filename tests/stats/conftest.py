@@ -4,6 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from oncomart.stats.fitting import survey
+from oncomart.stats.fitting.regression import cluster_scores
+
 ANSWERS = Path(__file__).parent / "answers"
 
 
@@ -28,3 +31,18 @@ def model_of(made_up):
         return x, np.eye(classes.max() + 1, dtype=int)[classes]
 
     return build
+
+
+@pytest.fixture(scope="session")
+def design_based():
+    """Coefficients, covariance and degrees of freedom. In a study, the database totals the scores."""
+
+    def fit(x, weighted, cluster, strata):
+        rows, columns = survey.estimable_part(x, weighted)
+        x, weighted, cluster = x[rows][:, columns], weighted[rows], cluster[rows]
+        found = survey.fit_survey_logistic(x, weighted)
+        totals = cluster_scores(x, found.residuals, cluster, len(strata))
+        covariance = survey.design_covariance(found.covariance, totals, strata)
+        return found.coefficients[:, 0], covariance, survey.design_df(cluster, strata, x.shape[1])
+
+    return fit

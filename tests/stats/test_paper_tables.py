@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from oncomart.stats.regression import fit_logistic, odds_ratio
+from oncomart.stats.fitting.regression import fit_logistic, odds_ratio
 from oncomart.stats.roc import auc
 
 KUO_AGE = [(185, 44), (97, 45), (85, 55), (90, 96)]

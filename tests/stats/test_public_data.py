@@ -5,8 +5,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 from oncomart.stats import roc
-from oncomart.stats.regression import fit_logistic
-from oncomart.stats.survey import fit_survey_logistic
+from oncomart.stats.fitting.regression import fit_logistic
 
 
 def design(*columns):
@@ -44,7 +43,7 @@ def test_baxter_fit_auc(public_data, expected):
     assert_allclose(found, expected["baxter"]["fit_auc_cancer_v_normal"], atol=1e-7)
 
 
-def test_nhis_design_standard_errors(public_data, expected):
+def test_nhis_design_standard_errors(design_based, public_data, expected):
     data, wanted = pd.read_csv(public_data / "nhis2017_sample_adult.csv.gz"), expected["nhis"]
     clusters, cluster = np.unique(data[["PSTRAT", "PPSU"]], axis=0, return_inverse=True)
     case = data.CNKIND20 == 1
@@ -52,8 +51,10 @@ def test_nhis_design_standard_errors(public_data, expected):
     domain = (data.SEX == 1) & (data.AGE_P >= 35) & (data.VIGFREQW < 97)
     counts = np.column_stack([control & domain, case & domain])
     x = design(data.AGE_P, data.VIGFREQW.between(1, 94))
-    fit = fit_survey_logistic(x, counts * data[["WTFA_SA"]].to_numpy(), cluster, clusters[:, 0])
+    coefficients, covariance, _ = design_based(
+        x, counts * data[["WTFA_SA"]].to_numpy(), cluster, clusters[:, 0]
+    )
     assert counts.sum() == wanted["n"]
-    assert_allclose(fit.coefficients[:, 0], list(wanted["coefficients"].values()), atol=1e-6)
+    assert_allclose(coefficients, list(wanted["coefficients"].values()), atol=1e-6)
     errors = list(wanted["design_standard_errors"].values())
-    assert_allclose(fit.standard_errors[:, 0], errors, atol=1e-6)
+    assert_allclose(covariance.diagonal() ** 0.5, errors, atol=1e-6)

@@ -8,7 +8,7 @@ import statsmodels.formula.api as smf
 from sklearn.metrics import roc_auc_score
 
 from oncomart.errors import InputError, OncomartError
-from oncomart.learn.logistic import logistic_in_graph
+from oncomart.learn.families.logistic import logistic_in_graph
 from oncomart.learn.onnx.card import Card, Input
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
@@ -222,14 +222,14 @@ def test_extreme_risks_keep_their_order_in_onnx():
     card = Card(name="logit", inputs=(Input(name="x", kind="number", label="x"),))
     model = StoredModel(graph.finish(card, {"probabilities": probabilities}).SerializeToString())
     logits = np.array([-21.0, -20, -7, 18, 19, 20, 21])
-    risk = model.run({"x": logits}).probability
+    risk = model.outputs({"x": logits})["probabilities"][:, 1]
     assert (np.diff(risk) > 0).all()
     assert risk == pytest.approx(1 / (1 + np.exp(-logits)), rel=1e-6, abs=0)
 
 
 def test_a_model_that_fails_parity_is_not_registered(lab, monkeypatch):
     monkeypatch.setattr(
-        "oncomart.learn.logistic.Logistic.predict",
+        "oncomart.learn.regression_model.Regression.predict",
         lambda _, columns: np.full((len(columns["age"]), 2), 0.5),
     )
     lab.put(PEOPLE[:300]).study().run()

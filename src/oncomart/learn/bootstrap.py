@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
+from oncomart.learn.families.logistic import Logistic
 from oncomart.learn.features.patterns import add_up
-from oncomart.learn.logistic import Logistic
 from oncomart.learn.parallel import started
 from oncomart.learn.trainer import Fitted, Trainer, settled
 from oncomart.stats.calibration import brier, slope_alone

@@ -1,24 +1,69 @@
-"""The recipe for every family but logistic regression: encode, then hand over to the family."""
+"""The families that are tuned: encode the predictors, search for settings, and fit."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families import OPTIONS, fit_family
-from oncomart.learn.families.learner import Learner
 from oncomart.learn.features.design import Design, Designer, design_matrix
 from oncomart.learn.features.patterns import add_up, group_rows
 from oncomart.learn.features.terms import Term
 from oncomart.learn.features.transforms import BASES
 from oncomart.learn.onnx.card import Input
-from oncomart.learn.recipe import Predictor, Recipe
-from oncomart.learn.trainer import Fitted
+from oncomart.learn.recipe import Recipe
+from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.learner import Learner, learn
+from oncomart.learn.tuning.options import Grid, Option, Settings, read_options
+from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.graph import Graph
+
+
+MOST_PATTERNS = 60_000
+
+
+class TunedFamily(Family):
+    settings = ("options",)
+    is_quick = False
+    options: Mapping[str, Option]
+    measure = "log loss"
+    two_classes_only = False
+    most_patterns: int | None = MOST_PATTERNS
+
+    def check(self, recipe: Recipe) -> None:
+        read_options(self.options, recipe.options)
+
+    def trainer(self, recipe: Recipe, data: TrainingData) -> "ClassifierTrainer":
+        return ClassifierTrainer(self, read_options(self.options, recipe.options), data)
+
+    @abstractmethod
+    def grid(self, sample: Examples) -> Grid:
+        """The values to search for each option that the study leaves open."""
+
+    @abstractmethod
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator: ...
+
+    def trials(
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
+    ) -> Iterator[Floats]:
+        """Each candidate's predictions at `x`. A family overrides this to share work."""
+        return (self.fit(sample, settings, seed).predict(x) for settings in candidates)
+
+    def finish(self, model: Estimator, folded: Folded, settings: Settings, seed: int) -> Estimator:
+        """A last step for the model that is kept, which may use the splits."""
+        return model
+
+    def steps(self, sample: Examples, settings: Settings, seed: int) -> list[tuple[int, Estimator]]:
+        """The model at some iterations of its training, for a loss curve."""
+        return []
+
+    def loss(self, probabilities: Floats, counts: Floats) -> float:
+        return float(-np.vdot(counts, np.log(np.maximum(probabilities, 1e-300))) / counts.sum())
 
 
 @dataclass(frozen=True)
@@ -34,6 +79,10 @@ class Classifier:
     @property
     def parameters(self) -> int:
         return self.design.x.shape[1] - 1
+
+    @property
+    def holds_patient_rows(self) -> bool:
+        return self.learner.model.holds_patient_rows
 
     def probabilities(self) -> Floats:
         return self.learner.predict(self.design.x[:, 1:])[self.design_row]
@@ -55,25 +104,14 @@ class Classifier:
         return graph.embed(self.learner.to_onnx(), {"features": features})
 
 
-class ClassifierTrainer:
+class ClassifierTrainer(Trainer):
     """Its rows keep the folds apart, because a family tunes itself on splits of them."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        inputs: Mapping[str, Input],
-        predictors: Mapping[str, Predictor],
-        columns: Mapping[str, Floats],
-        *,
-        folds: Ints,
-        seed: int,
-    ) -> None:
-        self._recipe, self._seed = recipe, seed
-        self._designer = Designer(inputs, predictors, columns, fill_with_mean=False)
-        options = recipe.options.values()
-        is_given = len(options) == len(OPTIONS[recipe.family]) and all(map(np.isscalar, options))
-        if recipe.family == "tree" and is_given:  # nothing to tune, so far fewer rows
-            folds = np.zeros_like(folds)
+    def __init__(self, family: TunedFamily, given: Grid, data: TrainingData) -> None:
+        self._family, self._given, self._seed = family, given, data.seed
+        self._designer, folds = Designer(data, fill_with_mean=False), data.folds
+        if family.is_quick and all(len(given.get(name, ())) == 1 for name in family.options):
+            folds = np.zeros_like(folds)  # nothing to tune, so far fewer rows
         self.group, member = group_rows([self._designer.group, folds], len(folds))
         self.size = len(member)
         self._design_row, self._folds = self._designer.group[member], folds[member]
@@ -85,17 +123,9 @@ class ClassifierTrainer:
         design = self._designer.learn(add_up(self._design_row, totals, self._designer.size))
         if not design.terms:
             raise NotEstimable("none of its predictors is recorded and varies")
-        occupied = totals > 0
-        learner = fit_family(
-            self._recipe.family,
-            design.x[self._design_row[occupied], 1:],
-            counts[occupied],
-            self._folds[occupied],
-            feature_names=[name for term in design.terms for name in _feature_names(term)],
-            options=self._recipe.options,
-            seed=self._seed,
-            curves=curves,
-        )
+        folded = Folded(design.x[self._design_row, 1:], counts, self._folds)
+        names = [name for term in design.terms for name in _feature_names(term)]
+        learner = learn(self._family, folded, self._given, names, self._seed, curves)
         return Classifier(design, learner, self._design_row)
 
 

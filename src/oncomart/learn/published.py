@@ -51,14 +51,14 @@ class Variant(Document):
     scores: dict[str, dict[str, float]]
 
 
-class Comparison(Document):
+class ScoreLimit(Document):
     score: str
     above: float | str
 
 
 class Category(Document):
     label: str
-    when_any: tuple[Comparison, ...] = ()
+    when_any: tuple[ScoreLimit, ...] = ()
 
 
 class Equation(Document):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from oncomart.documents import Document
-from oncomart.learn.families import FAMILY_NAMES, check_options
+from oncomart.learn.families import family_named
 from oncomart.learn.features.transforms import Transform
 
 # YAML reads 1 as a number and yes as a boolean, but levels and classes are compared as text.
@@ -16,6 +16,8 @@ Text = Annotated[
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,79}$")]
 Side = Literal["left", "right"]
 Share = Annotated[float, Field(gt=0, lt=1)]
+
+_FOR_EVERY_FAMILY = ("family", "title", "predictors", "binary", "only", "enter", "stay")
 
 
 class Predictor(Document):
@@ -90,19 +92,11 @@ class Recipe(Document):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        families = ("logistic", "combined", *FAMILY_NAMES)
-        if self.family not in families:
-            raise ValueError(f"family must be one of {', '.join(families)}")
-        if self.family in FAMILY_NAMES:
-            check_options(self.family, self.options)
-        elif self.options:
-            raise ValueError(f"family {self.family} takes no options")
-        if self.family != "logistic" and (self.selection or self.screen or self.points):
-            raise ValueError("screen, selection and points need family logistic")
-        if bool(self.of) != (self.family == "combined"):
-            raise ValueError("family combined, and only it, names other models under `of`")
-        if self.refit == "intercept" and len(self.of) != 1:
-            raise ValueError("refit: intercept needs exactly one model under `of`")
+        family = family_named(self.family)
+        for name in sorted(self.model_fields_set - {*_FOR_EVERY_FAMILY, *family.settings}):
+            if getattr(self, name) != Recipe.model_fields[name].default:
+                raise ValueError(f"family {self.family} takes no `{name}`")
+        family.check(self)
         if self.selection == "forward" and self.enter > self.stay:
             raise ValueError("enter must not be above stay, or selection would never end")
         return self

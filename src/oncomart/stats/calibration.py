@@ -3,11 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from oncomart.stats.descriptive import quantiles
+from oncomart.stats.fitting.regression import (
+    Fit,
+    cluster_covariance,
+    fit_logistic,
+    independent_columns,
+)
 from oncomart.stats.inference import Z_95, chi_square_test, wald_interval
-from oncomart.stats.regression import Fit, cluster_covariance, fit_logistic, independent_columns
 from oncomart.stats.splines import default_knots, restricted_cubic_basis
 from oncomart.stats.thresholds import proportion
 from oncomart.stats.types import Counts, Estimate, Floats, Ints, NotEstimable, Test
@@ -144,7 +149,7 @@ def calibration_curve(
     fit = fit_logistic(x, counts)
     centre = at @ fit.coefficients[:, 0]
     margin = Z_95 * np.sqrt(np.sum(at @ _covariance(x, counts, fit, cluster) * at, axis=1))
-    return Curve(*special.expit([grid, centre, centre - margin, centre + margin]))
+    return Curve(*scipy.special.expit([grid, centre, centre - margin, centre + margin]))
 
 
 def _covariance(x: Floats, counts: Counts, fit: Fit, cluster: Ints | None) -> Floats:

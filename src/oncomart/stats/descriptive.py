@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
 from oncomart.stats.inference import chi_square_test, two_sided_p
 from oncomart.stats.types import Counts, Floats, NotEstimable, Test
@@ -52,7 +52,7 @@ def anova(values: Floats, counts: Counts) -> Test:
     between, within = len(rows) - 1, rows.sum() - len(rows)
     spread = rows @ (means - rows @ means / rows.sum()) ** 2
     f = float(spread / between / (squares.sum() / within))
-    return Test(f, between, float(special.fdtrc(between, within, f)))
+    return Test(f, between, float(scipy.special.fdtrc(between, within, f)))
 
 
 def chi_square(table: Counts) -> Test:

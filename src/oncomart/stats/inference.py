@@ -1,6 +1,6 @@
 """Intervals and p-values from a statistic and its reference distribution."""
 
-from scipy import special
+import scipy
 
 from oncomart.stats.types import Estimate, Test
 
@@ -9,15 +9,19 @@ Z_95 = 1.959963984540054
 
 def wald_interval(value: float, se: float, df: float | None = None) -> Estimate:
     """A symmetric 95% interval: normal, or Student's when there are degrees of freedom."""
-    margin = se * (Z_95 if df is None else special.stdtrit(df, 0.975))
+    margin = se * (Z_95 if df is None else scipy.special.stdtrit(df, 0.975))
     return Estimate(float(value), float(value - margin), float(value + margin))
 
 
 def two_sided_p(statistic: float, df: float | None = None) -> float:
-    tail = special.ndtr(-abs(statistic)) if df is None else special.stdtr(df, -abs(statistic))
+    tail = (
+        scipy.special.ndtr(-abs(statistic))
+        if df is None
+        else scipy.special.stdtr(df, -abs(statistic))
+    )
     return float(2 * tail)
 
 
 def chi_square_test(statistic: float, df: int) -> Test:
     statistic = max(float(statistic), 0.0)  # rounding can leave a zero just below itself
-    return Test(statistic, df, float(special.chdtrc(df, statistic)))
+    return Test(statistic, df, float(scipy.special.chdtrc(df, statistic)))

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from oncomart.stats.types import Counts, Floats, NotEstimable
 
@@ -55,7 +55,7 @@ def peb_z(
 
 def peb_cutoff(specificity: float) -> float:
     """The z that this share of healthy results stays under."""
-    return float(special.ndtri(specificity))
+    return float(scipy.special.ndtri(specificity))
 
 
 def cumulative_risk(events: Counts, censored: Counts, event_free: float) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from oncomart.intake.batch_log import read_log
-from oncomart.learn.logistic import Logistic
+from oncomart.learn.regression_model import Regression
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import make_candidates
@@ -86,7 +86,7 @@ class Analysis:
         binary_on_everyone = [
             (model.candidate, model.fitted)
             for model in models
-            if isinstance(model.fitted, Logistic)
+            if isinstance(model.fitted, Regression)
             and len(model.candidate.classes) == 2
             and model.candidate.rows.all()
         ]

@@ -7,14 +7,13 @@ from typing import Literal
 import numpy as np
 
 from oncomart.errors import InputError
-from oncomart.learn.classifier import ClassifierTrainer
-from oncomart.learn.combined import Base, CombinedTrainer
-from oncomart.learn.logistic import LogisticTrainer
+from oncomart.learn.families import family_named
+from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.card import recoded
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import Equation, compile_equation
 from oncomart.learn.recipe import Recipe
-from oncomart.learn.trainer import Trainer, settled
+from oncomart.learn.trainer import Trainer, TrainingData, settled
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
 from oncomart.studies.cohort.assembly import model_input
 from oncomart.studies.cohort.pattern_cohort import Cohort
@@ -117,23 +116,18 @@ def _local(
     rows = cohort.flags.get(f"only.{name}", np.ones(len(cohort), bool))
     predictors = study.predictors_of(recipe)
     inputs = {n: model_input(cohort.inputs[n], predictor) for n, predictor in predictors.items()}
-    trainer: Trainer
-    if recipe.family == "combined":
-        if absent := [base for base in recipe.of if base not in bases]:
-            raise NotEstimable(f"{absent[0]} is not available for this outcome and table")
-        parts = [bases[base] for base in recipe.of]
-        if recipe.refit == "intercept" and not parts[0].positive:
-            raise NotEstimable("points need a slope as well as an intercept")
-        slope = recipe.refit == "slope"
-        trainer = CombinedTrainer(parts, cohort.inputs, cohort.columns, refit_slope=slope)
-        rows = rows & trainer.accepted
-    elif recipe.family == "logistic":
-        trainer = LogisticTrainer(recipe, inputs, predictors, cohort.columns)
-    else:
-        seed = study.validation.seed
-        trainer = ClassifierTrainer(
-            recipe, inputs, predictors, cohort.columns, folds=cohort.bucket, seed=seed
-        )
+    if absent := [base for base in recipe.of if base not in bases]:
+        raise NotEstimable(f"{absent[0]} is not available for this outcome and table")
+    data = TrainingData(
+        cohort.inputs | inputs,
+        predictors,
+        cohort.columns,
+        folds=cohort.bucket,
+        seed=study.validation.seed,
+        bases=[bases[base] for base in recipe.of],
+    )
+    trainer = family_named(recipe.family).trainer(recipe, data)
+    rows = rows & trainer.accepted
     outcome = _outcome_of(study, binary=recipe.binary or recipe.family == "combined")
     title = recipe.title or name.replace("_", " ").capitalize()
     return Candidate(name, title, kind, recipe, rows, *outcome, trainer=trainer)

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
+from oncomart.learn.families import family_named
 from oncomart.learn.onnx.card import OUTPUTS
 from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step, Text
 from oncomart.tables import Table
@@ -18,7 +19,6 @@ from oncomart.workspace import Workspace
 
 BUCKETS = 20  # a hash puts each patient in one; folds and the holdout are sets of buckets
 DEFAULT_HOLDOUT = 0.15
-_REFITTED_QUICKLY = ("logistic", "combined", "tree")
 
 
 class Outcome(Document):
@@ -143,7 +143,7 @@ class Study(Document):
     @property
     def holdout(self) -> float | None:
         """Families that are too slow to cross-validate need a holdout."""
-        slow = any(recipe.family not in _REFITTED_QUICKLY for recipe in self.models.values())
+        slow = not all(family_named(recipe.family).is_quick for recipe in self.models.values())
         return self.validation.holdout or (DEFAULT_HOLDOUT if slow else None)
 
     @property

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from oncomart.learn.families import fit_family
+from oncomart.learn.families import family_named
+from oncomart.learn.tuning.learner import learn
+from oncomart.learn.tuning.options import read_options
+from oncomart.learn.tuning.splits import Folded
 
 NAMES = ["age", "marker", "smoker", "rare"]
 
@@ -40,9 +43,10 @@ def draw():
 
 @pytest.fixture(scope="session")
 def fit():
-    def learn(family, x, counts, folds=None, *, chosen=None, curves=False, **options):
+    def tuned(name, x, counts, folds=None, *, curves=False, **options):
         folds = np.arange(len(x)) % 20 if folds is None else folds
-        given = {"options": options, "chosen": chosen, "curves": curves, "seed": 1}
-        return fit_family(family, x, counts, folds, feature_names=NAMES[: x.shape[1]], **given)
+        family = family_named(name)
+        given = read_options(family.options, options)
+        return learn(family, Folded(x, counts, folds), given, NAMES[: x.shape[1]], 1, curves)
 
-    return learn
+    return tuned

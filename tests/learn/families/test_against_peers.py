@@ -15,15 +15,16 @@ from sklearn.naive_bayes import BernoulliNB, GaussianNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from oncomart.learn.families import boosting, growth, naive_bayes, svm_kernel, svm_linear
+from oncomart.learn.families import boosting, naive_bayes, svm_kernel, svm_linear
 from oncomart.learn.families.network import Training
-from oncomart.learn.families.splits import Cohort
+from oncomart.learn.tuning import growth
+from oncomart.learn.tuning.splits import Folded
 
 ANSWERS = Path(__file__).parents[2] / "stats" / "answers"
 
 
 def patterns_of(rows):
-    return Cohort(rows.x, rows.counts, rows.folds).whole
+    return Folded(rows.x, rows.counts, rows.folds).whole
 
 
 def leaves(learner):

@@ -10,12 +10,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from oncomart.learn.families import FAMILY_NAMES, check_options
-from oncomart.learn.families.splits import Cohort
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.families import FAMILY_NAMES, family_named
+from oncomart.learn.recipe import Recipe
+from oncomart.learn.tuning.splits import Folded
 from oncomart.stats.calibration import calibration_slope
 from oncomart.stats.roc import auc
 from oncomart.stats.types import NotEstimable
 
+TUNED = [name for name in FAMILY_NAMES if isinstance(family_named(name), TunedFamily)]
 TWO_CLASSES_ONLY = ("svm_linear", "svm_kernel", "boosting")
 
 
@@ -28,7 +31,7 @@ def run_onnx(learner, x):
     return session.run(["probabilities"], {"features": x})[0]
 
 
-@pytest.fixture(scope="module", params=FAMILY_NAMES)
+@pytest.fixture(scope="module", params=TUNED)
 def family(request):
     return request.param
 
@@ -89,7 +92,7 @@ def test_patterns_in_any_order_equal_rows(family, learner, training, fit):
 
 
 def test_chosen_settings_give_the_same_model_without_a_search(family, learner, training, fit):
-    again = fit(family, training.x, training.counts, training.folds, chosen=learner.chosen)
+    again = fit(family, training.x, training.counts, training.folds, **learner.chosen)
     assert_array_equal(again.predict(training.x[:500]), learner.predict(training.x[:500]))
 
 
@@ -107,7 +110,7 @@ def test_curves_show_the_search_and_the_value_of_more_rows(family, learner):
 
 
 def test_models_that_store_patterns_say_so(family, learner):
-    assert learner.holds_patient_rows == (family in ("knn", "svm_kernel"))
+    assert learner.model.holds_patient_rows == (family in ("knn", "svm_kernel"))
     assert bool(learner.tree) == (family == "tree")
 
 
@@ -176,9 +179,9 @@ def test_many_distinct_patterns_are_bounded_and_stay_calibrated(family, fit):
 
 def test_splits_keep_each_bucket_on_one_side():
     folds = np.arange(400) % 17
-    cohort = Cohort(np.c_[folds * 1.0], np.ones((400, 2)), folds)
-    assert len(cohort.splits) == 5
-    for training, validation, _ in cohort.splits:
+    folded = Folded(np.c_[folds * 1.0], np.ones((400, 2)), folds)
+    assert len(folded.splits) == 5
+    for training, validation, _ in folded.splits:
         assert not set(training.x[:, 0]) & set(validation.x[:, 0])
         assert training.rows + validation.rows == 800
 
@@ -186,7 +189,8 @@ def test_splits_keep_each_bucket_on_one_side():
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("forest", {}, "family must be one of"),
+        ("jungle", {}, "family must be one of"),
+        ("logistic", {"depth": 3}, "family logistic takes no `options`"),
         ("tree", {"depth": 3}, "no option depth; it has max_depth"),
         ("tree", {"max_depth": 2.5}, "whole number from 1 to 16"),
         ("tree", {"max_depth": True}, "whole number"),
@@ -198,7 +202,7 @@ def test_splits_keep_each_bucket_on_one_side():
 )
 def test_bad_options_are_named(name, options, message):
     with pytest.raises(ValueError, match=message):
-        check_options(name, options)
+        Recipe(family=name, options=options)
 
 
 def test_a_number_that_yaml_read_as_text_is_a_number(fit, training):
@@ -206,5 +210,10 @@ def test_a_number_that_yaml_read_as_text_is_a_number(fit, training):
 
 
 def test_checking_options_imports_nothing_heavy():
-    check = "import sys, oncomart.learn.families; assert 'numpy' not in sys.modules"
+    check = """
+import sys
+from oncomart.learn.families import FAMILY_NAMES, family_named
+list(map(family_named, FAMILY_NAMES))
+assert not {"sklearn", "onnx", "onnxruntime", "scipy.special", "scipy.optimize"} & set(sys.modules)
+"""
     subprocess.run([sys.executable, "-c", check], check=True)

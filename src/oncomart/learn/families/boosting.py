@@ -8,12 +8,14 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
-from oncomart.learn.families.family import Family, Grid, Model, Settings
-from oncomart.learn.families.growth import Bins, Tree, grow, split_values
-from oncomart.learn.families.log_odds import LogOddsModel, probabilities
-from oncomart.learn.families.splits import Sample
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.growth import Bins, Tree, grow, split_values
+from oncomart.learn.tuning.log_odds import LogOddsModel, probabilities
+from oncomart.learn.tuning.options import Grid, Option, Settings
+from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ class Ensemble(LogOddsModel):
         return total[:, None] + self.base
 
     def write_log_odds(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.families.graph_parts import sum_of_leaves
+        from oncomart.learn.tuning.graph_parts import sum_of_leaves
 
         return graph.op("Add", sum_of_leaves(graph, x, self.trees, self.values), self.base)
 
@@ -53,20 +55,25 @@ class Ensemble(LogOddsModel):
         return self.binned
 
 
-class Boosting(Family):
+class Boosting(TunedFamily):
+    options = {
+        "max_depth": Option(int, 1, 8),
+        "learning_rate": Option(float, 1e-3, 1),
+        "rounds": Option(int, 1, 2000),
+    }
     two_classes_only = True
 
-    def grid(self, sample: Sample) -> Grid:
+    def grid(self, sample: Examples) -> Grid:
         return {"max_depth": [1, 3], "learning_rate": [0.2], "rounds": [5, 15, 40, 80, 150]}
 
-    def fit(self, sample: Sample, settings: Settings, seed: int) -> Model:
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
         bins = Bins(sample, MOST_BINS)
         rounds = _boost(sample, bins, settings["max_depth"], settings["learning_rate"])
         trees, values = zip(*islice(rounds, settings["rounds"]), strict=True)
         return Ensemble(trees, values, _base(sample), bins.bounds)
 
     def trials(
-        self, sample: Sample, candidates: Sequence[Settings], x: Floats, seed: int
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
         bins = Bins(sample, MOST_BINS)
         for shape, alike in groupby(candidates, lambda c: (c["max_depth"], c["learning_rate"])):
@@ -78,15 +85,15 @@ class Boosting(Family):
                 yield probabilities(at_x[:, None] + _base(sample))
 
 
-def _base(sample: Sample) -> float:
+def _base(sample: Examples) -> float:
     return np.log(sample.prevalence[1] / sample.prevalence[0])
 
 
-def _boost(sample: Sample, bins: Bins, depth: int, rate: float) -> Iterator[tuple[Tree, Floats]]:
+def _boost(sample: Examples, bins: Bins, depth: int, rate: float) -> Iterator[tuple[Tree, Floats]]:
     """Without end: a tree and its nodes' values."""
     total = np.full(len(sample.x), _base(sample))
     while True:
-        risk = expit(total)
+        risk = scipy.special.expit(total)
         expected = sample.totals * risk
         targets = np.array([sample.counts[:, 1] - expected, expected * (1 - risk)])
         tree, leaf = grow(bins, targets, max_depth=depth, min_weight=LEAST_IN_LEAF, ridge=RIDGE)

@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.family import Family, Grid, Model, Settings, rounded
-from oncomart.learn.families.log_odds import shift_to_observed
-from oncomart.learn.families.splits import Cohort, Sample
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.log_odds import shift_to_observed
+from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.families.graph_parts import Function
     from oncomart.learn.onnx.graph import Graph
+    from oncomart.learn.tuning.graph_parts import Function
 
 MOST_STORED = 2_048
 MOST_NEAR = 256  # stored patterns in one neighbourhood, before ties
@@ -27,10 +29,10 @@ FARTHEST = 2.0**21  # in steps; sums of squares of these stay whole in float64
 AT_ONCE = 64
 
 
-class Neighbours(Model):
+class Neighbours(Estimator):
     holds_patient_rows = True
 
-    def __init__(self, sample: Sample, neighbours: int, seed: int) -> None:
+    def __init__(self, sample: Examples, neighbours: int, seed: int) -> None:
         self.neighbours, self.prevalence = neighbours, sample.prevalence
         steps = STEPS_A_UNIT / sample.unit
         # Whole steps keep a year older and a year younger equally far.
@@ -66,7 +68,7 @@ class Neighbours(Model):
         return counts / counts.sum(axis=2, keepdims=True)
 
     def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.families.graph_parts import in_blocks
+        from oncomart.learn.tuning.graph_parts import in_blocks
 
         steps = graph.op("Sub", graph.op("Round", graph.op("Mul", x, self.steps)), self.centre)
         known = graph.op("Where", graph.op("IsNaN", steps), 0.0, steps)  # NaN cannot be sorted
@@ -112,25 +114,27 @@ class Neighbours(Model):
             yield distance
 
 
-class NearestNeighbours(Family):
-    def grid(self, sample: Sample) -> Grid:
+class NearestNeighbours(TunedFamily):
+    options = {"neighbours": Option(int, 1, 10**9)}
+
+    def grid(self, sample: Examples) -> Grid:
         sizes = (min(sample.rows**0.5 * 2**step, sample.rows / 2) for step in range(-1, 4))
         return {"neighbours": sorted({max(round(size), 1) for size in rounded(*sizes)})}
 
-    def fit(self, sample: Sample, settings: Settings, seed: int) -> Neighbours:
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Neighbours:
         return Neighbours(sample, settings["neighbours"], seed)
 
     def trials(
-        self, sample: Sample, candidates: Sequence[Settings], x: Floats, seed: int
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
         sizes = [settings["neighbours"] for settings in candidates]
         return iter(self.fit(sample, candidates[0], seed).predict_each(x, sizes))
 
-    def finish(self, model: Model, cohort: Cohort, settings: Settings, seed: int) -> Model:
+    def finish(self, model: Estimator, folded: Folded, settings: Settings, seed: int) -> Estimator:
         """Neighbourhoods lean towards common patterns, which moves the mean risk. Move it back."""
         assert isinstance(model, Neighbours)
         logs = np.log(model.predict(model.stored))
-        shift = shift_to_observed(logs[:, 1:] - logs[:, :1], Sample(model.stored, model.counts))
+        shift = shift_to_observed(logs[:, 1:] - logs[:, :1], Examples(model.stored, model.counts))
         model.tilt = np.exp(np.append(0, shift))
         return model
 

@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.family import Family, Grid, Model, Settings
-from oncomart.learn.families.log_odds import Affine, LogOddsModel
-from oncomart.learn.families.splits import Sample
-from oncomart.stats.regression import fit_logistic, independent_columns
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.log_odds import Affine, LogOddsModel
+from oncomart.learn.tuning.options import Grid, Option, Settings
+from oncomart.learn.tuning.splits import Examples
+from oncomart.stats.fitting.regression import fit_logistic, independent_columns
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ class Quadratic(LogOddsModel):
         return self.terms.write(graph, graph.side_by_side([centred, squares]))
 
 
-def raw_model(sample: Sample, smoothing: float) -> Quadratic:
+def raw_model(sample: Examples, smoothing: float) -> Quadratic:
     """`smoothing` adds that many rows to each class at each value of a flag, and to a variance."""
     flag, varies = sample.is_flag, sample.variance > 0
     centre = np.where(flag, 0, sample.mean)
@@ -55,13 +57,14 @@ def raw_model(sample: Sample, smoothing: float) -> Quadratic:
     return Quadratic(centre, Affine((weights[1:] - weights[0]).T, bias[1:] - bias[0]))
 
 
-class NaiveBayes(Family):
+class NaiveBayes(TunedFamily):
+    options = {"smoothing": Option(float, 1e-9, 1e6)}
     most_patterns = None
 
-    def grid(self, sample: Sample) -> Grid:
+    def grid(self, sample: Examples) -> Grid:
         return {"smoothing": [0.1, 1.0, 10.0]}
 
-    def fit(self, sample: Sample, settings: Settings, seed: int) -> Model:
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
         raw = raw_model(sample, settings["smoothing"])
         design = np.column_stack([np.ones(len(sample.x)), raw.log_odds(sample.x)])
         used = independent_columns(design, sample.totals)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
-from oncomart.learn.families import OPTIONS
-from oncomart.learn.families.family import Family, Grid, Model, Settings
-from oncomart.learn.families.log_odds import Affine, LogOddsModel, probabilities, shift_to_observed
-from oncomart.learn.families.splits import Sample
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.log_odds import Affine, LogOddsModel, probabilities, shift_to_observed
+from oncomart.learn.tuning.options import Grid, Option, Settings
+from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Network(LogOddsModel):
 class Training:
     """The mean log loss plus decay × |weights|² / (2 × rows), as a function of one vector."""
 
-    def __init__(self, sample: Sample, hidden: int, decay: float) -> None:
+    def __init__(self, sample: Examples, hidden: int, decay: float) -> None:
         self.sample, self.hidden = sample, hidden
         # Rare flags are stretched so that they are learned as fast as common ones.
         self.scale = np.sqrt(sample.variance + sample.unit**2 * (1e-3 + 30 / sample.rows))
@@ -90,27 +91,33 @@ class Training:
         return Network(hidden, Affine(second[:-1], second[-1]))
 
 
-class NeuralNetwork(Family):
-    def grid(self, sample: Sample) -> Grid:
-        inputs, most = max(sample.x.shape[1], 2), OPTIONS["network"]["hidden"].most
+class NeuralNetwork(TunedFamily):
+    options = {
+        "hidden": Option(int, 1, 500),
+        "decay": Option(float, 0, 1e6),
+        "iterations": Option(int, 1, 5000),
+    }
+
+    def grid(self, sample: Examples) -> Grid:
+        inputs, most = max(sample.x.shape[1], 2), self.options["hidden"].most
         sizes = {int(min(inputs * times, most)) for times in (1, 2, 3)}
         return {"hidden": sorted(sizes), "decay": [1.0, 5.0], "iterations": [80]}
 
-    def fit(self, sample: Sample, settings: Settings, seed: int) -> Model:
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
         return _train(sample, settings, seed, None)
 
-    def steps(self, sample: Sample, settings: Settings, seed: int) -> list[tuple[int, Model]]:
+    def steps(self, sample: Examples, settings: Settings, seed: int) -> list[tuple[int, Estimator]]:
         every = max(settings["iterations"] // CURVE_POINTS, 1)
-        path: list[Model] = []
+        path: list[Estimator] = []
         final = _train(sample, settings, seed, path.append)
         return [*list(enumerate(path, 1))[:-1:every], (len(path), final)]
 
 
 def _train(
-    sample: Sample, settings: Settings, seed: int, watch: Callable[[Network], None] | None
+    sample: Examples, settings: Settings, seed: int, watch: Callable[[Network], None] | None
 ) -> Network:
     training = Training(sample, settings["hidden"], settings["decay"])
-    result = minimize(
+    result = scipy.optimize.minimize(
         training.loss_and_gradient,
         training.start(seed),
         jac=True,

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.family import Grid, Model, Settings, rounded
-from oncomart.learn.families.log_odds import Affine, probabilities
-from oncomart.learn.families.margins import Margin, SupportVectors, fit_planes
-from oncomart.learn.families.splits import Sample
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.log_odds import Affine, probabilities
+from oncomart.learn.tuning.margins import Margin, SupportVectors, fit_planes
+from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -67,7 +68,9 @@ class KernelMargin(Margin):
 
 
 class KernelMachine(SupportVectors):
-    def grid(self, sample: Sample) -> Grid:
+    options = {"gamma": Option(float, 1e-6, 1e3), "penalty": Option(float, 1e-12, 1e6)}
+
+    def grid(self, sample: Examples) -> Grid:
         spread = max(float(np.sum(sample.variance / sample.unit**2)), 0.1)
         rarer = sample.class_totals.min()
         return {
@@ -75,11 +78,11 @@ class KernelMachine(SupportVectors):
             "penalty": rounded(*(strength / rarer for strength in (0.03, 0.3, 3))),
         }
 
-    def fit(self, sample: Sample, settings: Settings, seed: int) -> Model:
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
         return next(_models(sample, settings["gamma"], [settings["penalty"]], seed))
 
     def trials(
-        self, sample: Sample, candidates: Sequence[Settings], x: Floats, seed: int
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
         for gamma, alike in groupby(candidates, lambda settings: settings["gamma"]):
             models = list(_models(sample, gamma, [each["penalty"] for each in alike], seed))
@@ -88,7 +91,7 @@ class KernelMachine(SupportVectors):
 
 
 def _models(
-    sample: Sample, gamma: float, penalties: Sequence[float], seed: int
+    sample: Examples, gamma: float, penalties: Sequence[float], seed: int
 ) -> Iterator[KernelMargin]:
     # Drawn over patterns rather than rows, so that rare findings have landmarks too.
     drawn = sample.x[np.random.default_rng(seed).permutation(len(sample.x))[:MOST_LANDMARKS]]

@@ -12,11 +12,13 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import xlogy
+import scipy
 
-from oncomart.learn.families.family import Family, Grid, Model, Node, Settings, rounded
-from oncomart.learn.families.growth import Bins, Tree, grow, split_values
-from oncomart.learn.families.splits import Sample
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.estimator import Estimator, TreeNode
+from oncomart.learn.tuning.growth import Bins, Tree, grow, split_values
+from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ MOST_BINS = 1_024
 
 
 @dataclass(frozen=True)
-class TreeModel(Model):
+class TreeModel(Estimator):
     tree: Tree
     is_flag: Sequence[bool]
     binned: list[str]
@@ -43,7 +45,7 @@ class TreeModel(Model):
         return self.probabilities.take(self.tree.leaves_of(x), axis=0)
 
     def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.families.graph_parts import look_up, sum_of_leaves
+        from oncomart.learn.tuning.graph_parts import look_up, sum_of_leaves
 
         numbers = np.arange(len(self.tree.left), dtype=np.float64)
         return look_up(graph, self.probabilities, sum_of_leaves(graph, x, [self.tree], [numbers]))
@@ -54,24 +56,30 @@ class TreeModel(Model):
     def bounds(self) -> list[str]:
         return self.binned
 
-    def nodes(self, feature_names: Sequence[str]) -> list[Node]:
+    def nodes(self, feature_names: Sequence[str]) -> list[TreeNode]:
         tree = self.tree
         counts = [tuple(map(round, column)) for column in tree.totals[:-1].T.tolist()]
-        nodes = [Node(0, None, "all", counts[0])]
+        nodes = [TreeNode(0, None, "all", counts[0])]
         for parent in tree.branches.tolist():
             name, edge = feature_names[tree.feature[parent]], f"{tree.threshold[parent]:.10g}"
             sides = (f"{name} < {edge}", f"{name} ≥ {edge}")
             if self.is_flag[tree.feature[parent]]:
                 sides = (f"not {name}", name)
             for child, condition in enumerate(sides, int(tree.left[parent])):
-                nodes.append(Node(child, parent, condition, counts[child]))
+                nodes.append(TreeNode(child, parent, condition, counts[child]))
         return nodes
 
 
-class Cart(Family):
+class Cart(TunedFamily):
+    options = {
+        "max_depth": Option(int, 1, 16),
+        "min_leaf": Option(int, 1, 10**9),
+        "complexity": Option(float, 0, 1),
+    }
+    is_quick = True
     most_patterns = None
 
-    def grid(self, sample: Sample) -> Grid:
+    def grid(self, sample: Examples) -> Grid:
         leaf = max(sample.rows**0.5 / 4, 7)
         # A split removes its likelihood-ratio χ² from the deviance.
         root = float(_deviance(sample.class_totals))
@@ -82,16 +90,16 @@ class Cart(Family):
             "complexity": rounded(*shares),
         }
 
-    def fit(self, sample: Sample, settings: Settings, seed: int) -> Model:
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
         return next(_models(sample, [settings]))
 
     def trials(
-        self, sample: Sample, candidates: Sequence[Settings], x: Floats, seed: int
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
         return (model.predict(x) for model in _models(sample, candidates))
 
 
-def _models(sample: Sample, candidates: Sequence[Settings]) -> Iterator[TreeModel]:
+def _models(sample: Examples, candidates: Sequence[Settings]) -> Iterator[TreeModel]:
     bins, targets = Bins(sample, MOST_BINS), np.vstack([sample.counts.T, sample.totals])
     for (depth, leaf), alike in groupby(candidates, lambda c: (c["max_depth"], c["min_leaf"])):
         tree, _ = grow(bins, targets, max_depth=depth, min_weight=leaf)
@@ -101,7 +109,7 @@ def _models(sample: Sample, candidates: Sequence[Settings]) -> Iterator[TreeMode
 
 
 def _deviance(counts: Floats) -> Floats:
-    return -2 * xlogy(counts, counts / counts.sum(axis=0)).sum(axis=0)
+    return -2 * scipy.special.xlogy(counts, counts / counts.sum(axis=0)).sum(axis=0)
 
 
 def _prune(tree: Tree, complexity: float) -> Tree:

@@ -9,8 +9,7 @@ import numpy as np
 from oncomart.learn.features.patterns import group_rows
 from oncomart.learn.features.term_learning import TermLearner, fixed_edges
 from oncomart.learn.features.terms import Term
-from oncomart.learn.onnx.card import Input
-from oncomart.learn.recipe import Predictor
+from oncomart.learn.trainer import TrainingData
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 
@@ -36,21 +35,15 @@ class Designer:
     """Merges the patterns that these predictors cannot tell apart, such as ages in one fixed
     band. `group` gives each pattern's row."""
 
-    def __init__(
-        self,
-        inputs: Mapping[str, Input],
-        predictors: Mapping[str, Predictor],
-        columns: Mapping[str, Floats],
-        *,
-        fill_with_mean: bool,
-    ) -> None:
+    def __init__(self, data: TrainingData, *, fill_with_mean: bool) -> None:
+        inputs, predictors, columns = data.inputs, data.predictors, data.columns
         keys = (
             Term(inputs[name], predictor, edges).classes(columns[name])
             if (edges := fixed_edges(predictor))
             else columns[name]
             for name, predictor in predictors.items()
         )
-        self.group, member = group_rows(keys, len(next(iter(columns.values()))))
+        self.group, member = group_rows(keys, len(data.folds))
         self.size = len(member)
         self._learners = {
             name: TermLearner(

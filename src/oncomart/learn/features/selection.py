@@ -6,8 +6,8 @@ As in SAS: a predictor enters on its score test and leaves on its Wald test.
 from collections.abc import Callable
 
 from oncomart.learn.recipe import Recipe
-from oncomart.stats.regression import Fit
-from oncomart.stats.stepwise import NestedModels
+from oncomart.stats.fitting.regression import Fit
+from oncomart.stats.fitting.stepwise import NestedModels
 from oncomart.stats.types import Floats, Ints, Test
 
 Log = Callable[[int, str, float], None]  # a predictor's position, what happened, the p-value

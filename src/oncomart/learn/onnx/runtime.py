@@ -9,6 +9,7 @@ import onnxruntime
 
 from oncomart.errors import OncomartError
 from oncomart.learn.onnx.card import CARD_PROPERTY, Card, refusals
+from oncomart.learn.trainer import settled
 from oncomart.stats.types import Floats
 
 PARITY_TOLERANCE = 1e-6
@@ -18,7 +19,7 @@ _VECTOR_ROWS = 16
 
 
 @dataclass(frozen=True)
-class Run:
+class Answers:
     """One row for each input row. Outputs are NaN where `reason` says why."""
 
     outputs: dict[str, Floats]
@@ -28,7 +29,7 @@ class Run:
     @property
     def probability(self) -> Floats:
         """The chance of any class but the reference."""
-        return self.outputs["probabilities"][:, 1:].sum(axis=1)
+        return settled(self.outputs["probabilities"][:, 1:].sum(axis=1))
 
 
 class StoredModel:
@@ -73,7 +74,7 @@ class StoredModel:
         joined = (np.concatenate(each)[:rows] for each in zip(*pieces, strict=True))
         return dict(zip(names, joined, strict=True))
 
-    def run(self, columns: Mapping[str, Floats]) -> Run:
+    def run(self, columns: Mapping[str, Floats]) -> Answers:
         outputs = self.outputs(columns)
         refused = np.isnan(next(iter(outputs.values()))[:, 0])
         reason = np.full(len(refused), None, object)
@@ -85,7 +86,7 @@ class StoredModel:
             if item.if_missing == "impute":
                 rows = np.isnan(columns[item.name]) & ~refused
                 imputed[rows] = [f"{a}, {item.name}" if a else item.name for a in imputed[rows]]
-        return Run(outputs, reason, imputed)
+        return Answers(outputs, reason, imputed)
 
 
 def agree(found: Floats, wanted: Floats) -> bool:

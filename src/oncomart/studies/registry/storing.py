@@ -9,10 +9,9 @@ import numpy as np
 
 from oncomart.files import write_bytes
 from oncomart.learn.classifier import Classifier
-from oncomart.learn.combined import Combined
-from oncomart.learn.logistic import Logistic
 from oncomart.learn.onnx.card import Card, recoded
 from oncomart.learn.onnx.parity import export
+from oncomart.learn.regression_model import Regression
 from oncomart.learn.trainer import Fitted
 from oncomart.stats.roc import auc
 from oncomart.studies.registry import model_versions
@@ -81,7 +80,7 @@ class Store:
         if isinstance(fitted, Classifier):
             learner = fitted.learner
             row = {"settings": json.dumps(learner.chosen), "bounds": learner.bounds}
-        holds_rows = _holds_patient_rows(fitted)
+        holds_rows = fitted.holds_patient_rows
         totals, units = promotion_checks.count_patients(
             cohort, candidate.counts(cohort, model.training)
         )
@@ -120,7 +119,7 @@ class Store:
             inputs=tuple(fitted.inputs),
             classes=candidate.classes,
             factors=tuple(item.name for item in fitted.inputs)
-            if isinstance(fitted, Logistic)
+            if isinstance(fitted, Regression)
             else (),
             threshold=model.threshold if scores_outcome else None,
             probability_label=study.outcome.probability_label,
@@ -140,10 +139,10 @@ class Store:
             row["onnx_path"] = self.workspace.relative(path)
         for check in (events, leakage):
             results.add("checks", **check)
-        if isinstance(fitted, Logistic | Classifier):
+        if isinstance(fitted, Regression | Classifier):
             for name, reason in fitted.design.left_out.items():
                 results.note("left_out", f"{model.name} leaves out {name}: {reason}.")
-        if isinstance(fitted, Logistic):
+        if isinstance(fitted, Regression):
             row["method"] = fitted.fit.method
             if len(candidate.classes) == 2 and not record.no_lookup:
                 row |= report_nomogram(results, cohort, fitted, factor)
@@ -161,9 +160,3 @@ class Store:
                 "holds_patient_rows": holds_rows,
             },
         )
-
-
-def _holds_patient_rows(fitted: Fitted) -> bool:
-    if isinstance(fitted, Combined):
-        return any(base.model.card.holds_patient_rows for base in fitted.bases)
-    return isinstance(fitted, Classifier) and fitted.learner.holds_patient_rows

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from oncomart.learn.features.design import design_matrix
-from oncomart.learn.logistic import Logistic
 from oncomart.learn.onnx.card import Input
-from oncomart.stats import survey
-from oncomart.stats.regression import class_probabilities
+from oncomart.learn.regression_model import Regression
+from oncomart.stats.fitting import survey
+from oncomart.stats.fitting.regression import class_probabilities
 from oncomart.stats.types import Floats, Ints, NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.assembly import requirements
@@ -33,7 +33,7 @@ def report_design_based(
     design: Survey,
     cohort: Cohort,
     wide_inputs: Mapping[str, Input],
-    models: list[tuple[Candidate, Logistic]],
+    models: list[tuple[Candidate, Regression]],
 ) -> None:
     """For each binary logistic model, with the predictors and coding of its unweighted fit."""
     sample = _WeightedSample(training, design, wide_inputs)
@@ -55,7 +55,7 @@ def report_design_based(
         try:
             rows, estimable = survey.estimable_part(x, weighted)
             x = x[:, estimable]
-            fit = survey.fit_weighted(x, weighted * rows[:, None])
+            fit = survey.fit_survey_logistic(x, weighted * rows[:, None])
         except NotEstimable as reason:
             _note_failure(results, candidate, reason)
             continue
@@ -73,7 +73,8 @@ def report_design_based(
             continue
         covariance = survey.design_covariance(fit.covariance, own, sample.stratum_of_cluster)
         here = results.within(model=candidate.name, method="design_based")
-        report_coefficients(here, cohort, candidate, model, fit.coefficients, covariance, df)
+        weighted_model = replace(model, fit=fit, robust_covariance=covariance)
+        report_coefficients(here, cohort, candidate, weighted_model, df)
 
 
 class _WeightedSample:

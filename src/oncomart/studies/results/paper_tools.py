@@ -6,7 +6,7 @@ import numpy as np
 
 from oncomart.learn.classifier import Classifier
 from oncomart.learn.features.terms import Term
-from oncomart.learn.logistic import Logistic
+from oncomart.learn.regression_model import Regression
 from oncomart.stats.calibration import logit
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.thresholds import proportion
@@ -21,7 +21,7 @@ _RISK_TICKS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10)
 
 
 def report_nomogram(
-    results: Results, cohort: Cohort, model: Logistic, odds_factor: float
+    results: Results, cohort: Cohort, model: Regression, odds_factor: float
 ) -> dict[str, float | str]:
     """Axes on which the strongest predictor spans 100 points. Log odds = base + scale × points."""
     coefficients, totals = model.coefficients[:, 0], model.counts.sum(axis=1)
@@ -84,7 +84,7 @@ def report_paper_tools(results: Results, validator: Validator, model: Validated)
     elif not candidate.gives_probability:
         points = candidate.fixed_scores[validator.study.positive_name]
         _report_point_risks(results, validator.sample(model), points, predicted=False)
-    elif isinstance(fitted, Logistic) and candidate.recipe.points and candidate.trainer:
+    elif isinstance(fitted, Regression) and candidate.recipe.points and candidate.trainer:
         totals = _report_points(results, fitted)
         if totals is not None:
             sample = validator.sample(model, "apparent")
@@ -96,7 +96,7 @@ def points_from(coefficients: Floats) -> Floats:
     return np.round(2 * coefficients / np.abs(coefficients).min()) / 2
 
 
-def _report_points(results: Results, model: Logistic) -> Floats | None:
+def _report_points(results: Results, model: Regression) -> Floats | None:
     """The point score of a model on categories, and the total of each of its trainer's rows."""
     coefficients = model.fit.coefficients[1:]
     is_categorical = all(term.class_labels for term in model.terms)

@@ -4,7 +4,7 @@ import numpy as np
 
 from oncomart.learn import bootstrap
 from oncomart.learn.classifier import Classifier
-from oncomart.learn.logistic import Logistic
+from oncomart.learn.regression_model import Regression
 from oncomart.studies.cohort.patterns_query import SITE
 from oncomart.studies.results.effects import report_effects
 from oncomart.studies.results.paper_tools import report_paper_tools
@@ -37,7 +37,7 @@ def report_models(results: Results, validator: Validator, models: list[Validated
             here = results.within(model=model.name)
             evaluation.report_model(here, validator, model, groups, grid)
             report_paper_tools(here, validator, model)
-            if isinstance(model.fitted, Logistic):
+            if isinstance(model.fitted, Regression):
                 report_effects(here, cohort, model.candidate, model.fitted)
             if study.screening and model.candidate.gives_probability:
                 report_screening(here, validator, model, study.screening)
@@ -54,7 +54,7 @@ def report_models(results: Results, validator: Validator, models: list[Validated
 def _bootstrap(validator: Validator, model: Validated) -> bootstrap.Bootstrap | None:
     """For the recipes that are quick enough to repeat."""
     study, cohort, candidate = validator.study, validator.cohort, model.candidate
-    is_quick = isinstance(model.fitted, Logistic if study.holdout else (Logistic, Classifier))
+    is_quick = isinstance(model.fitted, Regression if study.holdout else (Regression, Classifier))
     if not (study.validation.bootstrap and is_quick and candidate.trainer and model.fitted):
         return None
     patient = cohort.cluster if cohort.patient is None else cohort.patient

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oncomart.learn.combined import Base
+from oncomart.learn.families.combined import Base
 from oncomart.learn.trainer import settled
 from oncomart.stats.calibration import brier
 from oncomart.studies.cohort.patterns_query import UNSEEN

@@ -1,22 +1,20 @@
 """Fitting a candidate, and predicting each patient from fits that never saw them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from oncomart.learn.classifier import ClassifierTrainer
 from oncomart.learn.features.patterns import add_up
-from oncomart.learn.logistic import Logistic
 from oncomart.learn.parallel import started
-from oncomart.learn.trainer import Fitted, Trainer, settled
-from oncomart.stats.regression import cluster_covariance, fit_logistic
+from oncomart.learn.regression_model import Regression
+from oncomart.learn.trainer import Fitted, settled
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import LATE, PERIOD, SITE
-from oncomart.studies.results.result_tables import attempt
 from oncomart.studies.study_file import BUCKETS, Study
 from oncomart.studies.validation.decisions import STUDY, YOUDEN, Policy, choose_cutoff
 from oncomart.studies.validation.sample import Sample, Sampling
@@ -112,9 +110,9 @@ class Validator:
             for name, splits in self._schemes().items():
                 if splits:
                     evaluations[name] = self._evaluate(candidate, splits, like=fitted)
-        if isinstance(fitted, Logistic):
-            fitted = with_robust_covariance(
-                fitted, trainer, candidate.counts(self.cohort), self.cohort
+        if isinstance(fitted, Regression):
+            fitted = fitted.with_patients(
+                trainer.group, candidate.counts(self.cohort), self.cohort.cluster
             )
         threshold = self._cutoffs(candidate, scores, training).get(
             (self.study.positive_name, STUDY)
@@ -230,16 +228,3 @@ class Validator:
             for key, cutoff in self._cutoffs(candidate, scores, training).items():
                 evaluation.cutoffs.setdefault(key, blank())[judged] = cutoff
         return evaluation
-
-
-def with_robust_covariance(
-    model: Logistic, trainer: Trainer, counts: Floats, cohort: Cohort
-) -> Logistic:
-    """Where patients repeat, standard errors count patients and not rows."""
-    if (cluster := cohort.cluster) is None:
-        return model
-    x = model.design.x[:, model.columns][trainer.group]
-    fit = fit_logistic(x, counts, start=model.fit.coefficients)
-    return replace(
-        model, robust_covariance=attempt(lambda: cluster_covariance(x, counts, fit, cluster))[0]
-    )

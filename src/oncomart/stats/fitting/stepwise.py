@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
+import scipy
 
-from oncomart.stats.likelihood import Likelihood, invert, risks
-from oncomart.stats.regression import Fit, fit_likelihood
+from oncomart.stats.fitting.likelihood import Likelihood, invert, risks
+from oncomart.stats.fitting.regression import Fit, fit_likelihood
 from oncomart.stats.types import Counts, Floats, Ints, NotEstimable, Test
 
 
@@ -77,7 +77,7 @@ class NestedModels:
         precision = _inverse(covariance * (owner[:, None] == owner))
         statistic = np.maximum(np.bincount(owner, values * (precision @ values)), 0)
         df = np.bincount(owner)
-        p_value = special.chdtrc(df, statistic)
+        p_value = scipy.special.chdtrc(df, statistic)
         return {i: Test(statistic.item(i), df.item(i), p_value.item(i)) for i in tested}
 
 

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oncomart.learn.families.logistic import logistic_in_graph
 from oncomart.learn.features.patterns import group_rows
-from oncomart.learn.logistic import logistic_in_graph
 from oncomart.learn.onnx.card import Input, recoded
-from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.learn.trainer import Fitted
-from oncomart.stats.regression import class_probabilities, fit_logistic, independent_columns
+from oncomart.learn.recipe import Recipe
+from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
+from oncomart.stats.fitting.regression import class_probabilities, fit_logistic, independent_columns
 from oncomart.stats.types import Floats, NotEstimable
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.graph import Graph
+    from oncomart.learn.onnx.runtime import StoredModel
 
 _TINY = 1e-12  # keeps the log odds of a certain prediction finite
 
@@ -24,7 +25,7 @@ _TINY = 1e-12  # keeps the log odds of a certain prediction finite
 class Base:
     """A stored model, and which of its classes make up the outcome. None means its points."""
 
-    model: StoredModel
+    model: "StoredModel"
     positive: tuple[str, ...]
 
     def score(self, inputs: Mapping[str, Input], columns: Mapping[str, Floats]) -> Floats:
@@ -84,6 +85,10 @@ class Combined:
             )
         return list(merged.values())
 
+    @property
+    def holds_patient_rows(self) -> bool:
+        return any(base.model.card.holds_patient_rows for base in self.bases)
+
     def probabilities(self) -> Floats:
         return class_probabilities(self.x, self.coefficients)
 
@@ -102,17 +107,12 @@ class Combined:
         return {"probabilities": graph.op("Where", refused, np.nan, probabilities)}
 
 
-class CombinedTrainer:
-    def __init__(
-        self,
-        bases: Sequence[Base],
-        inputs: Mapping[str, Input],
-        columns: Mapping[str, Floats],
-        *,
-        refit_slope: bool,
-    ) -> None:
-        self._bases, self._refit_slope = bases, refit_slope
-        x = _scores(bases, inputs, columns)
+class CombinedTrainer(Trainer):
+    def __init__(self, recipe: Recipe, data: TrainingData) -> None:
+        self._bases, self._refit_slope = data.bases, recipe.refit == "slope"
+        if not (self._refit_slope or data.bases[0].positive):
+            raise NotEstimable("points need a slope as well as an intercept")
+        x = _scores(data.bases, data.inputs, data.columns)
         self.accepted = ~np.isnan(x).any(axis=1)
         self.group, member = group_rows(x.T, len(x))
         self.size, self._x = len(member), np.nan_to_num(x[member])
@@ -132,3 +132,19 @@ def _scores(
 ) -> Floats:
     scores = [base.score(inputs, columns) for base in bases]
     return np.column_stack([np.ones(len(scores[0])), *scores])
+
+
+class Combiner(Family):
+    settings = ("of", "refit")
+
+    def check(self, recipe: Recipe) -> None:
+        if not recipe.of:
+            raise ValueError("family combined names other models under `of`")
+        if recipe.refit == "intercept" and len(recipe.of) != 1:
+            raise ValueError("refit: intercept needs exactly one model under `of`")
+
+    def trainer(self, recipe: Recipe, data: TrainingData) -> Trainer:
+        return CombinedTrainer(recipe, data)
+
+
+FAMILY = Combiner()

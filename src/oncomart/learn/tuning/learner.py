@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from oncomart.learn.families.family import Family, Grid, Model, Node, Settings
-from oncomart.learn.families.splits import Cohort, Sample, distinct_rows
+from oncomart.learn.tuning.estimator import Estimator, TreeNode
+from oncomart.learn.tuning.options import Grid, Settings
+from oncomart.learn.tuning.splits import Examples, Folded, distinct_rows
 from oncomart.stats.types import Floats, NotEstimable
 
 if TYPE_CHECKING:
     import onnx
+
+    from oncomart.learn.classifier import TunedFamily
 
 Kind = Literal["learning", "validation", "loss"]
 LEARNING_SHARES = (1 / 16, 1 / 4, 1 / 2, 1)
@@ -35,18 +38,14 @@ class CurvePoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
-    model: Model
+    model: Estimator
     feature_names: Sequence[str]
     chosen: dict[str, Any]
     bounds: str | None
     curves: list[CurvePoint]
 
     @property
-    def holds_patient_rows(self) -> bool:
-        return self.model.holds_patient_rows
-
-    @property
-    def tree(self) -> list[Node]:
+    def tree(self) -> list[TreeNode]:
         return self.model.nodes(self.feature_names)
 
     def predict(self, x: Floats) -> Floats:
@@ -61,33 +60,33 @@ class Learner:
         return self.model.edges()
 
     def to_onnx(self) -> onnx.ModelProto:
-        from oncomart.learn.families.graph_parts import to_onnx
+        from oncomart.learn.tuning.graph_parts import to_onnx
 
         return to_onnx(self.model, len(self.feature_names))
 
 
 def learn(
-    family: Family, cohort: Cohort, given: Grid, names: Sequence[str], seed: int, curves: bool
+    family: TunedFamily, folded: Folded, given: Grid, names: Sequence[str], seed: int, curves: bool
 ) -> Learner:
-    if family.two_classes_only and len(cohort.whole.class_totals) > 2:
+    if family.two_classes_only and len(folded.whole.class_totals) > 2:
         raise NotEstimable("this family predicts two classes only")
     with _one_thread():
-        grid = {**family.grid(cohort.whole), **given}
+        grid = {**family.grid(folded.whole), **given}
         candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
         chosen = candidates[0]
         points: list[CurvePoint] = []
         if len(candidates) > 1:
-            losses = _search(family, cohort, candidates, seed, curves)
+            losses = _search(family, folded, candidates, seed, curves)
             chosen = candidates[int(np.argmin(losses[:, 0]))]
             if curves:
                 points += _validation_curves(family, candidates, losses, chosen)
         if curves:
-            points += _training_curves(family, cohort, chosen, seed)
-        sample = cohort.whole.thinned(family.most_patterns, seed)
-        model = family.finish(family.fit(sample, chosen, seed), cohort, chosen, seed)
+            points += _training_curves(family, folded, chosen, seed)
+        sample = folded.whole.thinned(family.most_patterns, seed)
+        model = family.finish(family.fit(sample, chosen, seed), folded, chosen, seed)
     bounds = model.bounds()
-    if sample is not cohort.whole:
-        drawn = f"{len(sample.x):,} of {len(cohort.whole.x):,} patterns were drawn"
+    if sample is not folded.whole:
+        drawn = f"{len(sample.x):,} of {len(folded.whole.x):,} patterns were drawn"
         bounds = [f"{drawn}, and weighted to stand for all rows", *bounds]
     return Learner(model, tuple(names), chosen, "; ".join(bounds) or None, points)
 
@@ -103,25 +102,25 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def _search(
-    family: Family, cohort: Cohort, candidates: Sequence[Settings], seed: int, curves: bool
+    family: TunedFamily, folded: Folded, candidates: Sequence[Settings], seed: int, curves: bool
 ) -> Floats:
     """Each candidate's mean loss on the validation rows and, for curves, on the training rows."""
     losses = []
-    for split in cohort.splits:
+    for split in folded.splits:
         training, validation = (side.thinned(family.most_patterns, seed) for side in split[:2])
         judges = [validation, training.thinned(CURVE_PATTERNS, seed)] if curves else [validation]
         trials = family.trials(training, candidates, np.vstack([j.x for j in judges]), seed)
         losses.append([_losses(family, predicted, judges) for predicted in trials])
-    return np.average(losses, axis=0, weights=[split.validation.rows for split in cohort.splits])
+    return np.average(losses, axis=0, weights=[split.validation.rows for split in folded.splits])
 
 
-def _losses(family: Family, predicted: Floats, judges: Sequence[Sample]) -> list[float]:
+def _losses(family: TunedFamily, predicted: Floats, judges: Sequence[Examples]) -> list[float]:
     parts = np.split(predicted, [len(judges[0].x)])
     return [family.loss(part, judge.counts) for part, judge in zip(parts, judges, strict=False)]
 
 
 def _validation_curves(
-    family: Family, candidates: Sequence[Settings], losses: Floats, chosen: Settings
+    family: TunedFamily, candidates: Sequence[Settings], losses: Floats, chosen: Settings
 ) -> Iterator[CurvePoint]:
     """The loss along each searched option, with the others as chosen."""
     for option in chosen:
@@ -131,13 +130,13 @@ def _validation_curves(
 
 
 def _training_curves(
-    family: Family, cohort: Cohort, chosen: Settings, seed: int
+    family: TunedFamily, folded: Folded, chosen: Settings, seed: int
 ) -> Iterator[CurvePoint]:
     """On the first split: the loss as training rows are added, and as training goes on."""
-    training, validation, buckets = cohort.splits[0]
+    training, validation, buckets = folded.splits[0]
     training = training.thinned(family.most_patterns, seed)
 
-    def losses(model: Model, fitted_on: Sample) -> list[float]:
+    def losses(model: Estimator, fitted_on: Examples) -> list[float]:
         judges = (side.thinned(CURVE_PATTERNS, seed) for side in (validation, fitted_on))
         return [family.loss(model.predict(judge.x), judge.counts) for judge in judges]
 
@@ -145,7 +144,7 @@ def _training_curves(
     for iteration, model in steps:
         yield from _points(family, "loss", "iteration", iteration, losses(model, training))
     for size in sorted({max(round(share * len(buckets)), 1) for share in LEARNING_SHARES}):
-        part = cohort.of_buckets(buckets[:size])
+        part = folded.of_buckets(buckets[:size])
         if part.class_totals.all():
             sample = part.thinned(family.most_patterns, seed)
             trained = steps and size == len(buckets)
@@ -154,7 +153,7 @@ def _training_curves(
 
 
 def _points(
-    family: Family, kind: Kind, label: str, x: float, losses: Floats | Sequence[float]
+    family: TunedFamily, kind: Kind, label: str, x: float, losses: Floats | Sequence[float]
 ) -> Iterator[CurvePoint]:
     yield CurvePoint(kind, "training", label, float(x), family.measure, float(losses[1]))
     yield CurvePoint(kind, "validation", label, float(x), family.measure, float(losses[0]))

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.family import Family, Model, Settings
-from oncomart.learn.families.log_odds import Affine, LogOddsModel, shift_to_observed
-from oncomart.learn.families.splits import Cohort, Sample
-from oncomart.stats.regression import fit_logistic
+from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.log_odds import Affine, LogOddsModel, shift_to_observed
+from oncomart.learn.tuning.options import Settings
+from oncomart.learn.tuning.splits import Examples, Folded
+from oncomart.stats.fitting.regression import fit_logistic
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats
 
@@ -34,7 +36,7 @@ class Margin(LogOddsModel):
         return self.plane.write(graph, x)
 
 
-def fit_planes(features: Floats, sample: Sample, penalties: Sequence[float]) -> Iterator[Affine]:
+def fit_planes(features: Floats, sample: Examples, penalties: Sequence[float]) -> Iterator[Affine]:
     """For each penalty, the least mean squared hinge plus penalty × |weights|², by Newton."""
     design = np.column_stack([np.ones(len(features)), features])
     negative, positive = (sample.counts / (2 * sample.class_totals)).T
@@ -67,23 +69,23 @@ def fit_planes(features: Floats, sample: Sample, penalties: Sequence[float]) -> 
         yield Affine(beta[1:, None], beta[:1])
 
 
-class SupportVectors(Family):
+class SupportVectors(TunedFamily):
     measure = "1 - AUC"  # margins are not probabilities until the last step
     two_classes_only = True
 
     def loss(self, probabilities: Floats, counts: Floats) -> float:
         return 1 - auc(probabilities[:, 1], counts[:, 1], counts[:, 0])
 
-    def finish(self, model: Model, cohort: Cohort, settings: Settings, seed: int) -> Model:
+    def finish(self, model: Estimator, folded: Folded, settings: Settings, seed: int) -> Estimator:
         assert isinstance(model, Margin)
         margins, counts = [], []
-        for split in cohort.splits:
+        for split in folded.splits:
             training, validation = (side.thinned(self.most_patterns, seed) for side in split[:2])
             predicted = self.fit(training, settings, seed).predict(validation.x)
             margins.append(np.log(predicted[:, 1] / predicted[:, 0]))
             counts.append(validation.counts)
         slope = _sigmoid_slope(np.concatenate(margins), np.vstack(counts))
-        sample = cohort.whole.thinned(self.most_patterns, seed)
+        sample = folded.whole.thinned(self.most_patterns, seed)
         shift = shift_to_observed(slope * model.log_odds(sample.x), sample)
         plane = Affine(slope * model.plane.weights, slope * model.plane.bias + shift)
         return replace(model, plane=plane)

@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
-from oncomart.learn.families.family import Model
-from oncomart.learn.families.growth import Tree
 from oncomart.learn.onnx.graph import IR_VERSION, OPSETS, Graph
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.growth import Tree
 from oncomart.stats.types import Floats
 
 Writer = Callable[["Function", str], str]
@@ -34,7 +34,7 @@ class Function(Graph):
         return helper.make_graph(nodes, "classifier", [source], [target], self._constants)
 
 
-def to_onnx(model: Model, width: int) -> onnx.ModelProto:
+def to_onnx(model: Estimator, width: int) -> onnx.ModelProto:
     classes = model.predict(np.zeros((1, width))).shape[1]
     return helper.make_model(
         Function().of(model.write, width, classes),

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 from scipy.special import expit
 
-from oncomart.stats import regression
-from oncomart.stats.regression import fit_logistic
+from oncomart.stats.fitting import regression
+from oncomart.stats.fitting.regression import fit_logistic
 from oncomart.stats.splines import default_knots, restricted_cubic_basis
 from oncomart.stats.types import NotEstimable
 

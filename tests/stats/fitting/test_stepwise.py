@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from oncomart.learn.features.selection import select
 from oncomart.learn.recipe import Recipe
-from oncomart.stats.regression import fit_logistic, score_test, wald_test
-from oncomart.stats.stepwise import NestedModels, columns_of
+from oncomart.stats.fitting.regression import fit_logistic, score_test, wald_test
+from oncomart.stats.fitting.stepwise import NestedModels, columns_of
 
 NAMES = ["age", "band", "flag", "noise", "weight"]
 BLOCKS = [np.array(block) for block in ([1], [2, 3], [4], [5, 6], [7])]

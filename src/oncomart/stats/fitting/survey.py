@@ -6,31 +6,10 @@ A cluster alone in its stratum is measured from the mean of all clusters, which 
 side (R's `survey.lonely.psu = "adjust"`).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from oncomart.stats.regression import Fit, cluster_scores, fit_logistic, independent_columns
+from oncomart.stats.fitting.regression import Fit, fit_logistic, independent_columns
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
-
-
-class SurveyFit(NamedTuple):
-    coefficients: Floats
-    covariance: Floats
-    standard_errors: Floats
-    df: int
-
-
-def fit_survey_logistic(
-    x: Floats, weighted_counts: Floats, cluster: Ints, stratum_of_cluster: Ints
-) -> SurveyFit:
-    """Coefficients and standard errors have one column, like those of `fit_logistic`."""
-    fit = fit_weighted(x, weighted_counts)
-    present = weighted_counts.any(axis=1)
-    totals = cluster_scores(x[present], fit.residuals, cluster[present], len(stratum_of_cluster))
-    covariance = design_covariance(fit.covariance, totals, stratum_of_cluster)
-    df = design_df(cluster[present], stratum_of_cluster, x.shape[1])
-    return SurveyFit(fit.coefficients, covariance, np.sqrt(covariance.diagonal())[:, None], df)
 
 
 def estimable_part(x: Floats, weighted_counts: Floats) -> tuple[Flags, Flags]:
@@ -49,7 +28,7 @@ def estimable_part(x: Floats, weighted_counts: Floats) -> tuple[Flags, Flags]:
         rows &= ~aside
 
 
-def fit_weighted(x: Floats, weighted_counts: Floats) -> Fit:
+def fit_survey_logistic(x: Floats, weighted_counts: Floats) -> Fit:
     """The fit to sums of weights. Its covariance is only the bread for `design_covariance`."""
     fit = fit_logistic(x, weighted_counts)
     if fit.method == "firth":

@@ -15,7 +15,7 @@ FLAGS_IN_A_FLOAT = 52
 
 
 @dataclass(frozen=True)
-class Sample:
+class Examples:
     """Distinct patterns, each with at least one row."""
 
     x: Floats
@@ -54,7 +54,7 @@ class Sample:
         """What counts as a distance of 1: a standard deviation, or a flag's step from 0 to 1."""
         return np.where(self.is_flag | (self.variance == 0), 1, np.sqrt(self.variance))
 
-    def thinned(self, limit: int | None, seed: int) -> "Sample":
+    def thinned(self, limit: int | None, seed: int) -> "Examples":
         """About `limit` patterns, drawn evenly from the classes and weighted back to all rows."""
         if limit is None or len(self.x) <= limit:
             return self
@@ -67,12 +67,12 @@ class Sample:
 
 
 class Split(NamedTuple):
-    training: Sample
-    validation: Sample
+    training: Examples
+    validation: Examples
     training_buckets: Ints
 
 
-class Cohort:
+class Folded:
     """Patterns sorted by value, so that nothing learned depends on the order of the rows."""
 
     def __init__(self, x: Floats, counts: Counts, folds: Ints) -> None:
@@ -87,7 +87,7 @@ class Cohort:
             raise NotEstimable("a predictor is missing or infinite")
         self.whole = self._gather(1.0)
 
-    def of_buckets(self, buckets: Ints) -> Sample:
+    def of_buckets(self, buckets: Ints) -> Examples:
         return self._gather(np.isin(self._folds, buckets))
 
     @cached_property
@@ -107,14 +107,14 @@ class Cohort:
             raise NotEstimable("too few rows of the rarest outcome to tune this model")
         return splits
 
-    def _gather(self, chosen: Flags | float) -> Sample:
+    def _gather(self, chosen: Flags | float) -> Examples:
         columns = [np.bincount(self._pattern, c * chosen, len(self._x)) for c in self._counts.T]
         return _present(self._x, np.column_stack(columns))
 
 
-def _present(x: Floats, counts: Floats) -> Sample:
+def _present(x: Floats, counts: Floats) -> Examples:
     present = np.flatnonzero(counts @ np.ones(counts.shape[1]))
-    return Sample(x.take(present, 0), counts.take(present, 0))
+    return Examples(x.take(present, 0), counts.take(present, 0))
 
 
 def _is_flag(x: Floats) -> Flags:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.families.family import Model
-from oncomart.learn.families.splits import Sample
-from oncomart.stats.regression import fit_logistic, linear_predictors
+from oncomart.learn.tuning.estimator import Estimator
+from oncomart.learn.tuning.splits import Examples
+from oncomart.stats.fitting.regression import fit_logistic, linear_predictors
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MOST_CERTAIN = 30.0  # log odds; beyond about 37 a probability would round to exactly 1
 
 
-class LogOddsModel(Model):
+class LogOddsModel(Estimator):
     @abstractmethod
     def log_odds(self, x: Floats) -> Floats:
         """A column for each class but the reference."""
@@ -61,7 +61,7 @@ class Affine:
         return Affine(weights, self.bias - centre @ weights)
 
 
-def shift_to_observed(log_odds: Floats, sample: Sample) -> Floats:
+def shift_to_observed(log_odds: Floats, sample: Examples) -> Floats:
     """What to add to these log odds so that they predict as many of each class as were seen."""
     limited = np.clip(log_odds, -MOST_CERTAIN, MOST_CERTAIN)
     return fit_logistic(np.ones((len(limited), 1)), sample.counts, offset=limited).coefficients[0]

@@ -1,9 +1,10 @@
-"""The logistic recipe: encode, screen, select, and fit without a penalty."""
+"""What the regression families share: encode, screen, select, fit, and explain a risk."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -11,20 +12,27 @@ from oncomart.learn.features.design import Design, Designer, design_matrix
 from oncomart.learn.features.selection import select
 from oncomart.learn.features.terms import Term
 from oncomart.learn.onnx.card import Input
-from oncomart.learn.recipe import Predictor, Recipe
-from oncomart.learn.trainer import Fitted
-from oncomart.stats.regression import Fit, class_probabilities, fit_logistic, independent_columns
-from oncomart.stats.stepwise import columns_of
+from oncomart.learn.recipe import Recipe
+from oncomart.learn.trainer import Fitted, Trainer, TrainingData
+from oncomart.stats.fitting.likelihood import Likelihood
+from oncomart.stats.fitting.regression import (
+    Fit,
+    cluster_covariance,
+    fit_likelihood,
+    independent_columns,
+)
+from oncomart.stats.fitting.stepwise import columns_of
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 if TYPE_CHECKING:
-    import onnx
-
     from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)
-class Logistic:
+class Regression(ABC):
+    """Coefficients have a column for each class but the reference."""
+
+    trainer: "RegressionTrainer"
     design: Design  # of every candidate predictor
     terms: list[Term]  # those in the model
     columns: Ints  # the columns of `design.x` that have a coefficient
@@ -34,6 +42,35 @@ class Logistic:
     steps: list[tuple[str, str, float]]
     # Between-patient covariance, where a patient's repeated rows make `fit.covariance` too small.
     robust_covariance: Floats | None = None
+
+    holds_patient_rows = False
+
+    @staticmethod
+    @abstractmethod
+    def link(risk: Floats) -> Floats:
+        """A risk on the scale on which the terms add up."""
+
+    @abstractmethod
+    def _risks(self, x: Floats, coefficients: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _risks_in_graph(self, graph: "Graph", features: str, coefficients: Floats) -> str: ...
+
+    @property
+    def has_one_scale(self) -> bool:
+        """Whether a risk is one sum of a part for each predictor, as a nomogram draws it."""
+        return self.fit.coefficients.shape[1] == 1
+
+    def with_patients(self, group: Ints, counts: Floats, cluster: Ints | None) -> Self:
+        """With standard errors that count patients. Each pattern has a trainer's row in `group`."""
+        if cluster is None:
+            return self
+        x = self.design.x[:, self.columns][group]
+        fit = fit_likelihood(self.trainer.likelihood(x, counts), self.fit.coefficients)
+        try:
+            return replace(self, robust_covariance=cluster_covariance(x, counts, fit, cluster))
+        except NotEstimable:
+            return self
 
     @property
     def inputs(self) -> list[Input]:
@@ -63,11 +100,11 @@ class Logistic:
         )
 
     def probabilities(self) -> Floats:
-        return class_probabilities(self.design.x, self.coefficients)
+        return self._risks(self.design.x, self.coefficients)
 
     def predict(self, columns: Mapping[str, Floats]) -> Floats:
         x = design_matrix(self._graph_terms, columns)
-        return class_probabilities(x, self.coefficients[self._graph_columns])
+        return self._risks(x, self.coefficients[self._graph_columns])
 
     def edges(self) -> dict[str, list[float]]:
         return {term.name: [edge for edge, _ in term.edges] for term in self.terms}
@@ -76,7 +113,7 @@ class Logistic:
         used = self._graph_columns
         coefficients = self.coefficients[used]
         features = graph.side_by_side([t.design_in_graph(graph) for t in self._graph_terms])
-        outputs = {"probabilities": logistic_in_graph(graph, features, coefficients)}
+        outputs = {"probabilities": self._risks_in_graph(graph, features, coefficients)}
         if coefficients.shape[1] > 1:
             return outputs
         totals = self.counts.sum(axis=1)
@@ -105,19 +142,22 @@ class Logistic:
         return np.concatenate([[0], *map(self.block, self._graph_terms)]).astype(int)
 
 
-class LogisticTrainer:
-    def __init__(
-        self,
-        recipe: Recipe,
-        inputs: Mapping[str, Input],
-        predictors: Mapping[str, Predictor],
-        columns: Mapping[str, Floats],
-    ) -> None:
-        self._recipe = recipe
-        self.designer = Designer(inputs, predictors, columns, fill_with_mean=True)
+class RegressionTrainer(Trainer):
+    model: type[Regression]
+
+    def __init__(self, recipe: Recipe, data: TrainingData) -> None:
+        self._recipe, self.data = recipe, data
+        self.designer = Designer(data, fill_with_mean=True)
         self.group, self.size = self.designer.group, self.designer.size
 
-    def fit(self, counts: Floats, *, like: Fitted | None = None) -> Logistic:
+    @abstractmethod
+    def likelihood(self, x: Floats, counts: Floats) -> Likelihood: ...
+
+    def alone(self, term: Term) -> Self:
+        """The trainer of one predictor on the same patterns, for its crude effect."""
+        return type(self)(Recipe(), replace(self.data, predictors={term.name: term.predictor}))
+
+    def fit(self, counts: Floats, *, like: Fitted | None = None) -> Regression:
         totals = counts @ np.ones(counts.shape[1])
         design = self.designer.learn(totals)
         independent = independent_columns(design.x, totals)
@@ -136,15 +176,18 @@ class LogisticTrainer:
             steps.append((candidates[position].name, action, p_value))
 
         start = None
-        if isinstance(like, Logistic) and like.design.x.shape == design.x.shape:
+        if isinstance(like, Regression) and like.design.x.shape == design.x.shape:
             start = like.coefficients
         if self._recipe.screen or self._recipe.selection:
             chosen, fit = select(design.x, counts, blocks, self._recipe, log, start)
         else:
             chosen = list(range(len(blocks)))
             x = design.x if independent.all() else design.x[:, independent]
-            fit = fit_logistic(x, counts, start=None if start is None else start[independent])
-        return Logistic(
+            fit = fit_likelihood(
+                self.likelihood(x, counts), None if start is None else start[independent]
+            )
+        return self.model(
+            trainer=self,
             design=design,
             terms=[candidates[position] for position in chosen],
             columns=columns_of(blocks, chosen),
@@ -153,32 +196,3 @@ class LogisticTrainer:
             parameters=sum(map(len, blocks)),
             steps=steps,
         )
-
-
-def logistic_in_graph(graph: "Graph", features: str, coefficients: Floats) -> str:
-    """Class probabilities from features, given coefficients whose first row is the intercept."""
-    converted = graph.embed(_convert(coefficients), {"features": features})
-    return converted["probabilities"]
-
-
-def _convert(coefficients: Floats) -> "onnx.ModelProto":
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import DoubleTensorType
-    from sklearn.linear_model import LogisticRegression
-
-    from oncomart.learn.onnx.graph import OPSETS
-
-    others = coefficients.shape[1]
-    # scikit-learn keeps one row for two classes, and a row for every class otherwise.
-    rows = coefficients.T if others == 1 else np.pad(coefficients.T, ((1, 0), (0, 0)))
-    estimator = LogisticRegression()
-    estimator.classes_ = np.arange(others + 1)
-    estimator.intercept_, estimator.coef_ = rows[:, 0].copy(), rows[:, 1:].copy()
-    return convert_sklearn(
-        estimator,
-        name="logistic",
-        initial_types=[("features", DoubleTensorType([None, len(coefficients) - 1]))],
-        options={"zipmap": False},
-        target_opset=OPSETS,
-        black_op={"LinearClassifier"},  # it computes in float32
-    )

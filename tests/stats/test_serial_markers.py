@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from oncomart.stats import serial_markers
-from oncomart.stats.regression import fit_logistic
+from oncomart.stats.fitting.regression import fit_logistic
 from oncomart.stats.types import NotEstimable
 
 INVENTED = serial_markers.Baseline(mu=2.4, tau2=0.20, sigma2=0.05)

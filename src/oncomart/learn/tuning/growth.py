@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oncomart.learn.families.splits import Sample
+from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats, Ints
 
@@ -48,7 +48,7 @@ class Bins:
     Only entries outside a feature's commonest bin are listed: for rare flags that is very few.
     """
 
-    def __init__(self, sample: Sample, most: int) -> None:
+    def __init__(self, sample: Examples, most: int) -> None:
         self.x, self.bounds = sample.x, []
         order = np.argsort(sample.x.T, axis=1, kind="stable")
         ranked = np.take_along_axis(sample.x.T, order, axis=1)

@@ -11,9 +11,16 @@ from typing import Literal
 
 import numpy as np
 
-from oncomart.stats.firth import maximise_penalised
+from oncomart.stats.fitting.firth import maximise_penalised
+from oncomart.stats.fitting.likelihood import (
+    Likelihood,
+    Separated,
+    invert,
+    maximise,
+    risks,
+    typical_row,
+)
 from oncomart.stats.inference import chi_square_test, two_sided_p, wald_interval
-from oncomart.stats.likelihood import Likelihood, Separated, invert, maximise, risks, typical_row
 from oncomart.stats.types import Counts, Estimate, Flags, Floats, Ints, NotEstimable, Test
 
 Method = Literal["maximum_likelihood", "firth"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oncomart.stats.likelihood import Likelihood, invert, risks
+from oncomart.stats.fitting.likelihood import Likelihood, invert, risks
 from oncomart.stats.types import Floats, NotEstimable
 
 # Both are squared distances from the maximum, in standard errors.

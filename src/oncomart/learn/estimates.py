@@ -1,0 +1,90 @@
+"""What a regression says about its predictors: coefficients, and odds or hazard ratios.
+
+`outcome` counts the model's columns of coefficients from 0.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from oncomart.learn.features.terms import Term
+from oncomart.learn.regression_model import Regression
+from oncomart.stats.descriptive import quantiles
+from oncomart.stats.fitting.regression import odds_ratio
+from oncomart.stats.types import Floats, NotEstimable
+
+_NO_COEFFICIENT = "it only repeats other predictors, or everyone who has it has the same outcome"
+
+
+class Coefficient(NamedTuple):
+    outcome: int
+    predictor: str
+    level: str | None
+    coefficient: float
+    standard_error: float | None
+
+
+class Ratio(NamedTuple):
+    outcome: int
+    predictor: str
+    label: str
+    level: str
+    reference: str | None
+    ratio: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p_value: float | None = None
+    reason: str | None = None
+
+
+def coefficients(model: Regression) -> Iterator[Coefficient]:
+    names = [("(Intercept)", None), *((t.name, v) for t in model.design.terms for v in t.levels)]
+    for outcome in range(model.fit.coefficients.shape[1]):
+        for column, weights in zip(model.columns, np.eye(len(model.columns)), strict=True):
+            yield Coefficient(outcome, *names[column], *_combination(model, outcome, weights))
+
+
+def ratios(
+    model: Regression, columns: Mapping[str, Floats], count: Floats, df: int | None = None
+) -> Iterator[Ratio]:
+    """`columns` and `count` are the cohort's. `df` is that of a survey's design."""
+    for term in model.terms:
+        for level, reference, own in _contrasts(term, columns[term.name], count):
+            contrast = np.zeros(model.design.x.shape[1])
+            contrast[model.block(term)] = own
+            for outcome in range(model.fit.coefficients.shape[1]):
+                row = Ratio(outcome, term.name, term.input.label, level, reference)
+                yield _with_figures(row, model, contrast[model.columns], df)
+
+
+def _with_figures(row: Ratio, model: Regression, contrast: Floats, df: int | None) -> Ratio:
+    if not contrast.any():
+        return row._replace(reason=_NO_COEFFICIENT)
+    try:
+        (ratio, low, high), p_value = odds_ratio(*_combination(model, row.outcome, contrast), df)
+    except NotEstimable as reason:
+        return row._replace(reason=str(reason))
+    return row._replace(ratio=ratio, ci_low=low, ci_high=high, p_value=p_value)
+
+
+def _combination(model: Regression, outcome: int, weights: Floats) -> tuple[float, float]:
+    """A weighted sum of one outcome's coefficients, and its standard error."""
+    block = slice(outcome * len(weights), (outcome + 1) * len(weights))
+    error = np.sqrt(weights @ model.covariance[block, block] @ weights)
+    return float(weights @ model.fit.coefficients[:, outcome]), float(error)
+
+
+def _contrasts(
+    term: Term, values: Floats, count: Floats
+) -> Iterator[tuple[str, str | None, Floats]]:
+    """A spline's own coefficients mean nothing, so it compares its upper and lower quartile."""
+    reference = term.class_labels[term.reference] if term.class_labels else None
+    plain = list(zip(term.levels, np.eye(len(term.levels)), strict=True))
+    if term.knots:
+        low, high = quantiles(values, count, [0.25, 0.75])
+        rows = term.design(np.array([low, high]))
+        yield f"{high:.3g} (upper quartile)", f"{low:.3g} (lower quartile)", rows[1] - rows[0]
+        plain = plain[len(term.knots) - 1 :]
+    for level, contrast in plain:
+        yield level, reference, contrast

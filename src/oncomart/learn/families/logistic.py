@@ -1,0 +1,74 @@
+"""Logistic regression, for two classes or more."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.learn.recipe import Recipe
+from oncomart.learn.regression_model import Regression, RegressionTrainer
+from oncomart.learn.trainer import Family, Trainer, TrainingData
+from oncomart.stats.calibration import logit
+from oncomart.stats.fitting.likelihood import Likelihood
+from oncomart.stats.fitting.regression import class_probabilities
+from oncomart.stats.types import Floats
+
+if TYPE_CHECKING:
+    import onnx
+
+    from oncomart.learn.onnx.graph import Graph
+
+
+class Logistic(Regression):
+    link = staticmethod(logit)
+
+    def _risks(self, x: Floats, coefficients: Floats) -> Floats:
+        return class_probabilities(x, coefficients)
+
+    def _risks_in_graph(self, graph: "Graph", features: str, coefficients: Floats) -> str:
+        return logistic_in_graph(graph, features, coefficients)
+
+
+class LogisticTrainer(RegressionTrainer):
+    model = Logistic
+
+    def likelihood(self, x: Floats, counts: Floats) -> Likelihood:
+        return Likelihood(x, counts)
+
+
+class LogisticFamily(Family):
+    settings = ("screen", "selection", "points")
+
+    def trainer(self, recipe: Recipe, data: TrainingData) -> Trainer:
+        return LogisticTrainer(recipe, data)
+
+
+def logistic_in_graph(graph: "Graph", features: str, coefficients: Floats) -> str:
+    """Class probabilities from features, given coefficients whose first row is the intercept."""
+    converted = graph.embed(_convert(coefficients), {"features": features})
+    return converted["probabilities"]
+
+
+def _convert(coefficients: Floats) -> "onnx.ModelProto":
+    from skl2onnx import convert_sklearn
+    from skl2onnx.common.data_types import DoubleTensorType
+    from sklearn.linear_model import LogisticRegression
+
+    from oncomart.learn.onnx.graph import OPSETS
+
+    others = coefficients.shape[1]
+    # scikit-learn keeps one row for two classes, and a row for every class otherwise.
+    rows = coefficients.T if others == 1 else np.pad(coefficients.T, ((1, 0), (0, 0)))
+    estimator = LogisticRegression()
+    estimator.classes_ = np.arange(others + 1)
+    estimator.intercept_, estimator.coef_ = rows[:, 0].copy(), rows[:, 1:].copy()
+    return convert_sklearn(
+        estimator,
+        name="logistic",
+        initial_types=[("features", DoubleTensorType([None, len(coefficients) - 1]))],
+        options={"zipmap": False},
+        target_opset=OPSETS,
+        black_op={"LinearClassifier"},  # it computes in float32
+    )
+
+
+FAMILY = LogisticFamily()

@@ -1,0 +1,1 @@
+"""What the tuned families share: the search for settings, and parts of their models."""

@@ -1,0 +1,1 @@
+"""Regression on patterns: likelihoods, their maxima, and tests of nested models."""
