@@ -35,7 +35,7 @@ def model_of(made_up):
 
 @pytest.fixture(scope="session")
 def design_based():
-    """Coefficients, covariance and degrees of freedom. In a study, the database totals the scores."""
+    """Coefficients, covariance and degrees of freedom. A study totals the scores in SQL."""
 
     def fit(x, weighted, cluster, strata):
         rows, columns = survey.estimable_part(x, weighted)

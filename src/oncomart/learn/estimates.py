@@ -12,6 +12,7 @@ from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.fitting.regression import odds_ratio
+from oncomart.stats.inference import two_sided_p
 from oncomart.stats.types import Floats, NotEstimable
 
 _NO_COEFFICIENT = "it only repeats other predictors, or everyone who has it has the same outcome"
@@ -40,9 +41,11 @@ class Ratio(NamedTuple):
 
 def coefficients(model: Regression) -> Iterator[Coefficient]:
     names = [("(Intercept)", None), *((t.name, v) for t in model.design.terms for v in t.levels)]
+    to_plain = model.design.to_plain()[np.ix_(model.columns, model.columns)]
     for outcome in range(model.fit.coefficients.shape[1]):
-        for column, weights in zip(model.columns, np.eye(len(model.columns)), strict=True):
-            yield Coefficient(outcome, *names[column], *_combination(model, outcome, weights))
+        for column, weights in zip(model.columns, to_plain, strict=True):
+            (name, level), (value, error) = names[column], _combination(model, outcome, weights)
+            yield Coefficient(outcome, name, level, value, error)
 
 
 def ratios(
@@ -61,10 +64,12 @@ def ratios(
 def _with_figures(row: Ratio, model: Regression, contrast: Floats, df: int | None) -> Ratio:
     if not contrast.any():
         return row._replace(reason=_NO_COEFFICIENT)
+    value, error = _combination(model, row.outcome, contrast)
     try:
-        (ratio, low, high), p_value = odds_ratio(*_combination(model, row.outcome, contrast), df)
+        (ratio, low, high), p_value = odds_ratio(value, error, df)
     except NotEstimable as reason:
-        return row._replace(reason=str(reason))
+        p = two_sided_p(value / error, df) if error > 0 else None  # which no unit changes
+        return row._replace(p_value=p, reason=str(reason))
     return row._replace(ratio=ratio, ci_low=low, ci_high=high, p_value=p_value)
 
 
@@ -83,8 +88,13 @@ def _contrasts(
     plain = list(zip(term.levels, np.eye(len(term.levels)), strict=True))
     if term.knots:
         low, high = quantiles(values, count, [0.25, 0.75])
+        names = "lower quartile", "upper quartile"
+        if low == high:
+            low, *_, high = term.raw_knots
+            names = "first knot", "last knot"
         rows = term.design(np.array([low, high]))
-        yield f"{high:.3g} (upper quartile)", f"{low:.3g} (lower quartile)", rows[1] - rows[0]
+        ends = [f"{term.written(v, 3)} ({n})" for v, n in zip((low, high), names, strict=True)]
+        yield ends[1], ends[0], rows[1] - rows[0]
         plain = plain[len(term.knots) - 1 :]
     for level, contrast in plain:
         yield level, reference, contrast

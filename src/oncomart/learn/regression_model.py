@@ -19,9 +19,8 @@ from oncomart.stats.fitting.regression import (
     Fit,
     cluster_covariance,
     fit_likelihood,
-    independent_columns,
 )
-from oncomart.stats.fitting.stepwise import columns_of
+from oncomart.stats.fitting.stepwise import NestedModels
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 if TYPE_CHECKING:
@@ -158,41 +157,25 @@ class RegressionTrainer(Trainer):
         return type(self)(Recipe(), replace(self.data, predictors={term.name: term.predictor}))
 
     def fit(self, counts: Floats, *, like: Fitted | None = None) -> Regression:
-        totals = counts @ np.ones(counts.shape[1])
-        design = self.designer.learn(totals)
-        independent = independent_columns(design.x, totals)
-        candidates, blocks = [], []
-        for term, block in zip(design.terms, design.columns(), strict=True):
-            if independent[block].any():
-                candidates.append(term)
-                blocks.append(block[independent[block]])
-            else:
-                design.left_out[term.name] = "it only repeats other predictors"
-        if not candidates:
+        design = self.designer.learn(counts @ np.ones(counts.shape[1]))
+        if not design.terms:
             raise NotEstimable("none of its predictors is recorded and varies")
         steps: list[tuple[str, str, float]] = []
 
         def log(position: int, action: str, p_value: float) -> None:
-            steps.append((candidates[position].name, action, p_value))
+            steps.append((design.terms[position].name, action, p_value))
 
         start = None
         if isinstance(like, Regression) and like.design.x.shape == design.x.shape:
             start = like.coefficients
-        if self._recipe.screen or self._recipe.selection:
-            chosen, fit = select(design.x, counts, blocks, self._recipe, log, start)
-        else:
-            chosen = list(range(len(blocks)))
-            x = design.x if independent.all() else design.x[:, independent]
-            fit = fit_likelihood(
-                self.likelihood(x, counts), None if start is None else start[independent]
-            )
-        return self.model(
-            trainer=self,
-            design=design,
-            terms=[candidates[position] for position in chosen],
-            columns=columns_of(blocks, chosen),
-            fit=fit,
-            counts=counts,
-            parameters=sum(map(len, blocks)),
-            steps=steps,
-        )
+        blocks = design.columns()
+        models = NestedModels(self.likelihood(design.x, counts), blocks, start)
+        chosen, fit = select(models, list(range(len(blocks))), self._recipe, log)
+        columns, terms = models.columns(chosen), []
+        used = set(columns.tolist())
+        for position in chosen:
+            if used.isdisjoint(blocks[position].tolist()):
+                design.left_out[design.terms[position].name] = "it only repeats other predictors"
+            else:
+                terms.append(design.terms[position])
+        return self.model(self, design, terms, columns, fit, counts, models.rank - 1, steps)

@@ -11,12 +11,14 @@ OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 
 
 def default_knots(values: Floats, counts: Counts, k: int) -> Floats:
-    """Harrell's quantiles for 3 to 7 knots. Knots that coincide are returned once."""
-    outer = OUTER_QUANTILE[k]
-    knots = np.unique(quantiles(values, counts, np.linspace(outer, 1 - outer, k)))
-    if len(knots) < 3:
+    """Harrell's quantiles for 3 to 7 knots: of the rows or, if those tie, of distinct values."""
+    distinct = np.unique(values[counts > 0])
+    k = min(k, len(distinct))
+    if k < 3:
         raise NotEstimable("too few distinct values for a spline")
-    return knots
+    shares = np.linspace(OUTER_QUANTILE[k], 1 - OUTER_QUANTILE[k], k)
+    knots = quantiles(values, counts, shares)
+    return knots if np.diff(knots).all() else np.quantile(distinct, shares)
 
 
 def restricted_cubic_basis(values: Floats, knots: Floats | Sequence[float]) -> Floats:

@@ -113,7 +113,7 @@ class CombinedTrainer(Trainer):
         if not (self._refit_slope or data.bases[0].positive):
             raise NotEstimable("points need a slope as well as an intercept")
         x = _scores(data.bases, data.inputs, data.columns)
-        self.accepted = ~np.isnan(x).any(axis=1)
+        self.accepted = np.asarray(~np.isnan(x).any(axis=1))
         self.group, member = group_rows(x.T, len(x))
         self.size, self._x = len(member), np.nan_to_num(x[member])
 

@@ -25,6 +25,16 @@ class Design:
         ends = np.cumsum([1, *(len(term.fill) for term in self.terms)])
         return [np.arange(start, end) for start, end in pairwise(ends)]
 
+    def to_plain(self) -> Floats:
+        """What takes coefficients of `x` to those of an equation that subtracts no origins."""
+        matrix = np.eye(self.x.shape[1])
+        for term, block in zip(self.terms, self.columns(), strict=True):
+            if term.origin and not term.class_labels:
+                matrix[0, block[0]] = -term.origin
+                if term.flags_missing:  # a missing value has no origin to subtract
+                    matrix[block[-1], block[0]] = term.origin
+        return matrix
+
 
 def design_matrix(terms: list[Term], columns: Mapping[str, Floats]) -> Floats:
     rows = len(next(iter(columns.values())))

@@ -8,25 +8,15 @@ from collections.abc import Callable
 from oncomart.learn.recipe import Recipe
 from oncomart.stats.fitting.regression import Fit
 from oncomart.stats.fitting.stepwise import NestedModels
-from oncomart.stats.types import Floats, Ints, Test
+from oncomart.stats.types import Test
 
 Log = Callable[[int, str, float], None]  # a predictor's position, what happened, the p-value
 
 
 def select(
-    x: Floats,
-    counts: Floats,
-    blocks: list[Ints],
-    recipe: Recipe,
-    log: Log,
-    start: Floats | None = None,
+    models: NestedModels, candidates: list[int], recipe: Recipe, log: Log
 ) -> tuple[list[int], Fit]:
-    """The positions of the predictors to keep, and their fit.
-
-    `blocks` lists each one's columns in `x`, and `start` is a guess at every coefficient.
-    """
-    models = NestedModels(x, counts, blocks, start)
-    candidates = list(range(len(blocks)))
+    """The positions of the predictors to keep, and their fit."""
     if recipe.screen or recipe.selection == "forward":
         fit = models.fit([])
         tests = models.entry_tests([], fit, candidates)
@@ -63,8 +53,12 @@ def _prune(models: NestedModels, chosen: list[int], stay: float, log: Log) -> tu
     while True:
         fit = models.fit(chosen)
         tests = models.wald_tests(chosen, fit)
-        weakest = max(tests, key=lambda position: _strength(tests[position]), default=None)
-        if weakest is None or tests[weakest].p_value < stay:
+        weak = {p: test for p, test in tests.items() if test.df and test.p_value >= stay}
+        if not weak and (repeated := [p for p, test in tests.items() if not test.df]):
+            # Any one of these can go without changing a risk, so the weakest alone does.
+            weak = models.entry_tests([], models.fit([]), repeated)
+        if not weak:
             return chosen, fit
+        weakest = max(weak, key=lambda position: _strength(weak[position]))
         log(weakest, "removed", tests[weakest].p_value)
         chosen = [position for position in chosen if position != weakest]

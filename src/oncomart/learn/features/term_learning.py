@@ -1,5 +1,6 @@
 """Learning a predictor's bands, knots and imputed value from the patients in a sample."""
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
@@ -13,6 +14,9 @@ from oncomart.learn.recipe import Predictor
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.splines import default_knots
 from oncomart.stats.types import Floats, NotEstimable
+
+# Values this many times their span from zero would lose digits in products. A year is nearer.
+_FAR_FROM_ZERO = 2_500
 
 
 class TermLearner:
@@ -29,6 +33,7 @@ class TermLearner:
         values, self._position = np.unique(column, return_inverse=True)
         self._values = values[~np.isnan(values)]
         self._has_missing = len(self._values) < len(values)
+        self._origin = _origin(transformed(self._values, predictor.transform, predictor.floor))
         self._is_plain = item.kind == "number" and not (predictor.bands or predictor.spline)
         self._follows_quantiles = predictor.bands == "quartiles" or bool(predictor.spline)
         # Fixed bands change only when a sample leaves one of them empty.
@@ -63,7 +68,7 @@ class TermLearner:
         item = self._item
         if flags_missing:
             item = item.model_copy(update={"if_missing": "unknown"})
-        term = Term(item, self._predictor, flags_missing=flags_missing)
+        term = Term(item, self._predictor, origin=self._origin, flags_missing=flags_missing)
         if item.kind != "number":
             term = _with_levels(term, values)
         elif self._predictor.bands:
@@ -85,6 +90,15 @@ class TermLearner:
             classes = self._shape.classes(self._values) + 1
             return self._rows[np.argmax(classes == np.argmax(add_up(classes, totals)))]
         return self._rows[np.searchsorted(np.cumsum(totals), totals.sum() / 2)]
+
+
+def _origin(scale: Floats) -> float:
+    """Zero, or a round number beside values that are far from it."""
+    scale = scale[np.isfinite(scale)]
+    span = float(np.ptp(scale)) if len(scale) else 0
+    if not span or abs(scale[0]) < _FAR_FROM_ZERO * span:
+        return 0.0
+    return round(float(scale[0]), -math.ceil(math.log10(span)))
 
 
 def fixed_edges(predictor: Predictor) -> tuple[tuple[float, bool], ...]:
@@ -111,18 +125,25 @@ def _with_levels(term: Term, seen: Floats) -> Term:
 
 
 def _with_bands(term: Term, values: Floats, totals: Floats) -> Term:
-    edges = fixed_edges(term.predictor) or _with_sides(
-        term.predictor, tuple(quantiles(values, totals, np.array([0.25, 0.5, 0.75])))
-    )
+    edges = fixed_edges(term.predictor) or _quartile_edges(term.predictor, values, totals)
     # An empty band has no coefficient, so it joins a neighbour instead of the reference.
     occupied = np.unique(replace(term, edges=edges).classes(values))
     edges = tuple(edges[band - 1] for band in occupied[1:])
     return replace(
         term,
         edges=edges,
-        class_labels=_band_labels(edges),
+        class_labels=_band_labels(term, edges),
         reference=0 if term.predictor.reference == "first" else len(edges),
     )
+
+
+def _quartile_edges(
+    predictor: Predictor, values: Floats, totals: Floats
+) -> tuple[tuple[float, bool], ...]:
+    """Tied edges merge. One at the least or greatest value gives that value a band of its own."""
+    edges = _with_sides(predictor, tuple(quantiles(values, totals, [0.25, 0.5, 0.75])))
+    cutting = {(at, at > values[0] and (above or at == values[-1])) for at, above in edges}
+    return tuple(sorted(cutting, key=lambda edge: (edge[0], not edge[1])))
 
 
 def _with_sides(predictor: Predictor, edges: tuple[float, ...]) -> tuple[tuple[float, bool], ...]:
@@ -131,23 +152,24 @@ def _with_sides(predictor: Predictor, edges: tuple[float, ...]) -> tuple[tuple[f
     return tuple((float(edge), side == "left") for edge, side in zip(edges, sides, strict=True))
 
 
-def _band_labels(edges: tuple[tuple[float, bool], ...]) -> tuple[str, ...]:
+def _band_labels(term: Term, edges: tuple[tuple[float, bool], ...]) -> tuple[str, ...]:
     if not edges:
         return ("recorded",)
-    (first, first_above), (last, last_above) = edges[0], edges[-1]
+    written = [(term.written(edge), above) for edge, above in edges]
+    (first, first_above), (last, last_above) = written[0], written[-1]
     inner = [
-        f"{'[' if low_in else '('}{low:g}, {high:g}{')' if high_out else ']'}"
-        for (low, low_in), (high, high_out) in pairwise(edges)
+        f"{'[' if low_in else '('}{low}, {high}{')' if high_out else ']'}"
+        for (low, low_in), (high, high_out) in pairwise(written)
     ]
-    lowest = f"under {first:g}" if first_above else f"up to {first:g}"
-    return (lowest, *inner, f"{last:g} or more" if last_above else f"above {last:g}")
+    lowest = f"under {first}" if first_above else f"up to {first}"
+    return (lowest, *inner, f"{last} or more" if last_above else f"above {last}")
 
 
 def _with_knots(term: Term, values: Floats, totals: Floats) -> Term:
     """Too few distinct values for a spline leave a straight line."""
     scale = transformed(values, term.predictor.transform, term.predictor.floor)
     try:
-        knots = np.unique(default_knots(scale, totals, term.predictor.spline or 3))
+        knots = default_knots(scale, totals, term.predictor.spline or 3)
     except NotEstimable:
         return term
-    return replace(term, knots=tuple(knots)) if 3 <= len(knots) < len(values) else term
+    return replace(term, knots=tuple(knots.tolist()))

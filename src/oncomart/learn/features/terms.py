@@ -28,7 +28,8 @@ class Term:
     class_of_code: tuple[int, ...] = ()  # -1 for a level that training never saw
     class_labels: tuple[str, ...] = ()
     reference: int = 0
-    knots: tuple[float, ...] = ()
+    knots: tuple[float, ...] = ()  # after the transform
+    origin: float = 0.0  # taken from the straight line's column, to keep its digits
     flags_missing: bool = False
     fill: tuple[float, ...] = ()  # the columns of a missing value
 
@@ -50,6 +51,16 @@ class Term:
             own = [f"per 1 {self.input.unit or 'unit'}".replace("1 years", "year")]
         return own + [MISSING_LEVEL] * self.flags_missing
 
+    @property
+    def raw_knots(self) -> list[float]:
+        """In the predictor's own unit."""
+        transform = self.predictor.transform
+        return [BASES[transform] ** knot if transform else knot for knot in self.knots]
+
+    def written(self, value: float, digits: int = 6) -> str:
+        """Values far from zero differ only in their last digits."""
+        return f"{value:.{15 if self.origin else digits}g}"
+
     def classes(self, values: Floats) -> Ints:
         """The class of each value, or -1 where it has none."""
         missing = np.isnan(values)
@@ -66,6 +77,7 @@ class Term:
             return self.class_rows()[self.classes(values)]
         scale = transformed(values, self.predictor.transform, self.predictor.floor)
         own = restricted_cubic_basis(scale, np.array(self.knots)) if self.knots else scale[:, None]
+        own = own - self.origin * np.eye(1, own.shape[1])
         if self.flags_missing:
             own = np.column_stack([own, np.zeros(len(own))])
         return np.where(np.isnan(values)[:, None], self.fill, own)
@@ -90,7 +102,7 @@ class Term:
             is_row = graph.number(graph.op("Equal", position, np.arange(len(rows))))
             return graph.op("MatMul", is_row, rows)
         scale = transformed_in_graph(graph, value, self.predictor.transform, self.predictor.floor)
-        columns = [scale]
+        columns = [graph.op("Sub", scale, self.origin) if self.origin else scale]
         if self.knots:
             columns.append(_spline_in_graph(graph, scale, np.array(self.knots)))
         if self.flags_missing:

@@ -49,10 +49,10 @@ class Input(BaseModel):
             return " or ".join(("no", "yes")[int(b)] for b in sorted(set(self.bounds)))
         unit = f" {self.unit}" if self.unit else ""
         open_at_zero = self.positive and not self.low
-        low = "above 0" if open_at_zero else None if self.low is None else f"{self.low:g}"
+        low = "above 0" if open_at_zero else None if self.low is None else f"{self.low:.15g}"
         if self.high is None:
             return f"{low}{unit}{'' if open_at_zero else ' or more'}" if low else "any number"
-        return f"{low} to {self.high:g}{unit}" if low else f"up to {self.high:g}{unit}"
+        return f"{low} to {self.high:.15g}{unit}" if low else f"up to {self.high:.15g}{unit}"
 
     def codes_from(self, other: "Input") -> Floats:
         """This input's code for each level of another input that has the same name."""

@@ -11,6 +11,7 @@ from oncomart.learn.trainer import Fitted
 from oncomart.stats.types import Floats, NotEstimable
 
 _STORED_PROBE_ROWS = 40
+_OPEN_RANGE = 1e9  # how far to probe an input that has no limit
 _TRAINING_ROWS_CHECKED = 2_000
 
 
@@ -74,8 +75,11 @@ def _probes(inputs: Sequence[Input], edges: Mapping[str, list[float]]) -> dict[s
 
 def _finite_bounds(item: Input) -> tuple[float, float]:
     low, high = item.bounds
-    low = max(low, 1e-3) if item.positive else max(low, -1e9)
-    return min(low, high), min(high, 1e9)
+    if high == np.finfo(float).max:
+        high = max(low, 0) * 2 + _OPEN_RANGE
+    if low == -np.finfo(float).max:
+        low = min(high, 0) * 2 - _OPEN_RANGE
+    return max(low, high * 1e-12) if item.positive else low, high
 
 
 def _listed(values: Floats) -> list[float | None]:

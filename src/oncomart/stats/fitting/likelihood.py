@@ -39,6 +39,8 @@ class Likelihood:
 
     def of_columns(self, columns: Ints) -> "Likelihood":
         """That of a nested model, whose first column is still the intercept."""
+        if columns.tolist() == list(range(len(self.design))):
+            return self
         nested = copy(self)
         nested.design, nested.centre = self.design.take(columns, 0), self.centre[columns]
         return nested

@@ -103,7 +103,11 @@ def independent_columns(x: Floats, totals: Counts) -> Flags:
     if not len(present):
         return np.zeros(x.shape[1], dtype=bool)
     present = present - typical_row(present)
-    gram = present.T @ present
+    return independent_in(present.T @ present)
+
+
+def independent_in(gram: Floats) -> Flags:
+    """As `independent_columns`, from the columns' sums of products."""
     least = ALIASED * gram.diagonal()
     keep = np.ones(len(gram), dtype=bool)
     try:
@@ -114,7 +118,7 @@ def independent_columns(x: Floats, totals: Counts) -> Flags:
     for column in range(len(gram)):
         keep[column] = gram[column, column] > least[column]
         if keep[column]:
-            gram -= np.outer(gram[column], gram[column] / gram[column, column])
+            gram = gram - np.outer(gram[column], gram[column] / gram[column, column])
     return keep
 
 

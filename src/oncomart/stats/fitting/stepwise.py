@@ -6,33 +6,39 @@ import numpy as np
 import scipy
 
 from oncomart.stats.fitting.likelihood import Likelihood, invert, risks
-from oncomart.stats.fitting.regression import Fit, fit_likelihood
-from oncomart.stats.types import Counts, Floats, Ints, NotEstimable, Test
+from oncomart.stats.fitting.regression import Fit, fit_likelihood, independent_in
+from oncomart.stats.types import Floats, Ints, NotEstimable, Test
 
-
-def columns_of(blocks: Sequence[Ints], chosen: Sequence[int]) -> Ints:
-    """The intercept, then the columns of each chosen predictor."""
-    return np.concatenate([[0], *(blocks[position] for position in chosen)]).astype(int)
+_ADDS_NOTHING = Test(0.0, 0, 1.0)
 
 
 class NestedModels:
-    """`blocks` lists each predictor's columns in `x`, and together they must be independent."""
+    """`blocks` lists each predictor's columns. Predictors may repeat each other: each model uses
+    those of its columns that its earlier ones do not determine."""
 
     def __init__(
-        self, x: Floats, counts: Counts, blocks: Sequence[Ints], start: Floats | None = None
+        self, likelihood: Likelihood, blocks: Sequence[Ints], start: Floats | None = None
     ) -> None:
-        self._likelihood, self._blocks = Likelihood(x, counts), blocks
-        self._classes = counts.shape[1] - 1
-        self._guess = np.zeros((x.shape[1], self._classes)) if start is None else start.copy()
-        self._owner = np.zeros(x.shape[1], dtype=np.int64)
+        self._likelihood, self._blocks = likelihood, blocks
+        design, self._classes = likelihood.design, len(likelihood.observed) - 1
+        self._gram = design @ design.T
+        self.rank = int(independent_in(self._gram).sum())
+        self._guess = np.zeros((len(design), self._classes)) if start is None else start.copy()
+        self._owner = np.full(len(design), len(blocks))
         for position, block in enumerate(blocks):
             self._owner[block] = position
-        self._mean = self._likelihood.design @ self._likelihood.totals / counts.sum()
-        self._mean += self._likelihood.centre
+        self._mean = design @ likelihood.totals / likelihood.totals.sum() + likelihood.centre
         self._level = self._mean @ self._guess
 
+    def columns(self, chosen: Sequence[int]) -> Ints:
+        """The intercept, then the columns that each chosen predictor adds."""
+        columns = np.concatenate([[0], *(self._blocks[position] for position in chosen)])
+        if self.rank == len(self._gram):
+            return columns
+        return columns[independent_in(self._gram[np.ix_(columns, columns)])]
+
     def fit(self, chosen: Sequence[int]) -> Fit:
-        columns = columns_of(self._blocks, chosen)
+        columns = self.columns(chosen)
         # Start from each coefficient's latest value, with the mean log odds kept as they were.
         start, mean = self._guess[columns], self._mean[columns]
         start[0] += self._level - mean @ start
@@ -47,7 +53,9 @@ class NestedModels:
 
         The chosen ones' own scores are projected out, as they are not zero at a Firth fit.
         """
-        columns, used = columns_of(self._blocks, [*chosen, *others]), len(fit.coefficients)
+        used = len(fit.coefficients)
+        added = (self.columns([*chosen, other])[used:] for other in others)
+        columns = np.concatenate([self.columns(chosen), *added])
         wide = self._likelihood.of_columns(columns)
         padded = np.zeros((len(columns), self._classes))
         padded[:used] = fit.coefficients
@@ -64,9 +72,17 @@ class NestedModels:
         )
 
     def wald_tests(self, chosen: Sequence[int], fit: Fit) -> dict[int, Test]:
-        """Wald's test of each predictor in the fit of the chosen ones."""
-        owner = self._owner[columns_of(self._blocks, chosen)]
-        owner[0] = len(self._blocks)
+        """Wald's test of what each predictor adds to the other chosen ones, whose fit is given."""
+        if len(fit.coefficients) == 1 + sum(len(self._blocks[position]) for position in chosen):
+            return self._wald_tests(chosen, fit)
+        tests = {}
+        for position in chosen:
+            own_last = [*(other for other in chosen if other != position), position]
+            tests[position] = self._wald_tests(own_last, self.fit(own_last))[position]
+        return tests
+
+    def _wald_tests(self, chosen: Sequence[int], fit: Fit) -> dict[int, Test]:
+        owner = self._owner[self.columns(chosen)]
         owners = np.concatenate([owner] * self._classes)
         return self._tests(chosen, owners, fit.coefficients.T.ravel(), fit.covariance)
 
@@ -75,10 +91,15 @@ class NestedModels:
     ) -> dict[int, Test]:
         """Each owner's χ². With the terms between owners cleared, one inverse serves them all."""
         precision = _inverse(covariance * (owner[:, None] == owner))
-        statistic = np.maximum(np.bincount(owner, values * (precision @ values)), 0)
-        df = np.bincount(owner)
+        statistic = np.maximum(
+            np.bincount(owner, values * (precision @ values), len(self._blocks)), 0
+        )
+        df = np.bincount(owner, minlength=len(self._blocks))
         p_value = scipy.special.chdtrc(df, statistic)
-        return {i: Test(statistic.item(i), df.item(i), p_value.item(i)) for i in tested}
+        return {
+            i: Test(statistic.item(i), df.item(i), p_value.item(i)) if df[i] else _ADDS_NOTHING
+            for i in tested
+        }
 
 
 def _inverse(matrix: Floats) -> Floats:
