@@ -69,7 +69,8 @@ def assert_same_answers(run, answers):
     for question, printed in answers["printed"]:
         assert run(*question).splitlines() == printed.splitlines(), question
     for model, values, probability in answers["predicted"]:
-        assert json.loads(run("predict", model, *values, "--json"))["probability"] == probability
+        found = json.loads(run("predict", model, *values, "--json"))["probability"]
+        assert found == pytest.approx(probability, rel=0, abs=1e-12)  # rounded as scores are
 
 
 def test_it_opens_whole_before_any_refresh(old, run, answers, tmp_path):
