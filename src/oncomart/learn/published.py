@@ -1,6 +1,7 @@
 """Published equations: a YAML file each, compiled to the same ONNX form as a fitted model."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Self
 
@@ -8,8 +9,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from oncomart.documents import Document, load_document
-from oncomart.learn.features.transforms import Transform, transformed_in_graph
-from oncomart.learn.onnx.card import Card, Input
+from oncomart.learn.features.terms import spline_in_graph
+from oncomart.learn.features.transforms import Transform, transformed, transformed_in_graph
+from oncomart.learn.onnx.card import Card, Input, TimeUnit
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
 
@@ -33,15 +35,30 @@ class EquationInput(Document):
 
 
 class EquationTerm(Document):
-    """An input, its logarithm, or 1 when it meets every limit given and 0 otherwise."""
+    """1 when an input meets every limit given and 0 otherwise; or else its value, held between
+    `floor` and `cap`, then transformed, then bent by a spline or raised to a power."""
 
     input: str
+    floor: float | None = None
+    cap: float | None = None
     transform: Transform | None = None
+    knots: tuple[float, ...] = ()  # of a restricted cubic spline, in the input's own unit
+    bend: int = 1  # which of that spline's columns after the straight line
+    power: float = 1
+    times: str | None = None  # another term, for an interaction
     at_least: float | None = None
     above: float | None = None
     below: float | None = None
     up_to: float | None = None
     one_of: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if self.knots and not 1 <= self.bend <= len(self.knots) - 2:
+            raise ValueError("a spline has 3 or more knots, and a bend for each but the last two")
+        if any(a >= b for a, b in pairwise((0,) * bool(self.transform) + self.knots)):
+            raise ValueError("knots must rise, and be above 0 for a logarithm")
+        return self
 
 
 class Variant(Document):
@@ -70,6 +87,10 @@ class Equation(Document):
     # For each outcome column that a study may have: the classes that count as that outcome.
     predicts: dict[str, tuple[str, ...]] = {}
     threshold: float | None = None
+    # A Cox equation: the risk by the horizon is 1 - baseline_survival ^ exp(score).
+    baseline_survival: float | None = Field(default=None, gt=0, lt=1)
+    horizon: float | None = Field(default=None, gt=0)
+    horizon_unit: TimeUnit | None = None
     inputs: dict[str, EquationInput] = Field(min_length=1)
     terms: dict[str, EquationTerm] = {}
     variants: tuple[Variant, ...] = Field(min_length=1)
@@ -87,7 +108,14 @@ class Equation(Document):
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
+        of_cox = (self.baseline_survival, self.horizon, self.horizon_unit)
+        if any(of_cox) and not (all(of_cox) and len(self.classes) == 2):
+            raise ValueError(
+                "a Cox equation needs baseline_survival, horizon, horizon_unit and two classes"
+            )
+        simple = [name for name, term in self.all_terms.items() if not term.times]
         for term in self.terms.values():
+            _require([term.times] if term.times else [], simple, "term without `times`")
             _require([term.input], self.inputs, "input")
             _require(term.one_of, self.inputs[term.input].levels, "level")
             if self.inputs[term.input].kind == "category" and not term.one_of:
@@ -122,7 +150,11 @@ def compile_equation(equation: Equation) -> StoredModel:
         return graph.op("Gather", scores, positions, axis=1)
 
     outputs = {}
-    if equation.classes:
+    if equation.baseline_survival:
+        baseline = np.log(-np.log(equation.baseline_survival))
+        log_hazard = graph.op("Add", pick([equation.classes[1]]), baseline)
+        outputs["probabilities"] = graph.by_hazard(log_hazard)
+    elif equation.classes:
         with_reference = graph.op(
             "Pad", pick(list(equation.classes[1:])), graph.constant([0, 1, 0, 0], np.int64)
         )
@@ -159,9 +191,8 @@ def _scores(graph: Graph, equation: Equation) -> str:
         if any(name in c for v in equation.variants for c in v.scores.values())
     ]
     features = graph.side_by_side([_feature(graph, equation, terms[name]) for name in used])
-    varying = sorted(
-        {terms[name].input for name in used if equation.inputs[terms[name].input].optional}
-    )
+    read = {terms[each].input for name in used for each in (name, terms[name].times) if each}
+    varying = sorted(name for name in read if equation.inputs[name].optional)
     scores = graph.constant(np.nan)
     for variant in equation.variants:
         rows = np.array(
@@ -178,6 +209,9 @@ def _scores(graph: Graph, equation: Equation) -> str:
 
 
 def _feature(graph: Graph, equation: Equation, term: EquationTerm) -> str:
+    if term.times:
+        factors = term.model_copy(update={"times": None}), equation.all_terms[term.times]
+        return graph.op("Mul", *(_feature(graph, equation, factor) for factor in factors))
     tests = [
         graph.op(operation, term.input, limit)
         for side, operation in _LIMITS.items()
@@ -190,12 +224,22 @@ def _feature(graph: Graph, equation: Equation, term: EquationTerm) -> str:
         ]
     if tests:
         return graph.number(graph.all_of(tests))
-    value = transformed_in_graph(graph, term.input, term.transform)
+    value = term.input if term.cap is None else graph.op("Min", term.input, term.cap)
+    value = transformed_in_graph(graph, value, term.transform, term.floor)
+    if term.knots:
+        bends = spline_in_graph(graph, value, transformed(np.array(term.knots), term.transform))
+        value = graph.op("Gather", bends, graph.constant([term.bend - 1], np.int64), axis=1)
+    if term.power != 1:
+        value = graph.op("Pow", value, term.power)
     return graph.op("Where", graph.op("IsNaN", term.input), 0, value)
 
 
 def _card(equation: Equation) -> Card:
-    logged = {term.input for term in equation.terms.values() if term.transform}
+    logged = {
+        term.input
+        for term in equation.terms.values()
+        if (term.transform or term.power < 0) and (term.floor or 0) <= 0
+    }
     inputs = [
         Input(
             name=name,
@@ -217,6 +261,8 @@ def _card(equation: Equation) -> Card:
         classes=equation.classes,
         categories=tuple(category.label for category in equation.categories),
         threshold=equation.threshold,
+        horizon=equation.horizon,
+        horizon_unit=equation.horizon_unit,
         source=equation.source,
         notes=equation.notes,
     )

@@ -104,7 +104,7 @@ class Term:
         scale = transformed_in_graph(graph, value, self.predictor.transform, self.predictor.floor)
         columns = [graph.op("Sub", scale, self.origin) if self.origin else scale]
         if self.knots:
-            columns.append(_spline_in_graph(graph, scale, np.array(self.knots)))
+            columns.append(spline_in_graph(graph, scale, np.array(self.knots)))
         if self.flags_missing:
             columns.append(graph.number(missing))
         return graph.op("Where", missing, self.fill, graph.side_by_side(columns))
@@ -116,7 +116,7 @@ class Term:
         return np.vstack([rows, self.fill])
 
 
-def _spline_in_graph(graph: "Graph", scale: str, knots: Floats) -> str:
+def spline_in_graph(graph: "Graph", scale: str, knots: Floats) -> str:
     """The non-linear columns, as fixed combinations of each knot's truncated cube."""
     last, before_last = knots[-1], knots[-2]
     inner = knots[:-2]

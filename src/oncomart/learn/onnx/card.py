@@ -11,6 +11,7 @@ from oncomart.stats.types import Floats
 CARD_PROPERTY = "oncomart.card"
 UNKNOWN_LEVEL = -1.0
 OUTPUTS = {"probabilities", "contributions", "logit_error"}  # so no input may have these names
+TimeUnit = Literal["days", "weeks", "months", "years"]
 
 
 class Input(BaseModel):
@@ -87,7 +88,14 @@ class Card(BaseModel):
     source: str = ""
     notes: tuple[str, ...] = ()
     synthetic: bool = False
+    family: str | None = None
     holds_patient_rows: bool = False
+    # The fewest patients that a leaf describes. None without trees, and in files of format 1.
+    smallest_leaf: int | None = None
+    # With a horizon, `probabilities` are those of no event and of the event by then.
+    horizon: float | None = None
+    horizon_unit: TimeUnit | None = None
+    competing: bool = False  # whether the risk allows for another event coming first
     probe: Probe | None = None
 
 

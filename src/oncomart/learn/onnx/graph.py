@@ -50,6 +50,11 @@ class Graph:
     def row_sums(self, matrix: str) -> str:
         return self.op("ReduceSum", matrix, self.constant([1], np.int64))
 
+    def by_hazard(self, log_hazard: str) -> str:
+        """The chances of no event and of an event, from the log of the cumulative hazard."""
+        free = self.op("Exp", self.op("Neg", self.op("Exp", log_hazard)))
+        return self.side_by_side([free, self.op("Sub", 1, free)])
+
     def embed(self, model: onnx.ModelProto, feed: Mapping[str, str]) -> dict[str, str]:
         """Copy in another model, fed from these values, and return its outputs by name."""
         prefix = self._fresh("part") + "/"
