@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from oncomart.release.reader import open_release
 from oncomart.scoring.marker_series import read_tests, typed_tests
@@ -126,3 +127,16 @@ def test_the_shipped_registry_study_is_caught_leaking(query, oncomart, demo_work
         "predict", "registry_prostate/network", "age_years=60", "-w", demo_workspace.root, code=2
     )
     assert "gleason_score" in refused.stderr
+
+
+@pytest.mark.slow
+def test_two_rules_are_compared_on_the_same_women(query):
+    pairs = query(f"from results.screening_pairs where {STUDY}")
+    found = query(f"from results.screening where {STUDY}").set_index(["model", "setting", "rule"])
+    assert len(pairs)
+    for pair in pairs.itertuples():
+        own = found.cancers_found.sort_index()[pair.model, pair.setting]
+        assert pair.only_a - pair.only_b == own[pair.rule_a] - own[pair.rule_b]
+        differing = pair.only_a + pair.only_b
+        wanted = binomtest(pair.only_a, differing).pvalue if differing else 1
+        assert pair.p_value == pytest.approx(wanted)

@@ -66,6 +66,18 @@ def proportion(
     )
 
 
+def exact_binomial_p(successes: int, trials: int, chance: float = 0.5) -> float:
+    """Twice the smaller tail. On the pairs that disagree, this is McNemar's exact test.
+
+    >>> round(exact_binomial_p(8, 9), 3)
+    0.039
+    """
+    from scipy.special import bdtr
+
+    tails = bdtr(successes, trials, chance), bdtr(trials - successes, trials, 1 - chance)
+    return float(min(2 * min(tails), 1))
+
+
 def _effective_rows(successes: Counts, trials: Counts, cluster: Ints) -> float:
     hits, sizes = np.bincount(cluster, successes), np.bincount(cluster, trials)
     rows, clusters = float(sizes.sum()), np.count_nonzero(sizes)

@@ -24,7 +24,7 @@ from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study
 from oncomart.studies.validation import promotion_checks
 from oncomart.studies.validation.choice import challenge, propose
-from oncomart.studies.validation.decisions import describe_policy
+from oncomart.studies.validation.thresholding import describe_policy
 from oncomart.studies.validation.validator import Validated, Validator
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -38,6 +38,7 @@ class Analysis:
     ) -> None:
         self.workspace, self.study, self.folder, self.as_of = workspace, study, folder, as_of
         self.results = Results()
+        self.validated_by = "holdout" if study.holdout else "cross_validated"
         self.version = Version(
             name=name,
             definition=study.definition,
@@ -72,6 +73,13 @@ class Analysis:
         study, results, cohort = self.study, self.results, prepared.cohort
         note(f"{study.name}: training on {cohort.count.sum():,.0f} records ...")
         validator = Validator(study, cohort, prepared.sampling)
+        if validator.validated_by != self.validated_by:
+            self.validated_by = validator.validated_by
+            results.note(
+                "no_holdout",
+                "The holdout has no events, or too few of a class to judge a model on, so it is "
+                "not used. Every model is cross-validated instead.",
+            )
         with ThreadPoolExecutor(1) as database:  # which has nothing else to do meanwhile
             listed = self.folder / model_versions.TRAINED_ON
             kept = database.submit(
@@ -134,6 +142,10 @@ class Analysis:
 
     def _report_study(self, prepared: Prepared | None) -> None:
         study, version = self.study, self.version
+        people = {}
+        if prepared and (cohort := prepared.cohort).patient is not None:
+            people["patients"] = cohort.patients(cohort.count > 0)
+            people["patients_with_event"] = cohort.patients(cohort.is_event)
         self.results.add(
             "studies",
             title=study.title or study.name.replace("_", " ").capitalize(),
@@ -146,11 +158,12 @@ class Analysis:
             probability_label=study.outcome.probability_label,
             n=version.n,
             events=version.events,
-            validated_by=study.validated_by,
+            **people,
+            validated_by=self.validated_by,
             proposed_model=version.proposed,
             choice_reason=version.reason if version.proposed else None,
             rule_label=study.rule.label if study.rule else None,
-            threshold_policy=describe_policy(study.threshold),
+            **describe_policy(study.threshold),
             severity_label=study.severity,
             prevalence=prepared and prepared.sampling.prevalence(prepared.cohort.share_of_events),
             enriched=prepared and prepared.sampling.enriched,

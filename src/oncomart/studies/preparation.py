@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,13 @@ from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import load_equation
 from oncomart.learn.recipe import Step
-from oncomart.stats.types import NotEstimable
+from oncomart.stats.types import Flags, NotEstimable
 from oncomart.studies.candidates import find_bases
 from oncomart.studies.cohort.assembly import assemble, split_by_kind
+from oncomart.studies.cohort.exclusions import Remaining, report_attrition, report_biased_steps
 from oncomart.studies.cohort.follow_up import odds_factor_for_losses
 from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.cohort.patterns_query import UNSEEN, Remaining, TrainingRows
+from oncomart.studies.cohort.patterns_query import UNSEEN, TrainingRows
 from oncomart.studies.cohort.records import Records
 from oncomart.studies.registry import model_versions
 from oncomart.studies.results.result_tables import Results
@@ -61,7 +63,7 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
     bases = find_bases(records, equations, partial(_stored_model, workspace))
     lists = {name: _training_list(workspace, name) for name in bases if "/" in name}
     training = TrainingRows(records, as_of, list(_unseen_by_bases(records, bases, lists, results)))
-    _report_attrition(results, training.attrition())
+    report_attrition(results, by_file := training.attrition())
 
     champion, seen = _champion(workspace, study)
     for base in filter(None, [*bases.values(), champion]):
@@ -76,7 +78,12 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
     # Any contract lends a column of the same name its label and unit; the cohort's own come last.
     columns = {n: c for each in (*contracts.values(), *own) for n, c in each.columns.items()}
     cohort, exclusions, wide_inputs = assemble(records, patterns, columns)
-    _report_attrition(results, exclusions)
+    if not (scored := _scored_by_some_model(study, cohort, bases)).all():
+        label = "Within the range of the models that it builds on"
+        exclusions.append(Remaining.of(label, cohort, scored, ~scored))
+        cohort = cohort.take(scored)
+    report_attrition(results, exclusions)
+    report_biased_steps(results, by_file, exclusions)
     for name, n in zip(study.classes, cohort.counts.sum(axis=0), strict=True):
         if not n:
             raise NotEstimable(f"no record has the outcome {name}")
@@ -167,15 +174,13 @@ def _stored_model(workspace: Workspace, name: str) -> StoredModel | None:
         return None
 
 
-def _report_attrition(results: Results, steps: list[Remaining]) -> None:
-    table = results.rows["attrition"]
-    for step in steps:
-        results.add("attrition", step=len(table), **asdict(step))
-    if not table[0]["n"]:
-        raise NotEstimable("there are no records yet")
-    for step in steps:
-        if not step.n:
-            raise NotEstimable(f"no record is left after the step “{step.label}”")
+def _scored_by_some_model(study: Study, cohort: Cohort, bases: dict[str, Base]) -> Flags:
+    """A row that none of the study's models takes is not described either."""
+    parts = [recipe.of for recipe in study.models.values() if set(recipe.of) <= bases.keys()]
+    if not (len(cohort) and parts and all(parts)):
+        return np.ones(len(cohort), bool)
+    taken = {n: ~np.isnan(bases[n].score(cohort.inputs, cohort.columns)) for n in chain(*parts)}
+    return np.any([np.all([taken[name] for name in names], axis=0) for names in parts], axis=0)
 
 
 def _report_origin(

@@ -44,6 +44,11 @@ class Requirement(Document):
     sensitivity: Share | None = None
     specificity: Share | None = None
 
+    @property
+    def named(self) -> tuple[str, float]:
+        """The measure, and the share that is required of it."""
+        return next(iter(self.model_dump(exclude_none=True).items()))
+
     @model_validator(mode="after")
     def _names_one(self) -> Self:
         if (self.sensitivity is None) == (self.specificity is None):
@@ -145,10 +150,6 @@ class Study(Document):
         """Families that are too slow to cross-validate need a holdout."""
         slow = not all(family_named(recipe.family).is_quick for recipe in self.models.values())
         return self.validation.holdout or (DEFAULT_HOLDOUT if slow else None)
-
-    @property
-    def validated_by(self) -> str:
-        return "holdout" if self.holdout else "cross_validated"
 
     def tables_read(self, marts: Mapping[str, Table]) -> dict[str, Table]:
         """The study's table first, then any other that one of its conditions names."""

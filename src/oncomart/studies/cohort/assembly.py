@@ -14,8 +14,9 @@ from oncomart.errors import InputError
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.recipe import Predictor
 from oncomart.stats.types import Flags, Floats
+from oncomart.studies.cohort.exclusions import Remaining
 from oncomart.studies.cohort.pattern_cohort import Cohort, Labels
-from oncomart.studies.cohort.patterns_query import Patterns, Remaining
+from oncomart.studies.cohort.patterns_query import Patterns
 from oncomart.studies.cohort.records import Records, input_values
 from oncomart.studies.study_file import Study
 
@@ -84,8 +85,7 @@ def assemble(
     for label, usable in requirements(study, inputs, cohort.columns):
         if (lost := kept & ~usable).any():
             kept &= usable
-            n, events = cohort.count[kept].sum(), cohort.count[kept & cohort.is_event].sum()
-            attrition.append(Remaining(label, int(n), int(events), cohort.from_one_hospital(lost)))
+            attrition.append(Remaining.of(label, cohort, kept, lost))
     cohort = cohort.take(kept)
     narrowed = {name: _narrowed(item, cohort.columns[name]) for name, item in inputs.items()}
     columns = {n: narrowed[n].recode(values, inputs[n]) for n, values in cohort.columns.items()}
@@ -128,7 +128,7 @@ def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column 
     """Its `low` and `high` are the widest that could be allowed; both are None if it is empty."""
     uses = records.study.definitions().get(name, [])
     described: list[Predictor | Column] = [*uses, *([column] if column else [])]
-    label = next((d.label for d in described if d.label), _in_words(name))
+    label = next((d.label for d in described if d.label), column_in_words(name))
     unit = next((d.unit for d in described if d.unit), None)
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
         seen = sorted(pc.unique(values).drop_null().to_pylist())
@@ -155,7 +155,7 @@ def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column 
     return Input(name=name, kind="number", label=label, unit=unit, low=low, high=high)
 
 
-def _in_words(name: str) -> str:
+def column_in_words(name: str) -> str:
     words = name.replace("_", " ").capitalize()
     return re.sub(r"(?i)\b(psa|bmi|isup|d)\b", lambda letters: letters[0].upper(), words)
 

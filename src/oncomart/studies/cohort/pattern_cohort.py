@@ -45,6 +45,17 @@ class Cohort:
     def share_of_events(self) -> float:
         return float(self.count @ self.is_event / self.count.sum())
 
+    @property
+    def units(self) -> str:
+        """What `patients` counts."""
+        return "records" if self.patient is None else "patients"
+
+    def patients(self, rows: Flags | Ints) -> int:
+        """How many are among these patterns. Each counts once, whatever their rows' outcomes."""
+        if self.patient is None:
+            return int(self.count[rows].sum())
+        return int(np.count_nonzero(np.bincount(self.patient[rows])))
+
     def take(self, rows: Flags) -> "Cohort":
         def subset(value: Any) -> Any:
             if isinstance(value, Labels):

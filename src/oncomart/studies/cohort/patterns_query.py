@@ -1,5 +1,6 @@
 """The queries that reduce a study's rows to attrition counts and patterns inside the database."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from oncomart.errors import InputError
 from oncomart.learn.recipe import Step
+from oncomart.studies.cohort.exclusions import Purpose, Remaining
 from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS
 from oncomart.studies.cohort.records import INVALID_OUTCOME, Records, first_unmet, hashed, holds
 from oncomart.studies.study_file import BUCKETS
@@ -23,16 +25,6 @@ _MOST_PATIENTS_KEPT_APART = 250_000
 _PATIENT_GROUPS = 10 * BUCKETS
 _ROWS_A_PATIENT_THAT_MATTER = 1.1
 _EARLY_SHARE = 0.75
-
-
-@dataclass(frozen=True)
-class Remaining:
-    """A row of the attrition table."""
-
-    label: str
-    n: int
-    events: int
-    one_hospital: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,12 +88,13 @@ class TrainingRows:
     def attrition(self) -> list[Remaining]:
         records = self.records
         hospital = records.text(records.study.hospital)
+        unknown = [f"when not {holds(s.where)} then ({s.where}\n) is null" for s in self.steps]
         stopped = records.connection.execute(
             f"select {first_unmet(step.where for step in self.steps)}, {records.is_positive}, "
-            f"{records.outcome} = {INVALID_OUTCOME}, count(*), min({hospital}) = max({hospital}) "
-            f"from {records.source} group by 1, 2, 3"
+            f"{records.outcome} = {INVALID_OUTCOME}, count(*), min({hospital}) = max({hospital}), "
+            f"count(*) filter (case {' '.join(unknown)} end) from {records.source} group by 1, 2, 3"
         ).fetchall()
-        if invalid := sum(n for step, _, bad, n, _ in stopped if bad and step is None):
+        if invalid := sum(n for step, _, bad, n, *_ in stopped if bad and step is None):
             classes = ", ".join(records.study.outcome.classes or ("0", "1", "true", "false"))
             raise InputError(
                 f"{records.study.file}: outcome: in {invalid:,} rows, "
@@ -110,10 +103,28 @@ class TrainingRows:
         found = []
         for position, label in enumerate(["All records", *(step.label for step in self.steps)]):
             left = [row for row in stopped if row[0] is None or row[0] >= position]
-            lone = any(row[4] for row in stopped if row[0] == position - 1)
-            events = sum(row[3] for row in left if row[1])
-            found.append(Remaining(label, sum(row[3] for row in left), events, lone))
+            lost = [row for row in stopped if row[0] == position - 1]
+            found.append(
+                Remaining(
+                    label,
+                    n=sum(row[3] for row in left),
+                    known=sum(row[3] for row in left if row[1] is not None),
+                    events=sum(row[3] for row in left if row[1]),
+                    one_hospital=any(row[4] for row in lost),
+                    purpose=self._purpose(
+                        position - 1, sum(2 * row[5] - row[3] for row in lost) > 0
+                    ),
+                )
+            )
         return found
+
+    def _purpose(self, step: int, mostly_unknown: bool) -> Purpose:
+        study = self.records.study
+        if not 0 <= step < len(study.include):
+            return "ours"
+        about_gaps = rf"\b(null|{re.escape(study.outcome.column)})\b"
+        asks = mostly_unknown or re.search(about_gaps, study.include[step].where, re.I)
+        return "data" if asks else "population"
 
     def batches(self) -> dict[str, int]:
         if not self.records.has("source_batch_id"):

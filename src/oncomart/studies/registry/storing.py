@@ -81,10 +81,8 @@ class Store:
             learner = fitted.learner
             row = {"settings": json.dumps(learner.chosen), "bounds": learner.bounds}
         holds_rows = fitted.holds_patient_rows
-        totals, units = promotion_checks.count_patients(
-            cohort, candidate.counts(cohort, model.training)
-        )
-        events = promotion_checks.check_events(totals, units, candidate.classes, parameters)
+        counts = candidate.counts(cohort, model.training)
+        events = promotion_checks.check_events(cohort, counts, candidate.classes, parameters)
         leakage = promotion_checks.check_leakage(study.predictors_of(recipe), self.leaks)
         record = ModelRecord(
             auc=attempt(lambda: auc(*self.validator.sample(model).merged))[0],
@@ -107,9 +105,9 @@ class Store:
             record.no_scoring = (
                 f"Scores are of {study.positive_name} alone, which takes a binary model."
             )
-        elif totals.min() < promotion_checks.FEWEST_TO_SCORE:
+        elif min(map(cohort.patients, counts.T > 0)) < promotion_checks.FEWEST_TO_SCORE:
             record.no_scoring = (
-                f"Scoring takes {promotion_checks.FEWEST_TO_SCORE} {units} in each class."
+                f"Scoring takes {promotion_checks.FEWEST_TO_SCORE} {cohort.units} in each class."
             )
 
         factor = sampling.odds_factor or 1.0
@@ -143,7 +141,7 @@ class Store:
             for name, reason in fitted.design.left_out.items():
                 results.note("left_out", f"{model.name} leaves out {name}: {reason}.")
         if isinstance(fitted, Regression):
-            row["method"] = fitted.fit.method
+            row |= {"method": fitted.fit.method, "intercept_shift": np.log(factor)}
             if len(candidate.classes) == 2 and not record.no_lookup:
                 row |= report_nomogram(results, cohort, fitted, factor)
         return (

@@ -16,8 +16,18 @@ from oncomart.studies.results.result_tables import Results, attempt
 def report_effects(
     results: Results, cohort: Cohort, candidate: Candidate, model: Regression
 ) -> None:
-    for step, (predictor, action, p_value) in enumerate(model.steps, 1):
-        results.add("selection", step=step, predictor=predictor, action=action, p_value=p_value)
+    for step, (name, action, p_value) in enumerate(model.steps, 1):
+        named = {"predictor": name, "label": cohort.inputs[name].label}
+        results.add("selection", step=step, **named, action=action, p_value=p_value)
+    for term in model.terms:
+        results.add(
+            "terms",
+            predictor=term.name,
+            label=term.input.label,
+            **term.predictor.model_dump(include={"transform", "floor"}),
+            knots=list(term.knots) or None,
+            reference=term.class_labels[term.reference] if term.class_labels else None,
+        )
     if model.fit.method == "firth":
         results.note(
             "separation",

@@ -32,8 +32,8 @@ def propose(
     samples = {model.name: validator.sample(model) for model in models}
     most = max(sample.size["n"] for sample in samples.values())
     models = [model for model in models if samples[model.name].size["n"] == most]
-    how = validator.study.validated_by.replace("_", "-")
-    if not most:
+    how = validator.validated_by.replace("_", "-")
+    if not all(samples[model.name].fewest_patients for model in models):
         return models[0], "There are too few records to validate any model."
     if len(models) == 1:
         return models[0], "It is the only model that qualifies."
@@ -63,7 +63,7 @@ def challenge(validator: Validator, challenger: Validated, champion: Base) -> di
     rival = settled(1 / (1 + np.exp(-champion.score(cohort.inputs, cohort.columns))))
     sample = validator.sample(challenger).where(unseen & ~np.isnan(rival))
     row: dict[str, Any] = {**sample.size, "is_better": False}
-    if min(sample.events.sum(), sample.nonevents.sum()) < FEWEST_EVENTS_TO_COMPARE:
+    if sample.fewest_patients < FEWEST_EVENTS_TO_COMPARE:
         needed = f"{FEWEST_EVENTS_TO_COMPARE} with the outcome and as many without"
         verdict = f"Too few new patients to compare: it takes {needed}."
         return {**row, "verdict": verdict, "summary": verdict}

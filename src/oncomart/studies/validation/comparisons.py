@@ -32,7 +32,7 @@ def report_comparisons(results: Results, validator: Validator, models: Sequence[
     # Recalibration keeps the order of patients, so it would repeat its equation's tests.
     models = [model for model in models if model.candidate.kind != "recalibrated"]
     for a, b in combinations(models, 2):
-        for evaluation in _evaluations(a, b, holdout=bool(study.holdout)):
+        for evaluation in _evaluations(a, b, holdout=validator.held_out is not None):
             own, other = (evaluation if m.fitted else "external" for m in (a, b))
             for view in (view for view in a.candidate.views if view in b.candidate.views):
                 row = compare(validator.sample(a, own, view), b.evaluations[other].scores[view])
@@ -51,7 +51,7 @@ def report_comparisons(results: Results, validator: Validator, models: Sequence[
         limits = dict(zip(("auc", "ci_low", "ci_high"), area or (), strict=False))
         results.add("predictor_aucs", predictor=name, label=item.label, **limits, **alone.size)
         for model in models if name not in study.models else ():
-            for evaluation in _evaluations(model, model, holdout=bool(study.holdout)):
+            for evaluation in _evaluations(model, model, holdout=validator.held_out is not None):
                 row = compare(validator.sample(model, evaluation), values)
                 results.add(
                     "comparisons", model_a=model.name, model_b=name, evaluation=evaluation, **row

@@ -7,15 +7,10 @@ from typing import Any
 import numpy as np
 
 from oncomart.stats import thresholds
-from oncomart.stats.roc import roc_curve
-from oncomart.stats.types import Estimate, Flags, Floats
+from oncomart.stats.types import Estimate, Flags
 from oncomart.studies.cohort.patterns_query import SEVERITY
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
-from oncomart.studies.study_file import Requirement
 from oncomart.studies.validation.sample import Sample, times_odds
-
-YOUDEN, STUDY = "youden", "study"
-Policy = float | Requirement | None  # None is Youden's cut-off
 
 _GRID = np.array(
     [0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05]
@@ -26,28 +21,6 @@ _GRID = np.append(_GRID, [0.075, 0.1, 0.125, *(np.arange(3, 20) / 20)])
 def threshold_grid(prevalence: float) -> list[float]:
     """Round thresholds on the scale of the outcome: a 1% grid is useless at a risk of 0.2%."""
     return _GRID[(prevalence / 25 <= _GRID) & (prevalence * 100 >= _GRID)].tolist()
-
-
-def choose_cutoff(policy: Policy, score: Floats, events: Floats, nonevents: Floats) -> float:
-    """Halfway to the next lower score, so that rounding cannot move a patient across it."""
-    if isinstance(policy, float):
-        return policy
-    curve = roc_curve(score, events, nonevents)
-    if policy is None:
-        cutoff = thresholds.youden_cutoff(curve)
-    elif policy.sensitivity:
-        cutoff = thresholds.cutoff_for_sensitivity(curve, policy.sensitivity)
-    else:
-        cutoff = thresholds.cutoff_for_specificity(curve, policy.specificity or 0)
-    lower = curve.thresholds[curve.thresholds < cutoff]
-    return float((cutoff + lower[0]) / 2 if len(lower) else cutoff - 1e-6)
-
-
-def describe_policy(policy: Policy) -> str | None:
-    if isinstance(policy, Requirement):
-        name, share = next(iter(policy.model_dump(exclude_none=True).items()))
-        return f"{name} of at least {share * 100:g}%"
-    return None if policy is None else f"probability of at least {policy * 100:g}%"
 
 
 def cutoff_figures(sample: Sample, positive: Flags) -> dict[str, Any]:

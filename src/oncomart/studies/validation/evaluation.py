@@ -7,11 +7,15 @@ import numpy as np
 from oncomart.learn.bootstrap import METRICS, Optimism
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Flags
+from oncomart.studies.cohort.assembly import column_in_words
+from oncomart.studies.cohort.exclusions import Remaining, report_if_biased
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import PERIOD, RULE, SITE
 from oncomart.studies.results.result_tables import Results
+from oncomart.studies.study_file import Requirement
 from oncomart.studies.validation import accuracy, decisions
 from oncomart.studies.validation.sample import Sample
+from oncomart.studies.validation.thresholding import report_ties
 from oncomart.studies.validation.validator import MOST_SITES, Validated, Validator
 
 ALL, COMMON = "all", "patients=common"
@@ -39,6 +43,7 @@ def report_model(
 ) -> None:
     positive_view = validator.study.positive_name
     is_probability = model.candidate.gives_probability
+    _report_reach(results, validator, model)
     for name, evaluation in model.evaluations.items():
         if evaluation.failures:
             results.note(
@@ -48,8 +53,8 @@ def report_model(
             )
         is_validated = name == model.validated_by
         wanted = groups if is_validated else {}
-        if name == "site_held_out":
-            wanted = {key: rows for key, rows in groups.items() if key.startswith(f"{SITE}=")}
+        if by := {"site_held_out": SITE, "temporal": PERIOD}.get(name):
+            wanted = {key: rows for key, rows in groups.items() if key.startswith(f"{by}=")}
         for view in model.candidate.views:
             whole = validator.sample(model, name, view)
             if not len(whole.rows):
@@ -66,20 +71,46 @@ def report_model(
             ]:
                 if not len(sample.rows):
                     continue
-                here = of_view.within(subgroup=subgroup)
+                here = of_view.within(subgroup=subgroup, subgroup_label=_in_words(subgroup))
                 accuracy.report_metrics(here, sample, is_probability=is_probability)
-                for (cutoff_view, policy), cutoffs in evaluation.cutoffs.items():
-                    if cutoff_view == view:
-                        _report_policy(here.within(policy=policy), sample, cutoffs)
+                if view in evaluation.youden:
+                    _report_youden(here.within(policy="youden"), sample, evaluation.youden[view])
+                if (own := model.threshold if view == positive_view else None) is not None:
+                    figures = decisions.cutoff_figures(sample, sample.score >= own)
+                    here.add("cutoffs", policy="study", threshold=own, **figures)
                 if is_probability and (is_validated or name == "apparent"):
-                    own = model.threshold if view == positive_view else None
                     at = sorted({*grid, *([own] if own and 0 < own < 1 else [])})
                     decisions.report_decisions(
                         here, sample, {t: sample.score >= t for t in at}, own
                     )
 
 
-def _report_policy(results: Results, sample: Sample, cutoffs: np.ndarray) -> None:
+def _in_words(subgroup: str) -> str:
+    column, _, value = subgroup.partition("=")
+    named = {ALL: "Everyone", COMMON: "Those whom every model can score"}
+    return named.get(subgroup, f"{column_in_words(column)}: {value}")
+
+
+def _report_reach(results: Results, validator: Validator, model: Validated) -> None:
+    """Where a model is judged on less than the cohort, or cannot reach what the study requires."""
+    cohort, candidate, policy = validator.cohort, model.candidate, validator.study.threshold
+    rows = candidate.rows
+    if not (rows.all() or candidate.recipe.only):
+        whole, own = (Remaining.of("", cohort, kept, ~kept) for kept in (rows | True, rows))
+        results.note(
+            "fewer_records",
+            f"{candidate.title} is judged only on the records within its range.",
+            "There are {n:,}, and {events:,} of them have the outcome.",
+            n=own.n,
+            events=own.events,
+        )
+        report_if_biased(results, f"The range of {candidate.title}", whole, own)
+    if isinstance(policy, Requirement) and model.threshold is not None:
+        chosen_on = validator.sample(model, "apparent" if model.fitted else None)
+        report_ties(results, candidate.title, policy, model.threshold, chosen_on)
+
+
+def _report_youden(results: Results, sample: Sample, cutoffs: np.ndarray) -> None:
     """Each fold has its own cut-off, chosen on the others; the median is the one reported."""
     sample = sample.where(~np.isnan(cutoffs))
     if len(sample.rows):
@@ -99,8 +130,8 @@ def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]
         cohort, cohort.flags[RULE].astype(float), cohort.is_event, validator.sampling
     )
     samples = {"external": everyone}
-    for _, held_out in validator.holdout():
-        samples["holdout"] = everyone.where(held_out)
+    if validator.held_out is not None:
+        samples["holdout"] = everyone.where(validator.held_out)
     results = results.within(model=CLINICAL_RULE, outcome_class=validator.study.positive_name)
     for evaluation, whole in samples.items():
         for subgroup, sample in [(ALL, whole), *((k, whole.where(v)) for k, v in groups.items())]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from oncomart.learn.features.patterns import add_up
 from oncomart.stats.roc import auc
 from oncomart.stats.sample_size import events_needed
 from oncomart.stats.types import Flags, Floats, NotEstimable
@@ -26,30 +25,23 @@ def _check(name: str, passed: bool, summary: str, detail: str = "", **size: int)
     return {"check_name": name, "passed": passed, **sentence(summary, detail, **size)}
 
 
-def count_patients(cohort: Cohort, counts: Floats) -> tuple[Floats, str]:
-    """How many are in each class, and what they are: a patient's repeated rows add little."""
-    if cohort.cluster is None or cohort.patient is None:
-        return counts.sum(axis=0), "records"
-    return (add_up(cohort.patient, counts) > 0).sum(axis=0).astype(float), "patients"
-
-
 def check_events(
-    totals: Floats, units: str, classes: Sequence[str], parameters: int
+    cohort: Cohort, counts: Floats, classes: Sequence[str], parameters: int
 ) -> dict[str, Any]:
     """Riley's criteria, for the class that falls furthest short against the reference."""
-    reference, *others = totals
+    reference, *others = counts.T > 0
     shortfalls = []
-    for name, total in zip(classes[1:], others, strict=True):
-        rows = int(total + reference)
-        needed = events_needed(parameters, total / rows)
-        shortfalls.append((needed.rows / rows, name, int(min(total, reference)), rows, needed))
+    for name, own in zip(classes[1:], others, strict=True):
+        rows, events = cohort.patients(own | reference), min(map(cohort.patients, (own, reference)))
+        needed = events_needed(parameters, min(events / rows, 0.5))  # a patient may be in both
+        shortfalls.append((needed.rows / rows, name, events, rows, needed))
     ratio, name, events, rows, needed = max(shortfalls)
     pair = f" of {name} or {classes[0]}" if len(classes) > 2 else ""
     return _check(
         EVENTS,
         bool(ratio <= 1),
         f"Fitting {parameters} coefficient{'s' * (parameters > 1)} takes about {needed.rows:,} "
-        f"{units}{pair}, {needed.events:,} of them in the rarer class.",
+        f"{cohort.units}{pair}, {needed.events:,} of them in the rarer class.",
         "The cohort has {n:,} and {events:,}.",
         n=rows,
         events=events,
@@ -67,7 +59,7 @@ def find_leaks(
         known = ~np.isnan(values)
         if name in outcome_columns and known.any():
             leaks[name] = f"{name} is an outcome in its contract"
-        elif min(side.sum() for side in sides) < _FEWEST_TO_JUDGE:
+        elif _too_few(cohort, True):
             continue
         elif any(_in_one_class_only(rows, sides) for rows in (known, ~known)):
             leaks[name] = f"whether {name} is recorded gives the outcome away"
@@ -84,6 +76,11 @@ def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> dict[st
     return _check(LEAKAGE, True, "No predictor gives the outcome away.")
 
 
+def _too_few(cohort: Cohort, rows: Flags | bool) -> bool:
+    sides = cohort.is_event, ~cohort.is_event
+    return min(cohort.patients(side & rows) for side in sides) < _FEWEST_TO_JUDGE
+
+
 def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
     least, most = sorted(side @ rows / side.sum() for side in sides)
     return bool(least <= _ALMOST_NONE and most >= _MANY)
@@ -91,7 +88,7 @@ def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
 
 def _has_level_of_cases_only(cohort: Cohort, name: str, sides: tuple[Floats, Floats]) -> bool:
     """Such as a treatment. The reverse is no leak: a good test may well rule the outcome out."""
-    if cohort.inputs[name].kind == "number" or sides[1].sum() < _FEWEST_OTHERS:
+    if cohort.inputs[name].kind == "number" or cohort.patients(~cohort.is_event) < _FEWEST_OTHERS:
         return False
     position = np.unique(cohort.columns[name], return_inverse=True)[1]
     events, others = (np.bincount(position, side) for side in sides)
@@ -101,7 +98,7 @@ def _has_level_of_cases_only(cohort: Cohort, name: str, sides: tuple[Floats, Flo
 def _separates(cohort: Cohort, name: str, known: Flags, sides: tuple[Floats, Floats]) -> bool:
     values, position = np.unique(cohort.columns[name][known], return_inverse=True)
     events, nonevents = (np.bincount(position, side[known], len(values)) for side in sides)
-    if min(events.sum(), nonevents.sum()) < _FEWEST_TO_JUDGE:
+    if _too_few(cohort, known):
         return False
     if cohort.inputs[name].kind == "category":
         values = events / (events + nonevents)

@@ -1,20 +1,23 @@
 """Comparing screening rules for a serial marker at equal specificity."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
 from oncomart.stats.inference import wald_interval
 from oncomart.stats.serial_markers import Baseline, fit_baseline
-from oncomart.stats.thresholds import proportion
+from oncomart.stats.thresholds import exact_binomial_p, proportion
 from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import SEVERITY
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
 from oncomart.studies.study_file import Requirement, Screening
 from oncomart.studies.validation import marker_rules
-from oncomart.studies.validation.decisions import choose_cutoff, cutoff_figures
+from oncomart.studies.validation.choice import SIGNIFICANCE
+from oncomart.studies.validation.decisions import cutoff_figures
 from oncomart.studies.validation.sample import Sample
+from oncomart.studies.validation.thresholding import choose_cutoff
 from oncomart.studies.validation.validator import Validated, Validator
 
 TARGET, FIXED = "target specificity", "specificity of the fixed cut-off"
@@ -66,12 +69,16 @@ def report_screening(
     fold = validator.cohort.bucket[sample.rows] % validator.study.validation.folds
     cutoffs = {}
     for setting, specificity in specificities.items():
+        found = {}
         for rule in (rule for rule in _LABELS if rule in scores):
             decision = as_used
             if (rule, setting) != (SINGLE, FIXED):
                 decision = _decide(sample, scores[rule], fold, specificity, rule)
             cutoffs[rule, setting] = decision.cutoff
-            _report(results.within(rule=rule, setting=setting), sample, decision, rule)
+            found[rule] = _report(
+                results.within(rule=rule, setting=setting), sample, decision, rule
+            )
+        _report_pairs(results.within(setting=setting), found)
     results.add(
         "screening_settings",
         **screening.model_dump(),
@@ -106,7 +113,18 @@ def _decide(
     return _Decision(positive, overall, reason if overall is None else None)
 
 
-def _report(results: Results, sample: Sample, decision: _Decision, rule: str) -> None:
+def _report_pairs(results: Results, found: dict[str, Flags]) -> None:
+    """Only the people whose cancer one rule finds and the other misses tell two rules apart."""
+    for a, b in combinations((rule for rule in found if len(found[rule])), 2):
+        only_a, only_b = int((found[a] & ~found[b]).sum()), int((found[b] & ~found[a]).sum())
+        p_value = exact_binomial_p(only_a, only_a + only_b)
+        better = (a if only_a > only_b else b) if p_value < SIGNIFICANCE else None
+        row = {"only_a": only_a, "only_b": only_b, "p_value": p_value, "better_rule": better}
+        results.add("screening_pairs", rule_a=a, rule_b=b, **row)
+
+
+def _report(results: Results, sample: Sample, decision: _Decision, rule: str) -> Flags:
+    """Returns, for each person with a cancer, whether the rule finds it."""
     figures = cutoff_figures(sample, decision.positive)
     kept = ("tp", "fp", "fn", "tn", "sensitivity", "specificity", "ppv")
     row = {name: value for name, value in figures.items() if name.split("_")[0] in kept}
@@ -132,6 +150,7 @@ def _report(results: Results, sample: Sample, decision: _Decision, rule: str) ->
         reason=decision.reason or reason or figures["reason"],
         **row,
     )
+    return np.array([lead is not None for _, lead in people or ()], bool)
 
 
 def _cases(sample: Sample, positive: Flags) -> list[tuple[int, float | None]]:
@@ -152,7 +171,7 @@ def _cases(sample: Sample, positive: Flags) -> list[tuple[int, float | None]]:
             if start is not None and sample.is_event[row]:
                 lead = start
                 break
-        people += [(int(sample.rows[rows[0]]), lead)] * int(sample.count[rows[0]])
+        people += [(int(sample.rows[rows[0]]), lead)] * cohort.patients(sample.rows[rows[:1]])
     return people
 
 
@@ -162,7 +181,8 @@ def _fit_baseline(cohort: Cohort) -> Baseline:
     healthy = np.flatnonzero(np.isnan(columns["days_to_diagnosis"]) & (columns["value"] > 0))
     latest_first = healthy[np.argsort(-columns["earlier_count"][healthy], kind="stable")]
     last = latest_first[np.unique(_people(cohort)[latest_first], return_index=True)[1]]
-    last = np.repeat(last, cohort.count[last].astype(int))
+    if cohort.patient is None:
+        last = np.repeat(last, cohort.count[last].astype(int))
     logged, earlier = np.log(columns["value"][last]), columns["earlier_count"][last]
     total = logged + earlier * np.nan_to_num(columns["earlier_log_mean"][last])
     squares = logged**2 + np.nan_to_num(columns["earlier_log_sum_squares"][last])

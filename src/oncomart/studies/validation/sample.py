@@ -94,6 +94,13 @@ class Sample:
     def size(self) -> dict[str, int]:
         return {"n": int(self.count.sum()), "events": int(self.events.sum())}
 
+    @property
+    def fewest_patients(self) -> int:
+        """With the outcome, or without it."""
+        return min(
+            self.cohort.patients(self.rows[side]) for side in (self.is_event, ~self.is_event)
+        )
+
     @cached_property
     def merged(self) -> tuple[Floats, Floats, Floats]:
         """Scores, events and non-events, with equal scores merged unless `cluster` is needed."""

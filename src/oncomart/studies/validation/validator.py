@@ -1,6 +1,7 @@
 """Fitting a candidate, and predicting each patient from fits that never saw them."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,20 +16,22 @@ from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import LATE, PERIOD, SITE
-from oncomart.studies.study_file import BUCKETS, Study
-from oncomart.studies.validation.decisions import STUDY, YOUDEN, Policy, choose_cutoff
+from oncomart.studies.study_file import BUCKETS, Requirement, Study
 from oncomart.studies.validation.sample import Sample, Sampling
+from oncomart.studies.validation.thresholding import choose_cutoff, choose_threshold
 
 MOST_SITES = 30
+_FEWEST_HELD_OUT = 2  # of each class: one gives no interval, and no test between models
 Split = tuple[Flags, Flags]  # the patterns to learn from, and those to predict
 
 
 @dataclass
 class Evaluation:
-    """Scores by view, and cut-offs by view and policy, for each pattern. NaN if not predicted."""
+    """By view, each pattern's score, and the Youden cut-off of the fit that gave it. NaN if the
+    pattern was not predicted."""
 
     scores: dict[str, Floats]
-    cutoffs: dict[tuple[str, str], Floats]
+    youden: dict[str, Floats]
     failures: list[str] = field(default_factory=list)
 
 
@@ -49,14 +52,26 @@ class Validated:
 class Validator:
     def __init__(self, study: Study, cohort: Cohort, sampling: Sampling) -> None:
         self.study, self.cohort, self.sampling = study, cohort, sampling
+        self.held_out = self._held_out()
+        self.validated_by = "cross_validated" if self.held_out is None else "holdout"
+
+    def _held_out(self) -> Flags | None:
+        if not self.study.holdout:
+            return None
+        held = self.cohort.bucket < round(self.study.holdout * BUCKETS)
+        parts = (side & own for side in (held, ~held) for own in self.cohort.counts.T > 0)
+        return held if min(map(self.cohort.patients, parts)) >= _FEWEST_HELD_OUT else None
 
     def sample(
         self, model: Validated, evaluation: str | None = None, view: str | None = None
     ) -> Sample:
         """By default, the validated predictions of the study's own outcome."""
         view = view or self.study.positive_name
-        score = model.evaluations[evaluation or model.validated_by].scores[view]
-        is_event = model.candidate.is_event(self.cohort, view)
+        scores = model.evaluations[evaluation or model.validated_by].scores
+        return self._sample(model.candidate, scores, view)
+
+    def _sample(self, candidate: Candidate, scores: dict[str, Floats], view: str) -> Sample:
+        score, is_event = scores[view], candidate.is_event(self.cohort, view)
         sampling = self.sampling
         if sampling.enriched and view != self.study.positive_name:
             sampling = Sampling(True, None)  # the stated prevalence is of the positive classes only
@@ -81,18 +96,17 @@ class Validator:
     def _validate(self, candidate: Candidate) -> Validated:
         everyone, trainer = candidate.rows, candidate.trainer
         if trainer is None:
-            # Nothing is fitted, but cut-offs are still chosen on other folds than judge them.
+            # Nothing is fitted, but Youden's cut-off is chosen on other folds than judge it.
             external = self._evaluate(candidate, self._folds())
             external.scores = candidate.fixed_scores
-            own = self._cutoffs(candidate, candidate.fixed_scores, everyone)
-            threshold = own.get((self.study.positive_name, STUDY))
+            threshold = self._threshold(candidate, candidate.fixed_scores, everyone)
             return Validated(
                 candidate, None, everyone, {"external": external}, "external", threshold
             )
 
-        if self.study.holdout and isinstance(trainer, ClassifierTrainer):
+        if self.held_out is not None and isinstance(trainer, ClassifierTrainer):
             # The stored model is the very one that the holdout judged.
-            training, held_out = next(self.holdout())
+            training, held_out = ~self.held_out, self.held_out
             counts = add_up(trainer.group, candidate.counts(self.cohort, training), trainer.size)
             fitted: Fitted = trainer.fit(counts, curves=True)
             scores = self._scores(candidate, fitted)
@@ -108,23 +122,21 @@ class Validator:
                 "apparent": self._evaluate(candidate, [(everyone, everyone)], known=scores)
             }
             for name, splits in self._schemes().items():
-                if splits:
+                if splits and (name == self.validated_by or not self._is_slow(candidate)):
                     evaluations[name] = self._evaluate(candidate, splits, like=fitted)
         if isinstance(fitted, Regression):
             fitted = fitted.with_patients(
                 trainer.group, candidate.counts(self.cohort), self.cohort.cluster
             )
-        threshold = self._cutoffs(candidate, scores, training).get(
-            (self.study.positive_name, STUDY)
-        )
+        threshold = self._threshold(candidate, scores, training)
         return Validated(
-            candidate, fitted, training & everyone, evaluations, self.study.validated_by, threshold
+            candidate, fitted, training & everyone, evaluations, self.validated_by, threshold
         )
 
     def _schemes(self) -> dict[str, list[Split]]:
         return {
             "cross_validated": list(self._folds()),
-            "holdout": list(self.holdout()),
+            "holdout": [] if self.held_out is None else [(~self.held_out, self.held_out)],
             "site_held_out": list(self._sites()),
             "temporal": list(self._periods()),
         }
@@ -132,11 +144,6 @@ class Validator:
     def _folds(self) -> Iterator[Split]:
         fold = self.cohort.bucket % self.study.validation.folds
         return ((fold != held, fold == held) for held in np.unique(fold))
-
-    def holdout(self) -> Iterator[Split]:
-        if self.study.holdout:
-            held = self.cohort.bucket < round(self.study.holdout * BUCKETS)
-            yield ~held, held
 
     def _sites(self) -> Iterator[Split]:
         site = self.cohort.labels.get(SITE)
@@ -181,24 +188,16 @@ class Validator:
             name: settled(probabilities @ view)[group] for name, view in candidate.views.items()
         }
 
-    def _cutoffs(
+    def _threshold(
         self, candidate: Candidate, scores: dict[str, Floats], rows: Flags
-    ) -> dict[tuple[str, str], float]:
-        policies: dict[tuple[str, str], Policy] = {(view, YOUDEN): None for view in scores}
+    ) -> float | None:
+        """The model's one threshold: the one that flags patients, and that every figure uses."""
         policy = self.study.threshold
+        if isinstance(policy, Requirement):
+            sample = self._sample(candidate, scores, self.study.positive_name)
+            return choose_threshold(policy, sample.where(rows & candidate.rows))
         is_comparable = candidate.gives_probability and self.sampling.odds_factor is not None
-        if policy and (is_comparable or not isinstance(policy, float)):
-            policies[self.study.positive_name, STUDY] = policy
-        rows, found = rows & candidate.rows, {}
-        for (view, name), policy in policies.items():
-            events = (self.cohort.count * candidate.is_event(self.cohort, view))[rows]
-            try:
-                found[view, name] = choose_cutoff(
-                    policy, scores[view][rows], events, self.cohort.count[rows] - events
-                )
-            except NotEstimable:
-                continue
-        return found
+        return policy if is_comparable else None
 
     def _evaluate(
         self,
@@ -225,6 +224,8 @@ class Validator:
                 continue
             for view, score in scores.items():
                 evaluation.scores[view][judged] = score[judged]
-            for key, cutoff in self._cutoffs(candidate, scores, training).items():
-                evaluation.cutoffs.setdefault(key, blank())[judged] = cutoff
+                own = self._sample(candidate, scores, view).where(training & candidate.rows)
+                with suppress(NotEstimable):
+                    cutoff = choose_cutoff(None, own.score, own.events, own.nonevents)
+                    evaluation.youden.setdefault(view, blank())[judged] = cutoff
         return evaluation
