@@ -6,7 +6,7 @@ import pytest
 
 from oncomart import database
 from oncomart.scoring.draft import Draft
-from oncomart.scoring.scoring_stage import COLUMNS
+from oncomart.scoring.score_tables import CURRENT
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
 
@@ -30,7 +30,7 @@ class Nights:
     def add(self, *rows):
         """Append a part, whose rows replace earlier ones with the same key."""
         records = [_SCORE | row for row in rows]
-        [part] = self.draft.write_records(tuple(COLUMNS.items()), records).parts
+        [part] = self.draft.write_records(CURRENT.columns, records).parts
         parts = (*self.scores.parts, Part(path=part.path, replaces=part.path))
         self.scores = self.scores.model_copy(update={"parts": parts})
         return self.scores

@@ -7,7 +7,14 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from oncomart.errors import DamagedFileError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+M = TypeVar("M", bound="BaseModel")
 
 UNFINISHED_SUFFIX = ".unfinished"
 
@@ -40,6 +47,21 @@ def read_json(path: Path, default: Any = None) -> Any:
         return json.loads(path.read_bytes())
     except FileNotFoundError:
         return default
+    except ValueError:
+        raise DamagedFileError(path) from None
+
+
+def read_model(path: Path, model: type[M], *, derived: bool = False) -> M:
+    """A state file, which is empty until it is first written. So is a damaged one whose content
+    is `derived`, so that its stage does the work again."""
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return model()
+    except ValueError:
+        if derived:
+            return model()
+        raise DamagedFileError(path) from None
 
 
 def sha256_of(path: Path) -> str:

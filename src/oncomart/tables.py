@@ -49,6 +49,9 @@ class Table(BaseModel):
             if part.replaces:
                 yield part.replaces
 
+    def is_stored(self, root: Path) -> bool:
+        return all((root / path).is_file() for path in self.files())
+
     def select(self, root: Path) -> str:
         """A query for the table's current rows, given the workspace's folder."""
         nulls = ", ".join(f"null::{kind} as {identifier(name)}" for name, kind in self.columns)

@@ -9,7 +9,6 @@ import pytest
 from typer.testing import CliRunner
 
 from oncomart import assets, synth
-from oncomart.errors import InputError
 from oncomart.intake.ingest import ingest
 from oncomart.operations.create import create_workspace
 from oncomart.operations.refresh import refresh
@@ -182,5 +181,5 @@ def test_a_survey_with_bad_rows_matches_duckdb_and_retrains(spark, tmp_path):
 )
 def test_a_table_that_does_not_fit_is_refused(spark, tmp_path, rows, cause):
     spark.sql(f"create or replace view unfit as select {rows}")
-    with pytest.raises(InputError, match=cause):
-        run_on_spark(workspace_with_one_study(tmp_path / "w", synthetic=False), "unfit")
+    printed = run_on_spark(workspace_with_one_study(tmp_path / "w", synthetic=False), "unfit")
+    assert cause in printed.partition("Error: ")[2]

@@ -16,8 +16,15 @@ from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.quality.repair import withdraw
 from oncomart.operations import refresh as refreshing
+from oncomart.operations.attention import needs_attention
 from oncomart.operations.demo import AS_OF
-from oncomart.operations.refresh import publish_current, refresh
+from oncomart.operations.refresh import (
+    Request,
+    publish_current,
+    refresh,
+    refresh_folder,
+    train_studies,
+)
 from oncomart.operations.runs import read_runs, save_run
 from oncomart.operations.status import read_status
 from oncomart.release.audit import read_accesses
@@ -80,6 +87,41 @@ def test_a_refused_file_and_a_broken_study_stop_nothing_else_and_are_reported(on
     (workspace.studies / "broken.yml").unlink()
     assert refresh(workspace, as_of=TOMORROW).status == "ok"
     assert read_status(workspace).attention == []
+
+
+@pytest.mark.parametrize("broken", ["keep_releases: [", "keep_relaeses: 3", None])
+def test_on_failure_runs_from_the_last_good_settings(workspace, broken):
+    keep = "import sys; open('failed.json', 'w').write(sys.stdin.read())"
+    with_settings(workspace, f"on_failure: {json.dumps([sys.executable, '-c', keep])}\n")
+    assert refresh_folder(workspace.root, Request(as_of=AS_OF)).problems == []
+    settings = workspace.root / "oncomart.yml"
+    if broken:
+        settings.write_bytes(settings.read_bytes() + broken.encode())
+    else:
+        settings.unlink()
+    assert refresh_folder(workspace.root, Request(as_of=AS_OF)).exit_code == 2
+    told = json.loads((workspace.root / "failed.json").read_bytes())
+    assert told["status"] == "failed" and "oncomart.yml" in told["problems"][0]["message"]
+
+
+def test_train_score_and_refresh_agree(workspace, copy_workspace):
+    edited = STUDIES["biopsy"].replace("table: ", "table: marts.").replace("0.2", "0.3")
+    (workspace.studies / "biopsy.yml").write_text(edited)
+    other = copy_workspace(workspace, "other")
+    assert refresh(workspace, as_of=TOMORROW, retrain=True).studies["biopsy"] == "trained"
+    assert train_studies(other, "biopsy", TOMORROW).studies == {"biopsy": "trained"}
+    assert not publish_current(other, "biopsy").published
+    assert content(other) == content(workspace)
+    assert open_release(other).as_of == TOMORROW
+
+    for each in (workspace, other):
+        (each.studies / "biopsy.yml").write_text(edited + "diagnosed: typo\n")
+    for run in (refresh(workspace, as_of=TOMORROW), train_studies(other, "biopsy", TOMORROW)):
+        assert (run.exit_code, [problem.study for problem in run.problems]) == (2, ["biopsy"])
+    assert content(other) == content(workspace)
+    assert publish_current(other, "biopsy").exit_code == 2
+    assert publish_current(other, "inpatient").exit_code == 0  # and says nothing of the other
+    assert [(each.kind, each.study) for each in needs_attention(other)] == [("study", "biopsy")]
 
 
 def test_a_crash_keeps_the_release_and_its_message_stays_out_of_the_history(workspace, monkeypatch):

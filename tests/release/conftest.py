@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from oncomart import database
-from oncomart.release.catalogue import Manifest, next_release_id, publish, stored_definitions
+from oncomart.release.catalogue import Manifest, next_release_id, publish
 from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
 
@@ -31,7 +31,7 @@ def publish_rows(workspace):
             published_at=datetime.now(UTC),
             synthetic=False,
             inputs=inputs or query,
-            studies=stored_definitions(studies or {}),
+            studies={name: study.stored() for name, study in (studies or {}).items()},
             tables={"marts.t": Table(parts=(Part(path=workspace.relative(path)),))},
         )
         publish(workspace, manifest)

@@ -81,12 +81,13 @@ def test_idle_nights_do_not_push_out_the_release_worth_going_back_to(workspace, 
 def test_retention_keeps_what_a_stage_lists_and_sweeps_what_a_killed_run_left(workspace):
     data = workspace.data
     stays = [
-        data / "raw/a.parquet",
+        data / "marts/a.parquet",
+        data / "raw/unlisted.parquet",
         data / "spill-reading/.list.xlsx.unfinished",
         workspace.versions / "s/v1/m.onnx",
     ]
     goes = [
-        data / "raw/orphan.parquet",
+        data / "marts/orphan.parquet",
         data / "raw/.b.parquet.1234.unfinished",
         data / "spill-dead/x.tmp",
         workspace.versions / "s/.v2.unfinished/m.onnx",
@@ -96,17 +97,46 @@ def test_retention_keeps_what_a_stage_lists_and_sweeps_what_a_killed_run_left(wo
         path.touch()
     for path in (goes[2], goes[2].parent):
         os.utime(path, (0, 0))
-    write_json(data / "batches.json", {"batches": [{"parts": ["data/raw/a.parquet"]}]})
+    write_json(data / "warehouse/state.json", {"stored": [{"path": "data/marts/a.parquet"}]})
     apply_retention(workspace)
     assert [path for path in stays + goes if path.exists()] == stays
 
 
+@pytest.mark.parametrize("fault", ["missing", "older", "", "[]", '{"format_version": 2'])
+def test_the_index_is_rebuilt_from_the_manifests(workspace, publish_rows, fault):
+    index = workspace.releases / "index.json"
+    first = publish_rows("select 1")
+    older = index.read_bytes()
+    second = publish_rows("select 2")
+    index.write_bytes(older if fault == "older" else fault.encode())
+    if fault == "missing":
+        index.unlink()
+    assert value(open_release(workspace).connect()) == 2
+    apply_retention(workspace)
+    assert kept(workspace) == [first, second]
+    assert json.loads(index.read_bytes())["current"] == second
+    assert publish_rows("select 3").startswith("00003-")
+
+
+@pytest.mark.parametrize("lost", ["release-*.json", "*.json"])
+def test_first_scores_outlast_the_loss_of_what_lists_them(workspace, publish_rows, lost):
+    publish_rows("select 1")
+    history = workspace.releases / "parts" / "first.parquet"
+    history.parent.mkdir()
+    history.touch()
+    for path in workspace.releases.glob(lost):
+        path.unlink()
+    with pytest.raises(OncomartError, match="from a backup"):
+        apply_retention(workspace)
+    assert len(list(workspace.data.rglob("*.parquet"))) == 2
+
+
 def test_a_damaged_state_file_makes_retention_delete_nothing(workspace):
-    part = workspace.data / "raw" / "a.parquet"
+    part = workspace.data / "scores" / "a.parquet"
     part.parent.mkdir(parents=True)
     part.touch()
-    (workspace.data / "batches.json").write_text('{"batches": [')
-    with pytest.raises(OncomartError, match=r"batches\.json is damaged"):
+    part.with_name("state.json").write_text('{"studies": [')
+    with pytest.raises(OncomartError, match=r"state\.json is damaged"):
         apply_retention(workspace)
     assert part.exists()
 

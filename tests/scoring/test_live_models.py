@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from oncomart.errors import InputError
-from oncomart.scoring.scoring_stage import failures, tables_by_study
+from oncomart.scoring.scoring_stage import failures, slips, tables_by_study
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.forgetting import drop_models_holding
 from tests.lab import PREDICTORS, cohort
@@ -151,6 +151,30 @@ def test_a_slip_in_the_file_leaves_the_scores_in_place(lab):
     assert "line" in lab.outcomes["s"].message
     assert "treshold: no such setting" in lab.outcomes["s"].message
     assert lab.one("select count(probability) from scores.current") == 1000
+
+
+@pytest.mark.parametrize("promoted", [True, False])
+def test_the_last_good_definition_scores_through_any_edit_that_cannot(lab, promoted):
+    good = {"threshold": 0.3, "rule": RULE}
+    lab.put(pd.concat([PEOPLE[:500], pending()])).put(PEOPLE[:0], "nobody").study(**good).run()
+    if promoted:
+        model_versions.promote(lab.workspace, "s")
+    scores = "select record_id, probability, flagged from scores.current order by all"
+    before = lab.run().rows(scores)
+    for edit, cause in (
+        ({"include": [{"label": "Old", "where": "age > 650"}]}, "as edited"),
+        ({"include": [{"label": "New", "where": "sick is null"}]}, "cannot be trained"),
+        ({"table": "nobody"}, "as edited"),
+        ({"diagnosed": "sikc"}, "sikc"),
+        ({"diagnosed": "site::int > 1"}, "failed on a row"),
+    ):
+        assert lab.study(**good | edit).run().rows(scores) == before
+        assert cause in slips(lab.workspace)["s"]
+    (lab.workspace.data / "scores" / "state.json").write_bytes(b"[")
+    assert lab.run().rows(scores) == before
+    lab.study(**good, include=[{"label": "Over 50", "where": "age > 50"}]).run()
+    assert slips(lab.workspace) == {}
+    assert len(lab.rows(scores)) < len(before)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from oncomart.cli import (
     workspace_commands,
 )
 from oncomart.cli.options import WORKSPACE_VARIABLE
-from oncomart.errors import OncomartError
+from oncomart.errors import OncomartError, describe
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -74,4 +74,9 @@ def main() -> None:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(f"Error: {place}{error.strerror or error}", file=sys.stderr)
+        sys.exit(1)
+    except Exception as error:
+        if "duckdb" not in type(error).__module__:
+            raise
+        print(f"Error: {describe(error)}", file=sys.stderr)  # its own words may quote a patient
         sys.exit(1)

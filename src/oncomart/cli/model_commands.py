@@ -1,8 +1,7 @@
 """Commands that train, score and manage models."""
 
 import json
-from datetime import date
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,14 +11,10 @@ from oncomart.cli.options import (
     JsonOption,
     StudyArgument,
     WorkspaceOption,
+    day_of,
     open_workspace,
 )
-from oncomart.errors import InputError, OncomartError
-from oncomart.progress import note
-
-if TYPE_CHECKING:
-    from oncomart.tables import Table
-    from oncomart.workspace import Workspace
+from oncomart.cli.printing import finish_run
 
 app = typer.Typer()
 models = typer.Typer(rich_markup_mode=None, invoke_without_command=True)
@@ -33,37 +28,17 @@ def train(study: AnyStudy = None, as_of: AsOfOption = None, folder: WorkspaceOpt
 
     A study's first model scores provisionally. Later ones are challengers until promoted.
     """
-    from oncomart.operations.refresh import publish_current
-    from oncomart.studies import training
+    from oncomart.operations.refresh import train_studies
 
-    workspace = open_workspace(folder)
-    with workspace.writing():
-        day = as_of.date() if as_of else date.today()
-        outcomes = training.train(workspace, _marts(workspace), only=study, retrain=True, as_of=day)
-        publish_current(workspace)
-    for outcome in outcomes:
-        if outcome.status in ("unchanged", "no_data"):
-            note(f"{outcome.study}: {outcome.message or 'nothing has changed'}")
-    if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
-        kind = InputError if all(outcome.bad_input for outcome in failed) else OncomartError
-        raise kind("\n".join(outcome.message for outcome in failed))
+    finish_run(train_studies(open_workspace(folder), study, day_of(as_of)))
 
 
 @app.command()
 def score(study: AnyStudy = None, folder: WorkspaceOption = HERE) -> None:
     """Score every eligible record with its study's live model, and publish the scores."""
     from oncomart.operations.refresh import publish_current
-    from oncomart.scoring import scoring_stage
 
-    workspace = open_workspace(folder)
-    with workspace.writing():
-        scoring_stage.score(workspace, _marts(workspace), only=study)
-        publish_current(workspace)
-    if failed := [
-        why for name, why in scoring_stage.failures(workspace).items() if study in (None, name)
-    ]:
-        raise OncomartError("\n".join(failed))
-    note("Scores are up to date in scores.current.")
+    finish_run(publish_current(open_workspace(folder), study))
 
 
 @models.callback()
@@ -115,8 +90,9 @@ def promote(
         live = model_versions.promote(
             workspace, study, model=model or named, version=version, provisional=provisional
         )
-        publish_current(workspace)
+        run = publish_current(workspace, study)
     print(f"{study}: {live.model} ({live.version}) is live, and {live.status}.")
+    finish_run(run, summarise=not run.published)
 
 
 @models.command()
@@ -129,12 +105,6 @@ def rollback(study: StudyArgument, folder: WorkspaceOption = HERE) -> None:
     workspace = open_workspace(folder)
     with workspace.writing():
         live = model_versions.rollback(workspace, load_study(workspace, study).name)
-        publish_current(workspace)
+        run = publish_current(workspace, study)
     print(f"{study}: {live.model} ({live.version}) is live again, and {live.status}.")
-
-
-def _marts(workspace: "Workspace") -> dict[str, "Table"]:
-    from oncomart.studies.study_file import load_studies
-    from oncomart.warehouse.build import build
-
-    return build(workspace, {study.table for study in load_studies(workspace).values()})
+    finish_run(run, summarise=not run.published)

@@ -1,6 +1,6 @@
 """Options that several commands take."""
 
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -34,6 +34,10 @@ ReleaseOption = Annotated[
 WaitOption = Annotated[
     float, typer.Option(min=0, metavar="SECONDS", help="How long to wait for another writer.")
 ]
+
+
+def day_of(as_of: datetime | None) -> date:
+    return as_of.date() if as_of else date.today()
 
 
 def open_workspace(folder: Path) -> "Workspace":

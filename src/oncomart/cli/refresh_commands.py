@@ -3,7 +3,7 @@
 import io
 import json
 from contextlib import nullcontext, redirect_stderr
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,10 +17,11 @@ from oncomart.cli.options import (
     JsonOption,
     WaitOption,
     WorkspaceOption,
+    day_of,
     open_workspace,
 )
 from oncomart.cli.printing import finish_run, show_rows
-from oncomart.errors import InputError, OncomartError
+from oncomart.errors import InputError
 from oncomart.files import write_bytes
 from oncomart.operations import Stage
 from oncomart.progress import note
@@ -51,17 +52,13 @@ def refresh(
     as_json: JsonOption = False,
 ) -> None:
     """Load the inbox, build, train what has no model yet, score, and publish a release."""
-    from oncomart.operations.refresh import refresh as run_refresh
+    from oncomart.operations.refresh import Request, refresh_folder
 
-    opened = open_workspace(workspace)
+    request = Request(
+        stages=stage or tuple(Stage), as_of=day_of(as_of), retrain=retrain, wait_seconds=wait
+    )
     with redirect_stderr(io.StringIO()) if quiet else nullcontext():
-        run = run_refresh(
-            opened,
-            retrain=retrain,
-            as_of=as_of.date() if as_of else None,
-            stages=stage or tuple(Stage),
-            wait_seconds=wait,
-        )
+        run = refresh_folder(workspace, request)
     if as_json:
         print(run.model_dump_json(indent=2))
     finish_run(run, summarise=not (quiet or as_json))
@@ -141,7 +138,7 @@ def runs(
     """List the latest refreshes, newest first."""
     from oncomart.operations.runs import read_runs
 
-    latest = read_runs(open_workspace(workspace))[::-1][:last]
+    latest = [run for run in read_runs(open_workspace(workspace)) if run.is_refresh][::-1][:last]
     if as_json:
         print(json.dumps([run.model_dump(mode="json") for run in latest], indent=2))
         return
@@ -175,15 +172,11 @@ def spark(
     """Check, model and score discharges in a Spark lakehouse. Only patterns leave the cluster."""
     if not all(map(find_spec, ("pyspark", "sqlglot", "dbt.adapters.spark"))):
         raise InputError("Spark support is missing. In a clone, run `pip install '.[spark]'`.")
-    from oncomart.lakehouse.spark_refresh import refresh_on_spark
+    from oncomart.lakehouse.spark_stages import SparkStages
+    from oncomart.operations.refresh import AFTER_INBOX, Request, carry_out
 
-    day = as_of.date() if as_of else date.today()
-    outcomes = refresh_on_spark(
-        open_workspace(folder), table, prefix=prefix, retrain=retrain, as_of=day
-    )
-    for outcome in outcomes:
-        if outcome.status == "no_data":
-            note(f"{outcome.study}: {outcome.message}")
-    if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
-        kind = InputError if all(outcome.bad_input for outcome in failed) else OncomartError
-        raise kind("\n".join(outcome.message for outcome in failed))
+    workspace = open_workspace(folder)
+    remote = SparkStages(workspace, table, prefix)
+    studies = tuple(study.name for study in remote.studies)
+    request = Request("spark", AFTER_INBOX, day_of(as_of), studies, retrain, remote=remote)
+    finish_run(carry_out(workspace, request))

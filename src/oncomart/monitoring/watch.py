@@ -11,7 +11,7 @@ from oncomart.monitoring.drift import drift
 from oncomart.monitoring.live_performance import performance
 from oncomart.monitoring.monitoring_tables import ALERTS, DRIFT, MONITORING_TABLES
 from oncomart.scoring.draft import Draft
-from oncomart.scoring.scoring_stage import OUTSIDE_COHORT
+from oncomart.scoring.score_tables import OUTSIDE_COHORT
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.model_versions import Live, Version
 from oncomart.studies.study_file import Study

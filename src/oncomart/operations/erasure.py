@@ -99,7 +99,7 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
     erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
     if erasure.rows:
         with database.connect(workspace) as connection:
-            before = stored_progress(newest_manifest(workspace))
+            before = stored_progress(workspace, newest_manifest(workspace))
             draft = Draft(workspace, connection, "", date.min, {}, before)
             retract_all(workspace, history_without(draft, erasure.patients, erasure.ids))
         erasure.dropped_models = drop_models_holding(workspace, erasure.ids)

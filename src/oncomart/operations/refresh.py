@@ -1,30 +1,58 @@
-"""The refresh: inbox, build, train, score, publish."""
+"""The one place where stages are called in order: inbox, build, train, score, publish."""
 
-import subprocess
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
+from typing import Protocol
 
 from oncomart.errors import InputError, OncomartError
 from oncomart.intake.inbox import InboxReport, load_inbox
 from oncomart.operations import Stage
+from oncomart.operations.alarm import last_good_settings, raise_alarm, remember_settings
+from oncomart.operations.attention import held_message
 from oncomart.operations.erasure import finish_erasure
 from oncomart.operations.permissions import secure
 from oncomart.operations.runs import Run, read_runs, save_run
-from oncomart.operations.status import held_message
-from oncomart.release.catalogue import read_index
+from oncomart.operations.upgrade import open_upgraded
+from oncomart.progress import note
+from oncomart.release.catalogue import read_index, restore_index
+from oncomart.release.damage import clear_damage, note_checksums
 from oncomart.release.publishing import publish_tables
 from oncomart.release.retention import apply_retention
-from oncomart.scoring.scoring_stage import failures, score
-from oncomart.studies.study_file import load_studies
+from oncomart.scoring.scoring_stage import failures, score, scoring_definitions, slips
+from oncomart.studies.study_file import load_studies, load_study
 from oncomart.studies.training import train, warming_up
 from oncomart.tables import Table
 from oncomart.warehouse.build import build
 from oncomart.warehouse.process import DbtProcess
 from oncomart.workspace import Workspace
 
-ON_FAILURE_SECONDS = 300
+AFTER_INBOX = (Stage.BUILD, Stage.TRAIN, Stage.SCORE, Stage.PUBLISH)
+
+
+class RemoteStages(Protocol):
+    """Building and scoring for studies whose rows stay in another engine."""
+
+    def build(self) -> dict[str, Table]: ...
+
+    def score(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a command asks for. Building, and scoring before publishing, are never skipped, so
+    that a release cannot mix new data with old scores."""
+
+    command: str = "refresh"
+    stages: Collection[str] = tuple(Stage)
+    as_of: date = field(default_factory=date.today)
+    studies: tuple[str, ...] = ()  # those to train and report on; by default all
+    retrain: bool = False
+    wait_seconds: float = 0
+    remote: RemoteStages | None = None
 
 
 def refresh(
@@ -33,38 +61,64 @@ def refresh(
     retrain: bool = False,
     as_of: date | None = None,
     stages: Collection[str] = tuple(Stage),
-    wait_seconds: float = 0,
 ) -> Run:
-    """Bring the release up to date. Failures are reported in the run, not raised."""
-    run = Run(as_of=as_of or date.today())
-    with _stage(run, "start"), workspace.writing(wait_seconds):
-        if any(last.status == "unfinished" for last in read_runs(workspace)[-1:]):
-            apply_retention(workspace)  # what that run left may be what has filled the disk
-        save_run(workspace, run)
-        secure(workspace)
-        finish_erasure(workspace)
-        _run_stages(workspace, run, stages, retrain)
-        save_run(workspace, run)
-    if run.problems and workspace.settings.on_failure:
-        _report_failure(workspace, run)
+    request = Request(stages=stages, as_of=as_of or date.today(), retrain=retrain)
+    return carry_out(workspace, request)
+
+
+def refresh_folder(folder: Path, request: Request) -> Run:
+    """For a scheduler, which must also hear of a workspace that cannot be opened."""
+    run = Run(as_of=request.as_of)
+    with _stage(run, "start"):
+        workspace = open_upgraded(folder)
+    if not run.problems:
+        return carry_out(workspace, request)
+    if settings := last_good_settings(folder):
+        raise_alarm(Workspace(folder, settings), run)
     return run
 
 
-def publish_current(workspace: Workspace) -> None:
-    """Publish after a change of model, at the last release's date. Marts and scores are brought
-    up to date first, so that a release never mixes new data with old scores."""
-    with workspace.writing():
-        finish_erasure(workspace)
-        marts = _build(workspace)
-        score(workspace, marts)
-        publish_tables(workspace, marts, _last_date(workspace))
-        apply_retention(workspace)
+def train_studies(workspace: Workspace, study: str | None, as_of: date | None = None) -> Run:
+    """`refresh --retrain` for one study or all, without taking in new files."""
+    studies = _named(workspace, study)
+    return carry_out(workspace, Request("train", AFTER_INBOX, as_of or date.today(), studies, True))
+
+
+def publish_current(workspace: Workspace, study: str | None = None) -> Run:
+    """Score and publish at the last release's date, as after a change of model."""
+    day, studies = _last_date(workspace), _named(workspace, study)
+    return carry_out(workspace, Request("score", [Stage.PUBLISH], day, studies))
 
 
 def rebuild_after_erasure(workspace: Workspace) -> Run:
     """At the last release's date, and without taking in new files."""
-    stages = set(Stage) - {Stage.INBOX}
-    return refresh(workspace, as_of=_last_date(workspace), stages=stages)
+    return carry_out(workspace, Request("erase", AFTER_INBOX, _last_date(workspace)))
+
+
+def carry_out(workspace: Workspace, request: Request) -> Run:
+    """Failures are reported in the run, not raised."""
+    run = Run(command=request.command, only=request.studies, as_of=request.as_of)
+    with _stage(run, "start"), workspace.writing(request.wait_seconds):
+        if any(last.status == "unfinished" for last in read_runs(workspace)[-1:]):
+            with suppress(OncomartError):  # the checks below name the cause
+                apply_retention(workspace)  # what that run left may be what has filled the disk
+        save_run(workspace, run)
+        with _stage(run, "start"):
+            remember_settings(workspace)
+            secure(workspace)
+            restore_index(workspace)
+            clear_damage(workspace)
+            finish_erasure(workspace)
+        if run.status != "failed":
+            _run_stages(workspace, run, request)
+        save_run(workspace, run)
+    if run.problems and run.is_refresh:
+        raise_alarm(workspace, run)
+    return run
+
+
+def _named(workspace: Workspace, study: str | None) -> tuple[str, ...]:
+    return (load_study(workspace, study).name,) if study else ()
 
 
 def _last_date(workspace: Workspace) -> date:
@@ -72,27 +126,33 @@ def _last_date(workspace: Workspace) -> date:
     return releases[-1].as_of if releases else date.today()
 
 
-def _run_stages(workspace: Workspace, run: Run, stages: Collection[str], retrain: bool) -> None:
+def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
+    stages, remote = request.stages, request.remote
     builds = bool(set(stages) - {"inbox"})
     with closing(DbtProcess(workspace)) as dbt:
         if "inbox" in stages:
             with _stage(run, "inbox", fatal=False):
                 _record_inbox(run, load_inbox(workspace, dbt.start if builds else lambda: None))
         if builds and run.status != "failed":
-            trains = warming_up(workspace, retrain=retrain) if "train" in stages else nullcontext()
-            with _stage(run, "build"), trains:
-                marts = _build(workspace, dbt)
+            trains = "train" in stages
+            loading = warming_up(workspace, retrain=request.retrain) if trains else nullcontext()
+            with _stage(run, "build"), loading:
+                marts = build(workspace, _tables_of_studies(workspace), dbt)
+                trained_on = remote.build() if remote else marts
     if "train" in stages and run.status != "failed":
         with _stage(run, "train", fatal=False):
-            _train(workspace, run, marts, retrain)
+            _train(workspace, run, trained_on, request.retrain)
     if {"score", "publish"} & set(stages) and run.status != "failed":
         with _stage(run, "score"):
+            if remote:
+                remote.score()
             _score(workspace, run, marts)
     if "publish" in stages and run.status != "failed":
         with _stage(run, "publish"):
             run.published = publish_tables(workspace, marts, run.as_of)
     with _stage(run, "retention", fatal=False):
         apply_retention(workspace)
+        note_checksums(workspace)
     index = read_index(workspace)
     run.release, run.rolled_back = index.current, index.rolled_back
     if run.status != "failed":
@@ -112,27 +172,32 @@ def _record_inbox(run: Run, report: InboxReport) -> None:
             run.rows_loaded += batch.rows_loaded
 
 
-def _build(workspace: Workspace, dbt: DbtProcess | None = None) -> dict[str, Table]:
-    return build(
-        workspace,
-        {study.table.removeprefix("marts.") for study in load_studies(workspace).values()},
-        dbt,
-    )
+def _tables_of_studies(workspace: Workspace) -> set[str]:
+    studies = [*load_studies(workspace).values(), *scoring_definitions(workspace).values()]
+    return {study.table.removeprefix("marts.") for study in studies}
 
 
 def _train(workspace: Workspace, run: Run, marts: dict[str, Table], retrain: bool) -> None:
-    for outcome in train(workspace, marts, retrain=retrain, as_of=run.as_of):
-        run.studies[outcome.study] = outcome.status
-        if outcome.status == "failed":
-            kind = InputError if outcome.bad_input else OncomartError
-            run.add_problem("train", kind(f"{outcome.study}: {outcome.message}"))
+    for only in run.only or [None]:
+        for outcome in train(workspace, marts, only=only, retrain=retrain, as_of=run.as_of):
+            run.studies[outcome.study] = outcome.status
+            if outcome.status == "failed":
+                kind = InputError if outcome.bad_input else OncomartError
+                run.add_problem("train", kind(f"{outcome.study}: {outcome.message}"), outcome.study)
+            elif outcome.status != "trained" and not run.is_refresh:
+                note(f"{outcome.study}: {outcome.message or 'nothing has changed'}")
 
 
 def _score(workspace: Workspace, run: Run, marts: dict[str, Table]) -> None:
     score(workspace, marts)
-    for study, cause in failures(workspace).items():
-        if not any(cause in problem.message for problem in run.problems):
-            run.add_problem("score", OncomartError(f"{study} was not scored: {cause}"))
+    for causes, effect in (
+        (failures(workspace), "was not scored"),
+        (slips(workspace), "is scored by its last good definition"),
+    ):
+        for study, cause in causes.items():
+            reported = any(cause in problem.message for problem in run.problems)
+            if run.covers(study) and not reported:
+                run.add_problem("score", InputError(f"{study} {effect}. {cause}"), study)
 
 
 @contextmanager
@@ -146,17 +211,3 @@ def _stage(run: Run, name: str, *, fatal: bool = True) -> Iterator[None]:
             run.status = "failed"
     if name != "start":
         run.seconds[name] = round(time.perf_counter() - started, 2)
-
-
-def _report_failure(workspace: Workspace, run: Run) -> None:
-    try:
-        subprocess.run(
-            workspace.settings.on_failure,
-            input=run.model_dump_json().encode(),
-            stdout=2,  # standard output is kept for the summary
-            cwd=workspace.root,
-            timeout=ON_FAILURE_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        run.add_problem("on_failure", OncomartError(f"The on_failure command failed: {error}"))

@@ -1,16 +1,14 @@
 """The history of refreshes: what each did, and what went wrong."""
 
 import re
-import traceback
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from oncomart.errors import OncomartError
-from oncomart.files import read_json, write_json
+from oncomart.errors import OncomartError, describe
+from oncomart.files import read_model, write_bytes
 from oncomart.settings import FORMAT_VERSION
 from oncomart.workspace import Workspace
 
@@ -23,6 +21,7 @@ class Problem(BaseModel):
     stage: str
     message: str
     exit_code: int
+    study: str | None = None
 
 
 class Run(BaseModel):
@@ -31,6 +30,8 @@ class Run(BaseModel):
 
     started_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     status: Literal["unfinished", "ok", "partial", "failed"] = "unfinished"
+    command: str = "refresh"
+    only: tuple[str, ...] = ()  # the studies that it was for, if not all
     as_of: date
     seconds: dict[str, float] = {}  # for each stage that ran
     batches: list[str] = []
@@ -43,12 +44,22 @@ class Run(BaseModel):
     rolled_back: bool = False
     problems: list[Problem] = []
 
-    def add_problem(self, stage: str, error: Exception) -> None:
+    @property
+    def is_refresh(self) -> bool:
+        """Other commands run stages too, but with a person there to read the outcome."""
+        return self.command == "refresh"
+
+    def covers(self, study: str | None) -> bool:
+        return not self.only or study is None or study in self.only
+
+    def add_problem(self, stage: str, error: Exception, study: str | None = None) -> None:
         code = error.exit_code if isinstance(error, OncomartError) else 1
         if code == 1 and _FULL_DISK.search(str(error)):
             self.status = "failed"  # no file's or study's own fault, so half a night is not shown
             error = OncomartError("The disk is full. Free some space and refresh again.")
-        self.problems.append(Problem(stage=stage, message=describe(error), exit_code=code))
+        self.problems.append(
+            Problem(stage=stage, message=describe(error), exit_code=code, study=study)
+        )
 
     @property
     def exit_code(self) -> int:
@@ -79,32 +90,18 @@ class Run(BaseModel):
             yield f"Nothing new. Release {self.release} is up to date."
 
 
-def describe(error: Exception) -> str:
-    """A message that is safe to store: a library's own may quote a patient's values."""
-    if isinstance(error, OncomartError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, ImportError):
-        return f"{error}. Install oncomart again."
-    if "Out of Memory" in str(error):
-        return "Out of memory. Raise memory_limit_mb in oncomart.yml."
-    frames = traceback.extract_tb(error.__traceback__)
-    places = [f"{Path(f.filename).name}:{f.lineno}" for f in frames if "oncomart" in f.filename]
-    return f"Unexpected {type(error).__name__} at {' > '.join(places[-4:])}"
+class History(BaseModel):
+    format_version: int = FORMAT_VERSION
+    runs: list[Run] = []
 
 
 def read_runs(workspace: Workspace) -> list[Run]:
-    """Oldest first."""
-    path = workspace.data / "runs.json"
-    try:
-        return [Run.model_validate(run) for run in read_json(path, {"runs": []})["runs"]]
-    except ValueError:
-        raise OncomartError(f"{path} is damaged. Delete it to start a new history.") from None
+    """Oldest first. A damaged history starts afresh, as the next run meets any problem again."""
+    return read_model(workspace.data / "runs.json", History, derived=True).runs
 
 
 def save_run(workspace: Workspace, run: Run) -> None:
     """Add `run`, or bring its earlier record up to date. Needs the writer's lock."""
     others = [other for other in read_runs(workspace) if other.started_at != run.started_at]
-    runs = [each.model_dump(mode="json") for each in [*others, run][-KEPT_RUNS:]]
-    write_json(workspace.data / "runs.json", {"format_version": FORMAT_VERSION, "runs": runs})
+    history = History(runs=[*others, run][-KEPT_RUNS:])
+    write_bytes(workspace.data / "runs.json", history.model_dump_json().encode())

@@ -1,14 +1,12 @@
 """A workspace at a glance, and what in it needs a person's attention."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 
 from pydantic import BaseModel
 
 from oncomart.errors import OncomartError
 from oncomart.intake.batch_log import Batch, read_log
-from oncomart.operations import Stage
-from oncomart.operations.erasure import is_erasing
+from oncomart.operations.attention import is_running, needs_attention
 from oncomart.operations.runs import Run, read_runs
 from oncomart.release.catalogue import Entry, read_index
 from oncomart.release.reader import Release, open_release
@@ -70,63 +68,30 @@ class Status(BaseModel):
         yield from (f"  - {item}" for item in self.attention)
 
 
-def held_message(batch: Batch) -> str:
-    return (
-        f"{batch.file} is held out of the marts: {'; '.join(batch.alarms)}. "
-        f"Run `oncomart batches accept {batch.batch_id}` or withdraw it."
-    )
-
-
 def read_status(workspace: Workspace) -> Status:
-    index, batches, runs = read_index(workspace), read_log(workspace), read_runs(workspace)
-    running = bool(runs) and runs[-1].status == "unfinished" and _is_locked(workspace)
-    attention = list(_run_problems(workspace, runs[:-1] if running else runs))
-    attention += [held_message(batch) for batch in batches if batch.status == "held"]
+    index, runs = read_index(workspace), read_runs(workspace)
+    attention = [concern.message for concern in needs_attention(workspace)]
     entry = None
     studies: list[StudyStatus] = []
-    if index.current is None:
-        attention.append("There is no release. Run `oncomart refresh`.")
-    else:
-        release = open_release(workspace)
-        entry = next(each for each in read_index(workspace).releases if each.id == release.id)
-        studies, alerts = _read_release(release)
-        attention += alerts
-    if is_erasing(workspace) and not _is_locked(workspace):
-        attention.append("An erasure was cut short. Run `oncomart refresh` to finish it.")
-    if index.rolled_back:
-        attention.append(f"Readers were rolled back to release {index.current}.")
+    if index.current:
+        try:
+            release = open_release(workspace)
+            entry = next(each for each in read_index(workspace).releases if each.id == release.id)
+            studies, alerts = _read_release(release)
+            attention += alerts
+        except OncomartError as error:
+            attention.append(str(error))
+    refreshes = [run for run in runs if run.is_refresh]
     return Status(
         workspace=str(workspace.root),
         synthetic=workspace.settings.synthetic or bool(entry and entry.synthetic),
         release=entry,
-        last_run=runs[-1] if runs else None,
-        running=running,
-        sources=_sources([batch for batch in batches if batch.status == "accepted"]),
+        last_run=refreshes[-1] if refreshes else None,
+        running=is_running(workspace, runs) and runs[-1].is_refresh,
+        sources=_sources([batch for batch in read_log(workspace) if batch.status == "accepted"]),
         studies=studies,
         attention=list(dict.fromkeys(attention)),
     )
-
-
-def _is_locked(workspace: Workspace) -> bool:
-    try:
-        with workspace.writing():
-            return False
-    except OncomartError:
-        return True
-
-
-def _run_problems(workspace: Workspace, runs: list[Run]) -> Iterator[str]:
-    """A stage's problems stand until that stage runs again, as stages may be run one by one."""
-    if runs and runs[-1].status == "unfinished":
-        yield "The last refresh was cut short. The next one will finish its work."
-    seen = {"held"}  # the batch log says which batches still are
-    for run in reversed([run for run in runs if run.status != "unfinished"]):
-        yield from (p.message for p in run.problems if p.stage not in seen)
-        seen |= {"start", *run.seconds}
-    published = [run.started_at for run in runs if Stage.PUBLISH in run.seconds]
-    limit = timedelta(hours=workspace.settings.stale_after_hours)
-    if runs and datetime.now(UTC) - max(published, default=runs[0].started_at) > limit:
-        yield f"No refresh has reached its end for {workspace.settings.stale_after_hours:g} hours."
 
 
 def _sources(batches: list[Batch]) -> dict[str, SourceStatus]:

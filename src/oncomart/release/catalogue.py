@@ -1,15 +1,16 @@
 """The stored form of releases: one manifest each, and one index that points at the current one."""
 
 import secrets
-from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from oncomart.errors import InputError, OncomartError
+from oncomart.errors import DamagedFileError, InputError, OncomartError
 from oncomart.files import write_bytes
+from oncomart.progress import note
 from oncomart.settings import FORMAT_VERSION
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -36,14 +37,23 @@ class Entry(_Stored):
     # A digest of the data and models. Releases that differ only in their date share it.
     inputs: str
 
+    @property
+    def number(self) -> int:
+        return int(self.id.partition("-")[0])
+
 
 class Manifest(Entry):
     format_version: int = FORMAT_VERSION
     tables: dict[str, Table]
     worklists: tuple[str, ...] = ()  # the studies that have one, even if it is empty
     studies: dict[str, dict[str, Any]] = {}  # each definition by which patients were scored
+    equations: dict[str, Any] = {}  # the content of the workspace's own published equations
     # What the tables derived while publishing have seen, so that the next release extends them.
     progress: dict[str, Any] = {}
+
+    def is_whole(self, workspace: Workspace) -> bool:
+        """False once an erasure has retracted it, or a damaged part has been deleted."""
+        return bool(self.tables) and all(t.is_stored(workspace.root) for t in self.tables.values())
 
 
 class Index(_Stored):
@@ -56,25 +66,62 @@ class Index(_Stored):
         return self.current is not None and self.current != self.releases[-1].id
 
 
-def stored_definitions(studies: Mapping[str, BaseModel]) -> dict[str, dict[str, Any]]:
-    return {
-        name: study.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        for name, study in studies.items()
-    }
-
-
 def manifest_path(workspace: Workspace, release_id: str) -> Path:
     return workspace.releases / f"release-{release_id}.json"
 
 
 def read_index(workspace: Workspace) -> Index:
-    path = workspace.releases / "index.json"
-    return parse(Index, path, path.read_bytes()) if path.exists() else Index()
+    """Writing a manifest is what publishes a release. So an index that is missing, damaged or
+    an older copy is completed from the manifests, and never makes a release count as gone."""
+    index = _stored_index(workspace) or Index()
+    stored = {path.stem.removeprefix("release-") for path in manifest_paths(workspace)}
+    unknown = []
+    for release_id in stored - {entry.id for entry in index.releases}:
+        with suppress(FileNotFoundError):  # retention has just removed it
+            unknown.append(_load(workspace, release_id))
+    releases = sorted(
+        [*index.releases, *map(_entry, unknown)], key=lambda e: (e.number, e.published_at)
+    )
+    current = index.current
+    for manifest in unknown:
+        if manifest.id == releases[-1].id:
+            current = manifest.id if manifest.tables else None
+    if current and current not in stored:
+        current = releases[-1].id
+    return Index(current=current, releases=tuple(releases))
+
+
+def restore_index(workspace: Workspace) -> None:
+    """Store the index as `read_index` completes it. Needs the writer's lock."""
+    index, stored = read_index(workspace), _stored_index(workspace)
+    if stored is None and not index.releases and any(workspace.releases.glob("parts/*.parquet")):
+        raise OncomartError(
+            f"{workspace.releases} holds first scores, but no release that lists them. Restore "
+            "that folder from a backup, or move it away to start their history afresh."
+        )
+    if stored is None or (stored.current, stored.releases) != (index.current, index.releases):
+        if index.releases:
+            note("Rebuilt the index of releases from their manifests.")
+        _write_index(workspace, index.current, index.releases)
+
+
+def manifest_paths(workspace: Workspace) -> list[Path]:
+    return list(workspace.releases.glob("release-*.json"))
 
 
 def read_manifest(workspace: Workspace, release_id: str) -> Manifest:
-    path = manifest_path(workspace, release_id)
-    return parse(Manifest, path, path.read_bytes())
+    try:
+        return _load(workspace, release_id)
+    except FileNotFoundError:
+        raise missing_manifest(workspace, release_id) from None
+
+
+def missing_manifest(workspace: Workspace, release_id: str) -> DamagedFileError:
+    return DamagedFileError(
+        manifest_path(workspace, release_id),
+        "Restore it from a backup, or delete index.json beside it to go on from the release "
+        "before, without the first scores since then.",
+    )
 
 
 def newest_manifest(workspace: Workspace) -> Manifest | None:
@@ -85,21 +132,25 @@ def newest_manifest(workspace: Workspace) -> Manifest | None:
 
 def kept_releases(workspace: Workspace) -> list[Entry]:
     """The releases that can still be read, oldest first."""
-    releases = read_index(workspace).releases
-    stored = [entry for entry in releases if manifest_path(workspace, entry.id).exists()]
-    return [entry for entry in stored if read_manifest(workspace, entry.id).tables]
+    stored = set(manifest_paths(workspace))
+    return [
+        entry
+        for entry in read_index(workspace).releases
+        if manifest_path(workspace, entry.id) in stored
+        and read_manifest(workspace, entry.id).is_whole(workspace)
+    ]
 
 
 def next_release_id(workspace: Workspace) -> str:
     """Ordered by its number; the random part keeps a restored workspace from reusing a name."""
-    return f"{len(read_index(workspace).releases) + 1:05d}-{secrets.token_hex(3)}"
+    last = max((entry.number for entry in read_index(workspace).releases), default=0)
+    return f"{last + 1:05d}-{secrets.token_hex(3)}"
 
 
 def publish(workspace: Workspace, manifest: Manifest) -> None:
-    """Make `manifest` current. Until the index is replaced, readers see the release before."""
+    earlier = read_index(workspace).releases
     write_bytes(manifest_path(workspace, manifest.id), manifest.model_dump_json().encode())
-    entry = Entry(**manifest.model_dump(include=set(Entry.model_fields)))
-    _write_index(workspace, manifest.id, (*read_index(workspace).releases, entry))
+    _write_index(workspace, manifest.id, (*earlier, _entry(manifest)))
 
 
 def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
@@ -110,7 +161,7 @@ def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
         emptied = Manifest(**releases[-1].model_dump(), tables={}, progress=progress)
         newest = manifest_path(workspace, emptied.id)
         write_bytes(newest, emptied.model_dump_json().encode())
-    for path in workspace.releases.glob("release-*.json"):
+    for path in manifest_paths(workspace):
         if not releases or path != newest:
             path.unlink()
 
@@ -142,7 +193,24 @@ def parse(model: type[S], path: Path, content: bytes) -> S:
             )
         return model.model_validate_json(content)
     except ValidationError:
-        raise OncomartError(f"{path} is damaged. Restore the workspace from a backup.") from None
+        raise DamagedFileError(path, "Restore it from a backup, or else delete it.") from None
+
+
+def _stored_index(workspace: Workspace) -> Index | None:
+    path = workspace.releases / "index.json"
+    try:
+        return parse(Index, path, path.read_bytes())
+    except (FileNotFoundError, DamagedFileError):
+        return None
+
+
+def _load(workspace: Workspace, release_id: str) -> Manifest:
+    path = manifest_path(workspace, release_id)
+    return parse(Manifest, path, path.read_bytes())
+
+
+def _entry(manifest: Manifest) -> Entry:
+    return Entry(**manifest.model_dump(include=set(Entry.model_fields)))
 
 
 def _write_index(workspace: Workspace, current: str | None, releases: tuple[Entry, ...]) -> None:

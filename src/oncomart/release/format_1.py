@@ -1,7 +1,7 @@
 """Reading a release of format 1. A manifest never changes, so it is completed in memory."""
 
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
-from oncomart.release.catalogue import Manifest, stored_definitions
+from oncomart.release.catalogue import Manifest
 from oncomart.scoring.scoring_stage import scoring_definitions
 from oncomart.studies.results.result_tables import TABLES
 from oncomart.tables import Table
@@ -20,5 +20,5 @@ def completed(workspace: Workspace, old: Manifest) -> Manifest:
         name: old.tables.get(name, Table()).model_copy(update={"columns": own})
         for name, own in columns.items()
     }
-    studies = stored_definitions(scoring_definitions(workspace))
+    studies = {name: study.stored() for name, study in scoring_definitions(workspace).items()}
     return old.model_copy(update={"tables": tables, "studies": studies})

@@ -1,20 +1,24 @@
 """Turning the stages' tables into a release, with first scores, worklists and monitoring."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime
+from typing import Any
 
 from oncomart import __version__, database
+from oncomart.assets import equation_files
+from oncomart.documents import read_yaml
+from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, quality_tables, read_log
+from oncomart.monitoring import watch
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
-from oncomart.monitoring.watch import watch
 from oncomart.release.catalogue import (
     Manifest,
     newest_manifest,
     next_release_id,
     publish,
     read_index,
-    stored_definitions,
 )
 from oncomart.scoring import first_scores, worklists
 from oncomart.scoring.draft import Derived, Draft, stacked
@@ -29,6 +33,9 @@ from oncomart.studies.study_file import Study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
+# These start the names of the derived tables that no rebuild could restore.
+HISTORY = (first_scores.PREFIX, *watch.HISTORY)
+
 
 def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date) -> bool:
     """Publish what the stages hold now, unless that is already published. Needs the lock."""
@@ -42,17 +49,22 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
     synthetic = workspace.settings.synthetic or any(
         batch.synthetic and batch.status == "accepted" for batch in batches
     )
-    definitions = stored_definitions(studies)
-    inputs = fingerprint(__version__, tables, definitions, failures(workspace), synthetic)
+    definitions = {name: study.stored() for name, study in studies.items()}
+    equations = _own_equations(workspace)
+    inputs = fingerprint(
+        __version__, tables, definitions, equations, failures(workspace), synthetic
+    )
     index, newest = read_index(workspace), newest_manifest(workspace)
-    unchanged = index.current and newest and newest.inputs == inputs
+    unchanged = index.current and newest and newest.inputs == inputs and newest.is_whole(workspace)
     # A new day alone does not undo a rollback.
     if unchanged and (index.rolled_back or index.releases[-1].as_of == as_of):
         return False
 
     with database.connect(workspace) as connection:
         release_id = next_release_id(workspace)
-        draft = Draft(workspace, connection, release_id, as_of, tables, stored_progress(newest))
+        draft = Draft(
+            workspace, connection, release_id, as_of, tables, stored_progress(workspace, newest)
+        )
         derived, listed = _derive(draft, studies, batches, synthetic)
     manifest = Manifest(
         id=release_id,
@@ -63,6 +75,7 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
         tables=tables | derived,
         worklists=tuple(listed),
         studies=definitions,
+        equations=equations,
         progress=draft.after,
     )
     publish(workspace, manifest)
@@ -82,7 +95,7 @@ def _derive(
             lists[name] = worklists.worklist(
                 draft, name, scores, days=study.worklist_days, synthetic=synthetic
             )
-        monitored.append(watch(draft, study, scores, first, batches, failed.get(name)))
+        monitored.append(watch.watch(draft, study, scores, first, batches, failed.get(name)))
     tables = {
         "scores.first": first_scores.all_first_scores(draft),
         "scores.worklist": stacked(worklists.COLUMNS, lists.values()),
@@ -92,6 +105,22 @@ def _derive(
     return tables, list(lists)
 
 
-def stored_progress(manifest: Manifest | None) -> dict[str, Derived]:
+def stored_progress(workspace: Workspace, manifest: Manifest | None) -> dict[str, Derived]:
+    """A table that has lost a part is left out, and so made again, unless it is history."""
     stored = manifest.progress if manifest else {}
-    return {name: Derived.model_validate(content) for name, content in stored.items()}
+    progress = {name: Derived.model_validate(content) for name, content in stored.items()}
+    return {
+        name: derived
+        for name, derived in progress.items()
+        if name.startswith(HISTORY) or derived.table.is_stored(workspace.root)
+    }
+
+
+def _own_equations(workspace: Workspace) -> dict[str, Any]:
+    """One that cannot be read is left out here, and reported by training."""
+    equations = {}
+    for name, path in equation_files(workspace.published).items():
+        if path.is_relative_to(workspace.published):
+            with suppress(InputError):
+                equations[name] = read_yaml(path)
+    return equations

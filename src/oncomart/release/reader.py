@@ -1,19 +1,22 @@
 """Reading a published release. Readers never touch the working warehouse or wait for a writer."""
 
 import weakref
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError
-from oncomart.release.catalogue import Manifest, manifest_path, parse, read_index
+from oncomart.release.catalogue import Manifest, manifest_path, missing_manifest, parse, read_index
 from oncomart.release.leases import Lease
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
     from oncomart.database import Connection
+    from oncomart.learn.published import Equation
     from oncomart.studies.study_file import Study
 
 
@@ -28,7 +31,7 @@ class Release:
     synthetic: bool
     tables: dict[str, Table] = field(repr=False)
     worklists: tuple[str, ...]  # the studies that have one, even if it is empty
-    _definitions: dict[str, dict[str, Any]] = field(repr=False)
+    _manifest: Manifest = field(repr=False)
     _lease: Lease = field(repr=False, compare=False)
 
     @cached_property
@@ -36,10 +39,19 @@ class Release:
         """As they were when their patients were scored, whatever has been edited since."""
         from oncomart.studies.study_file import Study
 
-        return {
-            name: Study.model_validate(content | {"file": self.workspace.studies / f"{name}.yml"})
-            for name, content in self._definitions.items()
-        }
+        stored = self._manifest.studies
+        return {name: Study.from_stored(self.workspace, each) for name, each in stored.items()}
+
+    @cached_property
+    def equations(self) -> dict[str, "Equation"]:
+        """The shipped published equations, and the workspace's own as they then were."""
+        from oncomart.learn.published import Equation, load_equation
+
+        found = {name: load_equation(path) for name, path in equation_files().items()}
+        for name, content in self._manifest.equations.items():
+            with suppress(TypeError, ValueError):  # training reports a faulty one
+                found[name] = Equation.model_validate({**content, "name": name})
+        return found
 
     def connect(self) -> "Connection":
         """An in-memory database in which each table is a view under its `schema.name`."""
@@ -47,7 +59,13 @@ class Release:
 
         connection = database.connect(self.workspace)
         weakref.finalize(connection, id, self._lease)  # holds the lease until the connection goes
-        database.create_views(connection, self.workspace.root, self.tables)
+        try:
+            database.create_views(connection, self.workspace.root, self.tables)
+        except database.DatabaseError:
+            raise OncomartError(
+                f"Release {self.id} has a damaged or missing part. `oncomart refresh` rebuilds "
+                "it, or names it."
+            ) from None
         return connection
 
 
@@ -72,7 +90,7 @@ def open_release(workspace: Workspace, release_id: str | None = None) -> Release
             raise unknown from None
         if current_release_id(workspace) != wanted:  # it was replaced and removed just now
             return open_release(workspace)
-        raise OncomartError(f"{path} is missing. Restore the workspace from a backup.") from None
+        raise missing_manifest(workspace, wanted) from None
     found = parse(Manifest, path, lease.content)
     if not found.tables:  # retracted by an erasure
         raise unknown
@@ -81,4 +99,4 @@ def open_release(workspace: Workspace, release_id: str | None = None) -> Release
 
         found = completed(workspace, found)
     facts = found.id, found.as_of, found.published_at, found.synthetic
-    return Release(workspace, *facts, found.tables, found.worklists, found.studies, lease)
+    return Release(workspace, *facts, found.tables, found.worklists, found, lease)

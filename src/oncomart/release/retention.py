@@ -1,15 +1,20 @@
 """Removing old releases, the parts that nothing lists, and what killed runs left behind."""
 
-import json
 import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from oncomart.errors import OncomartError
-from oncomart.files import UNFINISHED_SUFFIX
-from oncomart.release.catalogue import manifest_path, read_index
+from oncomart.files import UNFINISHED_SUFFIX, read_json
+from oncomart.intake.batch_log import stored_files
+from oncomart.release.catalogue import (
+    manifest_path,
+    manifest_paths,
+    newest_manifest,
+    read_index,
+    restore_index,
+)
 from oncomart.release.leases import remove_unless_leased
 from oncomart.workspace import Workspace
 
@@ -17,10 +22,16 @@ from oncomart.workspace import Workspace
 SPILL_IDLE_SECONDS = 3600
 
 
+# Only these folders hold parts that are ever swept away. Raw data is intake's alone to delete.
+DERIVED_FOLDERS = ("marts", "scores", "live", "quality", "records", "releases/parts")
+
+
 def apply_retention(workspace: Workspace) -> None:
     """Needs the writer's lock, and no stage in progress."""
+    restore_index(workspace)
+    newest_manifest(workspace)  # without it, the first scores would look unlisted
     wanted = {manifest_path(workspace, release) for release in _wanted_releases(workspace)}
-    for manifest in workspace.releases.glob("release-*.json"):
+    for manifest in manifest_paths(workspace):
         if manifest not in wanted:
             remove_unless_leased(manifest)
     remove_leftovers(workspace)
@@ -28,16 +39,15 @@ def apply_retention(workspace: Workspace) -> None:
 
 
 def remove_unlisted_parts(workspace: Workspace) -> None:
-    """Keep what a release's manifest or any stage's state names: both are JSON under data/."""
-    listed: set[str] = set()
-    for state in workspace.data.rglob("*.json"):
-        try:
-            listed.update(_strings(json.loads(state.read_bytes())))
-        except ValueError:
-            raise OncomartError(f"{state} is damaged. Restore it from a backup.") from None
-    for part in list(workspace.data.rglob("*.parquet")):
-        if workspace.relative(part) not in listed:
-            part.unlink()
+    """Keep what intake, a stage's state or a release's manifest names."""
+    listed = stored_files(workspace)
+    states = [workspace.data / stage / "state.json" for stage in ("warehouse", "scores")]
+    for state in (*states, *manifest_paths(workspace)):
+        listed.update(_strings(read_json(state)))
+    for folder in DERIVED_FOLDERS:
+        for part in list((workspace.data / folder).rglob("*.parquet")):
+            if workspace.relative(part) not in listed:
+                part.unlink()
 
 
 def remove_leftovers(workspace: Workspace, *, spill_idle: float = SPILL_IDLE_SECONDS) -> None:

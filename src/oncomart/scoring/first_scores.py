@@ -4,27 +4,10 @@ A later model may have been trained on the record, so only this score tests a mo
 """
 
 from oncomart.scoring.draft import Derived, Draft, extended, stacked, unseen_rows
+from oncomart.scoring.score_tables import FIRST
 from oncomart.tables import Table, literal
 
-COLUMNS = (
-    ("study", "VARCHAR"),
-    ("record_id", "VARCHAR"),
-    ("record_qualifier", "VARCHAR"),
-    ("patient_id", "VARCHAR"),
-    ("model", "VARCHAR"),
-    ("model_version", "VARCHAR"),
-    ("model_status", "VARCHAR"),
-    ("probability", "DOUBLE"),
-    ("threshold", "DOUBLE"),
-    ("flagged", "BOOLEAN"),
-    ("rule_positive", "BOOLEAN"),
-    ("record_date", "DATE"),
-    ("site", "VARCHAR"),
-    ("source_batch_id", "VARCHAR"),
-    ("source_line", "BIGINT"),
-    ("release", "VARCHAR"),
-    ("scored_on", "DATE"),
-)
+COLUMNS = FIRST.columns
 PREFIX = "first/"
 
 

@@ -13,7 +13,7 @@ from oncomart.files import UNFINISHED_SUFFIX
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.trainer import settled
 from oncomart.progress import note, step
-from oncomart.scoring.scoring_stage import COLUMNS, OUTSIDE_COHORT
+from oncomart.scoring.score_tables import CURRENT, OUTSIDE_COHORT
 from oncomart.studies.cohort.records import (
     INVALID_OUTCOME,
     Records,
@@ -89,9 +89,18 @@ def record_key(records: Records) -> dict[str, str]:
 
 def patterns_query(records: Records, model: StoredModel) -> str:
     """The distinct inputs of the eligible rows."""
-    eligible = " and ".join(holds(each.where) for each in records.study.include) or "true"
     inputs = ", ".join(_inputs(records, model))
-    return f"select distinct {inputs} from {records.source} where {eligible}"
+    return f"select distinct {inputs} from {records.source} where {_eligible(records.study)}"
+
+
+def has_cohort(workspace: Workspace, study: Study, marts: Mapping[str, Table]) -> bool:
+    with open_records(workspace, study, marts) as records:
+        anyone = f"select 1 from {records.source} where {_eligible(study)} limit 1"
+        return bool(records.connection.execute(anyone).fetchall())
+
+
+def _eligible(study: Study) -> str:
+    return " and ".join(holds(each.where) for each in study.include) or "true"
 
 
 def score_patterns(model: StoredModel, patterns: pa.RecordBatch) -> pa.RecordBatch:
@@ -129,7 +138,7 @@ def scores_query(
         for i, s in enumerate(study.include)
     ]
     values = {name: f"r.{name}" for name in own} | dict.fromkeys(
-        COLUMNS.keys() - own.keys(), "null"
+        CURRENT.fields.keys() - own.keys(), "null"
     )
     values["flagged"], refusal, joined = "false", literal(NO_MODEL), ""
     if live and model:
@@ -157,7 +166,7 @@ def scores_query(
     )
     typed = [
         f"cast({values[name]} as {kind.replace('VARCHAR', 'string')}) as {name}"
-        for name, kind in COLUMNS.items()
+        for name, kind in CURRENT.columns
     ]
     return (
         f"select {', '.join(typed)} from (select {', '.join(selected)} from {records.source}) as r "

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import date as Date
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -119,6 +119,13 @@ class Study(Document):
     def definition(self) -> str:
         """Changes when any setting does, and not when only comments or layout do."""
         return fingerprint(self.model_dump_json(exclude_defaults=True))
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+    @classmethod
+    def from_stored(cls, workspace: Workspace, content: dict[str, Any]) -> Self:
+        return cls.model_validate(content | {"file": workspace.studies / f"{content['name']}.yml"})
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The training stage: which studies need a new version, and what a new version may do."""
 
 import shutil
-import traceback
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from typing import Literal
 
 from oncomart import __version__
 from oncomart.assets import equation_files
-from oncomart.errors import InputError, OncomartError
+from oncomart.errors import InputError, OncomartError, describe
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, write_bytes, write_json
 from oncomart.progress import note
 from oncomart.studies.registry import model_versions
@@ -54,10 +53,7 @@ def train(
             except (OSError, MemoryError):
                 raise  # the machine is at fault, and not this study
             except Exception as error:
-                # Its own message might quote a patient's value.
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                fault = f"{type(error).__name__} in {place.name}, line {place.lineno}"
-                outcomes.append(Outcome(study.name, "failed", f"a fault in oncomart: {fault}"))
+                outcomes.append(Outcome(study.name, "failed", describe(error)))
     return outcomes
 
 

@@ -4,7 +4,7 @@ from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Notice, Text, TextTable
 from oncomart.presentation.patients import MOST_ROWS
 from oncomart.presentation.rows import Row, Rows
-from oncomart.scoring.scoring_stage import OUTSIDE_COHORT
+from oncomart.scoring.score_tables import OUTSIDE_COHORT
 
 
 def worklist(rows: Rows) -> list[Block]:

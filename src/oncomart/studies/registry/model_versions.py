@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
-from oncomart.errors import InputError, OncomartError
-from oncomart.files import fingerprint, read_json, write_json
+from oncomart.errors import DamagedFileError, InputError
+from oncomart.files import fingerprint, read_model, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.results.result_tables import TABLES, Results
 from oncomart.studies.study_file import load_studies
@@ -76,7 +76,7 @@ class State(BaseModel):
 
 
 def read_state(workspace: Workspace, study: str) -> State:
-    return State.model_validate(read_json(workspace.versions / study / "state.json", {}))
+    return read_model(workspace.versions / study / "state.json", State)
 
 
 def write_state(workspace: Workspace, study: str, state: State) -> None:
@@ -88,7 +88,11 @@ def folder_of(workspace: Workspace, study: str, version: str) -> Path:
 
 
 def read_version(workspace: Workspace, study: str, version: str) -> Version:
-    return Version.model_validate_json((folder_of(workspace, study, version) / RECORD).read_bytes())
+    path = folder_of(workspace, study, version) / RECORD
+    try:
+        return Version.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        raise DamagedFileError(path) from None
 
 
 def versions(workspace: Workspace, study: str) -> list[Version]:
@@ -206,10 +210,7 @@ def _chosen_version(workspace: Workspace, study: str, state: State, name: str | 
         raise InputError(
             f"Study {study} has no version {name}. It has: {', '.join(state.versions)}."
         )
-    try:
-        return read_version(workspace, study, name or state.versions[-1])
-    except FileNotFoundError as error:
-        raise OncomartError(f"{error.filename} is missing: restore it from a backup") from None
+    return read_version(workspace, study, name or state.versions[-1])
 
 
 def _chosen_model(study: str, version: Version, model: str | None) -> ModelRecord:
