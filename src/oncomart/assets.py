@@ -13,6 +13,7 @@ DASHBOARDS = _ROOT / "dashboards"
 
 
 def equation_files(own_folder: Path | None = None) -> dict[str, Path]:
-    """The shipped equations by name, and those in a workspace's own folder."""
+    """The shipped equations by name, and a workspace's own and imported ones."""
     folders = [PUBLISHED, *([own_folder] if own_folder else [])]
-    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.y*ml"))}
+    files = (sorted([*each.glob("*.y*ml"), *each.glob("*.onnx")]) for each in folders)
+    return {path.stem: path for paths in files for path in paths}

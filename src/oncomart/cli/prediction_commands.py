@@ -84,9 +84,9 @@ def _find_model(name: str, folder: Path) -> tuple["StoredModel", list[str]]:
     workspace = open_workspace(folder) if model or (folder / SETTINGS_FILE).exists() else None
     equations = equation_files(workspace.published if workspace else None)
     if name in equations:
-        from oncomart.learn.published import compile_equation, load_equation
+        from oncomart.learn.published import open_equation
 
-        return compile_equation(load_equation(equations[name])), []
+        return open_equation(equations[name]), []
     if workspace is None:
         raise InputError(
             f"No published equation is named {name}. Choose from: {', '.join(equations)}."

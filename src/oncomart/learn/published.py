@@ -1,17 +1,22 @@
 """Published equations: a YAML file each, compiled to the same ONNX form as a fitted model."""
 
+import hashlib
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+import onnx
 from pydantic import Field, model_validator
 
 from oncomart.documents import Document, load_document
+from oncomart.errors import InputError
+from oncomart.files import fingerprint, sha256_of
 from oncomart.learn.features.terms import spline_in_graph
 from oncomart.learn.features.transforms import Transform, transformed, transformed_in_graph
-from oncomart.learn.onnx.card import Card, Input, TimeUnit
+from oncomart.learn.onnx.card import Card, Input, Origin, TimeUnit
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
 
@@ -141,6 +146,36 @@ def load_equation(path: Path) -> Equation:
     return load_document(path, Equation, name=path.stem)
 
 
+def open_equation(path: Path) -> StoredModel:
+    """A published equation's YAML, or an imported model."""
+    return _opened(path, sha256_of(path))
+
+
+@lru_cache(maxsize=100)
+def _opened(path: Path, _content: str) -> StoredModel:
+    if path.suffix != ".onnx":
+        return compile_equation(load_equation(path))
+    from oncomart.learn.onnx.vetting import open_foreign
+
+    model = open_foreign(path)
+    if not (model.card.is_imported and model.card.name == path.stem):
+        raise InputError(f"{path} was not put here by `oncomart models import`. Remove it.")
+    return model
+
+
+def origin_of(model: StoredModel) -> Origin:
+    card = model.card
+    if card.origin:
+        return card.origin
+    graph = onnx.load_from_string(model.content).graph.SerializeToString()
+    return Origin(fingerprint=hashlib.sha256(graph).hexdigest()[:16], recipe=_recipe(card))
+
+
+def _recipe(card: Card) -> str:
+    inputs = sorted((item.name, item.kind, item.unit) for item in card.inputs)
+    return fingerprint(inputs, card.classes, card.family, card.horizon, card.horizon_unit)
+
+
 def compile_equation(equation: Equation) -> StoredModel:
     graph = Graph()
     scores = _scores(graph, equation)
@@ -254,7 +289,7 @@ def _card(equation: Equation) -> Card:
         )
         for name, item in equation.inputs.items()
     ]
-    return Card(
+    card = Card(
         name=equation.name,
         title=equation.title,
         inputs=tuple(inputs),
@@ -265,7 +300,12 @@ def _card(equation: Equation) -> Card:
         horizon_unit=equation.horizon_unit,
         source=equation.source,
         notes=equation.notes,
+        predicts=equation.predicts,
     )
+    wording = {"name", "title", "source", "notes", "predicts", "threshold"}
+    content = equation.model_dump(mode="json", exclude=wording, exclude_defaults=True)
+    origin = Origin(fingerprint=fingerprint(content), recipe=_recipe(card))
+    return card.model_copy(update={"origin": origin})
 
 
 def _require(names: Iterable[str], known: Iterable[str], kind: str) -> None:

@@ -47,7 +47,8 @@ class Manifest(Entry):
     tables: dict[str, Table]
     worklists: tuple[str, ...] = ()  # the studies that have one, even if it is empty
     studies: dict[str, dict[str, Any]] = {}  # each definition by which patients were scored
-    equations: dict[str, Any] = {}  # the content of the workspace's own published equations
+    # The content of the workspace's own published equations, and the digest of imported ones.
+    equations: dict[str, Any] = {}
     # What the tables derived while publishing have seen, so that the next release extends them.
     progress: dict[str, Any] = {}
 

@@ -9,7 +9,7 @@ from oncomart import __version__, database
 from oncomart.assets import equation_files
 from oncomart.documents import read_yaml
 from oncomart.errors import InputError
-from oncomart.files import fingerprint
+from oncomart.files import fingerprint, sha256_of
 from oncomart.intake.batch_log import Batch, quality_tables, read_log
 from oncomart.monitoring import watch
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
@@ -122,5 +122,6 @@ def _own_equations(workspace: Workspace) -> dict[str, Any]:
     for name, path in equation_files(workspace.published).items():
         if path.is_relative_to(workspace.published):
             with suppress(InputError):
-                equations[name] = read_yaml(path)
+                is_imported = path.suffix == ".onnx"
+                equations[name] = sha256_of(path) if is_imported else read_yaml(path)
     return equations

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError
+from oncomart.files import sha256_of
 from oncomart.release.catalogue import Manifest, manifest_path, missing_manifest, parse, read_index
 from oncomart.release.leases import Lease
 from oncomart.tables import Table
@@ -16,6 +17,7 @@ from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
     from oncomart.database import Connection
+    from oncomart.learn.onnx.runtime import StoredModel
     from oncomart.learn.published import Equation
     from oncomart.studies.study_file import Study
 
@@ -52,6 +54,17 @@ class Release:
             with suppress(TypeError, ValueError):  # training reports a faulty one
                 found[name] = Equation.model_validate({**content, "name": name})
         return found
+
+    def equation(self, name: str) -> "StoredModel | None":
+        """A published or imported model, ready to run."""
+        from oncomart.learn.published import compile_equation, open_equation
+
+        if not isinstance(digest := self._manifest.equations.get(name), str):
+            return compile_equation(self.equations[name]) if name in self.equations else None
+        path = self.workspace.published / f"{name}.onnx"
+        if not (path.is_file() and sha256_of(path) == digest):
+            raise InputError(f"{name} has been removed or imported again since release {self.id}.")
+        return open_equation(path)
 
     def connect(self) -> "Connection":
         """An in-memory database in which each table is a view under its `schema.name`."""

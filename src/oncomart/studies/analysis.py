@@ -24,6 +24,7 @@ from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study
 from oncomart.studies.validation import promotion_checks
 from oncomart.studies.validation.choice import challenge, propose
+from oncomart.studies.validation.site_pooling import report_pooled
 from oncomart.studies.validation.thresholding import describe_policy
 from oncomart.studies.validation.validator import Validated, Validator
 from oncomart.tables import Table
@@ -90,6 +91,7 @@ class Analysis:
             report_detection_rates(results, study, cohort, prepared.sampling)
             models = self._fit_all(validator, prepared)
             report_models(results, validator, models)
+            report_pooled(results)
         kept.result()
         binary_on_everyone = [
             (model.candidate, model.fitted)

@@ -11,13 +11,13 @@ from oncomart.learn.families import family_named
 from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.card import recoded
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.learn.published import Equation, compile_equation
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.trainer import Trainer, TrainingData, settled
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
 from oncomart.studies.cohort.assembly import model_input
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.records import Records
+from oncomart.studies.equations import lacking_column, not_validated, positive_classes
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study
 
@@ -50,24 +50,20 @@ class Candidate:
 
 def find_bases(
     records: Records,
-    equations: Mapping[str, Equation],
+    equations: Mapping[str, StoredModel],
     stored: Callable[[str], StoredModel | None],
+    results: Results,
 ) -> dict[str, Base]:
     """The equations that predict this study's outcome from columns that its table has, and the
     other studies' models that its recipes name and that have been trained."""
     study, bases = records.study, {}
     for name, equation in equations.items():
-        positive = equation.predicts.get(study.positive_name)
-        if equation.classes == study.classes:
-            positive = study.positive_classes
-        needed = {column: item for column, item in equation.inputs.items() if not item.optional}
-        fits = all(
-            records.has(column)
-            and (item.kind == "category") == (records.type_of(column) == "VARCHAR")
-            for column, item in needed.items()
-        )
-        if positive is not None and fits:
-            bases[name] = Base(compile_equation(equation), positive)
+        if (positive := positive_classes(equation.card, study)) is None:
+            continue
+        if not (lack := lacking_column(equation.card, records)):
+            bases[name] = Base(equation, positive)
+        elif equation.card.is_imported:
+            not_validated(results, name, lack)
     for name in (name for recipe in study.models.values() for name in recipe.of):
         if "/" not in name and name not in equations:
             raise InputError(
@@ -93,7 +89,7 @@ def make_candidates(
         try:
             yield _published(study, cohort, name, base)
         except NotEstimable as reason:
-            results.within(model=name).note("not_validated", f"{name} was not validated: {reason}.")
+            not_validated(results, name, str(reason))
             continue
         for refit in ("intercept", "slope") if base.positive else ("slope",):
             how = "intercept" if refit == "intercept" else "intercept and slope"

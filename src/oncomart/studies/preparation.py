@@ -18,7 +18,7 @@ from oncomart.intake.batch_log import Batch, read_log
 from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.learn.published import load_equation
+from oncomart.learn.published import open_equation
 from oncomart.learn.recipe import Step
 from oncomart.stats.types import Flags, NotEstimable
 from oncomart.studies.candidates import find_bases
@@ -28,6 +28,7 @@ from oncomart.studies.cohort.follow_up import odds_factor_for_losses
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import UNSEEN, TrainingRows
 from oncomart.studies.cohort.records import Records
+from oncomart.studies.equations import in_local_terms
 from oncomart.studies.registry import model_versions
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study, stored_study
@@ -59,8 +60,8 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
     wanted = [*study.definitions(), *study.describe]
     wanted += marker_rules.COLUMNS if study.screening else ()
     split_by_kind(records, wanted)  # a misspelt column is an error even before there are rows
-    equations = {n: load_equation(path) for n, path in equation_files(workspace.published).items()}
-    bases = find_bases(records, equations, partial(_stored_model, workspace))
+    equations = {n: open_equation(path) for n, path in equation_files(workspace.published).items()}
+    bases = find_bases(records, equations, partial(_stored_model, workspace), results)
     lists = {name: _training_list(workspace, name) for name in bases if "/" in name}
     training = TrainingRows(records, as_of, list(_unseen_by_bases(records, bases, lists, results)))
     report_attrition(results, by_file := training.attrition())
@@ -78,6 +79,7 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
     # Any contract lends a column of the same name its label and unit; the cohort's own come last.
     columns = {n: c for each in (*contracts.values(), *own) for n, c in each.columns.items()}
     cohort, exclusions, wide_inputs = assemble(records, patterns, columns)
+    bases = in_local_terms(bases, cohort.inputs, results)
     if not (scored := _scored_by_some_model(study, cohort, bases)).all():
         label = "Within the range of the models that it builds on"
         exclusions.append(Remaining.of(label, cohort, scored, ~scored))

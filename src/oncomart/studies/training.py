@@ -12,7 +12,7 @@ from typing import Literal
 from oncomart import __version__
 from oncomart.assets import equation_files
 from oncomart.errors import InputError, OncomartError, describe
-from oncomart.files import UNFINISHED_SUFFIX, fingerprint, write_bytes, write_json
+from oncomart.files import UNFINISHED_SUFFIX, fingerprint, sha256_of, write_bytes, write_json
 from oncomart.progress import note
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.model_versions import State, Version
@@ -83,6 +83,7 @@ def _train(
         latest.definition != study.definition or (latest.proposed and not state.history)
     ):
         latest = None
+    retrain, state.due = retrain or state.due, False
     if latest and state.history and not retrain:
         outcome, state.untrained = Outcome(study.name, "unchanged"), None
     elif (attempt := _attempt(workspace, study, marts, as_of)) == state.attempt:
@@ -111,7 +112,7 @@ def _attempt(workspace: Workspace, study: Study, marts: Mapping[str, Table], as_
         __version__,
         study.definition,
         [table.model_dump() for table in tables],
-        [file.read_text() for file in equation_files(workspace.published).values()],
+        [sha256_of(file) for file in equation_files(workspace.published).values()],
         [base.model_dump(include={"versions", "history"}) for base in bases],
         as_of if study.maturity_days and has_rows else None,
     )

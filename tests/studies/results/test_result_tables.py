@@ -24,7 +24,7 @@ def test_an_open_whole_number_never_counts_patients():
         for name in table.named(OPEN)
         if table.fields[name].type == "BIGINT"
     }
-    assert found == {"step", "parameters", "position", "node", "parent"}
+    assert found == {"step", "parameters", "position", "node", "parent", "sites"}
 
 
 def test_the_docs_are_those_of_the_definitions():

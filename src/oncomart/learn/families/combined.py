@@ -43,10 +43,7 @@ class Base:
         for item in self.model.card.inputs:
             feed[item.name] = item.name
             if item.kind == "category":
-                codes = item.codes_from(inputs[item.name])
-                is_level = graph.number(graph.op("Equal", item.name, np.arange(len(codes))))
-                recoded = graph.op("MatMul", is_level, codes[:, None])
-                feed[item.name] = graph.op("Where", graph.op("IsNaN", item.name), np.nan, recoded)
+                feed[item.name] = graph.recoded(item.name, item.codes_from(inputs[item.name]))
         outputs = graph.embed(onnx.load_from_string(self.model.content), feed)
         if not self.positive:
             return outputs["points"]

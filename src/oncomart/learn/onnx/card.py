@@ -76,11 +76,22 @@ class Probe(BaseModel):
     probabilities: list[list[float | None]]
 
 
+class Origin(BaseModel):
+    """What a model is known by in every hospital, under any name, units or words."""
+
+    fingerprint: str
+    recipe: str  # shared by fits of the same inputs and outcome
+    imported: bool = False
+    stated_units: tuple[str, ...] = ()  # the inputs whose local unit the importer gave
+
+
 class Card(BaseModel):
     name: str
     title: str = ""
     inputs: tuple[Input, ...]
     classes: tuple[str, ...] = ()  # the reference first; empty for a points-only score
+    # For each outcome that a study may have: the classes that count as that outcome.
+    predicts: dict[str, tuple[str, ...]] = {}
     categories: tuple[str, ...] = ()  # named by the `category` output
     factors: tuple[str, ...] = ()  # the columns of the `contributions` output
     threshold: float | None = None
@@ -96,7 +107,12 @@ class Card(BaseModel):
     horizon: float | None = None
     horizon_unit: TimeUnit | None = None
     competing: bool = False  # whether the risk allows for another event coming first
+    origin: Origin | None = None  # of a published or imported model
     probe: Probe | None = None
+
+    @property
+    def is_imported(self) -> bool:
+        return bool(self.origin and self.origin.imported)
 
 
 def recoded(

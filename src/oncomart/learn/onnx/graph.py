@@ -55,6 +55,13 @@ class Graph:
         free = self.op("Exp", self.op("Neg", self.op("Exp", log_hazard)))
         return self.side_by_side([free, self.op("Sub", 1, free)])
 
+    def recoded(self, position: str, codes: ArrayLike) -> str:
+        """The code at each position. A missing one stays missing."""
+        column = np.reshape(codes, (-1, 1))
+        is_level = self.number(self.op("Equal", position, np.arange(len(column))))
+        found = self.op("MatMul", is_level, column)
+        return self.op("Where", self.op("IsNaN", position), np.nan, found)
+
     def embed(self, model: onnx.ModelProto, feed: Mapping[str, str]) -> dict[str, str]:
         """Copy in another model, fed from these values, and return its outputs by name."""
         prefix = self._fresh("part") + "/"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import onnx
 
 from oncomart.learn.onnx.card import Card, Input, Probe, refusals
 from oncomart.learn.onnx.graph import Graph, with_card
@@ -28,7 +29,7 @@ def export(
     model = graph.finish(card, outputs)
     stored = StoredModel(model.SerializeToString())
 
-    probes = _probes(card.inputs, fitted.edges())
+    probes = probe_rows(card.inputs, fitted.edges())
     rows = len(training[card.inputs[0].name])
     sample = np.unique(np.linspace(0, rows - 1, _TRAINING_ROWS_CHECKED).astype(int))
     columns = {name: np.append(probes[name], training[name][sample]) for name in probes}
@@ -39,6 +40,20 @@ def export(
     if not agree(found, wanted / wanted.sum(axis=1, keepdims=True)):
         raise NotEstimable("its ONNX file failed the parity check, so it was not registered")
 
+    return _with_answers(model, card, probes, found)
+
+
+def with_probe(model: StoredModel) -> StoredModel:
+    """The same model, with its answers under this runtime stored on its card."""
+    probes = probe_rows(model.card.inputs, {})
+    found = model.outputs(probes)["probabilities"]
+    proto = onnx.load_from_string(model.content)
+    return StoredModel(_with_answers(proto, model.card, probes, found))
+
+
+def _with_answers(
+    model: onnx.ModelProto, card: Card, probes: Mapping[str, Floats], found: Floats
+) -> bytes:
     probe = Probe(
         inputs={name: _listed(values[:_STORED_PROBE_ROWS]) for name, values in probes.items()},
         probabilities=[_listed(row) for row in found[:_STORED_PROBE_ROWS]],
@@ -46,7 +61,7 @@ def export(
     return with_card(model, card.model_copy(update={"probe": probe})).SerializeToString()
 
 
-def _probes(inputs: Sequence[Input], edges: Mapping[str, list[float]]) -> dict[str, Floats]:
+def probe_rows(inputs: Sequence[Input], edges: Mapping[str, list[float]]) -> dict[str, Floats]:
     """Made-up rows in which each input in turn is missing, at its limits, and beside each edge."""
     generator = np.random.default_rng(0)
     special = {}

@@ -13,7 +13,7 @@ from oncomart.learn.trainer import settled
 from oncomart.stats.types import Floats
 
 PARITY_TOLERANCE = 1e-6
-_ROWS_AT_ONCE = 20_000  # bounds the memory of the graph's intermediate values
+ROWS_AT_ONCE = 20_000  # bounds the memory of the graph's intermediate values
 # Rows left over from a whole vector go through other code, whose last digit differs.
 _VECTOR_ROWS = 16
 
@@ -50,15 +50,18 @@ class StoredModel:
             model = cls(content)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise OncomartError(f"{path} is damaged: restore it, or train again") from error
-        if probe := model.card.probe:
-            inputs = {name: np.array(values, float) for name, values in probe.inputs.items()}
-            found = model.outputs(inputs)["probabilities"]
-            if not agree(found, np.array(probe.probabilities, float)):
-                raise OncomartError(
-                    f"{path} no longer gives the answers stored with it under onnxruntime "
-                    f"{onnxruntime.__version__}. Go back to the earlier runtime, or train again."
-                )
+        if not model.gives_stored_answers():
+            raise OncomartError(
+                f"{path} no longer gives the answers stored with it under onnxruntime "
+                f"{onnxruntime.__version__}. Go back to the earlier runtime, or train again."
+            )
         return model
+
+    def gives_stored_answers(self) -> bool:
+        if not (probe := self.card.probe):
+            return True
+        inputs = {name: np.array(values, float) for name, values in probe.inputs.items()}
+        return agree(self.outputs(inputs)["probabilities"], np.array(probe.probabilities, float))
 
     def outputs(self, columns: Mapping[str, Floats]) -> dict[str, Floats]:
         rows = len(columns[self.card.inputs[0].name])
@@ -67,8 +70,8 @@ class StoredModel:
             i.name: np.resize(np.asarray(columns[i.name], float), padded) for i in self.card.inputs
         }
         pieces = [
-            self._session.run(None, {k: v[start : start + _ROWS_AT_ONCE] for k, v in feed.items()})
-            for start in range(0, max(rows, 1), _ROWS_AT_ONCE)
+            self._session.run(None, {k: v[start : start + ROWS_AT_ONCE] for k, v in feed.items()})
+            for start in range(0, max(rows, 1), ROWS_AT_ONCE)
         ]
         names = [output.name for output in self._session.get_outputs()]
         joined = (np.concatenate(each)[:rows] for each in zip(*pieces, strict=True))

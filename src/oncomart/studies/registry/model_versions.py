@@ -67,6 +67,7 @@ class State(BaseModel):
     numbered: int = 0  # names are never reused, even after an erasure
     untrained: str | None = None  # the folder that says why the last attempt gave no model
     attempt: str | None = None
+    due: bool = False  # a model was imported for its outcome, so the next refresh trains it
     history: list[Live] = []  # the last is live
 
     @property

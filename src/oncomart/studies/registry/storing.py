@@ -11,6 +11,7 @@ from oncomart.files import write_bytes
 from oncomart.learn.classifier import Classifier
 from oncomart.learn.onnx.card import Card, recoded
 from oncomart.learn.onnx.parity import export
+from oncomart.learn.published import origin_of
 from oncomart.learn.regression_model import Regression
 from oncomart.learn.trainer import Fitted
 from oncomart.stats.roc import auc
@@ -46,6 +47,7 @@ class Store:
             self.version.models[model.name], card, row = self._export(results, model, model.fitted)
         elif candidate.base:
             card = candidate.base.model.card
+            row |= origin_of(candidate.base.model).model_dump(include={"fingerprint", "recipe"})
             for text in card.notes:
                 results.note("published", text)
         results.add(

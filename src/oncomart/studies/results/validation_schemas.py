@@ -38,6 +38,16 @@ SCHEMAS = {
         reason=REASON,
         subgroup_label=OPEN.text("The subgroup's name for readers"),
     ),
+    "pooled": TableSchema(
+        "Figures at sites that a model did not learn from, pooled with random effects",
+        **EVALUATED,
+        metric=OPEN.text("`auc`, `c_index`, `observed_over_expected` or `calibration_slope`"),
+        sites=OPEN.whole("How many gave the figure an interval"),
+        **ESTIMATE.interval("value", "The figure at an average site", "ci"),
+        prediction_low=ESTIMATE.real("The lower 95% limit for a new site"),
+        prediction_high=ESTIMATE.real("The upper one"),
+        tau2=ESTIMATE.real("The variance between sites, on the scale of the pooling"),
+    ),
     "tests": TableSchema(
         "Tests of a fit, of its calibration and of proportional hazards",
         **EVALUATED,
