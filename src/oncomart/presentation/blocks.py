@@ -20,7 +20,7 @@ class Heading:
 @dataclass(frozen=True)
 class Text:
     text: str
-    style: Literal["body", "lead", "small"] = "body"
+    style: Literal["body", "lead", "small", "code"] = "body"
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,36 @@ class StudyCard:
     blocks: Sequence["Block"]
 
 
+@dataclass(frozen=True)
+class Folded:
+    """Out of the way until the reader opens it."""
+
+    title: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Link:
+    """To a page of the dashboard. A document leaves it out."""
+
+    text: str
+    page: str
+    params: Mapping[str, str]
+
+
 Block = (
-    Heading | Text | Notice | Points | Tiles | TextTable | Facts | Figure | SideBySide | StudyCard
+    Heading
+    | Text
+    | Notice
+    | Points
+    | Tiles
+    | TextTable
+    | Facts
+    | Figure
+    | SideBySide
+    | StudyCard
+    | Folded
+    | Link
 )
 
 

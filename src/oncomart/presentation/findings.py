@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.wording import words
 
 ALL, COMMON = "all", "patients=common"
 RULE = "clinical_rule"
@@ -18,6 +19,7 @@ class Findings:
     name: str
     rows: Callable[..., Rows]
     limit: int = 0
+    outline: "Findings | None" = None  # names the rows that are hidden too, with no figure
 
     @cached_property
     def study(self) -> Row:
@@ -39,13 +41,45 @@ class Findings:
     def headline(self) -> str | None:
         return next(iter(self.models), None)
 
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """What a reader calls each column and model, by its name in the study."""
+        named = {row["variable"]: row["label"] for row in self.rows("descriptives")}
+        named |= {row["name"]: row["label"] for row in reversed(self.rows("inputs"))}
+        return {name: f"“{row['title']}”" for name, row in self.models.items()} | named
+
     def title(self, model: str) -> str:
         if model == RULE:
             return f"Today's rule: {self.study['rule_label']}"
-        return self.models[model]["title"] if model in self.models else model
+        return self.models[model]["title"] if model in self.models else words(model)
 
-    def label(self, column: str) -> str | None:
-        return self.rows("inputs", name=column).first().get("label")
+    def model_label(self, model: str) -> str:
+        """The title, and whether it scores patients."""
+        if not self.live and self.rows("live"):
+            return f"{self.title(model)} ({self.study['version']}, waiting)"
+        return self.title(model) + " (live)" * (model == self.live.get("model"))
+
+    def label(self, column: str) -> str:
+        return self.labels.get(column) or words(column)
+
+    def class_label(self, name: str) -> str:
+        """A binary outcome's classes are named after its column."""
+        own = self.study["outcome_class"]
+        if name in (f"no_{own}", f"not_{own}", "others"):
+            return "Without the outcome"
+        if name == own:
+            return "With the outcome" if self.study["outcome_kind"] != "classes" else words(name)
+        return "Everyone" if name == ALL else words(name)
+
+    def subgroup(self, name: str) -> str:
+        if name in (ALL, COMMON):
+            return "Everyone" if name == ALL else "Patients whom every model can score"
+        variable, _, level = name.partition("=")
+        return f"{self.label(variable)}: {level if variable == 'site' else level.replace('_', ' ')}"
+
+    def listed(self, table: str, model: str, **equal: Any) -> Rows:
+        """As `validated`, with the rows that are hidden. Only their names may be read."""
+        return (self.outline or self).validated(table, model, **equal)
 
     def validated(self, table: str, model: str, **equal: Any) -> Rows:
         """A model's rows for the study's own outcome, from patients it was not fitted on."""

@@ -34,18 +34,21 @@ def fragment(blocks: Iterable[Block]) -> str:
     return _templates().get_template("blocks.html").render(blocks=blocks)
 
 
-def document(title: str, blocks: Iterable[Block]) -> str:
+def picture(spec: dict[str, Any], columns: int) -> str:
+    """A chart as SVG, for one of so many columns of a printed page."""
     import vl_convert
 
+    return vl_convert.vegalite_to_svg(
+        spec | {"width": _PAGE_WIDTH // columns}, allowed_base_urls=[]
+    )
+
+
+def document(title: str, blocks: Iterable[Block]) -> str:
     numbers = count()
 
     def svg(spec: dict[str, Any], columns: int) -> Markup:
-        sized = spec | {
-            "width": _PAGE_WIDTH // columns,
-            "autosize": {"type": "fit-x", "contains": "padding"},
-        }
-        drawn = vl_convert.vegalite_to_svg(sized, allowed_base_urls=[])
         # Inline pictures share one namespace of ids.
+        drawn = picture(spec, columns)
         return Markup(re.sub(r'( id="|="url\(#)(?=clip)', rf"\1f{next(numbers)}", drawn))
 
     return _templates().get_template("page.html").render(title=title, blocks=blocks, svg=svg)

@@ -78,6 +78,11 @@ def p_value(p: float | None) -> str:
     return f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
 
 
+def p_is(p: float) -> str:
+    """For running text."""
+    return f"p = {p_value(p)}".replace("= <", "< ")
+
+
 def limits(row: Row, name: str, write: Format) -> str:
     """The 95% interval of a column, which is in `name_low` and `name_high`, or else `ci_…`."""
     prefix = name if f"{name}_low" in row else "ci"

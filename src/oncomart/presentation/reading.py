@@ -1,15 +1,20 @@
 """A release as one kind of reader may see it. Views have no other way to the data."""
 
 from collections.abc import Callable, Hashable
-from datetime import datetime
+from datetime import date
 from functools import cache
+from pathlib import PurePath
 from typing import Any, TypeVar
 
+from oncomart.presentation.blocks import Link
 from oncomart.presentation.disclosure.activity import protect_activity
 from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import Findings
-from oncomart.presentation.rows import Rows
+from oncomart.presentation.relabelling import relabelled
+from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.snapshot import Snapshot
+from oncomart.presentation.trust import Verdict, judge
+from oncomart.presentation.wording import words
 
 T = TypeVar("T")
 
@@ -36,7 +41,10 @@ _ACTIVITY = {
             sum(discharges_with_malformed_codes)::bigint as with_unknown_codes
         from marts.discharge_code_quality group by all order by all""",
     ),
-    **{name: (f"quality.{name}", "") for name in ("batches", "checks", "constants", "missingness")},
+    **{
+        name: (f"quality.{name}", "")
+        for name in ("batches", "checks", "columns", "constants", "missingness")
+    },
     **{name: (f"monitoring.{name}", "") for name in ("alerts", "drift", "performance")},
 }
 
@@ -71,6 +79,11 @@ class Reading:
         rows.sort(key=lambda r: (r["status"] != "trained", r["study"] not in self.worklists))
         return {row["study"]: row["title"] for row in rows}
 
+    @property
+    def trained_studies(self) -> dict[str, str]:
+        trained = self._snapshot.rows("live_results.studies", status="trained").distinct("study")
+        return {name: title for name, title in self.studies.items() if name in trained}
+
     def findings(self, study: str, *, challenger: bool = False) -> Findings:
         """Of the version that scores patients. Two versions' counts differ by the patients who
         came between them, so only an exact reader is given the challenger."""
@@ -81,27 +94,75 @@ class Reading:
         @cache
         def rows(table: str, **equal: Any) -> Rows:
             own = "results" if table == "challenges" else schema
-            return self._snapshot.rows(f"{own}.{table}", study=study, **equal)
+            found = self._snapshot.rows(f"{own}.{table}", study=study, **equal)
+            return self._without_file_names(found) if table == "notes" else found
 
-        exact = Findings(study, rows)
+        stored = Findings(study, rows)
         if self.exact:
-            return exact
+            return relabelled(stored)
         used = set(rows("batches").distinct("source_batch_id"))
         batches = self._snapshot.rows("quality.batches")
         # A table with no batch on record may have been made from any of them.
         formats = {row["format"] for row in batches if row["batch_id"] in used or not used}
-        return protect(exact, policy_for(self._limit, formats))
+        return relabelled(protect(stored, policy_for(self._limit, formats)))
+
+    def verdict(self, study: str) -> Verdict:
+        """Every reader gets the same one, though a lead may not get all the figures behind it."""
+
+        def weigh() -> Verdict:
+            stored = Reading(self._snapshot, exact=True).findings(study)
+            return judge(self.findings(study), self.activity("alerts", study=study), stored)
+
+        return self.once(("verdict", study), weigh)
 
     def files_of(self, study: str) -> Rows:
         """The batches that a study's live version was trained on."""
         used = self._snapshot.rows("live_results.batches", study=study).distinct("source_batch_id")
         return Rows(batch for batch in self.activity("batches") if batch["batch_id"] in used)
 
-    def newest_file(self, study: str) -> datetime | None:
-        """When the sources that a study was trained on last had a file accepted."""
-        sources = self.files_of(study).distinct("source")
-        accepted = self.activity("batches", status="accepted")
-        return max((b["loaded_at"] for b in accepted if b["source"] in sources), default=None)
+    def newest_record(self, study: str) -> date | None:
+        """The latest date among the records that a study scores, up to the release's own."""
+        sql = "select study, max(record_date) as day from scores.current where record_date <= ? "
+        newest = self._snapshot.once(
+            "newest records",
+            lambda: self._snapshot.query(["scores.current"], f"{sql} group by study", self.as_of),
+        )
+        return newest.first(study=study).get("day")
+
+    def link_to_file(self, batch_id: str | None) -> Link | None:
+        if not (batch := self.activity("batches", batch_id=batch_id).first()):
+            return None
+        place = {"source": batch["source"], "batch": batch["batch_id"]}
+        return Link(f"See {batch['file']}", "Data", place)
+
+    def column_labels(self, source: str) -> dict[str, str]:
+        rows = self.activity("columns", source=source).having("label")
+        return {row["column_name"]: row["label"] for row in rows}
+
+    def column_label(self, source: str, column: str) -> str:
+        return self.column_labels(source).get(column) or words(column)
+
+    def _without_file_names(self, rows: Rows) -> Rows:
+        """A file's name may name a patient, so a lead knows a file by its number."""
+        if self.exact or not rows:
+            return rows
+        batches = self._snapshot.rows("quality.batches")
+        numbered = {
+            name: f"File {batch['sequence']}"
+            for batch in batches
+            for name in (batch["file"], PurePath(batch["file"]).name)
+        }
+        names = sorted(numbered, key=len, reverse=True)
+
+        def renamed(row: Row) -> Row:
+            if "message" not in row:
+                return row | {"file": f"File {row['sequence']}"}
+            text = row["message"]
+            for name in names:
+                text = text.replace(name, numbered[name])
+            return row | {"message": text}
+
+        return Rows(map(renamed, rows))
 
     def activity(self, table: str, **equal: Any) -> Rows:
         """Counts here are rounded up to a multiple of `rounded_to`."""
@@ -114,6 +175,8 @@ class Reading:
                 rows = self._snapshot.query([stored, "quality.batches"], sql)
             else:
                 rows = self._snapshot.rows(stored)
+            if table in ("batches", "alerts"):
+                rows = self._without_file_names(rows)
             return rows if self.exact else protect_activity(table, rows, self._activity_policy)
 
         return self.once(("activity", table), read).where(**equal)

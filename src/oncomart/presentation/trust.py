@@ -1,4 +1,5 @@
-"""Whether a study's model can be trusted here, and why. Only stored figures are judged."""
+"""Whether a study's model can be trusted here, and why. Only stored figures are judged, and each
+sentence quotes those that it rests on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +12,21 @@ from oncomart.presentation.rows import Row, Rows
 
 Reason = tuple[Tone, str]
 
+AUC, RATIO, SLOPE = "auc", "observed_over_expected", "calibration_slope"
+_NAMES = {AUC: "AUC", RATIO: "observed over expected", SLOPE: "calibration slope"}
 _WEAK_AUC, _GOOD_AUC = 0.7, 0.8
 _WIDE_INTERVAL = 0.2
+# A figure is off when it is past the first limit by more than chance, and in doubt when it is past
+# the second at all. For the AUC they are losses, and for the others ratios, either way up.
+_LIMITS = {
+    AUC: (AUC_TOLERANCE, 0.1),
+    RATIO: (RATIO_TOLERANCE, 0.85),
+    SLOPE: (SLOPE_TOLERANCE, 0.7),
+}
+_FEWEST_TO_DOUBT = 20  # cases in one setting
+_MISFIT, _POSSIBLE_MISFIT = 0.01, 0.05  # Hosmer-Lemeshow's p
+_SITES_NAMED = 4
+WARNINGS = ("outcome_dependent_exclusion", "proportional_hazards")  # kinds of note
 
 
 @dataclass(frozen=True)
@@ -22,22 +36,95 @@ class Verdict:
     reasons: list[Reason]
 
 
-def judge(findings: Findings, alerts: Rows) -> Verdict:
+@dataclass(frozen=True)
+class _Setting:
+    """The patients of one evaluation and subgroup. `stored` is judged, and `shown` is quoted."""
+
+    shown: Findings
+    stored: Findings
+    evaluation: str
+    subgroup: str = ALL
+
+    def _rows(self, findings: Findings, table: str, **equal: str) -> Rows:
+        model = str(self.stored.headline)
+        return findings.validated(table, model, evaluation=self.evaluation, **equal)
+
+    def metric(self, name: str) -> Row:
+        """Empty unless it has an interval."""
+        rows = self._rows(self.stored, "metrics", subgroup=self.subgroup, metric=name)
+        return rows.having("ci_low").first()
+
+    @property
+    def quotable(self) -> Rows:
+        return self._rows(self.shown, "metrics", subgroup=self.subgroup)
+
+    @property
+    def misfit(self) -> float:
+        tests = self._rows(self.stored, "tests", test="hosmer_lemeshow").having("p_value")
+        return tests[0]["p_value"] if tests and self.subgroup == ALL else 1.0
+
+    def quote(self, *names: str) -> str:
+        figures = [
+            f"{_NAMES[name]} {numbers.estimate(row, 'value', numbers.decimal)}"
+            for name in names
+            if (row := self.quotable.having("value").first(metric=name))
+        ]
+        return f": {', '.join(figures)}." if figures else "."
+
+    def is_within(self, name: str, limit: float, own_auc: float) -> bool:
+        value = self.metric(name).get("value")
+        if value is None:
+            return True
+        return bool(value >= own_auc - limit if name == AUC else limit <= value <= 1 / limit)
+
+    def is_close(self, own_auc: float) -> bool:
+        return self.misfit >= _POSSIBLE_MISFIT and all(
+            self.metric(name) and self.is_within(name, limit, own_auc)
+            for name, (limit, _) in _LIMITS.items()
+        )
+
+    def faults(self, own_auc: float, fewest: int = _FEWEST_TO_DOUBT) -> str:
+        """What is wrong here, as the end of a sentence. Empty if nothing is."""
+        word, found = wording.probability_name(self.shown.study), {}
+        for name, (tolerance, doubt) in _LIMITS.items():
+            row, ideal = self.metric(name), own_auc if name == AUC else 1
+            if self.is_within(name, tolerance, own_auc):
+                continue
+            is_sure = not row["ci_low"] <= ideal <= row["ci_high"]
+            if is_sure or (row["events"] >= fewest and not self.is_within(name, doubt, own_auc)):
+                is_low, s, may = row["value"] < ideal, "s" * is_sure, "may " * (not is_sure)
+                spread = "extreme" if is_low else "close together"
+                found[name] = {
+                    AUC: f"it {may}rank{s} patients worse",
+                    RATIO: f"it {may}{'over' if is_low else 'under'}state{s} the {word}",
+                    SLOPE: f"its {word}s {'are' if is_sure else 'may be'} too {spread}",
+                }[name]
+        if found:
+            return ", and ".join(found.values()) + self.quote(*found)
+        if self.misfit < _MISFIT:
+            return f"its {word}s do not match what happened at every level{self.quote_misfit()}"
+        return ""
+
+    def quote_misfit(self) -> str:
+        return f": Hosmer-Lemeshow {numbers.p_is(self.misfit)}." if self.quotable else "."
+
+
+def judge(findings: Findings, alerts: Rows, stored: Findings | None = None) -> Verdict:
+    """`stored` has the figures that `findings` hides."""
     study, model = findings.study, findings.headline
     if model is None:
         return Verdict("plain", "No model yet", [("plain", study["reason"])])
     if not findings.live:
         reasons: list[Reason] = [("stop", wording.why_no_model(study))]
         return Verdict("stop", "Scores nobody", reasons + list(velocity(findings)))
-    reasons = [
-        *_ranking(findings, model),
-        *_calibration(findings, model),
-        *_other_settings(findings, model),
-        *velocity(findings),
-    ]
+    own = _Setting(findings, stored or findings, findings.models[model]["validated_by"])
+    reasons = [_ranking(own), _calibration(own), *_other_settings(own), *velocity(findings)]
     for check in findings.rows("checks", model=model, passed=False):
         start = "The cohort is too small for this model. " * (check["check_name"] == "events")
         reasons.append(("stop", start + check["message"]))
+    for note in findings.rows("notes"):
+        if note["kind"] in WARNINGS and note["model"] in (None, model):
+            reasons.append(("care", note["message"]))
     reasons += [("care", wording.alert(findings, alert["message"])) for alert in alerts]
     tones = {tone for tone, _ in reasons}
     if "stop" in tones:
@@ -47,60 +134,64 @@ def judge(findings: Findings, alerts: Rows) -> Verdict:
     return Verdict("good", "Holds up here", reasons)
 
 
-def _ranking(findings: Findings, model: str) -> Iterator[Reason]:
-    auc = findings.metric(model, "auc")
-    if auc.get("ci_low") is None:
-        yield "care", "There are too few cases to say how well it ranks patients."
-        return
-    figure = f"AUC {numbers.estimate(auc, 'value', numbers.decimal)}"
+def _ranking(own: _Setting) -> Reason:
+    auc, figure = own.metric(AUC), own.quote(AUC)
+    if not auc:
+        return "care", "There are too few cases to say how well it ranks patients."
     if auc["ci_low"] <= 0.5:
-        yield "stop", f"It may rank {wording.units(findings)} no better than chance: {figure}."
-    elif auc["ci_high"] - auc["ci_low"] > _WIDE_INTERVAL:
-        yield "care", f"How well it tells cases from others is still uncertain: {figure}."
-    elif auc["value"] < _WEAK_AUC:
-        yield "care", f"It tells cases from others only weakly: {figure}."
-    else:
-        how = "well" if auc["value"] >= _GOOD_AUC else "fairly well"
-        yield "good", f"It tells cases from others {how} on new data: {figure}."
+        return "stop", f"It may rank {wording.units(own.shown)} no better than chance{figure}"
+    if auc["ci_high"] - auc["ci_low"] > _WIDE_INTERVAL:
+        return "care", f"How well it tells cases from others is still uncertain{figure}"
+    if auc["value"] < _WEAK_AUC:
+        return "care", f"It tells cases from others only weakly{figure}"
+    how = "well" if auc["value"] >= _GOOD_AUC else "fairly well"
+    return "good", f"It tells cases from others {how} on new data{figure}"
 
 
-def _calibration(findings: Findings, model: str) -> Iterator[Reason]:
-    word = wording.probability_name(findings.study)
-    ratio = findings.metric(model, "observed_over_expected")
-    slope = findings.metric(model, "calibration_slope")
-    if ratio.get("ci_low") is None or slope.get("ci_low") is None:
-        yield "care", f"Whether its {word}s match what happened could not be checked."
-    elif side := _side(ratio, RATIO_TOLERANCE):
-        verb, times = "understates" if side > 0 else "overstates", numbers.ratio(ratio["value"])
-        yield "care", f"It {verb} the {word}: there were {times} times the expected cases."
-    elif side := _side(slope, SLOPE_TOLERANCE):
-        fault = "too close together" if side > 0 else "too extreme"
-        yield "care", f"Its {word}s are {fault}: slope {numbers.decimal(slope['value'])}."
-    else:
-        yield "good", f"Its {word}s are in line with what happened."
+def _calibration(own: _Setting) -> Reason:
+    word, figures = wording.probability_name(own.shown.study), own.quote(RATIO, SLOPE)
+    if not (own.metric(RATIO) and own.metric(SLOPE)):
+        return "care", f"Whether its {word}s match what happened could not be checked."
+    if faults := own.faults(0, fewest=0):
+        return "care", wording.sentence(faults)
+    if own.is_close(0):
+        return "good", f"Over the whole cohort, its {word}s are close to what happened{figures}"
+    if own.misfit < _POSSIBLE_MISFIT:
+        return "plain", f"Its {word}s may be off at some levels{own.quote_misfit()}"
+    return "plain", f"Its {word}s are somewhat off, but no more than chance explains{figures}"
 
 
-def _side(row: Row, tolerance: float) -> int:
-    """-1 or 1 where a figure that should be 1 is off by more than the tolerance and than chance."""
-    is_high = row["value"] > 1 / tolerance and row["ci_low"] > 1
-    return is_high - (row["value"] < tolerance and row["ci_high"] < 1)
+def _other_settings(own: _Setting) -> Iterator[Reason]:
+    """Each site and the later period, by a fit that did not see them. A model that was fitted
+    elsewhere saw none of them, so its own figures for each serve."""
+    shown, stored, auc = own.shown, own.stored, own.metric(AUC).get("value", 0)
 
+    def each(variable: str, evaluation: str) -> list[_Setting]:
+        rows = stored.validated("metrics", str(stored.headline), evaluation=evaluation)
+        names = sorted(n for n in rows.distinct("subgroup") if n.startswith(f"{variable}="))
+        return [_Setting(shown, stored, evaluation, name) for name in names]
 
-def _other_settings(findings: Findings, model: str) -> Iterator[Reason]:
-    own = findings.metric(model, "auc").get("value")
-    places = {
-        "site_held_out": "at a site that it was not fitted on",
-        "temporal": "on later patients",
-    }
-    for evaluation, place in places.items():
-        view = {"evaluation": evaluation, "subgroup": ALL, "metric": "auc"}
-        auc = findings.validated("metrics", model, **view).first()
-        if own and auc.get("ci_high") is not None:
-            figure = f"AUC {numbers.decimal(auc['value'])}"
-            if auc["value"] < own - AUC_TOLERANCE and auc["ci_high"] < own:
-                yield "care", f"It does worse {place}: {figure}."
-            elif evaluation == "site_held_out" and auc["value"] >= own - AUC_TOLERANCE:
-                yield "good", f"It does about as well {place}: {figure}."
+    sites = each("site", "site_held_out") or each("site", own.evaluation)
+    faulty = [(site, faults) for site in sites if (faults := site.faults(auc))]
+    faulty.sort(key=lambda found: not found[0].quotable)
+    for site, faults in faulty[:_SITES_NAMED]:
+        name = site.subgroup.removeprefix("site=")
+        place = f"site {name}" if site.quotable else "a site whose figures are hidden"
+        yield "care", f"At {place}{', held out,' * (site.evaluation != own.evaluation)} {faults}"
+    if more := len(faulty[_SITES_NAMED:]):
+        yield "care", f"Its figures are also off at {more} more of the {len(sites)} sites."
+
+    later = _Setting(shown, stored, "temporal")
+    if not later.metric(AUC):
+        later = next(reversed(each("period", own.evaluation)), later)
+    pooled = {"On later patients": later}
+    if not faulty:
+        pooled["At sites that it was not fitted on"] = _Setting(shown, stored, "site_held_out")
+    for place, setting in pooled.items():
+        if faults := setting.faults(auc):
+            yield "care", f"{place} {faults}"
+        elif setting.is_close(auc):
+            yield "good", f"{place} it does about as well{setting.quote(AUC, RATIO)}"
 
 
 def velocity(findings: Findings) -> Iterator[Reason]:

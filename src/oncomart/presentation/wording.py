@@ -1,10 +1,13 @@
 """Plain words for what the results say."""
 
 import re
+from typing import TYPE_CHECKING
 
-from oncomart.presentation.findings import ALL, COMMON, Findings
 from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row
+
+if TYPE_CHECKING:
+    from oncomart.presentation.findings import Findings
 
 INTENDED_USE = "This supports a clinician's judgement. It is not a certified medical device."
 SYNTHETIC = (
@@ -26,22 +29,16 @@ HOW_VALIDATED = {
     "external": "The equation was fitted elsewhere, and is judged here as published.",
 }
 KINDS = {"local": "Fitted here", "published": "Published", "recalibrated": "Recalibrated"}
+_ABBREVIATION = re.compile(r"\b(psa|bmi|isup|dre|fit(?= \w)|id|icd|svm|knn|auc)\b")
 
 
 def words(name: str) -> str:
     """A column, class or level name, for the start of a line."""
-    return sentence(name.replace("_", " "))
+    return sentence(_ABBREVIATION.sub(lambda letters: letters[0].upper(), name.replace("_", " ")))
 
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def subgroup(name: str) -> str:
-    if name in (ALL, COMMON):
-        return "Everyone" if name == ALL else "Patients whom every model can score"
-    variable, _, level = name.partition("=")
-    return f"{words(variable)}: {level}"
 
 
 def is_risk(study: Row) -> bool:
@@ -54,7 +51,7 @@ def is_unscaled(study: Row) -> bool:
 
 
 def why_no_model(study: Row) -> str:
-    return re.sub(r"`(\w+)`", r"“\1”", study["reason"] or "No model of this study is live.")
+    return study["reason"] or "No model of this study is live."
 
 
 def probability_name(study: Row) -> str:
@@ -66,18 +63,18 @@ def probability_title(study: Row) -> str:
     return str(study["probability_label"]).rstrip(",")
 
 
-def alert(findings: Findings, message: str) -> str:
+def alert(findings: "Findings", message: str) -> str:
     """Monitoring names an input by its column, and calls every output a risk."""
     first, _, rest = message.partition(" ")
     rest = re.sub(r"\brisk", probability_name(findings.study), rest)
-    return f"{findings.label(first) or first} {rest}"
+    return f"{findings.labels.get(first, first)} {rest}"
 
 
 def cases(study: Row) -> str:
     return "cancers" if is_risk(study) and "cancer" in study["outcome_label"].lower() else "cases"
 
 
-def units(findings: Findings) -> str:
+def units(findings: "Findings") -> str:
     """What one row of the cohort is."""
     if findings.study["source_table"].startswith("marker_"):
         return "tests"
@@ -85,12 +82,16 @@ def units(findings: Findings) -> str:
 
 
 def grade(study: Row, level: str) -> str:
-    name = words(study["severity_label"] or "grade").replace("Isup", "ISUP")
-    return f"{name} {level}"
+    return f"{words(study['severity_label'] or 'grade')} {level.replace('_', ' ')}"
 
 
 def result(positive: bool | None) -> str:
     return ABSENT if positive is None else "Positive" if positive else "Negative"
+
+
+def hidden(what: str, limit: int) -> str:
+    """Says in place what disclosure control took out."""
+    return f"Hidden to protect patients, as it could reveal a count of 1 to {limit}: {what}."
 
 
 def small_cells(limit: int) -> str:

@@ -22,12 +22,12 @@ _FAINT = "rgba(139, 147, 161, 0.22)"
 _TEXT = {"labelColor": INK, "titleColor": INK, "labelFontSize": 12, "titleFontSize": 12}
 _CONFIG = {
     "background": "transparent",
-    "font": "Source Sans, Liberation Sans, Arial, sans-serif",
+    "font": "Source Sans, Liberation Sans, Arial, Libertinus Serif, sans-serif",
     "view": {"stroke": None},
     "axis": _TEXT
     | {"gridColor": _FAINT, "domain": False, "ticks": False, "labelPadding": 6}
     | {"titleFontWeight": "normal", "titlePadding": 10, "labelLimit": 340},
-    "axisQuantitative": {"tickCount": 5},
+    "axisQuantitative": {"tickCount": 5, "labelOverlap": "greedy", "labelSeparation": 6},
     "legend": _TEXT | {"orient": "bottom", "direction": "vertical", "labelLimit": 320},
     "text": {"color": INK, "fontSize": 12},
 }
@@ -77,15 +77,21 @@ def by_series(rows: Iterable[Row], second: str = "") -> dict[str, Any]:
     return {"color": channel(_COLOURS)} | ({second: channel(seconds[second])} if second else {})
 
 
-def axis(name: str, title: str | None, style: str = "", **scale: Any) -> dict[str, Any]:
+def axis(name: str, title: str, style: str = "", **scale: Any) -> dict[str, Any]:
     """A quantitative position. `style` is a d3 format."""
     shown = {"title": title} | ({"format": style} if style else {})
     return {"field": name, "type": "quantitative", "axis": shown, "scale": scale}
 
 
-def names(**options: Any) -> dict[str, Any]:
+def names(title: str, **options: Any) -> dict[str, Any]:
     """A position by `label`, in the order of the rows."""
-    return {"field": "label", "type": "nominal", "sort": None, "axis": {"title": None, **options}}
+    return {"field": "label", "type": "nominal", "sort": None, "axis": {"title": title, **options}}
+
+
+def listing(title: str, **options: Any) -> dict[str, Any]:
+    """Names down the left side, with the title above them."""
+    above = {"titleAngle": 0, "titleAlign": "right", "titleBaseline": "bottom"}
+    return names(title, **above, titleX=-6, titleY=-2, titleFontWeight="bold", **options)
 
 
 def finish(*layers: Layer, height: int) -> Spec:

@@ -12,6 +12,7 @@ from oncomart.presentation.charts.base import (
     axis,
     by_series,
     finish,
+    listing,
     plot,
 )
 from oncomart.presentation.rows import Row, Rows
@@ -23,14 +24,14 @@ _PERSON = (
 )
 
 
-def nomogram(ticks: Rows, marks: Sequence[Row], title: str) -> Spec:
+def nomogram(ticks: Rows, marks: Sequence[Row], what: str, title: str) -> Spec:
     """An axis for each `label`, with a `level` at each of its `points`. `marks` are a patient's."""
     placed = []
     span = max(row["points"] for row in ticks) - min(row["points"] for row in ticks)
     for own in ticks.by("label").values():
         ends = {-13: -span, 14: -span}  # how far the text above and below the axis has come
         for row in sorted(own, key=lambda row: row["points"]):
-            half = (len(row["level"]) + 1) * span / 150
+            half = (len(row["level"]) + 1) * span / 125
             side = next((s for s, end in ends.items() if row["points"] - half > end), None)
             if side is not None:
                 ends[side] = row["points"] + half
@@ -39,8 +40,8 @@ def nomogram(ticks: Rows, marks: Sequence[Row], title: str) -> Spec:
             )
     x = axis("x", title, nice=False, zero=False, padding=30)
     x["axis"]["tickCount"] = 10
-    y = {"field": "label", "type": "nominal", "scale": {"domain": ticks.distinct("label")}}
-    y["axis"] = {"title": None, "minExtent": 170, "maxExtent": 170, "labelLimit": 165}
+    y = listing(what, minExtent=170, maxExtent=170, labelLimit=165)
+    y["scale"] = {"domain": ticks.distinct("label")}
     chart = plot(placed).encode(x=x, y=y)
     layers = [
         chart.mark("line", color=GREY).encode(detail="label"),

@@ -11,6 +11,7 @@ from oncomart.presentation.charts.base import (
     axis,
     by_series,
     finish,
+    listing,
     names,
     plot,
 )
@@ -40,11 +41,13 @@ def lines(
     if dots:
         layers.append(chart.mark("circle", clip=True, opacity=1).encode(**by_series(rows)))
     if marks:
-        marked = plot(marks).encode(x=x, y=y)
-        layers += [
-            marked.mark("point", shape="diamond", size=110, filled=True, color=INK, opacity=1),
-            marked.mark("text", align="right", dx=-4, dy=-13).encode(text="label"),
-        ]
+        diamond = {"shape": "diamond", "size": 110, "filled": True, "color": INK, "opacity": 1}
+        layers.append(plot(marks).mark("point", **diamond).encode(x=x, y=y))
+        # However close two marks are, the higher one's label is a line above the other's.
+        for line, mark in enumerate(sorted(marks, key=lambda mark: mark["y"])):
+            is_left = mark["x"] < max(row["x"] for row in rows) / 4
+            place = {"align": "left" if is_left else "right", "dy": -13 - 14 * line}
+            layers.append(plot([mark]).mark("text", **place).encode(x=x, y=y, text="label"))
     return finish(*layers, height=260)
 
 
@@ -74,11 +77,11 @@ def _diagonal(top: float | None, x: Axis, y: Axis) -> list[Layer]:
     return [ends.mark("line", color=GREY, strokeDash=[4, 4], strokeWidth=1)] if top else []
 
 
-def intervals(rows: Sequence[Row], x: Axis, *, reference: float | None = None) -> Spec:
+def intervals(rows: Sequence[Row], what: str, x: Axis, *, reference: float | None = None) -> Spec:
     """A dot at `x` and a line from `low` to `high` for each `label`: a forest plot."""
     series = len({row.get("series") for row in rows})
     offset = {"yOffset": {"field": "series", "type": "nominal", "sort": None}} if series > 1 else {}
-    place = names() | {"scale": {"paddingInner": 0.35}}
+    place = listing(what) | {"scale": {"paddingInner": 0.35}}
     chart = plot(rows).encode(y=place, tooltip="tip", **offset)
     layers = [
         chart.mark("rule", strokeWidth=2, clip=True).encode(
@@ -93,14 +96,15 @@ def intervals(rows: Sequence[Row], x: Axis, *, reference: float | None = None) -
     return finish(*layers, height=len({row["label"] for row in rows}) * (16 + 11 * series))
 
 
-def bars(rows: Sequence[Row], series: Sequence[str] = ()) -> Spec:
+def bars(rows: Sequence[Row], title: str, series: Sequence[str] = ()) -> Spec:
     """A bar of length `x` for each `label`, with its `tip` written beside it. Naming the `series`
     gives each its colour whichever others occur."""
     colour = by_series([*({"series": name} for name in series), *rows])
     reach = [0, *(row["x"] for row in rows)]
     room = 0.25 * (max(reach) - min(reach)) or 1
-    x = axis("x", None, domain=[min(reach), max(reach) + room], nice=False) | {"axis": None}
-    chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=names())
+    x = axis("x", title, domain=[min(reach), max(reach) + room], nice=False)
+    x["axis"] |= {"labels": False, "grid": False}
+    chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=names(""))
     return finish(
         chart.mark("bar", size=17, cornerRadiusEnd=3).encode(x=x, **colour),
         chart.mark("text", align="left", dx=6).encode(x=x | {"field": "end"}, text="tip"),
@@ -111,7 +115,7 @@ def bars(rows: Sequence[Row], series: Sequence[str] = ()) -> Spec:
 def columns(rows: Sequence[Row], title: str, y: Axis) -> Spec:
     """A column of height `y` for each `label`, with the series side by side."""
     chart = plot(rows).encode(
-        x=names(title=title, labelAngle=0, labelOverlap="greedy", labelSeparation=8),
+        x=names(title, labelAngle=0, labelOverlap="greedy", labelSeparation=8),
         xOffset={"field": "series", "type": "nominal", "sort": None},
         y=y,
         tooltip="tip",
@@ -122,7 +126,7 @@ def columns(rows: Sequence[Row], title: str, y: Axis) -> Spec:
 
 def boxes(rows: Sequence[Row], x: Axis) -> Spec:
     """For each `label`: the median `x`, quartiles `q1` and `q3`, and whiskers `low` and `high`."""
-    chart, colour = plot(rows).encode(y=names(), tooltip="tip"), by_series(())
+    chart, colour = plot(rows).encode(y=listing("Outcome"), tooltip="tip"), by_series(())
     return finish(
         chart.mark("rule", color=GREY).encode(x=x | {"field": "low"}, x2="high"),
         chart.mark("bar", size=22, opacity=0.7).encode(x=x | {"field": "q1"}, x2="q3", **colour),
@@ -131,11 +135,9 @@ def boxes(rows: Sequence[Row], x: Axis) -> Spec:
     )
 
 
-def trend(
-    rows: Sequence[Row], title: str | None, y: Axis, *, reference: float | None = None
-) -> Spec:
+def trend(rows: Sequence[Row], title: str, y: Axis, *, reference: float | None = None) -> Spec:
     """`y` for each `label` in order, with its interval where a row has `low` and `high`."""
-    x = names(title=title, labelAngle=0, labelOverlap="greedy", labelSeparation=10)
+    x = names(title, labelAngle=0, labelOverlap="greedy", labelSeparation=10)
     chart = plot(rows).encode(x=x)
     layers = [
         chart.mark("line", strokeWidth=1.5).encode(y=y, **by_series(rows, "strokeDash")),

@@ -15,6 +15,7 @@ _TABLES = {
         "rows_loaded rows_filtered rows_quarantined cells_blanked",
     ),
     "checks": ("batch_id check_name column_name passed", ""),
+    "columns": ("source column_name label", ""),
     "constants": ("source batch_id column_name value", ""),
     "reasons": ("source column_name reason action", "cells"),
     "missingness": ("source batch_id column_name", "rows_loaded missing"),

@@ -96,7 +96,8 @@ class Cuts:
         cutoffs = self._cutoffs(model, subgroup, size, decisions, counted)
         self.tables["cutoffs"] += cutoffs
         if model != RULE:
-            self._add_curve(model, size, counted, is_whole=subgroup == ALL)
+            self._add_curve(model, self.exact.study["outcome_class"], size, counted)
+            self._add_other_classes(model)
         if model in (self.first, RULE) and size == self.reference:
             self._add_subgroups(model, size, counted)
             self._add_grades(model, size, counted)
@@ -126,19 +127,32 @@ class Cuts:
                 shown.append(row)
         return shown
 
-    def _add_curve(self, model: str, size: Size, counted: Rows, *, is_whole: bool) -> None:
+    def _add_curve(self, model: str, outcome: str, size: Size, counted: Rows) -> None:
+        """The cuts already shown, and as many others as are safe. Each class has its own ranking."""
+        ranking = model if outcome == self.exact.study["outcome_class"] else f"{outcome}/{model}"
         points = {(row["tp"], row["fp"]) for row in counted} | {size}
-        if is_whole and not self.policy.two_hospitals:
-            exact = [(row["tp"], row["fp"]) for row in self.exact.validated("roc", model)]
-            travelled = np.array(exact).reshape(-1, 2) @ (1 / np.array(size))
+        curve = self.exact.validated("roc", model, outcome_class=outcome)
+        exact = [(row["tp"], row["fp"]) for row in curve]
+        if exact[-1:] == [size] and not self.policy.two_hospitals:
+            travelled = np.array(exact) @ (1 / np.array(size))
             marks = np.searchsorted(travelled, np.linspace(0, 2, _CURVE_POINTS)[1:-1])
-            points |= {exact[m] for m in marks if exact and self.admit(model, size, *exact[m])}
+            points |= {exact[m] for m in marks if self.admit(ranking, size, *exact[m])}
         view = {"model": model, "evaluation": self.exact.models[model]["validated_by"]}
-        view["outcome_class"] = self.exact.study["outcome_class"]
+        view |= {"outcome_class": outcome, "threshold": None}
         for tp, fp in sorted(points - {(0, 0)}) if len(points) > 2 else ():
             ppv = None if self.exact.study["enriched"] else tp / (tp + fp)
             shares = {"sensitivity": tp / size[0], "specificity": 1 - fp / size[1], "ppv": ppv}
-            self.tables["roc"].append({**view, "threshold": None, "tp": tp, "fp": fp, **shares})
+            self.tables["roc"].append({**view, "tp": tp, "fp": fp, **shares})
+
+    def _add_other_classes(self, model: str) -> None:
+        view = {"evaluation": self.exact.models[model]["validated_by"], "subgroup": ALL}
+        rows = self.exact.rows("metrics", model=model, metric="auc", **view)
+        sizes = {row["outcome_class"]: size_of(row) for row in rows}
+        if self.policy.is_small(list(sizes.values())):
+            return  # the sizes of the other classes would give the small one back
+        for outcome, size in sizes.items():
+            if outcome != self.exact.study["outcome_class"] and self.admit_size(size):
+                self._add_curve(model, outcome, size, Rows())
 
     def _add_bands(self, size: Size, counted: Rows) -> None:
         """A histogram whose edges are the thresholds shown."""

@@ -16,6 +16,13 @@ from oncomart.presentation.rows import Rows, blanked
 LICENSED_LIMIT = 10
 
 _WITHOUT_COUNTS = ("live", "selection", "points", "curves", "tests", "screening_settings")
+_NAMING = {
+    "decisions": ("subgroup", "threshold", "is_study_threshold"),
+    "metrics": ("subgroup",),
+    "cutoffs": ("policy",),
+    "missed": ("severity",),
+    "roc": ("outcome_class",),
+}
 _SO_MANY = re.compile(r"\b\d[\d,]*(?= (rows?|records?|patients?|tests?)\b)")
 _COHORT_SIZE = re.compile(r"\s*The cohort has [\d,]+ and [\d,]+\.")
 
@@ -38,7 +45,13 @@ def protect(exact: Findings, policy: Policy) -> Findings:
     def rows(name: str, /, **equal: Any) -> Rows:
         return table(name).where(**equal)
 
-    return Findings(exact.name, rows, policy.limit)
+    @cache
+    def outline(name: str, /, **equal: Any) -> Rows:
+        if name not in _NAMING:
+            return rows(name, **equal)
+        return Rows({key: row[key] for key in _NAMING[name]} for row in exact.rows(name, **equal))
+
+    return Findings(exact.name, rows, policy.limit, Findings(exact.name, outline))
 
 
 def _tables(exact: Findings, policy: Policy) -> dict[str, Callable[[], Rows]]:

@@ -19,9 +19,11 @@ from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.numbers import percent
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.rows import Rows
+from oncomart.presentation.relabelling import in_words
+from oncomart.presentation.rows import Row, Rows
 
 _LATEST_BATCHES = 60
+_CODE_SYSTEMS = {"icd9cm": "ICD-9-CM", "icd10cm": "ICD-10-CM", "snomed": "SNOMED CT"}
 _USUALLY_EMPTY = re.compile(r"dx(?!1$)\d+|.+_qualifier")  # later diagnoses, and signs such as <
 
 
@@ -33,10 +35,7 @@ def held_batches(reading: Reading) -> list[Block]:
     blocks: list[Block] = []
     for batch in reading.activity("batches", status="held"):
         failed = reading.activity("checks", batch_id=batch["batch_id"], passed=False)
-        checks = (
-            check["message"] or " ".join(filter(None, (check["check_name"], check["column_name"])))
-            for check in failed
-        )
+        checks = dict.fromkeys(_failure(reading, batch["source"], check) for check in failed)
         text = (
             f"{wording.sentence('; '.join(checks)).rstrip('.')}. An analyst must accept or "
             f"withdraw batch {batch['batch_id']}."
@@ -45,15 +44,27 @@ def held_batches(reading: Reading) -> list[Block]:
     return blocks
 
 
-def quality(reading: Reading, source: str) -> list[Block]:
+def _failure(reading: Reading, source: str, check: Row) -> str:
+    if check["message"]:
+        return in_words(check["message"], reading.column_labels(source))
+    column = check["column_name"] and reading.column_label(source, check["column_name"])
+    return f"it failed the check “{wording.words(check['check_name'])}”" + f" on {column}" * bool(
+        column
+    )
+
+
+def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[Block]:
+    """`batch_id` is a file that the reader was led to, which is marked."""
     count = partial(numbers.rough_count, width=reading.rounded_to)
     batches = reading.activity("batches", source=source)
     batches.sort(key=lambda batch: batch["sequence"])
     counted = ("rows_loaded", "rows_filtered", "rows_quarantined", "cells_blanked")
+    listed = [b for b in batches[:-_LATEST_BATCHES] if b["batch_id"] == batch_id]
+    listed = Rows(reversed(listed + batches[-_LATEST_BATCHES:]))
     body = [
         [batch["file"], numbers.day(batch["loaded_at"]), wording.words(batch["status"])]
         + [count(batch[name]) for name in counted]
-        for batch in reversed(batches[-_LATEST_BATCHES:])
+        for batch in listed
     ]
     header = ["File", "Loaded", "Status", "Rows kept", "Filtered out", "Set aside", "Cells blanked"]
     statuses = batches.by("status")
@@ -61,14 +72,24 @@ def quality(reading: Reading, source: str) -> list[Block]:
         Tile(f"Files {status}", numbers.count(len(statuses.get(status, ()))))
         for status in ("accepted", "held", "withdrawn")
     ]
-    blocks: list[Block] = [Tiles(tiles), TextTable(header, body, labels=3)]
+    wanted = listed.first(batch_id=batch_id)
+    marked = listed.index(wanted) if wanted else None
+    blocks: list[Block] = [Tiles(tiles), TextTable(header, body, labels=3, marked=marked)]
+    if wanted:
+        text = f"It is batch {batch_id}, and is marked below."
+        blocks.insert(0, Notice(text, title=f"{wanted['file']}."))
+    if not reading.exact:
+        text = "Files are numbered, as their names may name patients."
+        rounded = f" Counts are rounded up to a multiple of {reading.rounded_to}."
+        blocks.append(Text(text + rounded * bool(reading.rounded_to), "small"))
+    label = partial(reading.column_label, source)
     if reasons := reading.activity("reasons", source=source):
         reasons.sort(key=lambda row: -row["cells"])
         actions = {"quarantined": "Row set aside", "blanked": "Cell blanked"}
         body = [
             [
-                row["column_name"] or "Whole row",
-                row["reason"],
+                label(row["column_name"]) if row["column_name"] else "Whole row",
+                in_words(row["reason"], reading.column_labels(source)),
                 actions[row["action"]],
                 count(row["cells"]),
             ]
@@ -81,9 +102,9 @@ def quality(reading: Reading, source: str) -> list[Block]:
     accepted = Rows(statuses.get("accepted", ()))
     for row in reading.activity("constants", source=source):
         if batch := accepted.first(batch_id=row["batch_id"]):
-            text = (
-                f"{batch['file']} has no {row['column_name']}: its mapping assumes {row['value']}."
-            )
+            value = {"true": "yes", "false": "no"}.get(row["value"].lower(), row["value"])
+            text = f"{batch['file']} does not record “{label(row['column_name'])}”: its mapping "
+            text += f"assumes {value.replace('_', ' ')}."
             blocks.append(Text(text, "small"))
     return blocks + _missingness(reading, source, accepted) + _codes(reading, source)
 
@@ -102,7 +123,7 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
     bound = "up to " if reading.rounded_to else ""
     bars = [
         {
-            "label": row["column_name"],
+            "label": reading.column_label(source, row["column_name"]),
             "x": row["missing_share"],
             "tip": bound + percent(row["missing_share"]),
         }
@@ -110,7 +131,9 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
     ]
     share = axis("y", "Share of rows with no value", "~%")
     blocks: list[Block] = (
-        [Figure("Empty cells in the latest file", plain.bars(bars))] if bars else []
+        [Figure("Empty cells in the latest file", plain.bars(bars, "Share of rows with no value"))]
+        if bars
+        else []
     )
     if len(batches) > 1:
         watched = [row["column_name"] for row in latest[:5]]
@@ -119,7 +142,11 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
             place = {"label": str(number), "tip": batch["file"]}
             sizes.append(place | {"series": "", "y": batch["rows_loaded"]})
             gaps += [
-                place | {"series": row["column_name"], "y": row["missing_share"]}
+                place
+                | {
+                    "series": reading.column_label(source, row["column_name"]),
+                    "y": row["missing_share"],
+                }
                 for row in rows[batch["batch_id"]]
                 if row["column_name"] in watched
             ]
@@ -134,7 +161,7 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
 def _codes(reading: Reading, source: str) -> list[Block]:
     counted = ("discharges", "without_diagnoses", "with_unknown_codes")
     body = [
-        [str(row["year"]), row["code_system"]]
+        [str(row["year"]), _CODE_SYSTEMS.get(row["code_system"], row["code_system"])]
         + [numbers.rough_count(row[name], reading.rounded_to) for name in counted]
         for row in (reading.activity("codes") if source == "discharges" else ())
     ]

@@ -1,5 +1,7 @@
 """What follows from acting at a threshold, against examining everyone and today's rule."""
 
+import math
+
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
@@ -32,18 +34,59 @@ def models_to_choose(findings: Findings) -> list[str]:
 
 
 def subgroups_to_choose(findings: Findings, model: str) -> list[str]:
-    names = findings.validated("decisions", model).distinct("subgroup")
-    return sorted(names, key=lambda name: (name != ALL, name != COMMON, name))
+    """Those that are hidden come last, and their views say that they are."""
+    shown = findings.validated("decisions", model).distinct("subgroup")
+    names = findings.listed("decisions", model).distinct("subgroup")
+    return sorted(names, key=lambda name: (name not in shown, name != ALL, name != COMMON, name))
 
 
-def thresholds_to_choose(
-    findings: Findings, model: str, subgroup: str
-) -> tuple[list[float], float]:
-    """All of them, and the one to start at: the study's own, or else the middle one."""
-    rows = findings.validated("decisions", model, subgroup=subgroup)
+def thresholds_to_choose(findings: Findings, model: str) -> tuple[list[float], float]:
+    """The same for every reader and subgroup, and the one to start at: the study's own, if any."""
+    rows = findings.listed("decisions", model, subgroup=ALL)
     thresholds = sorted(rows.distinct("threshold"))
     own = rows.first(is_study_threshold=True).get("threshold")
     return thresholds, own or thresholds[len(thresholds) // 3]
+
+
+def _nearest_shown(
+    findings: Findings, model: str, subgroup: str, threshold: float
+) -> tuple[Row, list[Block]]:
+    """The row that was asked for. If it is hidden, the nearest that is not, and a notice."""
+    rows = findings.validated("decisions", model, subgroup=subgroup)
+    if row := rows.first(threshold=threshold):
+        return row, []
+    what = f"every figure for “{findings.subgroup(subgroup)}”"
+    if not rows:
+        others = findings.validated("decisions", model).distinct("subgroup")
+        text = f" This model can be shown for: {'; '.join(map(findings.subgroup, others))}."
+        return {}, [Notice(wording.hidden(what, findings.limit) + text * bool(others), "care")]
+    row = min(rows, key=lambda row: abs(math.log(row["threshold"] / threshold)))
+    asked, given = numbers.threshold(threshold), numbers.threshold(row["threshold"])
+    text = f"{given} is the nearest threshold that can be shown."
+    text = f"{wording.hidden(f'{what} at {asked}', findings.limit)} {text}"
+    return row, [Notice(text, "care", f"These figures are for {given}, not {asked}.")]
+
+
+def aim(findings: Findings, model: str) -> list[Block]:
+    """What the study's threshold was set for, beside what it reaches."""
+    study, own = findings.study, findings.models[model]["threshold"]
+    if not (study["threshold_policy"] and own and findings.models[model]["classes"]):
+        return []
+    text = f"The study's threshold is {numbers.threshold(own)}, and a patient exactly at it counts "
+    text += f"as above. It aims at a {study['threshold_policy']}."
+    row = findings.validated("decisions", model, subgroup=ALL, is_study_threshold=True).first()
+    is_short = False
+    if row.get("tp") is not None:
+        reached = {
+            "sensitivity": row["tp"] / (row["tp"] + row["fn"]),
+            "specificity": row["tn"] / (row["tn"] + row["fp"]),
+        }
+        is_short = reached.get(study["threshold_measure"], 1) < (study["threshold_target"] or 0)
+        text += f" In validation it {'falls short, with' if is_short else 'reaches'} a "
+        text += " and a ".join(f"{k} of {numbers.percent(v)}" for k, v in reached.items()) + "."
+    for note in findings.rows("notes", model=model, kind="threshold_ties"):
+        text += f" {note['message']}"
+    return [Notice(text, "care") if is_short else Text(text, "small")]
 
 
 def nothing_to_choose(findings: Findings) -> list[Block]:
@@ -61,13 +104,13 @@ def nothing_to_choose(findings: Findings) -> list[Block]:
 
 def consequences(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
     study, units = findings.study, wording.units(findings)
+    row, blocks = _nearest_shown(findings, model, subgroup, threshold)
+    if not row:
+        return blocks
     rows = findings.validated("decisions", model, subgroup=subgroup)
-    row, rule = (
-        rows.first(threshold=threshold),
-        _rule(findings, "decisions", model, subgroup).first(),
-    )
+    rule = _rule(findings, "decisions", model, subgroup).first()
     avoided, missed = _headings(findings)
-    at = f"a {wording.probability_name(study)} of {numbers.threshold(threshold)}"
+    at = f"a {wording.probability_name(study)} of {numbers.threshold(row['threshold'])}"
     cases = wording.cases(study)
     lost = f"{per_thousand(row['missed'])} {cases}"
     if row["fn"] is None:
@@ -88,9 +131,10 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     strategies = [["Examine everyone" if wording.is_risk(study) else "No threshold", "0", "0"]]
     strategies += [[findings.title(RULE), *_outcomes(findings, rule)]] if rule else []
     strategies.append([f"{findings.title(model)}, from {at}", *_outcomes(findings, row)])
-    blocks: list[Block] = [
+    blocks += [
         Text(summary, "lead"),
         Tiles(tiles),
+        *aim(findings, model) * (row["is_study_threshold"] and subgroup == ALL),
         TextTable(
             [f"For each 1,000 {units}", avoided, missed], strategies, marked=len(strategies) - 1
         ),
@@ -106,7 +150,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
         )
         blocks.append(Notice(text, "care"))
     elif study["rule_label"] and not rule:
-        blocks.append(Text("Today's rule is hidden here, as it has a small count.", "small"))
+        blocks.append(Text(wording.hidden("today's rule", findings.limit), "small"))
     return [
         *blocks,
         *_trade_off(findings, rows.having("missed"), row, rule),
@@ -149,7 +193,8 @@ def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
         return []
     grades = findings.validated("missed", model, **place)
     if not grades:
-        return [Text("The split by grade or stage is hidden here.", "small")] * bool(findings.limit)
+        text = wording.hidden("the split by grade or stage", findings.limit)
+        return [Text(text, "small")] * bool(findings.listed("missed", model, **place))
     by_rule = _rule(findings, "missed", model, row["subgroup"])
     body = [
         [
@@ -202,37 +247,47 @@ def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[B
 
 def comparison(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
     """At the study's own threshold each model has its own, chosen by the same policy."""
-    chosen = findings.validated("decisions", model, subgroup=subgroup, threshold=threshold).first()
-    by_policy = chosen["is_study_threshold"]
+    chosen = findings.listed("decisions", model, subgroup=ALL, threshold=threshold).first()
+    by_policy = chosen.get("is_study_threshold")
     has_common = findings.rows("decisions", subgroup=COMMON)
     group = COMMON if subgroup == ALL and has_common else subgroup
     place: Row = {"is_study_threshold": True} if by_policy else {"threshold": threshold}
     found = {name: findings.validated("decisions", name, **place) for name in findings.models}
     found[RULE] = findings.validated("decisions", RULE)
-    body, groups = [], set()
+    body, groups, left_out = [], set(), []
     for name, rows in found.items():
         if row := rows.first(subgroup=group) or rows.first(subgroup=subgroup):
             groups.add(row["subgroup"])
             kind = wording.KINDS[findings.models[name]["kind"]] if name != RULE else ""
             size = numbers.ABSENT if row["tp"] is None else numbers.count(_total(row))
-            figures = numbers.threshold(row["threshold"]), size, *_outcomes(findings, row)
+            cases = row["tp"] is not None and row["tp"] + row["fn"]
+            share = numbers.percent(row["tp"] / cases if cases else None)
+            figures = numbers.threshold(row["threshold"]), size, share, *_outcomes(findings, row)
             body.append([findings.title(name), kind, *figures])
-    units, text = wording.units(findings), f"{wording.subgroup(group)}, for each 1,000."
+        elif findings.listed(
+            "decisions", name, subgroup=subgroup, **({} if name == RULE else place)
+        ):
+            left_out.append(findings.title(name))
+    units, text = wording.units(findings), f"{findings.subgroup(group)}, for each 1,000."
     if groups - {group}:
         text += " Where that would reveal a small count, a row is of all whom it can score."
     if by_policy:
-        text += f" Each model is at its own threshold for a {findings.study['threshold_policy']}."
-    if len(body) < len(findings.models) + bool(found[RULE]):
-        hidden = ", or has a small count" * bool(findings.limit)
-        text += f" A model is left out where it gives no probability{hidden}."
-    header = ["Model", "Kind", "Threshold", units.capitalize(), *_headings(findings)]
-    return [Text(text), TextTable(header, body, labels=2)]
+        policy = findings.study["threshold_policy"]
+        text += f" Each model is at its own threshold, which aims at a {policy}."
+    if len(body) + len(left_out) < len(findings.models) + bool(found[RULE]):
+        text += " A model is left out where it gives no probability."
+    header = ["Model", "Kind", "Threshold", units.capitalize(), "Sensitivity", *_headings(findings)]
+    hidden = Text(wording.hidden("; ".join(left_out), findings.limit), "small")
+    return [Text(text), TextTable(header, body, labels=2), *[hidden] * bool(left_out)]
 
 
 def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
     rows = findings.validated("decisions", model, subgroup=subgroup).having("net_benefit")
     rows.sort(key=lambda row: row["threshold"])
     top = max((row["net_benefit"] for row in rows), default=0) * 1000
+    if len(rows) < min(2, len(findings.listed("decisions", model, subgroup=subgroup))):
+        what = f"the decision curve for “{findings.subgroup(subgroup)}”"
+        return [Notice(wording.hidden(what, findings.limit), "care")]
     if len(rows) < 2 or top <= 0:
         return [Notice("There is no decision curve to show here.")]
     useful = max(row["threshold"] for row in rows if row["net_benefit"] * 1000 > top / 20)
@@ -252,11 +307,7 @@ def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
 
 
 def operating_points(findings: Findings, model: str) -> list[Block]:
-    """Cut-offs that were chosen without the patients who judge them."""
-    names = {
-        "study": f"The study's: {findings.study['threshold_policy']}",
-        "youden": "Youden's (descriptive only)",
-    }
+    names = {"study": "The study's threshold", "youden": "Youden's (descriptive only)"}
     rows = [
         *findings.validated("cutoffs", model, subgroup=ALL),
         *_rule(findings, "cutoffs", model, ALL),
@@ -269,8 +320,11 @@ def operating_points(findings: Findings, model: str) -> list[Block]:
     errors = (None if row["accuracy"] is None else 1 - row["accuracy"] for row in rows)
     body.append(["Misclassification rate", *map(numbers.percent, errors)])
     header = ["", *(names.get(row["policy"]) or findings.title(RULE) for row in rows)]
-    text = (
-        "A cut-off is chosen without the patients who judge it, so these figures can differ a "
-        "little from those at one fixed threshold."
-    )
-    return [Heading("Cut-offs"), TextTable(header, body), Text(text, "small")] if rows else []
+    blocks: list[Block] = [TextTable(header, body), *aim(findings, model)] if rows else []
+    if Rows(rows).where(policy="youden"):
+        text = "Youden's cut-off is chosen in each fold without the patients who judge it."
+        blocks.append(Text(text, "small"))
+    listed = findings.listed("cutoffs", model, subgroup=ALL).distinct("policy")
+    if gone := [names[policy] for policy in listed if not Rows(rows).where(policy=policy)]:
+        blocks.append(Text(wording.hidden("; ".join(gone), findings.limit), "small"))
+    return [Heading("Cut-offs"), *blocks] if blocks else []

@@ -1,7 +1,7 @@
 """What a model is: its odds ratios, nomogram, points or tree, and how it was fitted."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
@@ -19,7 +19,8 @@ from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate, measure, percent, ratio
 from oncomart.presentation.rows import Row, Rows
-from oncomart.presentation.trust import Reason
+from oncomart.presentation.trust import WARNINGS, Reason
+from oncomart.presentation.views.equation import equation
 
 TOTAL, AVERAGE = "total", "average patient"
 
@@ -69,13 +70,18 @@ def odds_ratios(findings: Findings, model: str) -> list[Block]:
     x = axis("x", "Odds ratio", ".3~g", type="log", domain=reach, nice=False)
     ticks = [0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000]
     x["axis"] |= {"values": ticks, "tickCount": 100}
+    sparse = "; ".join(rows.where(ci_low=None, reason=None).distinct("label")) * bool(
+        findings.limit
+    )
     caption = (
         "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the "
         "other factors equal, and crude ones do not. None of them shows a cause."
     )
     return [
-        Figure("Odds ratios", plain.intervals(points, x, reference=1), caption),
+        Figure("Odds ratios", plain.intervals(points, "Factor", x, reference=1), caption),
         TextTable(["Odds ratio (95% interval)", *kinds], body),
+        *[Text(wording.hidden(f"some figures of {sparse}", findings.limit), "small")]
+        * bool(sparse),
     ]
 
 
@@ -83,7 +89,7 @@ def _contrast(row: Row) -> str:
     if (row["level"], row["reference"]) == ("yes", "no"):
         return str(row["label"])
     against = f" vs {row['reference']}" if row["reference"] else ""
-    return f"{row['label']}: {row['level']}{against}".replace("_", " ")
+    return f"{row['label']}: {row['level']}{against}"
 
 
 def _ratio(row: Row) -> str:
@@ -112,9 +118,11 @@ def nomogram(
         points = sum(mark["x"] for mark in marks)
         total = [{"label": word.capitalize(), "x": points, "tip": f"{points:z.0f} points"}]
         caption = f"Diamonds mark this patient, who has {points:z.0f} points in all."
-    blocks: list[Block] = [Figure("Nomogram", diagrams.nomogram(ticks, marks, "Points"), caption)]
+    blocks: list[Block] = [
+        Figure("Nomogram", diagrams.nomogram(ticks, marks, "Finding", "Points"), caption)
+    ]
     if scale := Rows(row | {"label": word.capitalize()} for row in rows.where(predictor=TOTAL)):
-        spec = diagrams.nomogram(scale, total, "Total points")
+        spec = diagrams.nomogram(scale, total, "Outcome", "Total points")
         blocks.append(Figure(f"From total points to {word}", spec))
     return blocks
 
@@ -187,13 +195,14 @@ def specification(findings: Findings, model: str) -> Block:
     row = findings.models[model]
     settings = json.loads(row["settings"] or "{}")
     described = {
-        "Model": f"{row['title']} ({model}, {row['version']})",
+        "Model": f"{row['title']}, {row['version']}",
         "Family": wording.words(row["family"]),
         "Fitted by": row["method"] and wording.words(row["method"]),
         "Source": row["source"],
-        "Stored in full as": row["onnx_path"],
         "Candidate coefficients": row["parameters"] and count(row["parameters"]),
-        "Chosen settings": ", ".join(f"{name} {value}" for name, value in settings.items()),
+        "Chosen settings": ", ".join(
+            f"{name.replace('_', ' ')} {value}" for name, value in settings.items()
+        ),
         "Bounded by": row["bounds"],
         "Not used for scores": row["blocked_reason"],
     }
@@ -209,24 +218,13 @@ def inputs(findings: Findings, model: str) -> Block:
     return TextTable(["Input", "Accepted values", "If missing"], body, labels=3)
 
 
-def coefficients(findings: Findings, model: str) -> list[Block]:
-    body = [
-        [
-            " ".join(filter(None, (row["predictor"], row["level"]))),
-            row["outcome_class"],
-            "design-based" if row["method"] == "design_based" else "unweighted",
-            f"{row['coefficient']:.6g}",
-        ]
-        for row in findings.rows("coefficients", model=model)
-    ]
-    header = ["Term", "Log odds of", "Fit", "Coefficient"]
-    return [Heading("Coefficients"), TextTable(header, body, labels=3)] if body else []
-
-
 def fitting(findings: Findings, model: str) -> list[Block]:
     blocks: list[Block] = []
     if steps := findings.rows("selection", model=model):
-        body = [[s["predictor"], s["action"], numbers.p_value(s["p_value"])] for s in steps]
+        body = [
+            [findings.label(s["predictor"]), s["action"], numbers.p_value(s["p_value"])]
+            for s in steps
+        ]
         blocks += [
             Heading("Selection of predictors"),
             TextTable(["Predictor", "Step", "p"], body, 2),
@@ -264,20 +262,22 @@ def _curves(rows: Rows) -> list[Figure]:
     return figures
 
 
-def caveats(findings: Findings, model: str) -> list[Block]:
-    """Failed checks, assumptions, what was left out or could not be done, and errata."""
-    source = model.partition("_recalibrated_")[0]
-    notes = [
-        note["message"]
-        for note in findings.rows("notes")
-        if note["model"] in (model, source) or note["model"] not in findings.models
+def caveats(findings: Findings, model: str, said: Sequence[Reason] = ()) -> list[Block]:
+    """Failed checks, assumptions, what was left out or could not be done, and errata. What has
+    just been `said` is left out."""
+    own = (model, findings.models[model]["recalibrates"] or model)
+    points: list[Reason] = [
+        ("stop", check["message"]) for check in findings.rows("checks", model=model, passed=False)
     ]
-    failed = findings.rows("checks", model=model, passed=False)
-    points: list[Reason] = [("stop", check["message"]) for check in failed]
-    points += [("plain", text) for text in dict.fromkeys(notes)]
+    points += [
+        ("care" if note["kind"] in WARNINGS else "plain", note["message"])
+        for note in findings.rows("notes")
+        if note["model"] in own or note["model"] not in findings.models
+    ]
+    points = [p for p in dict.fromkeys(points) if not any(p[1] in text for _, text in said)]
     return [Points(points)] if points else []
 
 
 def details(findings: Findings, model: str) -> list[Block]:
     described = [specification(findings, model), inputs(findings, model)]
-    return [*described, *fitting(findings, model), *coefficients(findings, model)]
+    return [*described, *fitting(findings, model), *equation(findings, model)]

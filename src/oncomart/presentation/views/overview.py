@@ -1,13 +1,17 @@
 """The first page: what needs attention, and where each study stands."""
 
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterator
+from datetime import timedelta
 from functools import partial
+from pathlib import PurePath
 
-from oncomart.operations.runs import read_runs
+from oncomart.operations.attention import Concern, needs_attention
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
+    Folded,
     Heading,
+    Link,
     Notice,
     Points,
     StudyCard,
@@ -15,50 +19,102 @@ from oncomart.presentation.blocks import (
     TextTable,
     Tile,
     Tiles,
+    Tone,
 )
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.trust import Reason, judge
+from oncomart.presentation.trust import Reason
 from oncomart.workspace import Workspace
+
+_OLD_RECORDS = timedelta(days=90)
 
 
 def freshness(reading: Reading) -> Text:
     published = f"{numbers.day(reading.published_at)}, {reading.published_at:%H:%M} UTC"
-    return Text(
-        f"Data as of {numbers.day(reading.as_of)}. Release {reading.id}, published {published}.",
-        "small",
-    )
+    text = f"Release {reading.id}, published {published}, as of {numbers.day(reading.as_of)}."
+    if newest := max(filter(None, map(reading.newest_record, reading.studies)), default=None):
+        text += f" Its newest dated record is from {newest:%B %Y}."
+    return Text(text, "small")
 
 
 def attention(workspace: Workspace, reading: Reading) -> list[Block]:
     """Depends on the clock and on runs that published nothing, so it is never kept."""
-    points: list[Reason] = []
-    runs = [run for run in read_runs(workspace) if run.status != "unfinished"]
-    if runs and runs[-1].problems:
-        text = "The last refresh had a problem, so some figures may be behind."
-        points.append(("stop", f"{text} An analyst can see why with “oncomart status”."))
-    checked = max([reading.published_at, *(run.started_at for run in runs if run.release)])
-    if datetime.now(UTC) - checked > timedelta(hours=workspace.settings.stale_after_hours):
-        points.append(("care", f"The data were last refreshed on {numbers.day(checked)}."))
+    concerns = sorted(needs_attention(workspace), key=lambda concern: not concern.serious)
+    found = [_concern(reading, concern) for concern in concerns if concern.kind != "gate"]
+    found += reading.once("attention", lambda: list(_about_studies(reading)))
+    blocks: list[Block] = []
+    for reason, link in dict(found).items():
+        blocks += [Points([reason]), *filter(None, [link])]
     if not reading.activity("batches"):
-        points.append(("care", "No file has been loaded yet. Put one in the workspace's inbox."))
-    for batch in reading.activity("batches", status="held"):
-        points.append(("care", f"{batch['file']} looks unusual, and is left out until accepted."))
-    for study, title in reading.studies.items():
+        blocks += first_steps()
+    gate = _gate(reading, concerns)
+    if not (blocks or gate):
+        return [Notice("Nothing needs attention.", "good")]
+    return [*gate, *[Heading("Needs attention")] * bool(blocks), *blocks]
+
+
+def gate_notice(workspace: Workspace, reading: Reading) -> list[Block]:
+    """For the top of any page that would be missing the newest patients."""
+    return _gate(reading, needs_attention(workspace))
+
+
+def _gate(reading: Reading, concerns: list[Concern]) -> list[Block]:
+    title = "The newest data were not published, so new patients are missing."
+    reasons = dict.fromkeys(_said(reading, c) for c in concerns if c.kind == "gate")
+    return [Notice(" ".join(reasons), "stop", title)] if reasons else []
+
+
+def _said(reading: Reading, concern: Concern) -> str:
+    about = reading.studies.get(concern.study or "") or wording.words(concern.source or "")
+    text = f"{about}: {concern.summary}" if about else concern.summary
+    return text + f" The file is {PurePath(concern.file or '').name}." * bool(
+        reading.exact and concern.file
+    )
+
+
+def _concern(reading: Reading, concern: Concern) -> tuple[Reason, Link | None]:
+    tone: Tone = "stop" if concern.serious else "care"
+    return (tone, _said(reading, concern)), reading.link_to_file(concern.batch_id)
+
+
+def _about_studies(reading: Reading) -> Iterator[tuple[Reason, Link | None]]:
+    careful = []
+    for study, title in reading.trained_studies.items():
+        verdict = reading.verdict(study)
+        if verdict.tone == "stop":
+            yield ("stop", f"{title}: {verdict.label.lower()}. Its card below says why."), None
+        careful += [title] * (verdict.tone == "care")
+        for alert in reading.activity("alerts", study=study):
+            text = wording.alert(reading.findings(study), alert["message"])
+            monitoring = Link("See its monitoring", "Monitoring", {"study": study})
+            yield (
+                ("care", f"{title}: {text}"),
+                reading.link_to_file(alert["batch_id"]) or monitoring,
+            )
         if unscored := reading.activity("waiting", study=study).first().get("unscored"):
             many = numbers.rough_count(unscored, reading.rounded_to)
             text = f"{many} positive by today's rule could not be scored, and head the worklist"
-            points.append(("care", f"{title}: {text}."))
-        if reading.activity("alerts", study=study):
-            points.append(("care", f"{title}: monitoring has raised an alert."))
-    if not points:
-        return [Notice("Nothing needs attention.", "good")]
-    return [Heading("Needs attention"), Points(points)]
+            yield ("care", f"{title}: {text}."), None
+        newest = reading.newest_record(study)
+        if study in reading.worklists and newest and reading.as_of - newest > _OLD_RECORDS:
+            text = f"its newest record is from {newest:%B %Y}, so newer patients may be missing"
+            yield ("care", f"{title}: {text}."), None
+    if careful:
+        yield ("care", f"To be used with care, as their cards say: {'; '.join(careful)}."), None
+
+
+def first_steps() -> list[Block]:
+    steps = (
+        "oncomart inspect FILE        # says which source it fits, and drafts a mapping if needed\n"
+        "oncomart ingest SOURCE FILE  # with --mapping, if it needed one\n"
+        "oncomart refresh             # trains each study that has data, and publishes"
+    )
+    text = "An analyst runs these in the workspace's folder, and this page follows."
+    return [Notice(text, "care", "No file has been loaded yet."), Text(steps, "code")]
 
 
 def study_card(reading: Reading, study: str) -> StudyCard:
-    findings = reading.findings(study)
-    verdict = judge(findings, reading.activity("alerts", study=study))
+    findings, verdict = reading.findings(study), reading.verdict(study)
     blocks: list[Block] = [Points([*verdict.reasons, *standing(findings)])]
     if study in reading.worklists:
         blocks.insert(0, waiting(reading, study))
@@ -69,15 +125,19 @@ def study_card(reading: Reading, study: str) -> StudyCard:
 
 def doubts(reading: Reading, study: str) -> list[Block]:
     """The verdict again, on any page that a reader may act on, unless all is well."""
-    verdict = judge(reading.findings(study), reading.activity("alerts", study=study))
+    findings, verdict = reading.findings(study), reading.verdict(study)
     text = " ".join(text for tone, text in verdict.reasons if tone in ("care", "stop"))
-    return [Notice(text, verdict.tone, f"{verdict.label}.")] if text else []
+    model = (
+        f" (the live model, “{findings.title(findings.live['model'])}”)" if findings.live else ""
+    )
+    return [Notice(text, verdict.tone, f"{verdict.label}{model}.")] if text else []
 
 
 def without_data(reading: Reading) -> list[Block]:
     studies = (reading.findings(name) for name in reading.studies)
     body = [[f.study["title"], f.study["reason"]] for f in studies if f.headline is None]
-    return [Heading("No model yet", 2), TextTable(["Study", "Why"], body, labels=2)] if body else []
+    title = f"No model yet: {len(body)} {'study' if len(body) == 1 else 'studies'}"
+    return [Folded(title, [TextTable(["Study", "Why"], body, labels=2)])] if body else []
 
 
 def waiting(reading: Reading, study: str) -> Tiles:
@@ -113,6 +173,6 @@ def _provenance(reading: Reading, findings: Findings) -> str:
     if study["n"] is not None:
         size = f"{numbers.count(study['n'])} {wording.units(findings)}"
         parts.append(f"Studied on {size}, {numbers.count(study['events'])} with the outcome.")
-    if newest := reading.newest_file(findings.name):
-        parts.append(f"Its newest file came on {numbers.day(newest)}.")
+    if newest := reading.newest_record(findings.name):
+        parts.append(f"Its newest record is from {newest:%B %Y}.")
     return " ".join(parts)

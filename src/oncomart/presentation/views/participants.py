@@ -1,7 +1,7 @@
 """Who was studied: attrition, Table 1, missing values and detection rates."""
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Text, TextTable
+from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import ALL, Findings
@@ -22,7 +22,17 @@ def attrition(findings: Findings) -> list[Block]:
         body.append([step["label"], count(step["n"]), count(lost), count(step["events"])])
         before = before if step["n"] is None else step["n"]
     header = ["Step", "Remaining", "Removed since the last count", "With the outcome"]
-    return [Heading("Who is included"), TextTable(header, body, marked=len(body) - 1)] * bool(body)
+    blocks: list[Block] = [
+        Heading("Who is included"),
+        TextTable(header, body, marked=len(body) - 1),
+    ]
+    if findings.rows("attrition", events=None):
+        text = wording.hidden(
+            "steps that remove only a few, or few with the outcome", findings.limit
+        )
+        blocks.append(Text(f"{text} They are counted with the next step.", "small"))
+    biased = findings.rows("notes", kind="outcome_dependent_exclusion", model=None)
+    return [*blocks, *(Notice(note["message"], "care") for note in biased)] * bool(body)
 
 
 def table_one(findings: Findings) -> list[Block]:
@@ -45,7 +55,7 @@ def table_one(findings: Findings) -> list[Block]:
                 body.append([f"{label}: median (quartiles)", *texts, ""])
                 body.append([f"{label}: mean (SD)", *means, tested])
             elif level != "no" or len(own.distinct("level")) != 2:
-                name = label if level == "yes" else f"{label}: {level.replace('_', ' ')}"
+                name = label if level == "yes" else f"{label}: {level}"
                 body.append([name, *texts, tested])
                 tested = ""
         missing = [own.first(outcome_class=name)["missing"] for name in classes]
@@ -53,10 +63,12 @@ def table_one(findings: Findings) -> list[Block]:
             body.append([f"{own[0]['label']}: not recorded", *map(count, missing), ""])
     blocks: list[Block] = [
         Heading("What they are like", aside="Table 1, with missing values"),
-        TextTable(["", *map(wording.words, classes), "p"], body),
+        TextTable(["", *map(findings.class_label, classes), "p"], body),
     ]
     if absent:
         blocks.append(Text(f"Never recorded: {', '.join(absent)}.", "small"))
+    if names := "; ".join(rows.where(n=None).distinct("label")):
+        blocks.append(Text(wording.hidden(f"some cells of {names}", findings.limit), "small"))
     return blocks if rows else []
 
 
@@ -87,9 +99,8 @@ def detection_rates(findings: Findings) -> list[Block]:
         for row in rows.having("rate")
     ]
     if not points:
-        return [Text("Detection rates by combination of findings are hidden.", "small")] * bool(
-            rows
-        )
+        text = wording.hidden("detection rates by combination of findings", findings.limit)
+        return [Text(text, "small")] * bool(rows)
     body = [
         [
             _present(row["combination"]),
@@ -99,7 +110,8 @@ def detection_rates(findings: Findings) -> list[Block]:
         ]
         for row in rows
     ]
-    spec = plain.intervals(points, axis("x", "Share with the outcome", "~%", domain=[0, 1]))
+    x = axis("x", "Share with the outcome", "~%", domain=[0, 1])
+    spec = plain.intervals(points, "Findings present", x)
     return [
         Figure("Detection rate by combination of findings", spec),
         TextTable(["Findings present", "Patients", "With the outcome", "Rate"], body),

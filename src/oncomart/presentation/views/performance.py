@@ -19,6 +19,10 @@ _METRICS = {
     "calibration_intercept": "Calibration intercept",
     "brier": "Brier score",
 }
+_HELD_OUT = {
+    "site_held_out": ("Each site, by a fit on the others", "Site"),
+    "temporal": ("Later periods, by a fit on the earlier ones", "Period"),
+}
 _AUC = axis("x", "AUC (0.5 is chance, 1 is perfect)", zero=False)
 
 
@@ -34,6 +38,13 @@ def accuracy(findings: Findings, model: str, outcome: str) -> list[Block]:
         *_distributions(findings, model, outcome),
     ]
     blocks = [*_metrics(findings, model, outcome), *in_pairs(figures)]
+    if findings.limit and findings.listed("roc", model, outcome_class=outcome):
+        what = (
+            "the points of the ROC curve between the dots, and the groups of the calibration plot"
+        )
+        if not findings.validated("roc", model, outcome_class=outcome):
+            what = "the ROC curve"
+        blocks.append(Text(wording.hidden(what, findings.limit), "small"))
     if outcome == findings.study["outcome_class"]:
         blocks += decision.operating_points(findings, model)
     return blocks or [Notice("There are too few cases to show this.")]
@@ -59,7 +70,7 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
         failed = rows.first(metric="bootstrap_failed_draws")["value"]
         notes.append(f"Of {count(draws['value'])} bootstrap draws, {count(failed)} failed.")
     fit = findings.validated("tests", model, outcome_class=outcome, test="hosmer_lemeshow")
-    notes += [f"Hosmer-Lemeshow p: {numbers.p_value(t['p_value'])}." for t in fit.having("p_value")]
+    notes += [f"Hosmer-Lemeshow {numbers.p_is(t['p_value'])}." for t in fit.having("p_value")]
     notes += [f"Not computed: {text}." for text in rows.having("reason").distinct("reason")]
     header = ["Judged by", "Records (cases)", *_METRICS.values()]
     marked = 0 if own in found else None
@@ -128,7 +139,11 @@ def _distributions(findings: Findings, model: str, outcome: str) -> list[Figure]
         heights = [row for row in own if row["kind"] in ("histogram", "band")]
         total = sum(row["n"] for row in heights)
         bars += [
-            {"label": write(row["low"]), "series": wording.words(name), "y": row["n"] / total}
+            {
+                "label": write(row["low"]),
+                "series": findings.class_label(name),
+                "y": row["n"] / total,
+            }
             | {"tip": f"From {write(row['low'])}: {count(row['n'])}"}
             for row in heights
         ]
@@ -136,7 +151,7 @@ def _distributions(findings: Findings, model: str, outcome: str) -> list[Figure]
             inner, outer = own.first(kind="middle_50"), own.first(kind="middle_90")
             box = {"x": middle["low"], "q1": inner["low"], "q3": inner["high"]}
             box |= {"low": outer["low"], "high": outer["high"], "tip": write(middle["low"])}
-            boxes.append(box | {"label": wording.words(name)})
+            boxes.append(box | {"label": findings.class_label(name)})
     if bars:
         spec = plain.columns(bars, f"{title}, from", axis("y", "Share of each outcome", "~%"))
         figures.append(Figure("Scores by outcome", spec, "The less they overlap, the better."))
@@ -179,12 +194,14 @@ def models(findings: Findings, model: str) -> list[Block]:
     ]
     blocks: list[Block] = []
     if reason := findings.study["choice_reason"]:
-        blocks.append(
-            Text(f"Proposed: {findings.title(findings.study['proposed_model'])}. {reason}")
-        )
+        proposed, live = findings.study["proposed_model"], findings.live.get("model")
+        text = f"Proposed: {findings.title(proposed)}. {reason}"
+        if live not in (None, proposed):
+            text += f" A person made “{findings.title(str(live))}” the live model in its place."
+        blocks.append(Text(text))
     if len(points) > 1:
-        spec = plain.intervals(points, _AUC)
-        blocks.append(Figure("How well each model ranks", spec, f"{wording.subgroup(group)}."))
+        spec = plain.intervals(points, "Model", _AUC)
+        blocks.append(Figure("How well each model ranks", spec, f"{findings.subgroup(group)}."))
     marked = list(found).index(model) if model in found else None
     blocks.append(TextTable(["Model", "Kind", *_FIGURES], body, labels=2, marked=marked))
     if len(ranked) > 1:
@@ -216,7 +233,11 @@ def _paired_tests(findings: Findings, model: str) -> list[Block]:
         if model in (row["model_a"], row["model_b"]) and row["evaluation"] != "apparent":
             own, other = ("a", "b") if row["model_a"] == model else ("b", "a")
             name = row[f"model_{other}"]
-            title = findings.title(name) if name in findings.models else labels.get(name) or name
+            title = (
+                findings.title(name)
+                if name in findings.models
+                else labels.get(name) or findings.label(name)
+            )
             aucs = decimal(row[f"auc_{own}"]), decimal(row[f"auc_{other}"])
             body.append([title, *aucs, numbers.p_value(row["p_value"])])
     text = (
@@ -232,29 +253,37 @@ def subgroups(findings: Findings, model: str) -> list[Block]:
     groups = findings.validated("metrics", model).by("subgroup")
     groups.pop(COMMON, None)
     if len(groups) < 2:
-        return [Notice("There are no subgroups to show for this model.")]
+        return _hidden_groups(findings, model) or [Notice("This model has no subgroups to show.")]
     ordered = sorted(groups, key=lambda name: (name != ALL, name))
     aucs = {name: groups[name].first(metric="auc") for name in ordered}
     points = [
-        _point(wording.subgroup(n), auc) for n, auc in aucs.items() if auc["value"] is not None
+        _point(findings.subgroup(n), auc) for n, auc in aucs.items() if auc["value"] is not None
     ]
     overall = aucs.get(ALL, {}).get("value")
-    body = [[wording.subgroup(name), *_figures(groups[name])] for name in ordered]
+    body = [[findings.subgroup(name), *_figures(groups[name])] for name in ordered]
     blocks: list[Block] = [
         Figure(
             "Does it work for everyone?",
-            plain.intervals(points, _AUC, reference=overall),
+            plain.intervals(points, "Subgroup", _AUC, reference=overall),
             (
                 "A line that misses the upright one marks a group in which the model ranks "
                 "differently."
             ),
         ),
         TextTable(["Subgroup", *_FIGURES], body),
+        *_hidden_groups(findings, model),
     ]
-    sites = findings.validated("metrics", model, evaluation="site_held_out").by("subgroup")
-    if body := [[wording.subgroup(n), *_figures(rows)] for n, rows in sites.items() if n != ALL]:
-        blocks += [
-            Heading("Each site, by a fit on the others"),
-            TextTable(["Site", *_FIGURES], body),
-        ]
+    for evaluation, (title, kind) in _HELD_OUT.items():
+        parts = findings.validated("metrics", model, evaluation=evaluation).by("subgroup")
+        body = [[findings.subgroup(n), *_figures(rows)] for n, rows in parts.items() if n != ALL]
+        hidden = _hidden_groups(findings, model, evaluation=evaluation)
+        if body or hidden:
+            blocks += [Heading(title), TextTable([kind, *_FIGURES], body), *hidden]
     return blocks
+
+
+def _hidden_groups(findings: Findings, model: str, **equal: str) -> list[Block]:
+    shown = [COMMON, *findings.validated("metrics", model, **equal).distinct("subgroup")]
+    listed = findings.listed("metrics", model, **equal).distinct("subgroup")
+    names = "; ".join(findings.subgroup(name) for name in sorted(listed) if name not in shown)
+    return [Text(wording.hidden(names, findings.limit), "small")] if names else []

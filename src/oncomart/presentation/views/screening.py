@@ -12,6 +12,7 @@ RECONSTRUCTION = (
     "The four-condition rule is a reconstruction from a damaged copy of Xu et al. (2012), and may "
     "differ from the published rule."
 )
+_CUTOFF = "single_cutoff"
 
 
 def rules(findings: Findings, model: str) -> list[Block]:
@@ -30,7 +31,13 @@ def rules(findings: Findings, model: str) -> list[Block]:
         ),
     }
     for setting, own in rows.by("setting").items():
-        blocks += [Heading(titles.get(setting, wording.sentence(setting))), *_compared(own)]
+        blocks.append(Heading(titles.get(setting, wording.sentence(setting))))
+        blocks += _paired(
+            findings, own, findings.rows("screening_pairs", model=model, setting=setting)
+        )
+        blocks += _compared(own)
+        if names := "; ".join(own.where(tp=None).distinct("label")):
+            blocks.append(Text(wording.hidden(names, findings.limit), "small"))
         blocks += _stages(
             findings, own, findings.rows("screening_stages", model=model, setting=setting)
         )
@@ -40,6 +47,27 @@ def rules(findings: Findings, model: str) -> list[Block]:
         "intervals allow for repeated tests of one person."
     )
     return [*blocks, Text(text, "small")]
+
+
+def _paired(findings: Findings, rules: Rows, pairs: Rows) -> list[Block]:
+    """The study's own rule against a single cut-off, on the same people."""
+    own = "four_conditions" if rules.where(rule="four_conditions") else "model"
+    pair = next((p for p in pairs if {p["rule_a"], p["rule_b"]} == {own, _CUTOFF}), None)
+    if pair is None:
+        return []
+    alone = {pair["rule_a"]: pair["only_a"], pair["rule_b"]: pair["only_b"]}
+    name = {rule: f"“{rules.first(rule=rule)['label']}”" for rule in alone}
+    more = max(alone, key=lambda rule: (rule == pair["better_rule"], alone[rule] or 0))
+    (fewer,) = alone.keys() - {more}
+    text = f"{name[more]} and {name[fewer]} differ by no more than chance explains."
+    if pair["better_rule"]:
+        text = f"{name[more]} finds more cancers than {name[fewer]}, by more than chance."
+    if alone[more] is None:
+        what = "how many cancers each rule found alone, and McNemar's p"
+        return [Text(text, "lead"), Text(wording.hidden(what, findings.limit), "small")]
+    text += f" {count(alone[more])} cancer{'s' * (alone[more] != 1)} against {count(alone[fewer])} "
+    text += f"were found by one rule alone, McNemar {numbers.p_is(pair['p_value'] or 1)}."
+    return [Text(text, "lead")]
 
 
 def _compared(rows: Rows) -> list[Block]:
@@ -65,7 +93,7 @@ def _compared(rows: Rows) -> list[Block]:
     header = ["Rule", "Sensitivity", "Specificity", "PPV", "Cancers found", "Lead time, days"]
     blocks: list[Block] = [TextTable(header, body)]
     if points:
-        spec = plain.intervals(points, axis("x", "Sensitivity", "~%", domain=[0, 1]))
+        spec = plain.intervals(points, "Rule", axis("x", "Sensitivity", "~%", domain=[0, 1]))
         blocks.insert(0, Figure("Share of cancers that each rule detects", spec))
     for reason, own in rows.having("reason").by("reason").items():
         text = reason.partition("; npv")[0].replace("ppv:", "There is no PPV, as")

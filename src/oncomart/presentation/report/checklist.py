@@ -1,11 +1,9 @@
 """A study's report, in the order of the TRIPOD+AI checklist (Collins et al., BMJ 2024)."""
 
-from pathlib import Path
+from datetime import date
 
 from oncomart import __version__
-from oncomart.errors import InputError
-from oncomart.files import write_bytes
-from oncomart.presentation import html, numbers, wording
+from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
     Heading,
@@ -18,42 +16,21 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.rows import Rows
-from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.trust import Reason, judge
+from oncomart.presentation.trust import Reason
 from oncomart.presentation.views import (
     decision,
+    equation,
     model,
     overview,
     participants,
     performance,
     screening,
 )
-from oncomart.release.reader import open_release
-from oncomart.workspace import Workspace
 
 Section = dict[str, list[Block]]  # by the number and name of the checklist's item
 
 
-def write_report(workspace: Workspace, study: str, path: Path) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
-    write_bytes(path, report(Snapshot(open_release(workspace)), study).encode())
-
-
-def report(snapshot: Snapshot, study: str) -> str:
-    """Whoever asks, it is made from what a lead may see."""
-    reading = Reading(snapshot, exact=False)
-    if study not in reading.studies:
-        raise InputError(f"No study is named {study}. Choose from: {', '.join(reading.studies)}.")
-    findings = reading.findings(study)
-    if findings.headline is None:
-        raise InputError(f"There is nothing to report on {study}. {findings.study['reason']}")
-    title = reading.studies[study]
-    return reading.once(("report", study), lambda: html.document(title, _blocks(reading, findings)))
-
-
-def _blocks(reading: Reading, findings: Findings) -> list[Block]:
+def items(reading: Reading, findings: Findings) -> list[Block]:
     blocks: list[Block] = [
         Heading(findings.study["title"], 1),
         Text("Development and validation of a prediction model (TRIPOD+AI item 1)", "lead"),
@@ -70,10 +47,7 @@ def _blocks(reading: Reading, findings: Findings) -> list[Block]:
         "Methods": _data(reading, findings, name) | _analysis(findings, name),
         "Openness": {
             "18 Open science": [
-                Text(
-                    f"Made by oncomart {__version__} from the study {findings.name}, version "
-                    f"{findings.study['version']}."
-                ),
+                *_reproduction(reading, findings, name),
                 _by_hand(
                     "funding, conflicts of interest, protocol, registration, and access to "
                     "data and code"
@@ -82,7 +56,7 @@ def _blocks(reading: Reading, findings: Findings) -> list[Block]:
             "19 Patient and public involvement": [_by_hand("how patients or the public took part")],
         },
         "Results": _results(findings, name),
-        "Discussion": _discussion(findings, name),
+        "Discussion": _discussion(reading, findings, name),
     }
     for section, items in sections.items():
         blocks.append(Heading(section, 2))
@@ -105,6 +79,20 @@ def _summary(reading: Reading, findings: Findings) -> Section:
     return {"2 Abstract": [StudyCard(title, card.verdict, card.tone, card.blocks)]}
 
 
+def _reproduction(reading: Reading, findings: Findings, name: str) -> list[Block]:
+    """The one place where code names appear."""
+    study = findings.study
+    inputs = findings.rows("inputs", model=name)
+    lines = [
+        f"oncomart report {findings.name}",
+        f"table:  marts.{study['source_table']}",
+        f"model:  {findings.name}/{name}, {study['version']}",
+        f"inputs: {', '.join(inputs.distinct('name'))}",
+    ]
+    text = f"To reproduce it, run oncomart {__version__} on release {reading.id}:"
+    return [Heading("Reproducing this report"), Text(text), Text("\n".join(lines), "code")]
+
+
 def _introduction(findings: Findings) -> Section:
     published = len(findings.rows("models", kind="published"))
     aim = f"To develop and validate a model of this outcome: {findings.study['outcome_label']}."
@@ -123,9 +111,14 @@ def _introduction(findings: Findings) -> Section:
 def _data(reading: Reading, findings: Findings, name: str) -> Section:
     study = findings.study
     files = [
-        [batch["file"], batch["source"], numbers.day(batch["loaded_at"])]
-        for batch in reading.files_of(findings.name)
+        [wording.words(source), numbers.count(len(own))]
+        + [numbers.day(end(own.distinct("loaded_at"))) for end in (min, max)]
+        for source, own in reading.files_of(findings.name).by("source").items()
     ]
+    dates = {
+        "Outcomes as of": numbers.day(date.fromisoformat(study["as_of"])),
+        "Newest record": (newest := reading.newest_record(findings.name)) and f"{newest:%B %Y}",
+    }
     steps = [step["label"] for step in findings.rows("attrition")[1:]]
     assumed: list[Reason] = [
         ("care", note["message"]) for note in findings.rows("notes", kind="assumption")
@@ -133,8 +126,8 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
     events = findings.rows("checks", model=name, check_name="events").first()
     return {
         "5 Data": [
-            TextTable(["File", "Source", "Loaded"], files, labels=3),
-            facts({"Table": f"marts.{study['source_table']}", "Outcomes as of": study["as_of"]}),
+            TextTable(["Source", "Files", "First loaded", "Last loaded"], files),
+            facts(dates),
             _by_hand("why these data were chosen, whom they represent, and the dates of accrual"),
         ],
         "6 Participants": [
@@ -187,7 +180,6 @@ def _analysis(findings: Findings, name: str) -> Section:
         balance = (
             "The cohort is enriched with cases and no prevalence is stated, so none are offered."
         )
-    policy = study["threshold_policy"]
     return {
         "12 Analytical methods": [
             facts(
@@ -210,8 +202,9 @@ def _analysis(findings: Findings, name: str) -> Section:
         "15 Model output": [
             Text(
                 f"{wording.probability_title(study)}: a probability of the outcome. "
-                + (f"The threshold is set for a {policy}." if policy else "No threshold is stated.")
-            )
+                + "No threshold is stated." * (not study["threshold_policy"])
+            ),
+            *decision.aim(findings, name),
         ],
         "16 Training and evaluation": [
             Text(wording.HOW_VALIDATED[judged_by]),
@@ -226,7 +219,7 @@ def _analysis(findings: Findings, name: str) -> Section:
 def _results(findings: Findings, name: str) -> Section:
     judged = performance.accuracy(findings, name, findings.study["outcome_class"])
     if ALL in decision.subgroups_to_choose(findings, name):
-        _, threshold = decision.thresholds_to_choose(findings, name, ALL)
+        _, threshold = decision.thresholds_to_choose(findings, name)
         judged += [Heading("The decision"), *decision.consequences(findings, name, ALL, threshold)]
         judged += decision.comparison(findings, name, ALL, threshold)
         judged += decision.net_benefit(findings, name, ALL)
@@ -242,9 +235,10 @@ def _results(findings: Findings, name: str) -> Section:
         ],
         "22 Model specification": [
             *model.factors(findings, name),
-            *model.coefficients(findings, name),
+            *equation.equation(findings, name),
+            *_other_regressions(findings, name),
         ],
-        "23 Model performance": [*judged, *performance.models(findings, name)],
+        "23 Model performance": [*judged, *performance.models(findings, name), *_classes(findings)],
         "24 Model updating": [
             Text(
                 "Published equations were recalibrated here, and item 23 gives their figures."
@@ -255,8 +249,26 @@ def _results(findings: Findings, name: str) -> Section:
     }
 
 
-def _discussion(findings: Findings, name: str) -> Section:
-    doubts = [r for r in judge(findings, Rows()).reasons if r[0] == "care"]
+def _other_regressions(findings: Findings, name: str) -> list[Block]:
+    blocks: list[Block] = []
+    for other in findings.rows("models", kind="local").distinct("model"):
+        if other != name and (ratios := model.odds_ratios(findings, other)):
+            blocks += [Heading(f"For comparison: {findings.title(other)}"), *ratios]
+    return blocks
+
+
+def _classes(findings: Findings) -> list[Block]:
+    """How the models of more than two classes do on the classes that the study is not about."""
+    blocks: list[Block] = []
+    for name in findings.rows("models", kind="local").distinct("model"):
+        for outcome in performance.classes_to_choose(findings, name)[1:]:
+            title = f"{findings.title(name)}: {findings.class_label(outcome)} against the rest"
+            blocks += [Heading(title), *performance.accuracy(findings, name, outcome)]
+    return blocks
+
+
+def _discussion(reading: Reading, findings: Findings, name: str) -> Section:
+    doubts = [r for r in reading.verdict(findings.name).reasons if r[0] in ("care", "stop")]
     limit = (
         "Only records with a known outcome were studied. If patients were examined because they "
         "seemed at risk, the figures may not hold for others."
@@ -265,7 +277,7 @@ def _discussion(findings: Findings, name: str) -> Section:
         "25 Interpretation": [_by_hand("what the results mean beside earlier studies")],
         "26 Limitations": [
             Points([("plain", limit), *doubts]),
-            *model.caveats(findings, name),
+            *model.caveats(findings, name, said=doubts),
             _by_hand("other limitations"),
         ],
         "27 Use in current care": [

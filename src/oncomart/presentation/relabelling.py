@@ -1,0 +1,33 @@
+"""Results as a reader is given them: with labels and titles where the stored text has code names."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from oncomart.presentation.findings import Findings
+from oncomart.presentation.rows import Rows
+
+_SENTENCES = {"message", "reason", "choice_reason", "blocked_reason", "verdict"}
+_PHRASES = {"label", "level", "reference", "accepted", "condition", "combination", "rule_label"}
+_CODE_NAME = re.compile(r"(?<![\w./-])(?:\w+/)?[^\W_]+(?:_[^\W_]+)+(?![\w/-]|\.\w)")
+
+
+def in_words(text: str, labels: Mapping[str, str]) -> str:
+    """A name with no label loses its underscores. File names are left alone."""
+    worded = _CODE_NAME.sub(lambda name: labels.get(name[0], name[0].replace("_", " ")), text)
+    return re.sub(r"`([^`]+)`", r"“\1”", worded)
+
+
+def relabelled(findings: Findings) -> Findings:
+    @cache
+    def rows(table: str, /, **equal: Any) -> Rows:
+        found = findings.rows(table, **equal)
+        texts = found[0].keys() & (_SENTENCES | _PHRASES) if found else ()
+        return Rows(
+            row | {name: row[name] and in_words(row[name], findings.labels) for name in texts}
+            for row in found
+        )
+
+    return replace(findings, rows=rows)

@@ -1,0 +1,82 @@
+"""A regression written out, so that a reader can work out its answer with no software of ours."""
+
+from oncomart.presentation import wording
+from oncomart.presentation.blocks import Block, Heading, Text, TextTable
+from oncomart.presentation.findings import Findings
+from oncomart.presentation.numbers import ABSENT
+from oncomart.presentation.rows import Row, Rows
+
+_LOGARITHMS = {"log2": "log₂", "log": "ln", "log10": "log₁₀"}
+_SPLINE = (
+    "A spline with knots t(1) to t(k) is restricted and cubic, as in Harrell's rms. Its term "
+    "“spline 1” is x. Term “spline j + 1” is [P(j) − P(k − 1) × (t(k) − t(j)) / (t(k) − t(k − 1)) "
+    "+ P(k) × (t(k − 1) − t(j)) / (t(k) − t(k − 1))] / (t(k) − t(1))², where P(j) is (x − t(j))³ "
+    "if x is above t(j), and 0 if not. Knots are on the scale of x."
+)
+
+
+def equation(findings: Findings, model: str) -> list[Block]:
+    rows = findings.rows("coefficients", model=model)
+    if not rows:
+        return []
+    terms = findings.rows("terms", model=model)
+    blocks: list[Block] = [Heading("The equation"), Text(_recipe(findings, model, rows))]
+    described = [_described(findings, model, term) for term in terms]
+    blocks.append(TextTable(["Predictor", "Enters as", "Spline knots"], described, labels=3))
+    if terms.having("knots"):
+        blocks.append(Text(_SPLINE, "small"))
+    own = Rows(row for row in rows if row["method"] != "design_based")
+    columns = own.by("outcome_class")
+    if len(columns) == 1:
+        columns = {"Coefficient": own}
+    if weighted := rows.where(method="design_based"):
+        columns["Design-based, not used for scores"] = weighted
+    body = [
+        [
+            _term(findings, row),
+            *(
+                _exact(of.first(predictor=row["predictor"], level=row["level"]).get("coefficient"))
+                for of in columns.values()
+            ),
+            _exact(row["if_missing"]),
+        ]
+        for row in next(iter(columns.values()))
+    ]
+    header = ["Term", *map(wording.words, columns), "Term's value if the input is missing"]
+    return [*blocks, TextTable(header, body)]
+
+
+def _recipe(findings: Findings, model: str, rows: Rows) -> str:
+    word = wording.probability_name(findings.study)
+    text = (
+        "Multiply each term by its coefficient, and add them to the intercept to get L. A term that "
+        "names a band or level is 1 for a patient in it, and 0 for others. "
+    )
+    if shift := findings.models[model]["intercept_shift"]:
+        text += f"Add {_exact(shift)} to L, which corrects it to the true prevalence. "
+    if len(rows.distinct("outcome_class")) == 1:
+        return f"{text}The {word} is 1 / (1 + exp(−L))."
+    return f"{text}A class's {word} is its exp(L) / (1 + the sum of exp(L) over the classes below)."
+
+
+def _described(findings: Findings, model: str, term: Row) -> list[str]:
+    if term["reference"]:
+        return [term["label"], f"Bands or levels, against {term['reference']}", ""]
+    unit = findings.rows("inputs", model=model, name=term["predictor"]).first().get("unit")
+    x = "the value" + f" in {unit}" * bool(unit)
+    if term["floor"] is not None:
+        x += f", or {_exact(term['floor'])} if that is more"
+    if term["transform"]:
+        x = f"{_LOGARITHMS[term['transform']]}({x})"
+    return [term["label"], f"x = {x}", "; ".join(map(_exact, term["knots"] or ()))]
+
+
+def _term(findings: Findings, row: Row) -> str:
+    if row["level"] is None:
+        return "Intercept"
+    level = "x" if row["level"].startswith("per ") else row["level"]
+    return f"{row['label'] or findings.label(row['predictor'])}: {level}"
+
+
+def _exact(value: float | None) -> str:
+    return ABSENT if value is None else f"{value:.7g}"
