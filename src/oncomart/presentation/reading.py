@@ -147,20 +147,15 @@ class Reading:
         if self.exact or not rows:
             return rows
         batches = self._snapshot.rows("quality.batches")
-        numbered = {
-            name: f"File {batch['sequence']}"
-            for batch in batches
-            for name in (batch["file"], PurePath(batch["file"]).name)
-        }
-        names = sorted(numbered, key=len, reverse=True)
+        numbers = {batch["batch_id"]: f"File {batch['sequence']}" for batch in batches}
 
         def renamed(row: Row) -> Row:
-            if "message" not in row:
-                return row | {"file": f"File {row['sequence']}"}
-            text = row["message"]
-            for name in names:
-                text = text.replace(name, numbered[name])
-            return row | {"message": text}
+            if not row.get("file"):
+                return row
+            alias = numbers.get(row.get("batch_id"), "A file")
+            text = row.get("message") or ""
+            text = text.replace(row["file"], alias).replace(PurePath(row["file"]).name, alias)
+            return row | {"file": alias, "message": text}
 
         return Rows(map(renamed, rows))
 

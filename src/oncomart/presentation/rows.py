@@ -26,9 +26,6 @@ class Rows(list[Row]):
             groups.setdefault(row[column], Rows()).append(row)
         return groups
 
-    def without(self, *columns: str) -> "Rows":
-        return Rows(blanked(row, columns) for row in self)
-
 
 def blanked(row: Row, columns: Iterable[str]) -> Row:
     return row | dict.fromkeys(columns)

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from oncomart.presentation.rows import Row
+from oncomart.presentation.rows import Row, blanked
+from oncomart.studies.results.result_tables import TABLES
+from oncomart.table_schema import COUNT, SHARE
 
 K = TypeVar("K")
 
@@ -82,6 +84,11 @@ class Ledger:
                 return False
         self._shown.append(wanted)
         return True
+
+
+def uncounted(table: str, row: Row, *, but: Collection[str] = ()) -> Row:
+    """Without its counts, and the shares from which they follow."""
+    return blanked(row, set(TABLES[table].named(COUNT, SHARE)).difference(but))
 
 
 def size_of(row: Row) -> tuple[int, int]:

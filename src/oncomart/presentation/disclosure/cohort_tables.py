@@ -5,12 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import Ledger, Policy, size_of
+from oncomart.presentation.disclosure.cells import Ledger, Policy, size_of, uncounted
 from oncomart.presentation.findings import ALL, RULE, Findings
-from oncomart.presentation.rows import Row, Rows, blanked, with_limits
+from oncomart.presentation.rows import Row, Rows, blanked
+from oncomart.studies.results.paper_tools import AVERAGE
+from oncomart.studies.results.result_tables import TABLES
+from oncomart.table_schema import ESTIMATE
 
-_SUMMARY = ("mean", "sd", "median", "q1", "q3")
-_RATIO = ("odds_ratio", "ci_low", "ci_high", "p_value")
+_SUMMARY = TABLES["descriptives"].named(ESTIMATE)
 _INTERVAL_WIDTH = 2 * 1.96
 
 
@@ -18,12 +20,19 @@ class ShownCohort:
     def __init__(self, exact: Findings, policy: Policy) -> None:
         self.exact, self.policy = exact, policy
         self.size = size_of(exact.study)
+        self.is_too_small = policy.is_small(self.size) or policy.is_lone(
+            *exact.rows("attrition")[-1:]
+        )
+
+    def study(self) -> Rows:
+        shown = () if self.is_too_small else ("n", "events")
+        return Rows([uncounted("studies", self.exact.study, but=shown)])
 
     def attrition(self) -> Rows:
         """A step that removes a few records, or a few cases, is counted with the next one."""
         steps = self.exact.rows("attrition")
         if self.policy.is_small(self.size):
-            return steps.without("n", "events")
+            return Rows(uncounted("attrition", step) for step in steps)
         ledger = Ledger(self.policy, [*self.size, sum(self.size)])
 
         def protect(step: Row) -> Row:
@@ -31,8 +40,8 @@ class ShownCohort:
                 if ledger.admit([*size_of(step), step["n"]]):
                     return step
                 if ledger.admit([np.nan, np.nan, step["n"]]):
-                    return blanked(step, ["events"])
-            return blanked(step, ["n", "events"])
+                    return uncounted("attrition", step, but=["n"])
+            return uncounted("attrition", step)
 
         return Rows(map(protect, steps))
 
@@ -55,7 +64,7 @@ class ShownCohort:
         overall = rows.first(outcome_class=ALL)
         is_safe = not self.policy.is_small([overall["n"], overall["missing"]])
         is_safe &= not self.policy.is_lone(overall)
-        return Rows(r if r is overall and is_safe else blanked(r, ("n", "missing")) for r in rows)
+        return Rows(r if r is overall and is_safe else uncounted("descriptives", r) for r in rows)
 
     def _levels(self, rows: Rows) -> Rows:
         """Totals first, then their split by outcome. Not being recorded is one more level."""
@@ -90,7 +99,7 @@ class ShownCohort:
         unsafe = self.partly_hidden | {
             row["variable"] for row in self.descriptives.where(level=None, median=None)
         }
-        tests = self.exact.rows("descriptive_tests").without("statistic", "df")
+        tests = self.exact.rows("descriptive_tests")
         return Rows(row for row in tests if row["variable"] not in unsafe)
 
     def detection_rates(self) -> Rows:
@@ -102,8 +111,10 @@ class ShownCohort:
         shown = []
         if not (self.policy.two_hospitals or any(map(self._is_near_a_known_count, sums))):
             shown = self.policy.shown(sizes, self.size, margins=margins)
-        hidden = ("n", "events", *with_limits("rate"))
-        return Rows(row if name in shown else blanked(row, hidden) for name, row in rows.items())
+        return Rows(
+            row if name in shown else uncounted("detection_rates", row)
+            for name, row in rows.items()
+        )
 
     def _is_near_a_known_count(self, margin: np.ndarray) -> bool:
         """Patients who lack a finding are left out of its margin, but not out of other tables."""
@@ -152,27 +163,25 @@ class ShownCohort:
         }
 
     def odds_ratios(self) -> Rows:
+        figures = TABLES["odds_ratios"].named(ESTIMATE)
+
         def protect(row: Row) -> Row:
             is_sparse = (row["model"], row["predictor"]) in self.sparse
             if row["adjusted"]:
-                return blanked(row, _RATIO[1:] * is_sparse)
-            return blanked(row, _RATIO * (is_sparse or row["predictor"] in self.partly_hidden))
+                return blanked(row, figures[1:] * is_sparse)
+            return blanked(row, figures * (is_sparse or row["predictor"] in self.partly_hidden))
 
         return Rows(map(protect, self.exact.rows("odds_ratios")))
 
-    def predictor_aucs(self) -> Rows:
-        rows = self.exact.rows("predictor_aucs")
-        return Rows(
-            row
-            for row in rows
-            if row["predictor"] not in self.partly_hidden and not self.policy.is_small(size_of(row))
-        ).without("n", "events")
+    def nomogram(self) -> Rows:
+        """The average patient's place on an axis is the share who have that finding."""
+        return Rows(row for row in self.exact.rows("nomogram") if row["level"] != AVERAGE)
 
-    def comparisons(self) -> Rows:
+    def without_hidden(self, table: str, *naming: str) -> Rows:
+        """Figures of the predictors and models in the columns `naming`, where they are safe."""
         unsafe = self.partly_hidden | self.bare_models
         return Rows(
-            row
-            for row in self.exact.rows("comparisons")
-            if unsafe.isdisjoint((row["model_a"], row["model_b"]))
-            and not self.policy.is_small(size_of(row))
-        ).without("n", "events")
+            uncounted(table, row)
+            for row in self.exact.rows(table)
+            if unsafe.isdisjoint(map(row.get, naming)) and not self.policy.is_small(size_of(row))
+        )

@@ -12,16 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import Ledger, size_of
+from oncomart.presentation.disclosure.cells import Ledger, size_of, uncounted
 from oncomart.presentation.disclosure.cohort_tables import ShownCohort
 from oncomart.presentation.findings import ALL, COMMON, RULE
-from oncomart.presentation.rows import Row, Rows, blanked, with_limits
+from oncomart.presentation.rows import Row, Rows, with_limits
 
-TABLES = ("decisions", "cutoffs", "missed", "roc", "distributions")
 Size = tuple[int, int]
 
 _CURVE_POINTS = 20
-_SPLIT_BY_OUTCOME = ("tp", "fp", "fn", "tn", "net_benefit", *with_limits("missed"))
 
 
 class Cuts:
@@ -53,7 +51,7 @@ class Cuts:
         return self._ledger(model, size).admit([tp, fp, tp + fp])
 
     def _ledger(self, model: str, size: Size) -> Ledger:
-        ranking = model.partition("_recalibrated_")[0]  # recalibration keeps the order
+        ranking = self.exact.models.get(model, {}).get("recalibrates") or model  # the same order
         return self._ledgers.setdefault((ranking, size), Ledger(self.policy, [*size, sum(size)]))
 
     def _populations(self, model: str) -> dict[str, Size]:
@@ -91,7 +89,9 @@ class Cuts:
             if self.admit(model, size, row["tp"], row["fp"]):
                 counted.append(row)
             elif self._admit_total(model, size, row):
-                self.tables["decisions"].append(blanked(row, _SPLIT_BY_OUTCOME))
+                self.tables["decisions"].append(
+                    uncounted("decisions", row, but=with_limits("avoided"))
+                )
         self.tables["decisions"] += counted
         cutoffs = self._cutoffs(model, subgroup, size, decisions, counted)
         self.tables["cutoffs"] += cutoffs

@@ -4,15 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import size_of
+from oncomart.presentation.disclosure.cells import size_of, uncounted
 from oncomart.presentation.disclosure.cuts import Cuts
 from oncomart.presentation.findings import ALL, COMMON, RULE
 from oncomart.presentation.rows import Row, Rows, blanked, with_limits
 from oncomart.stats.thresholds import proportion
 
 _PEOPLE = ("cancers", "cancers_found")
-_SCREENING = ["tp", "fp", "fn", "tn", *_PEOPLE]
-_SCREENING += with_limits("sensitivity", "specificity", "ppv", "lead_time_days")
 
 
 def metrics(cuts: Cuts) -> Rows:
@@ -28,7 +26,7 @@ def metrics(cuts: Cuts) -> Rows:
             is_counted = size == cuts.populations[group]
         else:
             continue
-        shown.append(row if is_counted else blanked(row, ("n", "events")))
+        shown.append(row if is_counted else uncounted("metrics", row))
     return shown
 
 
@@ -43,9 +41,9 @@ def calibration(cuts: Cuts) -> Rows:
     return Rows(r for r in curves if (r["model"], r["evaluation"], r["outcome_class"]) in views)
 
 
-def point_risks(cuts: Cuts) -> Rows:
+def add_point_risks(cuts: Cuts) -> None:
     """Neighbouring totals are merged. `points` to `points_high` is then a band."""
-    bands = Rows()
+    bands = cuts.tables["point_risks"]
     for model, rows in cuts.exact.rows("point_risks").by("model").items():
         below = np.cumsum([(0, 0), *map(size_of, rows)], axis=0)
         size = (int(below[-1, 0]), int(below[-1, 1]))
@@ -54,7 +52,6 @@ def point_risks(cuts: Cuts) -> Rows:
         starts = [at for at in range(1, len(rows)) if cuts.admit(model, size, *(size - below[at]))]
         for start, end in pairwise([0, *starts, len(rows)]):
             bands.append(_merged(Rows(rows[start:end]), enriched=cuts.exact.study["enriched"]))
-    return bands
 
 
 def _merged(rows: Rows, *, enriched: bool) -> Row:
@@ -85,14 +82,14 @@ def trees(cuts: Cuts) -> Rows:
     return shown
 
 
-def screening(cuts: Cuts) -> tuple[Rows, Rows]:
+def add_screening(cuts: Cuts) -> None:
     """The rules of the first model, and the stages that they find."""
     rankings = {"model": cuts.first, "single_cutoff": RULE}
-    rules, stages = Rows(), Rows()
+    rules, stages = cuts.tables["screening"], cuts.tables["screening_stages"]
     for row in cuts.exact.rows("screening", model=cuts.first):
         size, ranking = size_of(row), rankings.get(row["rule"], f"rule {row['rule']}")
         if not (cuts.admit_size(size) and cuts.admit(ranking, size, row["tp"], row["fp"])):
-            rules.append(blanked(row, _SCREENING))
+            rules.append(blanked(uncounted("screening", row), with_limits("lead_time_days")))
         elif (row["cancers"], row["cancers_found"]) != (size[0], row["tp"]):
             # People beside tests would tell how many people have two tests.
             few_found = cuts.policy.is_small(row["cancers_found"] or 0)
@@ -101,7 +98,15 @@ def screening(cuts: Cuts) -> tuple[Rows, Rows]:
             rules.append(row)
             if ranking.startswith("rule") and not stages.where(rule=row["rule"]):
                 stages += _stages(cuts, row)
-    return rules, stages
+    for pair in cuts.exact.rows("screening_pairs", model=cuts.first):
+        a, b = (rules.first(setting=pair["setting"], rule=pair[r]) for r in ("rule_a", "rule_b"))
+        is_safe = None not in (a["cancers"], b["cancers"]) and not cuts.policy.is_small(
+            [
+                *(pair["only_a"], a["cancers_found"] - pair["only_a"]),
+                *(pair["only_b"], a["cancers"] - a["cancers_found"] - pair["only_b"]),
+            ]
+        )
+        cuts.tables["screening_pairs"] += [pair if is_safe else uncounted("screening_pairs", pair)]
 
 
 def _stages(cuts: Cuts, rule: Row) -> Rows:

@@ -1,30 +1,28 @@
-"""A study's protected results. A table that is not named here is empty."""
+"""A study's protected results. `protect` is the way in for anything that leaves the hospital.
 
-import re
+What is done to a column follows from its class in `TABLES`. A table's counts and shares are shown
+only if it has a guard here, which reasons about the other tables of the same patients.
+"""
+
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
-from oncomart.presentation.disclosure import cuts as cut_tables
 from oncomart.presentation.disclosure import model_tables
-from oncomart.presentation.disclosure.cells import Policy, size_of
+from oncomart.presentation.disclosure.cells import Policy, size_of, uncounted
 from oncomart.presentation.disclosure.cohort_tables import ShownCohort
+from oncomart.presentation.disclosure.cuts import Cuts
 from oncomart.presentation.findings import Findings
-from oncomart.presentation.rows import Rows, blanked
+from oncomart.presentation.rows import Row, Rows, blanked
+from oncomart.studies.results.result_tables import TABLES
+from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE
 
 # The terms of NIS and SEER, which no workspace may relax.
 LICENSED_LIMIT = 10
 
-_WITHOUT_COUNTS = ("live", "selection", "points", "curves", "tests", "screening_settings")
-_NAMING = {
-    "decisions": ("subgroup", "threshold", "is_study_threshold"),
-    "metrics": ("subgroup",),
-    "cutoffs": ("policy",),
-    "missed": ("severity",),
-    "roc": ("outcome_class",),
-}
-_SO_MANY = re.compile(r"\b\d[\d,]*(?= (rows?|records?|patients?|tests?)\b)")
-_COHORT_SIZE = re.compile(r"\s*The cohort has [\d,]+ and [\d,]+\.")
+# All that is told of a cohort which is itself a small cell.
+_ALWAYS = ("studies", "attrition", "models", "inputs", "notes", "checks", "challenges", "live")
+_NO_SUMMARY = "A finding that may hold counts is hidden until the next refresh."
 
 
 def policy_for(limit: int, formats: set[str]) -> Policy:
@@ -36,91 +34,70 @@ def policy_for(limit: int, formats: set[str]) -> Policy:
 def protect(exact: Findings, policy: Policy) -> Findings:
     if not policy.limit:
         return exact
-    tables = _tables(exact, policy)
+    cohort = ShownCohort(exact, policy)
+    guards = _guards(cohort)
 
     @cache
     def table(name: str) -> Rows:
-        return tables[name]() if name in tables else Rows()
+        if name not in _ALWAYS and (cohort.is_too_small or not exact.models):
+            return Rows()
+        rows = guards[name]() if name in guards else _unguarded(name, exact.rows(name), policy)
+        unsound = () if name in _ALWAYS else cohort.bare_models
+        private = TABLES[name].named(PRIVATE)
+        return Rows(_public(row, private) for row in rows if row.get("model") not in unsound)
 
     def rows(name: str, /, **equal: Any) -> Rows:
         return table(name).where(**equal)
 
     @cache
     def outline(name: str, /, **equal: Any) -> Rows:
-        if name not in _NAMING:
-            return rows(name, **equal)
-        return Rows({key: row[key] for key in _NAMING[name]} for row in exact.rows(name, **equal))
+        names = TABLES[name].named(OPEN) + ["threshold"] * (name == "decisions")
+        return Rows({key: row[key] for key in names} for row in exact.rows(name, **equal))
 
     return Findings(exact.name, rows, policy.limit, Findings(exact.name, outline))
 
 
-def _tables(exact: Findings, policy: Policy) -> dict[str, Callable[[], Rows]]:
-    cohort = ShownCohort(exact, policy)
-    is_too_small = policy.is_small(size_of(exact.study)) or policy.is_lone(
-        *exact.rows("attrition")[-1:]
-    )
-    always = {
-        "studies": lambda: Rows([blanked(exact.study, ("n", "events") * is_too_small)]),
-        "attrition": cohort.attrition,
-        "models": lambda: exact.rows("models").without("n", "events"),
-        "inputs": lambda: exact.rows("inputs").without("imputed"),
-        "notes": lambda: _reworded(exact.rows("notes"), _SO_MANY, "some"),
-        "checks": lambda: _reworded(exact.rows("checks"), _COHORT_SIZE, ""),
-        "challenges": lambda: exact.rows("challenges").without("n", "events"),
-        "live": lambda: exact.rows("live"),
-    }
-    if is_too_small or not exact.models:
-        return always
+def _unguarded(table: str, rows: Rows, policy: Policy) -> Rows:
+    counts, estimates = (TABLES[table].named(kind) for kind in (COUNT, ESTIMATE))
 
+    def protect(row: Row) -> Row:
+        cells = size_of(row) if row.get("events") is not None else [row[c] or 0 for c in counts]
+        return blanked(uncounted(table, row), estimates * policy.is_small(cells))
+
+    return Rows(map(protect, rows))
+
+
+def _public(row: Row, private: list[str]) -> Row:
+    """A sentence gives way to its summary."""
+    sentences = {"message", "verdict"}.intersection(private)
+    return blanked(row, private) | dict.fromkeys(sentences, row.get("summary") or _NO_SUMMARY)
+
+
+def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
     @cache
-    def cut() -> tuple[cut_tables.Cuts, dict[str, Rows]]:
+    def cuts() -> Cuts:
         """Always in this order, as what is admitted depends on what was admitted before."""
-        cuts = cut_tables.Cuts(cohort)
-        rules, stages = model_tables.screening(cuts)
-        more = {"screening": rules, "screening_stages": stages}
-        more["point_risks"] = model_tables.point_risks(cuts)
-        return cuts, {name: cuts.tables[name] for name in cut_tables.TABLES} | more
+        made = Cuts(cohort)
+        model_tables.add_screening(made)
+        model_tables.add_point_risks(made)
+        return made
 
-    def nomogram() -> Rows:
-        # The average patient's place on an axis is the share who have that finding.
-        return Rows(row for row in exact.rows("nomogram") if row["level"] != "average patient")
+    def from_cuts(name: str) -> Rows:
+        return cuts().tables[name]
 
-    def stored(name: str) -> Callable[[], Rows]:
-        return lambda: exact.rows(name)
-
-    def from_cuts(name: str) -> Callable[[], Rows]:
-        return lambda: cut()[1][name]
-
-    def of_sound_models(read: Callable[[], Rows]) -> Callable[[], Rows]:
-        return lambda: Rows(row for row in read() if row["model"] not in cohort.bare_models)
-
-    cut_names = (*cut_tables.TABLES, "screening", "screening_stages", "point_risks")
-    by_model = {
-        **{name: stored(name) for name in _WITHOUT_COUNTS},
-        **{name: from_cuts(name) for name in cut_names},
-        "odds_ratios": cohort.odds_ratios,
-        "coefficients": lambda: exact.rows("coefficients").without("standard_error"),
-        "nomogram": nomogram,
-        "metrics": lambda: model_tables.metrics(cut()[0]),
-        "calibration": lambda: model_tables.calibration(cut()[0]),
-        "trees": lambda: model_tables.trees(cut()[0]),
-    }
+    ranked = ("decisions", "cutoffs", "missed", "roc", "distributions", "point_risks", "screening")
     return {
-        **{name: of_sound_models(read) for name, read in by_model.items()},
+        **{n: partial(from_cuts, n) for n in (*ranked, "screening_stages", "screening_pairs")},
+        "metrics": lambda: model_tables.metrics(cuts()),
+        "calibration": lambda: model_tables.calibration(cuts()),
+        "trees": lambda: model_tables.trees(cuts()),
+        "studies": cohort.study,
+        "attrition": cohort.attrition,
         "descriptives": lambda: cohort.descriptives,
         "descriptive_tests": cohort.descriptive_tests,
         "detection_rates": cohort.detection_rates,
-        "predictor_aucs": cohort.predictor_aucs,
-        "comparisons": cohort.comparisons,
-        **always,
+        "odds_ratios": cohort.odds_ratios,
+        "nomogram": cohort.nomogram,
+        "predictor_aucs": partial(cohort.without_hidden, "predictor_aucs", "predictor"),
+        "comparisons": partial(cohort.without_hidden, "comparisons", "model_a", "model_b"),
     }
-
-
-def _reworded(rows: Rows, counts: re.Pattern[str], instead: str) -> Rows:
-    """What a paper says of its own patients stands."""
-    return Rows(
-        row
-        if row.get("kind") == "published"
-        else row | {"message": counts.sub(instead, row["message"])}
-        for row in rows
-    )

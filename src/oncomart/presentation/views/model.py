@@ -21,8 +21,7 @@ from oncomart.presentation.numbers import count, decimal, estimate, measure, per
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.trust import WARNINGS, Reason
 from oncomart.presentation.views.equation import equation
-
-TOTAL, AVERAGE = "total", "average patient"
+from oncomart.studies.results.paper_tools import AVERAGE, TOTAL
 
 _DRAWN_RATIOS = (0.02, 100)
 _FIT = {
