@@ -68,10 +68,9 @@ def trained_study(title: str, reading: Reading) -> Findings | None:
 
 
 def _choose_model(findings: Findings, names: list[str]) -> str:
-    def label(name: str) -> str:
-        return findings.title(name) + " (live)" * (name == findings.live.get("model"))
-
-    return st.selectbox("Model", names, format_func=label, key=f"model {findings.name}")
+    return st.selectbox(
+        "Model", names, format_func=findings.model_label, key=f"model {findings.name}"
+    )
 
 
 def decision_page(reading: Reading) -> None:
@@ -88,10 +87,10 @@ def decision_page(reading: Reading) -> None:
     subgroup = second.selectbox(
         "Patients",
         decision.subgroups_to_choose(findings, name),
-        format_func=wording.subgroup,
+        format_func=findings.subgroup,
         key=f"subgroup {findings.name}",
     )
-    thresholds, threshold = decision.thresholds_to_choose(findings, name, subgroup)
+    thresholds, threshold = decision.thresholds_to_choose(findings, name)
     if len(thresholds) > 1:
         key = f"threshold {findings.name} {name} {thresholds}"
         threshold = slider.select_slider("Threshold", thresholds, threshold, numbers.threshold, key)
@@ -144,7 +143,7 @@ def _accuracy(reading: Reading, findings: Findings, name: str) -> None:
     classes = performance.classes_to_choose(findings, name)
     outcome = findings.study["outcome_class"]
     if len(classes) > 1:
-        outcome = st.selectbox("Class", classes, format_func=wording.words, width=300)
+        outcome = st.selectbox("Class", classes, format_func=findings.class_label, width=300)
     show(reading, performance.accuracy, findings, name, outcome)
     if reading.exact and findings.validated("calibration", name):
         label = "Confusion matrix at any threshold, %"

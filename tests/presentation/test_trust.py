@@ -14,7 +14,8 @@ SOUND = {
 def metrics(figures=(), evaluation="holdout", subgroup="all", events=80):
     view = {"model": "m", "evaluation": evaluation, "outcome_class": "cancer", "events": events}
     return [
-        view | {"subgroup": subgroup, "metric": name, "value": value}
+        view
+        | {"subgroup": subgroup, "metric": name, "value": value}
         | {"ci_low": low, "ci_high": high}
         for name, (value, low, high) in (SOUND | dict(figures)).items()
     ]

@@ -184,13 +184,12 @@ def _other_settings(own: _Setting) -> Iterator[Reason]:
     later = _Setting(shown, stored, "temporal")
     if not later.metric(AUC):
         later = next(reversed(each("period", own.evaluation)), later)
-    pooled = {"On later patients": later}
-    if not faulty:
-        pooled["At sites that it was not fitted on"] = _Setting(shown, stored, "site_held_out")
-    for place, setting in pooled.items():
+    pooled = _Setting(shown, stored, "site_held_out")
+    places = {"At sites that it was not fitted on": pooled, "On later patients": later}
+    for place, setting in places.items():
         if faults := setting.faults(auc):
             yield "care", f"{place} {faults}"
-        elif setting.is_close(auc):
+        elif setting.is_close(auc) and not (faulty and setting is pooled):
             yield "good", f"{place} it does about as well{setting.quote(AUC, RATIO)}"
 
 

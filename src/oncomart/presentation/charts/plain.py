@@ -41,13 +41,12 @@ def lines(
     if dots:
         layers.append(chart.mark("circle", clip=True, opacity=1).encode(**by_series(rows)))
     if marks:
-        diamond = {"shape": "diamond", "size": 110, "filled": True, "color": INK, "opacity": 1}
-        layers.append(plot(marks).mark("point", **diamond).encode(x=x, y=y))
-        # However close two marks are, the higher one's label is a line above the other's.
-        for line, mark in enumerate(sorted(marks, key=lambda mark: mark["y"])):
-            is_left = mark["x"] < max(row["x"] for row in rows) / 4
-            place = {"align": "left" if is_left else "right", "dy": -13 - 14 * line}
-            layers.append(plot([mark]).mark("text", **place).encode(x=x, y=y, text="label"))
+        # Named in a legend, as labels beside two close marks would overprint.
+        scale = {"domain": [mark["label"] for mark in marks], "range": ["diamond", "square"]}
+        legend = {"title": None, "direction": "horizontal"}
+        shape = {"field": "label", "type": "nominal", "scale": scale, "legend": legend}
+        marked = plot(marks).mark("point", size=110, filled=True, color=INK, opacity=1)
+        layers.append(marked.encode(x=x, y=y, shape=shape))
     return finish(*layers, height=260)
 
 

@@ -163,6 +163,7 @@ class Cuts:
             self.tables["distributions"] += [
                 {**view, "true_class": name, "n": low[side] - high[side]}
                 for side, name in ((2, "others"), (1, view["outcome_class"]))
+                if low[1:] != high[1:]
             ]
 
     def _add_subgroups(self, model: str, size: Size, counted: Rows) -> None:

@@ -12,6 +12,7 @@ from oncomart.presentation.blocks import (
     StudyCard,
     Text,
     TextTable,
+    Tiles,
     facts,
 )
 from oncomart.presentation.findings import ALL, Findings
@@ -76,7 +77,8 @@ def _by_hand(what: str) -> Notice:
 def _summary(reading: Reading, findings: Findings) -> Section:
     card = overview.study_card(reading, findings.name)
     title = findings.title(str(findings.headline))
-    return {"2 Abstract": [StudyCard(title, card.verdict, card.tone, card.blocks)]}
+    findings_only = [block for block in card.blocks if not isinstance(block, Tiles)]
+    return {"2 Abstract": [StudyCard(title, card.verdict, card.tone, findings_only)]}
 
 
 def _reproduction(reading: Reading, findings: Findings, name: str) -> list[Block]:
@@ -225,7 +227,8 @@ def _results(findings: Findings, name: str) -> Section:
         judged += decision.net_benefit(findings, name, ALL)
     if findings.rows("screening"):
         judged += screening.rules(findings, name)
-    judged += performance.subgroups(findings, name)
+    judged += [Heading("Subgroups"), *performance.subgroups(findings, name)]
+    judged += [Heading("All models"), *performance.models(findings, name), *_classes(findings)]
     updated = findings.rows("models", kind="recalibrated")
     return {
         "20 Participants": participants.cohort(findings),
@@ -238,7 +241,7 @@ def _results(findings: Findings, name: str) -> Section:
             *equation.equation(findings, name),
             *_other_regressions(findings, name),
         ],
-        "23 Model performance": [*judged, *performance.models(findings, name), *_classes(findings)],
+        "23 Model performance": judged,
         "24 Model updating": [
             Text(
                 "Published equations were recalibrated here, and item 23 gives their figures."

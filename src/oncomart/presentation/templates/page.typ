@@ -32,7 +32,7 @@
   // A table that would be narrower than the page is stretched by its last column of words.
   let make(columns) = table(
     columns: columns,
-    inset: (x: .45em, y: .5em),
+    inset: (x: .6em, y: .5em),
     align: (x, y) => side(x) + if y == 0 { bottom } else { top },
     stroke: (_, _) => (bottom: .5pt + rule),
     fill: (_, y) => if y - 1 == item.marked { tones.good.first().lighten(88%) },

@@ -235,7 +235,7 @@ def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[B
     if len(rows) < 2:
         return []
     avoided, missed = (f"{heading} for each 1,000" for heading in _headings(findings))
-    marked = ((chosen, numbers.threshold(chosen["threshold"])), (rule, "Today's rule"))
+    marked = ((chosen, f"At {numbers.threshold(chosen['threshold'])}"), (rule, "Today's rule"))
     marks = [point(row, label=label) for row, label in marked if row.get("missed") is not None]
     curve = [point(row) for row in sorted(rows, key=lambda row: row["threshold"])]
     spec = plain.lines(

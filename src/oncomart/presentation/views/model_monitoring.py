@@ -70,7 +70,9 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
         ]
         y = axis("y", label, zero=False)
         figures += (
-            [Figure(title, plain.trend(points, None, y, reference=reference))] if points else []
+            [Figure(title, plain.trend(points, "Quarter", y, reference=reference))]
+            if points
+            else []
         )
     if shares := quarters.having("verified_share"):
         points = [
@@ -81,7 +83,7 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
             }
             for row in shares
         ]
-        spec = plain.trend(points, None, axis("y", "Verified", "~%", domain=[0, 1]))
+        spec = plain.trend(points, "Quarter", axis("y", "Verified", "~%", domain=[0, 1]))
         caption = "If only high scores are examined, the other figures are biased."
         figures.append(Figure("Share whose outcome was ever verified", spec, caption))
     return [heading, Tiles(tiles), *in_pairs(figures)]
@@ -91,7 +93,7 @@ def _drift(findings: Findings, rows: Rows) -> list[Block]:
     heading = Heading("Are new patients like those it learned from?")
     if not rows:
         return [heading, Text("No new or changed record has come since the model was trained.")]
-    names = {name: findings.label(name) or wording.words(name) for name in rows.distinct("name")}
+    names = {name: findings.label(name) for name in rows.distinct("name")}
     rows = Rows(row | {"arrival": row["arrival"] or row["sequence"]} for row in rows)
     rows.sort(key=lambda row: (row["arrival"], -(row["stability_index"] or 0)))
     latest = rows.where(arrival=rows[-1]["arrival"])

@@ -166,7 +166,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
             {"label": wording.words(c), "x": p, "tip": percent(p)}
             for c, p in answer.probabilities.items()
         ]
-        figures.append(Figure("Each outcome", plain.bars(bars)))
+        figures.append(Figure("Each outcome", plain.bars(bars, "Probability")))
     elif answer.contributions:
         bars = [
             {
@@ -177,7 +177,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
             | {"series": "Raises it" if shift > 0 else "Lowers it"}
             for name, shift in sorted(answer.contributions.items(), key=lambda item: item[1])
         ]
-        spec = plain.bars(bars, ("Lowers it", "Raises it"))
+        spec = plain.bars(bars, "Effect on the odds", ("Lowers it", "Raises it"))
         caption = "Each factor multiplies the odds of the study's average patient by this much."
         figures.append(Figure("What each factor adds", spec, caption))
     return [*blocks, SideBySide(figures)]
@@ -251,7 +251,7 @@ def joint(patients: Patients, values: Mapping[str, Any]) -> list[Block]:
     shown: list[Block] = []
     if bars:
         shown.append(Tiles([Tile(bar["label"], bar["tip"]) for bar in bars]))
-        shown.append(Figure("Probability chart", plain.bars(bars)))
+        shown.append(Figure("Probability chart", plain.bars(bars, "Probability")))
     return [*shown, *blocks, Text(text), Text(wording.INTENDED_USE, "small")]
 
 
