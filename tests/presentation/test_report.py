@@ -1,13 +1,19 @@
+import io
 import re
 
 import pytest
+from pypdf import PdfReader
 
 from oncomart.errors import InputError
 from oncomart.presentation import html
 from oncomart.presentation.blocks import Figure, Heading, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.report import report
+from oncomart.presentation.report import pdf, report, write_report
+
+
+def text_in_pdf(content):
+    return "\n".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +41,20 @@ def test_it_names_no_patient(page):
     assert not re.search(r"SYN-[A-Z]\d", page)
 
 
+def test_a_pdf_is_a_real_one_with_the_same_text(biopsy_workspace, page, tmp_path):
+    write_report(biopsy_workspace, "prostate_biopsy", tmp_path / "report.PDF")
+    text = text_in_pdf((tmp_path / "report.PDF").read_bytes())
+    assert list(map(int, re.findall(r"(?m)item (\d+)$", text))) == list(range(2, 28))
+    figures = set(re.findall(r">(\d\.\d{3}) \(", page))
+    assert len(figures) > 30
+    assert all(words in text for words in ("Synthetic data", "Net benefit for each", *figures))
+
+
+def test_another_kind_of_file_is_refused(biopsy_workspace, tmp_path):
+    with pytest.raises(InputError, match=r"must end in \.html or \.pdf"):
+        write_report(biopsy_workspace, "prostate_biopsy", tmp_path / "report.docx")
+
+
 def test_an_unknown_study_is_refused_with_the_choices(biopsies):
     with pytest.raises(InputError, match="Choose from: prostate_biopsy"):
         report(biopsies, "prostate")
@@ -50,6 +70,8 @@ def test_markup_stays_text_in_tables_and_charts():
     page = html.document(name, [Heading(name), TextTable([name], [[name]]), chart])
     assert "<script" not in page
     assert "&lt;script&gt;" in page.partition("<svg")[2]
+    typst = '#panic("x") $a$ *b* <c> @d'
+    assert typst in text_in_pdf(pdf.document(typst, [TextTable([typst], [[typst]]), chart]))
 
 
 @pytest.mark.slow

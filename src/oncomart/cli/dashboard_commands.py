@@ -28,11 +28,12 @@ def dashboard(
 def report(
     study: Annotated[str, typer.Argument(metavar="STUDY")],
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: STUDY.html, in this folder.")
+        Path | None,
+        typer.Option(metavar="FILE", help="FILE.html or FILE.pdf. Default: STUDY.html."),
     ] = None,
     folder: WorkspaceOption = HERE,
 ) -> None:
-    """Write a study's report as one HTML file, in TRIPOD+AI order, with small counts hidden."""
+    """Write a study's report as HTML or PDF, in TRIPOD+AI order, with small counts hidden."""
     from oncomart.presentation.report import write_report
 
     path = out or Path(f"{study}.html")

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Hashable
 from datetime import date
 from functools import cache
-from pathlib import PurePath
 from typing import Any, TypeVar
 
 from oncomart.presentation.blocks import Link
-from oncomart.presentation.disclosure.activity import protect_activity
+from oncomart.presentation.disclosure.activity import protect_activity, without_file_names
 from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.relabelling import relabelled
-from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.rows import Rows
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.trust import Verdict, judge
 from oncomart.presentation.wording import words
@@ -95,7 +94,7 @@ class Reading:
         def rows(table: str, **equal: Any) -> Rows:
             own = "results" if table == "challenges" else schema
             found = self._snapshot.rows(f"{own}.{table}", study=study, **equal)
-            return self._without_file_names(found) if table == "notes" else found
+            return found if self.exact or table != "notes" else without_file_names(found)
 
         stored = Findings(study, rows)
         if self.exact:
@@ -142,23 +141,6 @@ class Reading:
     def column_label(self, source: str, column: str) -> str:
         return self.column_labels(source).get(column) or words(column)
 
-    def _without_file_names(self, rows: Rows) -> Rows:
-        """A file's name may name a patient, so a lead knows a file by its number."""
-        if self.exact or not rows:
-            return rows
-        batches = self._snapshot.rows("quality.batches")
-        numbers = {batch["batch_id"]: f"File {batch['sequence']}" for batch in batches}
-
-        def renamed(row: Row) -> Row:
-            if not row.get("file"):
-                return row
-            alias = numbers.get(row.get("batch_id"), "A file")
-            text = row.get("message") or ""
-            text = text.replace(row["file"], alias).replace(PurePath(row["file"]).name, alias)
-            return row | {"file": alias, "message": text}
-
-        return Rows(map(renamed, rows))
-
     def activity(self, table: str, **equal: Any) -> Rows:
         """Counts here are rounded up to a multiple of `rounded_to`."""
 
@@ -170,8 +152,6 @@ class Reading:
                 rows = self._snapshot.query([stored, "quality.batches"], sql)
             else:
                 rows = self._snapshot.rows(stored)
-            if table in ("batches", "alerts"):
-                rows = self._without_file_names(rows)
             return rows if self.exact else protect_activity(table, rows, self._activity_policy)
 
         return self.once(("activity", table), read).where(**equal)

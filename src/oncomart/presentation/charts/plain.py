@@ -95,7 +95,9 @@ def intervals(rows: Sequence[Row], what: str, x: Axis, *, reference: float | Non
     return finish(*layers, height=len({row["label"] for row in rows}) * (16 + 11 * series))
 
 
-def bars(rows: Sequence[Row], title: str, series: Sequence[str] = ()) -> Spec:
+def bars(
+    rows: Sequence[Row], title: str, series: Sequence[str] = (), *, what: str = "Outcome"
+) -> Spec:
     """A bar of length `x` for each `label`, with its `tip` written beside it. Naming the `series`
     gives each its colour whichever others occur."""
     colour = by_series([*({"series": name} for name in series), *rows])
@@ -103,7 +105,7 @@ def bars(rows: Sequence[Row], title: str, series: Sequence[str] = ()) -> Spec:
     room = 0.25 * (max(reach) - min(reach)) or 1
     x = axis("x", title, domain=[min(reach), max(reach) + room], nice=False)
     x["axis"] |= {"labels": False, "grid": False}
-    chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=names(""))
+    chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=listing(what))
     return finish(
         chart.mark("bar", size=17, cornerRadiusEnd=3).encode(x=x, **colour),
         chart.mark("text", align="left", dx=6).encode(x=x | {"field": "end"}, text="tip"),

@@ -34,7 +34,20 @@ _SHARES = {
 }
 
 
+def without_file_names(rows: Rows) -> Rows:
+    """A file's name may name a patient, whatever the limit. A lead knows a file by its number."""
+
+    def renamed(row: Row) -> Row:
+        if "sequence" in row:
+            return row | {"file": f"File {row['sequence']}"}
+        return row | {"file": None, "message": row["summary"]} if row["file"] else row
+
+    return Rows(map(renamed, rows))
+
+
 def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:
+    if table in ("batches", "alerts"):
+        rows = without_file_names(rows)
     if not policy.limit:
         return rows
     kept, counts = (names.split() for names in _TABLES[table])

@@ -131,7 +131,12 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
     ]
     share = axis("y", "Share of rows with no value", "~%")
     blocks: list[Block] = (
-        [Figure("Empty cells in the latest file", plain.bars(bars, "Share of rows with no value"))]
+        [
+            Figure(
+                "Empty cells in the latest file",
+                plain.bars(bars, "Share of rows with no value", what="Column"),
+            )
+        ]
         if bars
         else []
     )

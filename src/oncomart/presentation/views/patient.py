@@ -177,7 +177,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
             | {"series": "Raises it" if shift > 0 else "Lowers it"}
             for name, shift in sorted(answer.contributions.items(), key=lambda item: item[1])
         ]
-        spec = plain.bars(bars, "Effect on the odds", ("Lowers it", "Raises it"))
+        spec = plain.bars(bars, "Effect on the odds", ("Lowers it", "Raises it"), what="Factor")
         caption = "Each factor multiplies the odds of the study's average patient by this much."
         figures.append(Figure("What each factor adds", spec, caption))
     return [*blocks, SideBySide(figures)]

@@ -1,0 +1,131 @@
+import re
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+
+from oncomart.presentation.blocks import Figure, Notice
+from oncomart.presentation.findings import ALL
+from oncomart.presentation.numbers import percent, threshold
+from oncomart.presentation.reading import Reading
+from oncomart.presentation.relabelling import in_words
+from oncomart.presentation.report import checklist
+from oncomart.presentation.snapshot import Snapshot
+from oncomart.presentation.views import decision, overview, performance
+from tests.presentation.shown import axes, every_block, parts, text_of
+from tests.presentation.test_disclosure import changed
+
+STUDY = "prostate_biopsy"
+
+
+def everything(snapshot, exact):
+    def gather():
+        blocks = list(every_block(snapshot.release.workspace, reading))
+        for study in () if exact else reading.trained_studies:
+            blocks += checklist.items(reading, reading.findings(study))
+        return blocks
+
+    reading = Reading(snapshot, exact=exact)
+    return reading.once("everything", gather)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_no_code_name_reaches_a_reader(snapshot, exact):
+    text = text_of(everything(snapshot, exact))
+    assert len(text) > 10_000
+    text = re.sub(r"\S+\.csv", "", text) if exact else text
+    assert not re.findall(r".*(?:\w_\w|\.csv|`|\b(?:None(?! of)|nan)\b).*", text)
+
+
+def test_every_axis_has_a_title(snapshot):
+    figures = [part for part in parts(everything(snapshot, True)) if isinstance(part, Figure)]
+    assert len(figures) > 15
+    assert [f.title for f in figures if not all(axis["title"] for axis in axes(f))] == []
+
+
+def test_a_name_becomes_its_label_and_a_file_keeps_its_own():
+    text = "my_file.csv lacks psa_ng_ml, and non_hispanic; see `prevalence`."
+    worded = "my_file.csv lacks PSA, and non hispanic; see “prevalence”."
+    assert in_words(text, {"psa_ng_ml": "PSA"}) == worded
+
+
+def test_every_reader_gets_the_same_verdict(snapshot):
+    exact, lead = (Reading(snapshot, exact=exact) for exact in (True, False))
+    for study in exact.studies:
+        assert exact.verdict(study).label == lead.verdict(study).label
+
+
+def test_a_hidden_site_or_threshold_is_offered_and_explained(biopsies):
+    exact, lead = (Reading(biopsies, exact=exact).findings(STUDY) for exact in (True, False))
+    name, seen = exact.headline, set()
+    assert decision.thresholds_to_choose(lead, name) == decision.thresholds_to_choose(exact, name)
+    groups = decision.subgroups_to_choose(lead, name)
+    assert sorted(groups) == sorted(decision.subgroups_to_choose(exact, name))
+    asked = decision.thresholds_to_choose(lead, name)[1]
+    for group in groups:
+        shown = lead.validated("decisions", name, subgroup=group).distinct("threshold")
+        first, *rest = decision.consequences(lead, name, group, asked)
+        assert isinstance(first, Notice) == (asked not in shown)
+        if asked not in shown:
+            assert "Hidden to protect patients" in first.text
+            assert bool(rest) == bool(shown) == (f"not {threshold(asked)}" in first.title)
+            seen.add(bool(shown))
+    assert seen == {True, False}
+
+
+def test_hidden_subgroups_are_named_under_their_table(biopsies):
+    exact, lead = (Reading(biopsies, exact=exact).findings(STUDY) for exact in (True, False))
+    text = text_of(performance.subgroups(lead, lead.headline))
+    for group in exact.validated("metrics", exact.headline).distinct("subgroup"):
+        assert group == "patients=common" or exact.subgroup(group) in text
+
+
+def test_a_threshold_that_falls_short_of_its_aim_says_what_it_reaches(biopsies):
+    findings = Reading(biopsies, exact=True).findings(STUDY)
+    row = findings.validated("decisions", "continuous", subgroup=ALL, is_study_threshold=True)[0]
+    reached = percent(row["tp"] / (row["tp"] + row["fn"]))
+    assert f"reaches a sensitivity of {reached}" in decision.aim(findings, "continuous")[0].text
+    tied = changed(findings, "decisions", lambda row: row | {"tp": 761, "fn": 239})
+    (notice,) = decision.aim(tied, "continuous")
+    assert "at least 95%. In validation it falls short, with a sensitivity of 76.1%" in notice.text
+
+
+def test_only_the_live_version_is_called_live(biopsies):
+    findings = Reading(biopsies, exact=True).findings(STUDY)
+    assert findings.model_label("continuous") == "Continuous predictors (live)"
+    waiting = changed(findings, "studies", lambda row: row | {"version": "v2"})
+    assert waiting.model_label("continuous") == "Continuous predictors (v2, waiting)"
+
+
+def test_old_records_need_attention(biopsies):
+    release = biopsies.release
+    later = Snapshot(replace(release, as_of=release.as_of + timedelta(days=400)))
+    now, then = (
+        text_of(overview.attention(release.workspace, Reading(snapshot, exact=False)))
+        for snapshot in (biopsies, later)
+    )
+    assert "its newest record is from December 2026" in then
+    assert "newest record" not in now
+
+
+@pytest.mark.slow
+def test_a_model_that_may_not_be_relied_on_needs_attention(demo):
+    reading = Reading(demo, exact=False)
+    text = text_of(overview.attention(demo.release.workspace, reading))
+    unfit = [s for s in reading.trained_studies if reading.verdict(s).tone == "stop"]
+    assert unfit
+    assert all(reading.studies[study] in text for study in unfit)
+    assert "Nothing needs attention" not in text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("outcome", ["average", "moderate", "advanced"])
+def test_a_lead_has_a_roc_curve_for_each_class(demo, outcome):
+    findings = Reading(demo, exact=False).findings("colorectal")
+    blocks = performance.accuracy(findings, "polytomous", outcome)
+    assert "ROC curve" in [part.title for part in parts(blocks) if isinstance(part, Figure)]
+
+
+@pytest.mark.slow
+def test_the_report_has_three_class_odds_ratios(demo):
+    assert "Moderate, adjusted" in text_of(everything(demo, False)).splitlines()
