@@ -10,11 +10,13 @@ from oncomart import synth
 from oncomart.intake.ingest import ingest
 from oncomart.operations.demo import AS_OF
 from oncomart.operations.refresh import refresh
+from oncomart.presentation.blocks import Link
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import data, model_monitoring, overview
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
+from tests.presentation.shown import every_block, text_of
 
 pytestmark = pytest.mark.slow
 STUDY, SOURCE = "prostate_biopsy", "prostate_biopsies"
@@ -56,15 +58,20 @@ def troubled(biopsy_workspace, built_once):
 @pytest.mark.parametrize("exact", [True, False])
 def test_the_first_page_tells_of_the_held_file_the_drift_and_the_challenger(troubled, exact):
     reading = Reading(troubled, exact=exact)
-    assert "slipped.csv looks unusual" in repr(
-        overview.attention(troubled.release.workspace, reading)
-    )
+    attention = overview.attention(troubled.release.workspace, reading)
+    assert "held for checking" in repr(attention)
+    links = [block.params["batch"] for block in attention if isinstance(block, Link)]
+    files = [troubled.rows("quality.batches", batch_id=batch)[0]["file"] for batch in links]
+    assert {"slipped.csv", "shifted.csv"} <= set(files)
+    assert (".csv" in text_of(list(every_block(troubled.release.workspace, reading)))) == exact
     card = overview.study_card(reading, STUDY)
     assert card.verdict == "Use with care"
     assert "PSA runs higher" in repr(card)
     assert "A newer version, v2, is waiting" in repr(card)
     assert "Shifted" in repr(model_monitoring.monitoring(reading, STUDY))
-    assert "slipped.csv is held back" in repr(data.held_batches(reading))
+    assert f"{'slipped.csv' if exact else 'File 5'} is held back" in repr(
+        data.held_batches(reading)
+    )
 
 
 def test_monitoring_shows_how_first_scores_fared(troubled):
@@ -87,7 +94,7 @@ def test_a_lead_is_not_told_how_few_rows_were_set_aside(troubled):
         return next(
             r
             for r in data.quality(Reading(troubled, exact=exact), SOURCE)[1].rows
-            if r[0] == "usual.csv"
+            if r[0] == ("usual.csv" if exact else "File 3")
         )
 
     assert row(exact=True)[3:6] == ["597", "0", "3"]

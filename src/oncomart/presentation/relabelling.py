@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any
 
 from oncomart.presentation.findings import Findings
-from oncomart.presentation.rows import Rows
+from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.wording import probability_name
 
 _SENTENCES = {"message", "reason", "choice_reason", "blocked_reason", "verdict"}
 _PHRASES = {"label", "level", "reference", "accepted", "condition", "combination", "rule_label"}
@@ -18,6 +19,13 @@ def in_words(text: str, labels: Mapping[str, str]) -> str:
     """A name with no label loses its underscores. File names are left alone."""
     worded = _CODE_NAME.sub(lambda name: labels.get(name[0], name[0].replace("_", " ")), text)
     return re.sub(r"`([^`]+)`", r"“\1”", worded)
+
+
+def alert_text(findings: Findings, alert: Row) -> str:
+    """Monitoring starts with an input's column, and calls every output a risk."""
+    first, _, rest = alert["message"].partition(" ")
+    rest = re.sub(r"\brisk(?=s?\b[^.])", probability_name(findings.study), rest)
+    return in_words(f"{findings.labels.get(first, first)} {rest}", findings.labels)
 
 
 def relabelled(findings: Findings) -> Findings:

@@ -8,6 +8,7 @@ from oncomart.monitoring.alerts import AUC_TOLERANCE, RATIO_TOLERANCE, SLOPE_TOL
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Tone
 from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.rows import Row, Rows
 
 Reason = tuple[Tone, str]
@@ -125,7 +126,7 @@ def judge(findings: Findings, alerts: Rows, stored: Findings | None = None) -> V
     for note in findings.rows("notes"):
         if note["kind"] in WARNINGS and note["model"] in (None, model):
             reasons.append(("care", note["message"]))
-    reasons += [("care", wording.alert(findings, alert["message"])) for alert in alerts]
+    reasons += [("care", alert_text(findings, alert)) for alert in alerts]
     tones = {tone for tone, _ in reasons}
     if "stop" in tones:
         return Verdict("stop", "Do not rely on it", reasons)

@@ -63,13 +63,6 @@ def probability_title(study: Row) -> str:
     return str(study["probability_label"]).rstrip(",")
 
 
-def alert(findings: "Findings", message: str) -> str:
-    """Monitoring names an input by its column, and calls every output a risk."""
-    first, _, rest = message.partition(" ")
-    rest = re.sub(r"\brisk", probability_name(findings.study), rest)
-    return f"{findings.labels.get(first, first)} {rest}"
-
-
 def cases(study: Row) -> str:
     return "cancers" if is_risk(study) and "cancer" in study["outcome_label"].lower() else "cases"
 

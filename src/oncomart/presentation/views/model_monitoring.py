@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from oncomart.presentation import numbers, wording
+from oncomart.presentation import numbers
 from oncomart.presentation.blocks import (
     Block,
     Figure,
@@ -20,6 +20,7 @@ from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import decimal, estimate, measure, percent
 from oncomart.presentation.reading import Reading
+from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.rows import Rows
 
 _LATEST_BATCHES, _LATEST_QUARTERS = 60, 16
@@ -38,9 +39,11 @@ def monitoring(reading: Reading, study: str) -> list[Block]:
     outcomes = reading.activity("performance", study=study, **live)
     drift = reading.activity("drift", study=study)
     blocks: list[Block] = []
-    if alerts := reading.activity("alerts", study=study):
-        blocks.append(Points([("care", wording.alert(findings, a["message"])) for a in alerts]))
-    elif outcomes.having("auc") or drift:
+    alerts = reading.activity("alerts", study=study)
+    for alert in alerts:
+        blocks.append(Points([("care", alert_text(findings, alert))]))
+        blocks += filter(None, [reading.link_to_file(alert["batch_id"])])
+    if not alerts and (outcomes.having("auc") or drift):
         blocks.append(Notice("Monitoring has raised no alert.", "good"))
     return [*blocks, *_outcomes(reading, outcomes), *_drift(findings, drift)]
 

@@ -23,6 +23,7 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
+from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.trust import Reason
 from oncomart.workspace import Workspace
 
@@ -85,7 +86,7 @@ def _about_studies(reading: Reading) -> Iterator[tuple[Reason, Link | None]]:
             yield ("stop", f"{title}: {verdict.label.lower()}. Its card below says why."), None
         careful += [title] * (verdict.tone == "care")
         for alert in reading.activity("alerts", study=study):
-            text = wording.alert(reading.findings(study), alert["message"])
+            text = alert_text(reading.findings(study), alert)
             monitoring = Link("See its monitoring", "Monitoring", {"study": study})
             yield (
                 ("care", f"{title}: {text}"),
