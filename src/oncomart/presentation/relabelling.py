@@ -1,4 +1,4 @@
-"""Results as a reader is given them: with labels and titles where the stored text has code names."""
+"""Results as a reader is given them: with labels and titles in place of code names."""
 
 import re
 from collections.abc import Mapping

@@ -128,7 +128,7 @@ class Cuts:
         return shown
 
     def _add_curve(self, model: str, outcome: str, size: Size, counted: Rows) -> None:
-        """The cuts already shown, and as many others as are safe. Each class has its own ranking."""
+        """The cuts already shown, and as many more as are safe. Each class has its own ranking."""
         ranking = model if outcome == self.exact.study["outcome_class"] else f"{outcome}/{model}"
         points = {(row["tp"], row["fp"]) for row in counted} | {size}
         curve = self.exact.validated("roc", model, outcome_class=outcome)

@@ -49,8 +49,8 @@ def equation(findings: Findings, model: str) -> list[Block]:
 def _recipe(findings: Findings, model: str, rows: Rows) -> str:
     word = wording.probability_name(findings.study)
     text = (
-        "Multiply each term by its coefficient, and add them to the intercept to get L. A term that "
-        "names a band or level is 1 for a patient in it, and 0 for others. "
+        "Multiply each term by its coefficient, and add them to the intercept to get L. A term "
+        "that names a band or level is 1 for a patient in it, and 0 for others. "
     )
     if shift := findings.models[model]["intercept_shift"]:
         text += f"Add {_exact(shift)} to L, which corrects it to the true prevalence. "
