@@ -16,11 +16,11 @@ from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows, with_limits
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.studies.results.result_tables import TABLES
+from oncomart.studies.results.result_tables import TABLES, sentence
+from oncomart.table_schema import COUNT, ESTIMATE, PRIVATE, SHARE, TableSchema
 
 TEN = Policy(10)
-COUNTS = {"n", "events", "missing", "imputed", "tp", "fp", "fn", "tn", "missed_events"}
-COUNTS |= {"cancers", "cancers_found"}
+COUNTS = {name for table in TABLES.values() for name in table.named(COUNT)}
 
 
 def is_small(count):
@@ -98,6 +98,21 @@ def test_no_table_holds_a_small_count(snapshot):
         }
         assert found[exact]
         assert not found[shown]
+        for name, table in TABLES.items():
+            private = set(table.named(PRIVATE)) - {"message", "verdict"}
+            assert not any(row.get(column) for row in shown.rows(name) for column in private)
+
+
+def test_a_table_with_no_guard_loses_its_counts_and_shares(biopsies, monkeypatch):
+    ((exact, _),) = trained(biopsies)
+    figures = {"mean": ESTIMATE.real(""), "rate": SHARE.real(""), "men": COUNT.whole("")}
+    monkeypatch.setitem(TABLES, "new", TableSchema("", **figures))
+    added = Rows({"mean": 1.5, "rate": 0.5, "men": men} for men in (4, 400))
+    grown = Findings(
+        "s", lambda name, **equal: added if name == "new" else exact.rows(name, **equal)
+    )
+    shown = [list(row.values()) for row in protect(grown, TEN).rows("new")]
+    assert shown == [[None, None, None], [1.5, None, None]]
 
 
 def test_a_shown_figure_is_the_stored_one(snapshot):
@@ -271,13 +286,12 @@ def test_a_tiny_cohort_shows_no_figure(biopsies):
     assert not shown.rows("attrition").having("n")
 
 
-def test_counts_in_messages_are_removed(biopsies):
+def test_a_sentence_gives_way_to_its_summary(biopsies):
     ((exact, _),) = trained(biopsies)
-    said = "3 rows have no weight, stratum or cluster."
-    shown = protect(
-        changed(exact, "notes", lambda row: row | {"message": said, "kind": "no_design"}), TEN
-    )
-    assert shown.rows("notes")[0]["message"] == said.replace("3", "some")
+    said = sentence("A few were left out.", "Just {n} men in {file}.", n=3, file="smith.csv")
+    shown = protect(changed(exact, "notes", lambda row: row | said), TEN)
+    note = shown.rows("notes")[0]
+    assert (note["message"], note["n"], note["file"]) == ("A few were left out.", None, None)
     size = f"{exact.study['n']:,}"
     assert size in str([row["message"] for row in exact.rows("checks")])
     assert size not in str([row["message"] for row in shown.rows("checks")])

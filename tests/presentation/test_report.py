@@ -66,7 +66,7 @@ def test_markup_stays_text_in_tables_and_charts():
         {"label": name, "series": series, "x": 1, "low": 0, "high": 2, "tip": name}
         for series in (name, "other")
     ]
-    chart = Figure(name, plain.intervals(rows, axis("x", name)), name)
+    chart = Figure(name, plain.intervals(rows, name, axis("x", name)), name)
     page = html.document(name, [Heading(name), TextTable([name], [[name]]), chart])
     assert "<script" not in page
     assert "&lt;script&gt;" in page.partition("<svg")[2]

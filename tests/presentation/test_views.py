@@ -84,7 +84,7 @@ def test_a_threshold_that_falls_short_of_its_aim_says_what_it_reaches(biopsies):
     findings = Reading(biopsies, exact=True).findings(STUDY)
     row = findings.validated("decisions", "continuous", subgroup=ALL, is_study_threshold=True)[0]
     reached = percent(row["tp"] / (row["tp"] + row["fn"]))
-    assert f"reaches a sensitivity of {reached}" in decision.aim(findings, "continuous")[0].text
+    assert f"a sensitivity of {reached} and" in decision.aim(findings, "continuous")[0].text
     tied = changed(findings, "decisions", lambda row: row | {"tp": 761, "fn": 239})
     (notice,) = decision.aim(tied, "continuous")
     assert "at least 95%. In validation it falls short, with a sensitivity of 76.1%" in notice.text

@@ -12,7 +12,7 @@ from oncomart.presentation.wording import probability_name
 
 _SENTENCES = {"message", "reason", "choice_reason", "blocked_reason", "verdict"}
 _PHRASES = {"label", "level", "reference", "accepted", "condition", "combination", "rule_label"}
-_CODE_NAME = re.compile(r"(?<![\w./-])(?:\w+/)?[^\W_]+(?:_[^\W_]+)+(?![\w/-]|\.\w)")
+_CODE_NAME = re.compile(r"(?<![\w./-])(?=[\w/]*[^\W_]_[^\W_])[\w/]++(?!-|\.\w)")
 
 
 def in_words(text: str, labels: Mapping[str, str]) -> str:
