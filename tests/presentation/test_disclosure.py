@@ -306,7 +306,8 @@ def test_nightly_counts_are_rounded_and_their_shares_follow():
 def test_a_small_quarter_is_hidden_with_another():
     figures = dict.fromkeys(with_limits("auc", "observed_over_expected", "calibration_slope"), 0.8)
     rows = Rows(
-        {"study": "s", "model_version": "v1", "period": period, "period_start": start}
+        {"study": "s", "model": "m", "model_version": "v1"}
+        | {"period": period, "period_start": start}
         | {"matured": 5 * events, "verified": 4 * events, "events": events, **figures}
         for period, start, events in (("Q1", 1, 4), ("Q2", 2, 20), ("Q3", 3, 50), ("all", None, 74))
     )
