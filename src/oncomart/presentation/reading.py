@@ -42,7 +42,7 @@ _ACTIVITY = {
     ),
     **{
         name: (f"quality.{name}", "")
-        for name in ("batches", "checks", "columns", "constants", "missingness")
+        for name in ("batches", "checks", "columns", "constants", "joins", "missingness")
     },
     **{name: (f"monitoring.{name}", "") for name in ("alerts", "drift", "performance")},
 }

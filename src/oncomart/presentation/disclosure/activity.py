@@ -12,10 +12,11 @@ _TABLES = {
     "waiting": ("study", "waiting flagged newly_above rule_positive unscored"),
     "batches": (
         "source batch_id sequence status file format loaded_at synthetic",
-        "rows_loaded rows_filtered rows_quarantined cells_blanked",
+        "rows_loaded rows_filtered rows_quarantined cells_blanked rows_waiting",
     ),
     "checks": ("batch_id check_name column_name passed", ""),
     "columns": ("source column_name label", ""),
+    "joins": ("source parent", "rows rows_without_parent parents parents_without_rows"),
     "constants": ("source batch_id column_name value", ""),
     "reasons": ("source column_name reason action", "cells"),
     "missingness": ("source batch_id column_name", "rows_loaded missing"),
@@ -56,7 +57,7 @@ def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:
     for row in rows:
         shown: Row = dict.fromkeys(row) | {name: row[name] for name in kept}
         shown |= {
-            name: row[name] and -(-row[name] // policy.limit) * policy.limit for name in counts
+            name: row.get(name) and -(-row[name] // policy.limit) * policy.limit for name in counts
         }
         if table in _SHARES:
             share, part, whole = _SHARES[table]

@@ -106,7 +106,31 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[
             text = f"{batch['file']} does not record “{label(row['column_name'])}”: its mapping "
             text += f"assumes {value.replace('_', ' ')}."
             blocks.append(Text(text, "small"))
+    for batch in (batch for batch in accepted if batch.get("rows_waiting")):
+        text = f"{batch['file']} has results that wait for their records: "
+        blocks.append(Notice(f"{text}{count(batch['rows_waiting'])}.", "care"))
+    blocks += _joins(reading, source)
     return blocks + _missingness(reading, source, accepted) + _codes(reading, source)
+
+
+def _joins(reading: Reading, source: str) -> list[Block]:
+    counted = ("rows", "rows_without_parent", "parents", "parents_without_rows")
+    body = [
+        [wording.words(row["source"]), wording.words(row["parent"])]
+        + [numbers.rough_count(row[name], reading.rounded_to) for name in counted]
+        for row in reading.activity("joins")
+        if source in (row["source"], row["parent"])
+    ]
+    header = ["Table", "Its parent", "Rows", "With no parent", "Parents", "With no rows"]
+    text = (
+        "Many rows with no parent suggest a table that has not come, or ids that are spelt apart."
+    )
+    blocks: list[Block] = [
+        Heading("How it joins other tables"),
+        TextTable(header, body, 2),
+        Text(text, "small"),
+    ]
+    return blocks if body else []
 
 
 def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
