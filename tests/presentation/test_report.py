@@ -1,4 +1,5 @@
 import io
+import math
 import re
 
 import pytest
@@ -10,6 +11,12 @@ from oncomart.presentation.blocks import Figure, Heading, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.report import pdf, report, write_report
+from oncomart.scoring.prediction import predict
+from oncomart.studies.registry.model_versions import open_model
+
+
+def cells(row):
+    return re.findall(r"<td[^>]*>(.*?)</td>", row)
 
 
 def text_in_pdf(content):
@@ -35,6 +42,24 @@ def test_it_needs_no_other_file(page):
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
     assert set(re.findall(r"url\(#([^)]+)\)", page)) <= set(ids)
+
+
+def test_a_reader_can_rebuild_the_equation(page, biopsy_workspace):
+    section = page.partition("The equation")[2].partition("For comparison")[0]
+    rows = {row[0]: row[1:] for row in map(cells, section.split("<tr")[1:]) if row}
+    beta = {name: float(row[0]) for name, row in rows.items() if re.match(r"-?\d", row[0])}
+    assert rows["PSA"][0] == "x = log₂(the value in ng/ml, or 0.1 if that is more)"
+    t, x = [float(knot) for knot in rows["PSA"][1].split("; ")], math.log2(23)
+    p = [max(x - knot, 0) ** 3 for knot in t]
+    curved = p[0] - p[1] * (t[2] - t[0]) / (t[2] - t[1]) + p[2] * (t[1] - t[0]) / (t[2] - t[1])
+    terms = {"Intercept": 1, "Age: x": 68, "Prostate volume: x": math.log2(40)}
+    terms |= {"PSA: spline 1": x, "PSA: spline 2": curved / (t[2] - t[0]) ** 2}
+    terms["Abnormal rectal exam: yes"] = 1
+    given = {"age_years": 68, "psa_ng_ml": 23, "prostate_volume_ml": 40, "dre_abnormal": True}
+    terms |= {name: float(rows[name][1]) for name in beta.keys() - terms.keys()}  # all missing
+    log_odds = sum(beta[name] * value for name, value in terms.items())
+    model = open_model(biopsy_workspace, "prostate_biopsy")
+    assert 1 / (1 + math.exp(-log_odds)) == pytest.approx(predict(model, given).probability, 1e-5)
 
 
 def test_it_names_no_patient(page):

@@ -129,3 +129,13 @@ def test_a_lead_has_a_roc_curve_for_each_class(demo, outcome):
 @pytest.mark.slow
 def test_the_report_has_three_class_odds_ratios(demo):
     assert "Moderate, adjusted" in text_of(everything(demo, False)).splitlines()
+
+
+@pytest.mark.slow
+def test_the_ovarian_page_concludes_from_the_paired_comparison(demo):
+    exact, lead = (Reading(demo, exact=exact).findings("ovarian_ca125") for exact in (True, False))
+    told, hidden = (text_of(screening.rules(own, exact.headline)) for own in (exact, lead))
+    assert "8 cancers against 1 were found by one rule alone, McNemar p = 0.039." in told
+    assert "finds more cancers than" in hidden
+    assert "8 cancers" not in hidden
+    assert "0.039" not in hidden
