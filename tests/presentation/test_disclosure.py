@@ -292,7 +292,7 @@ def test_a_sentence_gives_way_to_its_summary(biopsies):
     shown = protect(changed(exact, "notes", lambda row: row | said), TEN)
     note = shown.rows("notes")[0]
     assert (note["message"], note["n"], note["file"]) == ("A few were left out.", None, None)
-    size = f"{exact.study['n']:,}"
+    size = f"{exact.rows('checks')[0]['n']:,}"
     assert size in str([row["message"] for row in exact.rows("checks")])
     assert size not in str([row["message"] for row in shown.rows("checks")])
 

@@ -56,7 +56,8 @@ def test_a_reader_can_rebuild_the_equation(page, biopsy_workspace):
     terms |= {"PSA: spline 1": x, "PSA: spline 2": curved / (t[2] - t[0]) ** 2}
     terms["Abnormal rectal exam: yes"] = 1
     given = {"age_years": 68, "psa_ng_ml": 23, "prostate_volume_ml": 40, "dre_abnormal": True}
-    terms |= {name: float(rows[name][1]) for name in beta.keys() - terms.keys()}  # all missing
+    given |= dict.fromkeys(["prior_negative_biopsy", "family_history", "african_ancestry"], False)
+    given["trus_echogenicity"] = "isoechoic"
     log_odds = sum(beta[name] * value for name, value in terms.items())
     model = open_model(biopsy_workspace, "prostate_biopsy")
     assert 1 / (1 + math.exp(-log_odds)) == pytest.approx(predict(model, given).probability, 1e-5)

@@ -11,7 +11,7 @@ from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import in_words
 from oncomart.presentation.report import checklist
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.views import decision, overview, performance
+from oncomart.presentation.views import decision, overview, performance, screening
 from tests.presentation.shown import axes, every_block, parts, text_of
 from tests.presentation.test_disclosure import changed
 

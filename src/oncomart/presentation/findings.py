@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from oncomart.presentation.rows import Row, Rows
-from oncomart.presentation.wording import words
+from oncomart.presentation.wording import is_risk, words
 
 ALL, COMMON = "all", "patients=common"
 RULE = "clinical_rule"
@@ -47,6 +47,13 @@ class Findings:
         named = {row["variable"]: row["label"] for row in self.rows("descriptives")}
         named |= {row["name"]: row["label"] for row in reversed(self.rows("inputs"))}
         return {name: f"“{row['title']}”" for name, row in self.models.items()} | named
+
+    @property
+    def units(self) -> str:
+        """What one row of the cohort is."""
+        if self.study["source_table"].startswith("marker_"):
+            return "tests"
+        return "patients" if is_risk(self.study) else "records"
 
     def title(self, model: str) -> str:
         if model == RULE:

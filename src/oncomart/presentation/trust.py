@@ -140,7 +140,7 @@ def _ranking(own: _Setting) -> Reason:
     if not auc:
         return "care", "There are too few cases to say how well it ranks patients."
     if auc["ci_low"] <= 0.5:
-        return "stop", f"It may rank {wording.units(own.shown)} no better than chance{figure}"
+        return "stop", f"It may rank {own.shown.units} no better than chance{figure}"
     if auc["ci_high"] - auc["ci_low"] > _WIDE_INTERVAL:
         return "care", f"How well it tells cases from others is still uncertain{figure}"
     if auc["value"] < _WEAK_AUC:

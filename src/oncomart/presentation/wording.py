@@ -1,13 +1,9 @@
 """Plain words for what the results say."""
 
 import re
-from typing import TYPE_CHECKING
 
 from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row
-
-if TYPE_CHECKING:
-    from oncomart.presentation.findings import Findings
 
 INTENDED_USE = "This supports a clinician's judgement. It is not a certified medical device."
 SYNTHETIC = (
@@ -65,13 +61,6 @@ def probability_title(study: Row) -> str:
 
 def cases(study: Row) -> str:
     return "cancers" if is_risk(study) and "cancer" in study["outcome_label"].lower() else "cases"
-
-
-def units(findings: "Findings") -> str:
-    """What one row of the cohort is."""
-    if findings.study["source_table"].startswith("marker_"):
-        return "tests"
-    return "patients" if is_risk(findings.study) else "records"
 
 
 def grade(study: Row, level: str) -> str:

@@ -117,9 +117,10 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
         + [numbers.day(end(own.distinct("loaded_at"))) for end in (min, max)]
         for source, own in reading.files_of(findings.name).by("source").items()
     ]
+    newest = reading.newest_record(findings.name)
     dates = {
         "Outcomes as of": numbers.day(date.fromisoformat(study["as_of"])),
-        "Newest record": (newest := reading.newest_record(findings.name)) and f"{newest:%B %Y}",
+        "Newest record": f"{newest:%B %Y}" if newest else None,
     }
     steps = [step["label"] for step in findings.rows("attrition")[1:]]
     assumed: list[Reason] = [

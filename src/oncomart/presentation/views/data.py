@@ -102,7 +102,7 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[
     accepted = Rows(statuses.get("accepted", ()))
     for row in reading.activity("constants", source=source):
         if batch := accepted.first(batch_id=row["batch_id"]):
-            value = {"true": "yes", "false": "no"}.get(row["value"].lower(), row["value"])
+            value = {"true": "yes", "false": "no"}.get(row["value"].lower(), str(row["value"]))
             text = f"{batch['file']} does not record “{label(row['column_name'])}”: its mapping "
             text += f"assumes {value.replace('_', ' ')}."
             blocks.append(Text(text, "small"))
@@ -190,7 +190,7 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
 def _codes(reading: Reading, source: str) -> list[Block]:
     counted = ("discharges", "without_diagnoses", "with_unknown_codes")
     body = [
-        [str(row["year"]), _CODE_SYSTEMS.get(row["code_system"], row["code_system"])]
+        [str(row["year"]), _CODE_SYSTEMS.get(row["code_system"], str(row["code_system"]))]
         + [numbers.rough_count(row[name], reading.rounded_to) for name in counted]
         for row in (reading.activity("codes") if source == "discharges" else ())
     ]

@@ -103,7 +103,7 @@ def nothing_to_choose(findings: Findings) -> list[Block]:
 
 
 def consequences(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
-    study, units = findings.study, wording.units(findings)
+    study, units = findings.study, findings.units
     row, blocks = _nearest_shown(findings, model, subgroup, threshold)
     if not row:
         return blocks
@@ -268,7 +268,7 @@ def comparison(findings: Findings, model: str, subgroup: str, threshold: float) 
             "decisions", name, subgroup=subgroup, **({} if name == RULE else place)
         ):
             left_out.append(findings.title(name))
-    units, text = wording.units(findings), f"{findings.subgroup(group)}, for each 1,000."
+    units, text = findings.units, f"{findings.subgroup(group)}, for each 1,000."
     if groups - {group}:
         text += " Where that would reveal a small count, a row is of all whom it can score."
     if by_policy:

@@ -172,7 +172,7 @@ def _provenance(reading: Reading, findings: Findings) -> str:
     if live := findings.live:
         parts.append(f"Live model: {findings.title(live['model'])} ({live['version']}).")
     if study["n"] is not None:
-        size = f"{numbers.count(study['n'])} {wording.units(findings)}"
+        size = f"{numbers.count(study['n'])} {findings.units}"
         parts.append(f"Studied on {size}, {numbers.count(study['events'])} with the outcome.")
     if newest := reading.newest_record(findings.name):
         parts.append(f"Its newest record is from {newest:%B %Y}.")

@@ -158,7 +158,7 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction) -> l
     people = 100 if chance >= 0.01 else 1000
     affected = min(round(chance * people), people - 1)
     many = f"About {affected}" if affected else "Fewer than 1"
-    title = f"{many} in {people:,} {wording.units(findings)} like this"
+    title = f"{many} in {people:,} {findings.units} like this"
     caption = f"Coloured: {findings.study['outcome_label']}."
     figures = [Figure(title, diagrams.icon_array(affected, people), caption)]
     if len(answer.probabilities) > 2:
