@@ -52,7 +52,7 @@ def protect(exact: Findings, policy: Policy) -> Findings:
     @cache
     def outline(name: str, /, **equal: Any) -> Rows:
         names = TABLES[name].named(OPEN) + ["threshold"] * (name == "decisions")
-        return Rows({key: row[key] for key in names} for row in exact.rows(name, **equal))
+        return Rows({key: row.get(key) for key in names} for row in exact.rows(name, **equal))
 
     return Findings(exact.name, rows, policy.limit, Findings(exact.name, outline))
 

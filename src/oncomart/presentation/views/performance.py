@@ -14,6 +14,8 @@ from oncomart.presentation.views import decision
 _DRAWN_POINTS = 250
 _METRICS = {
     "auc": "AUC",
+    "c_index": "Harrell's C",
+    "uno_c": "Uno's C",
     "observed_over_expected": "Observed / expected",
     "calibration_slope": "Calibration slope",
     "calibration_intercept": "Calibration intercept",
@@ -55,11 +57,12 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
     own = findings.models[model]["validated_by"]
     order = dict.fromkeys([own, *wording.EVALUATIONS])
     found = {name: figures for name in order if (figures := rows.where(evaluation=name))}
+    metrics = [name for name in _METRICS if rows.where(metric=name)]
     body = [
         [
             wording.EVALUATIONS[name],
             _size(figures[0]),
-            *(estimate(figures.first(metric=metric), "value", decimal) for metric in _METRICS),
+            *(estimate(figures.first(metric=metric), "value", decimal) for metric in metrics),
         ]
         for name, figures in found.items()
     ]
@@ -72,7 +75,7 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
     fit = findings.validated("tests", model, outcome_class=outcome, test="hosmer_lemeshow")
     notes += [f"Hosmer-Lemeshow {numbers.p_is(t['p_value'])}." for t in fit.having("p_value")]
     notes += [f"Not computed: {text}." for text in rows.having("reason").distinct("reason")]
-    header = ["Judged by", "Records (cases)", *_METRICS.values()]
+    header = ["Judged by", "Records (cases)", *map(_METRICS.__getitem__, metrics)]
     marked = 0 if own in found else None
     return [TextTable(header, body, marked=marked), Text(" ".join(notes), "small")] if body else []
 
@@ -279,7 +282,24 @@ def subgroups(findings: Findings, model: str) -> list[Block]:
         hidden = _hidden_groups(findings, model, evaluation=evaluation)
         if body or hidden:
             blocks += [Heading(title), TextTable([kind, *_FIGURES], body), *hidden]
-    return blocks
+    return blocks + _pooled(findings, model)
+
+
+def _pooled(findings: Findings, model: str) -> list[Block]:
+    body = [
+        [
+            _METRICS[row["metric"]],
+            count(row["sites"]),
+            estimate(row, "value", decimal),
+            numbers.limits(row, "prediction", decimal) or numbers.ABSENT,
+        ]
+        for row in findings.rows(
+            "pooled", model=model, outcome_class=findings.study["outcome_class"]
+        )
+    ]
+    header = ["Figure", "Sites", "At an average site", "Expect at a new site"]
+    heading = Heading("Pooled over the sites", aside="random effects, with 95% intervals")
+    return [heading, TextTable(header, body)] if body else []
 
 
 def _hidden_groups(findings: Findings, model: str, **equal: str) -> list[Block]:

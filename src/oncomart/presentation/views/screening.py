@@ -1,7 +1,7 @@
 """Screening rules for a serial marker, compared at equal specificity."""
 
 from oncomart.presentation import numbers, trust, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
+from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Points, Text, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
@@ -50,24 +50,31 @@ def rules(findings: Findings, model: str) -> list[Block]:
 
 
 def _paired(findings: Findings, rules: Rows, pairs: Rows) -> list[Block]:
-    """The study's own rule against a single cut-off, on the same people."""
-    own = "four_conditions" if rules.where(rule="four_conditions") else "model"
-    pair = next((p for p in pairs if {p["rule_a"], p["rule_b"]} == {own, _CUTOFF}), None)
-    if pair is None:
-        return []
-    alone = {pair["rule_a"]: pair["only_a"], pair["rule_b"]: pair["only_b"]}
-    name = {rule: f"“{rules.first(rule=rule)['label']}”" for rule in alone}
-    more = max(alone, key=lambda rule: (rule == pair["better_rule"], alone[rule] or 0))
-    (fewer,) = alone.keys() - {more}
-    text = f"{name[more]} and {name[fewer]} differ by no more than chance explains."
-    if pair["better_rule"]:
-        text = f"{name[more]} finds more cancers than {name[fewer]}, by more than chance."
-    if alone[more] is None:
-        what = "how many cancers each rule found alone, and McNemar's p"
-        return [Text(text, "lead"), Text(wording.hidden(what, findings.limit), "small")]
-    text += f" {count(alone[more])} cancer{'s' * (alone[more] != 1)} against {count(alone[fewer])} "
-    text += f"were found by one rule alone, McNemar {numbers.p_is(pair['p_value'] or 1)}."
-    return [Text(text, "lead")]
+    """Each rule against a single cut-off, on the same people."""
+    points: list[trust.Reason] = []
+    is_hidden = False
+    for pair in pairs:
+        alone = {pair["rule_a"]: pair["only_a"], pair["rule_b"]: pair["only_b"]}
+        if _CUTOFF not in alone:
+            continue
+        (rule,) = alone.keys() - {_CUTOFF}
+        finding = {
+            rule: "finds more cancers than a single cut-off",
+            _CUTOFF: "finds fewer cancers than a single cut-off",
+            None: "differs from a single cut-off by no more than chance explains",
+        }[pair["better_rule"]]
+        text = f"{rules.first(rule=rule)['label']} {finding}"
+        if alone[rule] is None:
+            is_hidden = True
+        else:
+            text += f": {count(alone[rule])} cancer{'s' * (alone[rule] != 1)} against "
+            text += f"{count(alone[_CUTOFF])} were found by one rule alone, "
+            text += f"McNemar {numbers.p_is(pair['p_value'] or 1)}"
+        points.append(("good" if pair["better_rule"] == rule else "plain", f"{text}."))
+    hidden = wording.hidden(
+        "how many cancers each rule found alone, and McNemar's p", findings.limit
+    )
+    return [Points(points), *[Text(hidden, "small")] * is_hidden] if points else []
 
 
 def _compared(rows: Rows) -> list[Block]:
