@@ -28,6 +28,7 @@ followed as (
             -- Registries write 0000 for the living, and 7777 or 7797 for an unknown cause.
             when cause_code in ('0000', '7777', '7797') then null
             when regexp_matches(cause_code, '^(C61|185)') then true
+            when cause_code = 'OTHER' then false
             when regexp_matches(cause_code, '^[A-Z0-9][0-9]{2}[0-9A-Z]?$') then false
         end as died_of_prostate_cancer
     from tumours

@@ -131,6 +131,7 @@ sources:
                 required: true
                 label: Result
                 unit: U/ml or ng/ml
+                units: {ca125: U/ml, psa: ng/ml}
                 min: 0
                 max: 1000000
                 aliases: [result]

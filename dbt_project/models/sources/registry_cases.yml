@@ -106,5 +106,5 @@ sources:
             config: {meta: {values: [alive, dead], synonyms: {deceased: dead}, known_later: true}}
           - name: cause_of_death
             data_type: varchar
-            description: The underlying cause's ICD-10 or ICD-9 code. Empty if alive or unknown.
+            description: The underlying cause's ICD-10 or ICD-9 code, or `other` for any but prostate cancer. Empty if alive or unknown.
             config: {meta: {known_later: true}}

@@ -59,6 +59,10 @@ class Column(Document):
         return named and self.data_type == "varchar" and not self.code
 
     @property
+    def own_units(self) -> tuple[str, ...]:
+        return tuple(self.units.values() or (self.unit.split(" or ") if self.unit else ()))
+
+    @property
     def derived_from(self) -> str | None:
         return self.qualifier_of or self.date_flag_of
 
@@ -104,6 +108,8 @@ class Contract(Document):
             day = self.columns.get(column.date_flag_of or "")
             if day and (day.data_type, column.data_type) != ("double", "boolean"):
                 raise ValueError(f"{column.name} must be a boolean, and {day.name} a double")
+            if column.units and not (column.unit and self.compare_by):
+                raise ValueError(f"{column.name} has `units`, so it needs `unit` and `compare_by`")
         for name in named:
             if name and name not in self.columns:
                 raise ValueError(f"`{name}` is named as a key or in a rule, but is not a column")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -39,6 +40,11 @@ class Unit(NamedTuple):
     size: Fraction
 
 
+class Conversion(NamedTuple):
+    unit: str | None
+    factor: Fraction
+
+
 _SIMPLE = {
     prefix + name: Unit(kind, Fraction(10) ** power)
     for kind, names in _METRIC.items()
@@ -50,7 +56,7 @@ _SIMPLE = {
 @lru_cache(maxsize=10_000)
 def read_unit(text: str) -> Unit | None:
     """`ng/mL`, `NG_ML`, `ng·ml⁻¹`, `k[IU]/L` or `nanogram per milliliter`; None if no unit."""
-    text = re.sub(r"[\[\]()'^]|\.$", "", _folded(text))
+    text = re.sub(r"[\[\]()'^]|\.$|\{.*\}", "", _folded(text))
     if simple := _SIMPLE.get(text.replace(" ", "")):
         return simple
     above, *below = re.split(r" ?/ ?|[ _]per[ _]|[ _.·*](?=\w+-1$)|_", text)
@@ -60,16 +66,19 @@ def read_unit(text: str) -> Unit | None:
     return None
 
 
-def factor(written: str, wanted: str) -> Fraction | None:
-    """What turns a value in one unit into the other, or None if nothing does.
+def conversion(written: str, wanted: Sequence[str]) -> Conversion | None:
+    """The first of the wanted units that a written one converts to, if any.
 
-    >>> factor("pg/mL", "ng/ml"), factor("µg/L", "ng/ml"), factor("U/mL", "ng/ml")
-    (Fraction(1, 1000), Fraction(1, 1), None)
+    >>> conversion("pg/mL", ["U/ml", "ng/ml"])
+    Conversion(unit='ng/ml', factor=Fraction(1, 1000))
     """
-    if _letters(written) == _letters(wanted):
-        return Fraction(1)
-    have, want = read_unit(written), read_unit(wanted)
-    return have.size / want.size if have and want and have.kind == want.kind else None
+    for unit in wanted:
+        if _letters(written) == _letters(unit):
+            return Conversion(unit, Fraction(1))
+        have, want = read_unit(written), read_unit(unit)
+        if have and want and have.kind == want.kind:
+            return Conversion(unit, have.size / want.size)
+    return None
 
 
 def _folded(text: str) -> str:

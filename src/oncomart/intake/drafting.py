@@ -8,12 +8,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from oncomart.contracts.contract import Column, Contract
+from oncomart.contracts.units import conversion
 from oncomart.errors import InputError
 from oncomart.intake import publishers
-from oncomart.intake.mapping.headers import match_headers, plain_name, unit_spellings
+from oncomart.intake.mapping.headers import match_headers, split_unit
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.cells import CellReader
 from oncomart.intake.read.stream import Spelling, Stream, plain
+from oncomart.intake.read.vocabulary import plain_name
 
 _SAMPLE_ROWS = 5_000
 _FEWEST_REPEATS = 5  # a rarer word may be about one patient, so it is not shown
@@ -120,7 +122,8 @@ def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | No
         ]
         # "Date of biopsy" for biopsy_date, and "Vol (cc)" for prostate_volume_ml.
         reordered = any(len(own) > 1 and own <= words for own in phrases)
-        shortened = bool(words & unit_spellings(column)) and any(
+        unit = split_unit(header)[1]
+        shortened = bool(unit and conversion(unit, column.own_units)) and any(
             len(word) > 2 and part.startswith(word) for word in words for part in phrases[0]
         )
         return max([*ratios, 0.8 * bool(words.intersection(names) or reordered or shortened)])

@@ -43,7 +43,9 @@ def draw(block: Block) -> Tables:
         "primary_site": pl.Series(sites).gather(tumour),
         "histology": histologies[tumour],
         "behaviour": "malignant",
-        "psa_ng_ml": unless(untested, reported(psa, floor=0.1, ceiling=98)),
+        "psa_ng_ml": unless(
+            untested, reported(psa, floor=0.1, ceiling=98).str.replace("^([<>])", "$1=")
+        ),
         "psa_interpretation": unless(
             untested, INTERPRETATIONS.gather(np.searchsorted([3.0, 4.0], psa))
         ),

@@ -140,3 +140,19 @@ def test_the_public_files_load_as_r_reads_them(desk, public_data, expected):
     )
     cancers = sum(not own.isdisjoint({"185", "2334", "V1046"}) for own in codes)
     assert cancers == expected["nhds"]["flagged"]["prostate_cancer"]
+
+
+def test_numbered_rows_of_two_files_never_share_an_id(desk):
+    mapping = "columns: {record_id: {row_number: true}}"
+    batches = [desk.load(f"age,psa\n60,{psa}\n60,{psa}\n", mapping=mapping) for psa in (4, 5)]
+    assert len({id for batch in batches for id in desk.column(batch, "record_id")}) == 4
+
+
+def test_a_prefix_goes_before_ids_as_they_are_spelt(desk):
+    mapping = "columns: {record_id: {prefix: north-}, patient_id: {from: mrn, prefix: north-}}"
+    batch = desk.load("record_id,mrn\n1.0,007\n2,NA\n3,1.2E+11\nSYN-4,\n", mapping=mapping)
+    assert [tuple(row.values()) for row in desk.records(batch)] == [
+        ("north-1", "north-007"),
+        ("north-2", None),
+        ("SYN-north-4", None),
+    ]

@@ -59,6 +59,18 @@ def stata(fields):
     return f'*** infix 3 firstlineoffile ***\ninfix{inputs} using "C:/using/x.ASC"\n{scaling}save x'
 
 
+def stata_infile(fields):
+    def entry(name, start, end, numeric, decimals):
+        width = end - start + 1
+        kind, form = ("double", f"{width}.{decimals}f") if numeric else (f"str{width}", f"{width}s")
+        return f'  _column({start})  {kind} {name} :{name}_lbl %{form} "A {{label}}, 100%"\n'
+
+    lines = "".join(entry(*field) for field in fields)
+    return (
+        f'infile dictionary using "made up.dat" {{\n* A comment\n  _lines(1) _line(1)\n{lines}}}\n'
+    )
+
+
 def spss(fields):
     inputs = "".join(
         f"  {n:<24} {s}-{e:>4} {f'({d})' if d else '' if numeric else '(A)'}\n"
@@ -85,7 +97,7 @@ def table(fields):
     return "name,start,end,type,decimals\n" + rows
 
 
-DIALECTS = [hcup_sas, seer_sas, nhis_sas, stata, spss, file_specifications, table]
+DIALECTS = [hcup_sas, seer_sas, nhis_sas, stata, stata_infile, spss, file_specifications, table]
 
 
 def parsed(text):

@@ -8,6 +8,18 @@ from oncomart import synth
 from oncomart.intake.inbox import load_inbox
 
 
+def as_seer_gives(cases):
+    """Whole months for dates, and groups of causes."""
+    days = (pl.col("last_contact_date") - pl.col("diagnosis_date")).dt.total_days()
+    cause = pl.col("cause_of_death")
+    return cases.select(
+        pl.exclude("^.*_date$", "vital_status", "cause_of_death"),
+        (days / 30.4375).floor().alias("survival_months"),
+        "vital_status",
+        pl.when(cause != "C61").then(pl.lit("other")).otherwise(cause).alias("cause_of_death"),
+    )
+
+
 @pytest.fixture
 def both(tmp_path, load):
     def run(source, format, name, rows=600, **options):
@@ -17,8 +29,8 @@ def both(tmp_path, load):
         batch, special = load(source, tmp_path / name)
         assert batch.synthetic
         assert (batch.rows_quarantined, batch.cells_blanked) == (0, 0)
-        follow_up = ["diagnosis_date", "last_contact_date", "vital_status", "cause_of_death"]
-        return batch, special, load(source, plain)[1].drop(follow_up, strict=False)
+        rows = load(source, plain)[1]
+        return batch, special, as_seer_gives(rows) if format.startswith("seer") else rows
 
     return run
 

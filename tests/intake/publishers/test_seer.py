@@ -9,9 +9,9 @@ FINDINGS = ("psa_ng_ml", "psa_qualifier", "psa_interpretation", "gleason_score",
 def test_collaborative_stage_codes(file, load):
     cases = {
         "2009,C619,8140,045,010,007,009,988": (4.5, None, "elevated", 7, 988),
-        "2010,C619,8140,001,020,007,009,000": (0.1, "<", "normal", 9, 0),
-        "2010,C619,8140,980,030,007,998,992": (98, ">", "borderline", None, None),
-        "2005,C619,8140,990,080,000,988,999": (98, ">", None, None, None),
+        "2010,C619,8140,001,020,007,009,000": (0.1, "<=", "normal", 9, 0),
+        "2010,C619,8140,980,030,007,998,992": (98, ">=", "borderline", None, None),
+        "2005,C619,8140,990,080,000,988,999": (98, ">=", None, None, None),
         "2005,C619,8140,988,997,999,988,990": (None,) * 5,
         "2005,C619,8140,000,000,988,988,": (None,) * 5,
         "2001,C619,8140,,,,,": (None,) * 5,
@@ -83,9 +83,9 @@ def test_seerstat_labels_without_a_dictionary(file, load):
     _, rows = load("registry_cases", listing(file, columns))
     assert rows.drop("record_id").rows() == [
         (67, "asian_pacific", "C619", 6.6, None, 10),
-        (90, "hispanic", "C619", 0.1, "<", None),
+        (90, "hispanic", "C619", 0.1, "<=", None),
         (None, None, "C619", None, None, None),
-        (5, "black", "C619", 1000, ">", 7),
+        (5, "black", "C619", 1000, ">=", 7),
     ]
 
 
@@ -117,7 +117,7 @@ Var2Name=PSA Lab Value Recode (2010+)
 def test_a_dictionary_gives_names_and_turns_codes_into_labels(file, load):
     file("export.dic", DICTIONARY)
     batch, rows = load("registry_cases", file("export.txt", "619;045", "619;980", "619;46"))
-    assert rows.select("psa_ng_ml", "psa_qualifier").rows() == [(4.5, None), (98, ">")]
+    assert rows.select("psa_ng_ml", "psa_qualifier").rows() == [(4.5, None), (98, ">=")]
     assert batch.rows_quarantined == 1
 
 
@@ -131,3 +131,40 @@ def test_the_dictionary_of_another_export_is_refused(file, load):
     file("export.dic", DICTIONARY)
     with pytest.raises(InputError, match=r"does not fit export.dic.*PSA Lab Value"):
         load("registry_cases", file("export.txt", "619;1;045", "619;1;980"))
+
+
+def test_seerstat_race_beside_hispanic_origin_and_survival(file, load):
+    columns = {
+        "Site recode ICD-O-3/WHO 2008": ["Prostate"] * 3,
+        "Race recode (W, B, AI, API)": ["White", "White", "Unknown"],
+        "Origin recode NHIA (Hispanic, Non-Hisp)": [
+            "Spanish-Hispanic-Latino",
+            *["Non-Spanish-Hispanic-Latino"] * 2,
+        ],
+        "Survival months": ["0012", "0100", "Unknown"],
+        "Vital status recode (study cutoff used)": ["Dead", "Dead", "Alive"],
+        "COD to site recode": ["Prostate", "Diseases of Heart", "Alive"],
+    }
+    _, rows = load("registry_cases", listing(file, columns))
+    assert rows.drop("record_id", "primary_site").rows() == [
+        ("hispanic", 12, "dead", "C61"),
+        ("white", 100, "dead", "other"),
+        (None, None, "alive", None),
+    ]
+
+
+def test_a_listing_without_a_site_is_read_where_something_shows_it(file, load):
+    dictionary = DICTIONARY.replace("Primary Site", "Year of diagnosis")
+    file("export.dic", dictionary)
+    export = file("export.txt", "2015;045", "2005;Blank(s)")
+    batch, rows = load("registry_cases", export)
+    assert rows["primary_site"].to_list() == ["C619"]
+    assert "primary_site: {constant: C619}" in batch.reasons[0].reason
+
+    selection = "[Selection]\nCase={Site and Morphology.Site recode ICD-O-3/WHO 2008} = 'Prostate'"
+    file("export.dic", selection, dictionary)
+    assert load("registry_cases", export)[1]["primary_site"].to_list() == ["C619"] * 2
+
+    file("export.dic", selection + ", 'Testis'", dictionary.replace("PSA Lab Value", "Grade"))
+    with pytest.raises(InputError, match="the listing has no site"):
+        load("registry_cases", export)

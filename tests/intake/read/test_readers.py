@@ -14,7 +14,7 @@ from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.ingest import ingest
 from oncomart.intake.quality.repair import quarantined_rows
-from oncomart.intake.read import typed_files, workbook
+from oncomart.intake.read import statistical_files, workbook
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 
@@ -117,7 +117,7 @@ def test_labels_and_missing_codes(desk):
 @pytest.mark.parametrize("suffix", ["sav", "dta", "xpt", "xlsx"])
 @pytest.mark.parametrize("rows", [2000, 2005])
 def test_chunks_neither_lose_nor_repeat_rows(desk, monkeypatch, suffix, rows):
-    monkeypatch.setattr(typed_files, "_CHUNK_CELLS", 10)
+    monkeypatch.setattr(statistical_files, "_CHUNK_CELLS", 10)
     monkeypatch.setattr(workbook, "_CHUNK_CELLS", 2000)
     frame, path = pd.DataFrame({"record_id": range(rows), "psa": 4.0}), desk.folder / f"a.{suffix}"
     writers = {
@@ -202,3 +202,55 @@ def test_input_past_a_limit_is_refused_under_caps_on_memory_and_time(desk, oncom
     files = [desk.save("record_id\n1\n"), "--mapping", path] if path.suffix == ".yml" else [path]
     command = ["ingest", "prostate_biopsies", *files, "-w", desk.workspace.root]
     assert "limit" in oncomart(*command, code=2, preexec_fn=cap).stderr
+
+
+def save_ods(path, rows, manifest=""):
+    spaces = "urn:oasis:names:tc:opendocument:xmlns"
+    declared = " ".join(f'xmlns:{n}="{spaces}:{n}:1.0"' for n in ("office", "table", "text"))
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    content = (
+        f"<office:document-content {declared}><office:body><office:spreadsheet>"
+        f'<table:table table:name="A">{table}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
+    files = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": f"<manifest:manifest>{manifest}</manifest:manifest>",
+        "content.xml": b"\x93\x01" if manifest else content,
+    }
+    return save_zip(path, files)
+
+
+def ods_cell(value, more=""):
+    kind = "string" if isinstance(value, str) else "date" if isinstance(value, date) else "float"
+    stored = {"float": "value", "date": "date-value", "string": "string-value"}[kind]
+    return f'<table:table-cell office:value-type="{kind}" office:{stored}="{value}" {more}/>'
+
+
+@pytest.mark.parametrize("name", ["a.ods", "misnamed.xlsx"])
+def test_an_opendocument_sheet_with_a_merged_cell(desk, name):
+    day = date(2012, 3, 4)
+    rows = [
+        "".join(map(ods_cell, ["record_id", "mrn", "exam_date"])),
+        ods_cell(1) + ods_cell("P1", 'table:number-rows-spanned="2"') + ods_cell(day),
+        ods_cell(2) + "<table:covered-table-cell/>" + ods_cell(day),
+    ]
+    batch = desk.load(save_ods(desk.folder / name, rows))
+    assert [tuple(r.values()) for r in desk.records(batch)] == [("1", "P1", day), ("2", "P1", day)]
+
+
+def test_an_opendocument_sheet_past_the_limit_is_refused(desk):
+    rows = [ods_cell("a", 'table:number-columns-repeated="99000000"')]
+    with pytest.raises(InputError, match="limit"):
+        desk.load(save_ods(desk.folder / "a.ods", rows))
+
+
+def test_a_password_is_named_as_the_cause(desk):
+    locked = "<manifest:file-entry><manifest:encryption-data/></manifest:file-entry>"
+    container = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1".ljust(1024, b"\0")
+    for path in (
+        save_ods(desk.folder / "a.ods", [], locked),
+        desk.save(container + "EncryptedPackage".encode("utf-16-le"), "a.xlsx"),
+    ):
+        with pytest.raises(InputError, match="has a password"):
+            desk.load(path)

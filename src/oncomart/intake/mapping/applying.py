@@ -10,27 +10,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column, Contract
+from oncomart.contracts.units import conversion
 from oncomart.errors import InputError
-from oncomart.intake.mapping.code_replacement import labels_in_use, mapped_codes, recoded
-from oncomart.intake.mapping.headers import (
-    find_header,
-    match_headers,
-    plain_name,
-    unit_header,
-    unit_spellings,
+from oncomart.intake.mapping.code_replacement import (
+    all_labels,
+    labels_in_use,
+    mapped_codes,
+    prefixed,
+    recoded,
 )
+from oncomart.intake.mapping.companion_columns import Companions, UnitColumn, with_hispanic_origin
+from oncomart.intake.mapping.headers import find_header, match_headers, split_unit
 from oncomart.intake.mapping.mapping_file import Entry, Mapping
 from oncomart.intake.read.stream import (
     ORIGINAL,
     Stream,
-    encoded,
     mark_filtered,
     mark_problem,
     marks_of,
     plain,
+    row_ids,
     with_column,
 )
-from oncomart.intake.read.vocabulary import DATE_PAIR, NOT_KNOWN, Spelling
+from oncomart.intake.read.vocabulary import DATE_PAIR, Spelling
 
 if TYPE_CHECKING:
     from oncomart.intake.mapping.expressions import Expression
@@ -45,11 +47,26 @@ class _Origin:
     expression: "Expression | None" = None
     codes: dict[str, str] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
+    units: UnitColumn | None = None
+    ethnicity: str | None = None
+
+    @property
+    def copied(self) -> str | None:
+        """The header, if the column is one of the file's as it stands."""
+        return self.headers[0] if len(self.headers) == 1 and not self.expression else None
+
+    @property
+    def companions(self) -> list[str]:
+        return list(filter(None, (self.units.header if self.units else None, self.ethnicity)))
 
     def describe(self) -> str:
         if self.entry.constant is not None:
             return f"constant {self.entry.constant}"
-        return "sql" if self.expression else " to ".join(self.headers)
+        if self.entry.row_number:
+            return "the file's hash and the line"
+        if self.expression:
+            return "sql"
+        return " with ".join([" to ".join(self.headers), *self.companions])
 
 
 def apply_mapping(
@@ -58,13 +75,15 @@ def apply_mapping(
     """`keep_originals` carries the cells that were read along, to be exported for repair."""
     try:
         origins, where = _plan(stream, contract, mapping)
+        origins = _with_companions(stream, contract, origins)
     except InputError as error:
         raise InputError(f"{stream.file.name}: {error}") from None
-    used = {header for origin in origins.values() for header in origin.headers}
+    used = {
+        header for origin in origins.values() for header in (*origin.headers, *origin.companions)
+    }
     used.update(where.headers.values() if where else ())
-    units = _unit_headers(stream, contract, origins, used)
-    used.update(units.values())
     labels = {origin.headers[0]: origin.labels for origin in origins.values() if origin.labels}
+    labels |= {h: all_labels(stream, h) for origin in origins.values() for h in origin.companions}
 
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
         sandbox = None
@@ -84,10 +103,9 @@ def apply_mapping(
                     cells, failed = origin.expression.evaluate(sandbox, chunk)
                     mapped = mark_problem(mapped, failed, name, "the mapping's `sql` fails on it")
                 else:
-                    cells = _cells(origin, chunk)
-                mapped = with_column(mapped, name, recoded(cells, origin.codes))
-            for name, header in units.items():
-                mapped = _mark_other_units(mapped, chunk[header], contract.columns[name])
+                    cells = _cells(stream, origin, chunk)
+                cells = _finished(stream, origin, contract.columns[name], cells, chunk)
+                mapped = with_column(mapped, name, cells)
             for header in (h for h in stream.columns if h in used) if keep_originals else ():
                 cells = recoded(chunk[header], labels.get(header, {}))
                 mapped = mapped.append_column(ORIGINAL + header, cells)
@@ -98,7 +116,9 @@ def apply_mapping(
         stream.file,
         tuple(origins),
         read,
-        spellings={name: _spelling(stream, mapping, origin) for name, origin in origins.items()},
+        spellings={
+            n: _spelling(stream, mapping, o, contract.columns[n]) for n, o in origins.items()
+        },
         origins={name: origin.describe() for name, origin in origins.items()},
         constants={**stream.constants, **constants},
         format=stream.format,
@@ -124,10 +144,13 @@ def _plan(
         entry = mapping.columns.get(name, Entry())
         if entry.ignore or (name not in mapping.columns and name not in matched):
             continue
+        if entry.unit and not conversion(entry.unit, column.own_units):
+            own = f"is in {column.unit}" if column.unit else "has no unit"
+            raise InputError(f"{name} {own}, so the mapping's unit {entry.unit} does not convert.")
         headers: Sequence[str] = ()
         if name in compiled:
             headers = list(compiled[name].headers.values())
-        elif entry.constant is None:
+        elif entry.constant is None and not entry.row_number:
             wanted = entry.years_between or [entry.header or matched.get(name, name)]
             headers = [_existing(stream, name, header) for header in wanted]
         labels = stream.value_labels.get(headers[0], {}) if headers and not entry.sql else {}
@@ -168,7 +191,9 @@ def _nearest(name: str, names: Sequence[str]) -> str:
     return "".join(f" Is it `{near}`?" for near in difflib.get_close_matches(name, names, 1, 0.75))
 
 
-def _cells(origin: _Origin, chunk: pa.Table) -> pa.Array:
+def _cells(stream: Stream, origin: _Origin, chunk: pa.Table) -> pa.Array:
+    if origin.entry.row_number:
+        return row_ids(stream.file, chunk)
     if origin.entry.constant is not None:
         first = np.zeros(len(chunk), np.int32)
         return pa.DictionaryArray.from_arrays(first, pa.array([origin.entry.constant]))
@@ -177,39 +202,49 @@ def _cells(origin: _Origin, chunk: pa.Table) -> pa.Array:
     return recoded(chunk[origin.headers[0]], origin.labels)
 
 
-def _unit_headers(
-    stream: Stream, contract: Contract, origins: dict[str, _Origin], used: set[str]
-) -> dict[str, str]:
-    """Unit columns that the mapping does not deal with itself, by the column that they qualify."""
-    unread = [header for header in stream.columns if header not in used]
-    found = {
-        name: unit_header(unread, origin.headers[0], contract.columns[name])
-        for name, origin in origins.items()
-        if len(origin.headers) == 1 and not origin.expression
-    }
-    return {name: header for name, header in found.items() if header}
+def _finished(
+    stream: Stream, origin: _Origin, column: Column, cells: pa.Array, chunk: pa.Table
+) -> pa.Array:
+    cells = recoded(cells, origin.codes)
+    if origin.units:
+        cells = origin.units.attach(cells, chunk, column)
+    if header := origin.ethnicity:
+        cells = with_hispanic_origin(
+            cells, recoded(chunk[header], all_labels(stream, header)), header
+        )
+    return prefixed(cells, origin.entry.prefix) if origin.entry.prefix else cells
 
 
-def _mark_other_units(mapped: pa.Table, units: pa.Array, column: Column) -> pa.Table:
-    units = encoded(units)
-    same = unit_spellings(column)
-    other = [
-        plain_name(unit) not in same and unit.strip().casefold() not in NOT_KNOWN
-        for unit in units.dictionary.to_pylist()
-    ]
-    rows = pa.array(other, pa.bool_()).take(units.indices)
-    return mark_problem(mapped, rows, column.name, f"its unit column does not say {column.unit}")
+def _with_companions(
+    stream: Stream, contract: Contract, origins: dict[str, _Origin]
+) -> dict[str, _Origin]:
+    """What a mapping computes, or gives a unit for, is taken as it comes."""
+    copied = {name: origin.copied for name, origin in origins.items() if origin.copied}
+    beside = Companions(stream, copied)
+
+    def accompanied(column: Column, origin: _Origin) -> _Origin:
+        if named := origin.entry.unit_from:
+            header = _existing(stream, f"the unit of {column.name}", named)
+            return replace(origin, units=beside.unit_column(column, header))
+        if not origin.copied or origin.entry.unit:
+            return origin
+        return replace(origin, units=beside.unit_column(column), ethnicity=beside.ethnicity(column))
+
+    return {name: accompanied(contract.columns[name], origin) for name, origin in origins.items()}
 
 
-def _spelling(stream: Stream, mapping: Mapping, origin: _Origin) -> Spelling:
-    entry = origin.entry
-    copied = len(origin.headers) == 1 and not origin.expression
-    stored = stream.spellings.get(origin.headers[0], Spelling()) if copied else Spelling()
+def _spelling(stream: Stream, mapping: Mapping, origin: _Origin, column: Column) -> Spelling:
+    entry, header = origin.entry, origin.copied or ""
+    stored = stream.spellings.get(header, Spelling())
     # SQL writes its numbers with a point, whatever the file does.
-    decimal = entry.decimal or stored.decimal or (mapping.decimal if copied else None)
+    decimal = entry.decimal or stored.decimal or (mapping.decimal if header else None)
+    unit = split_unit(header)[1]
+    converts = unit and conversion(unit, column.own_units)
+    says_more = converts and (converts.factor != 1 or len(column.own_units) > 1)
     return replace(
         stored,
         date_format=entry.date_format or mapping.date_format or stored.date_format,
         decimal=decimal,
+        unit=entry.unit or (unit if says_more else None),
         zeros_kept=stored.zeros_kept or bool(entry.leading_zeros or mapping.leading_zeros),
     )

@@ -7,9 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column
+from oncomart.contracts.ids import spell_ids
 from oncomart.intake.mapping.mapping_file import Entry, Mapping
-from oncomart.intake.read.stream import encoded, plain, with_values
-from oncomart.intake.read.vocabulary import NOT_KNOWN
+from oncomart.intake.quality.profile import SYNTHETIC_PREFIX
+from oncomart.intake.read.stream import Stream, encoded, plain, with_values
+from oncomart.intake.read.vocabulary import NOT_KNOWN, ROUNDED_ID
 
 
 def mapped_codes(entry: Entry, mapping: Mapping) -> dict[str, str]:
@@ -35,6 +37,20 @@ def labels_in_use(
 
     unmapped = {_code(code): label for code, label in labels.items() if _code(code) not in codes}
     return {code: label for code, label in unmapped.items() if is_used(code, label)}
+
+
+def all_labels(stream: Stream, header: str) -> dict[str, str]:
+    return {_code(code): label for code, label in stream.value_labels.get(header, {}).items()}
+
+
+def prefixed(cells: pa.Array, prefix: str) -> pa.Array:
+    """What is no id stays as it is, to be judged so. A synthetic id keeps its mark in front."""
+    ids = spell_ids(pc.utf8_trim_whitespace(plain(cells)))
+    is_empty = pc.is_in(pc.utf8_lower(ids), pa.array(NOT_KNOWN))
+    is_no_id = pc.or_(is_empty, pc.match_substring_regex(ids, ROUNDED_ID))
+    literal = prefix.replace("\\", "\\\\")
+    named = pc.replace_substring_regex(ids, f"^({SYNTHETIC_PREFIX})?(.*)$", rf"\1{literal}\2")
+    return pc.if_else(is_no_id, ids, named)
 
 
 def recoded(cells: pa.Array, codes: Lookup[str, str]) -> pa.Array:

@@ -83,8 +83,9 @@ def compile_expression(
     used = {}
     for node in nodes:
         if node.get("class") in _NOT_SCALAR:
+            hint = ". To number the rows, write `row_number: true`" * ("row_number" in sql.lower())
             raise InputError(
-                f"{setting}: must be one scalar expression, with no subquery or window"
+                f"{setting}: must be one scalar expression, with no subquery or window{hint}"
             )
         name = node["column_names"][0] if "column_names" in node else None
         header = find_header(headers, name) if name else None

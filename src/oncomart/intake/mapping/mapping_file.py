@@ -48,7 +48,11 @@ class Entry(_Spelt):
     constant: str | None = None
     sql: str | None = None
     years_between: tuple[str, str] | None = None
+    row_number: bool = False
     ignore: bool = False
+    prefix: str | None = None
+    unit: str | None = None
+    unit_from: str | None = None
     values: dict[str, str] = {}
 
     @model_validator(mode="before")
@@ -70,15 +74,22 @@ class Entry(_Spelt):
 
     @model_validator(mode="after")
     def _one_source(self) -> "Entry":
-        sources = (self.header, self.constant, self.sql, self.years_between, self.ignore or None)
-        if sum(source is not None for source in sources) > 1:
-            raise ValueError("give only one of from, constant, sql, years_between and ignore")
+        if self._sources > 1:
+            raise ValueError(
+                "give only one of from, constant, sql, years_between, row_number and ignore"
+            )
+        if self.unit and self.unit_from:
+            raise ValueError("give only one of unit and unit_from")
         return self
 
     @property
     def has_source(self) -> bool:
-        sources = (self.header, self.constant, self.sql, self.years_between)
-        return self.ignore or any(source is not None for source in sources)
+        return self._sources > 0
+
+    @property
+    def _sources(self) -> int:
+        texts = (self.header, self.constant, self.sql, self.years_between)
+        return sum(text is not None for text in texts) + self.row_number + self.ignore
 
 
 class Mapping(_Spelt):

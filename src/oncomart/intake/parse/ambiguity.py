@@ -11,7 +11,7 @@ from oncomart.errors import InputError
 from oncomart.intake.parse.dates import readings, split_time
 from oncomart.intake.parse.numerals import split_number
 from oncomart.intake.read.stream import FILTERED, LINE, Stream, encoded, plain
-from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, YES, Spelling
+from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, UNIT_MARK, YES, Spelling
 
 # Real ICD-9 data have a leading zero in about one code in fourteen.
 _MANY_CODES = 500
@@ -81,7 +81,7 @@ def _distinct(chunk: pa.Table, name: str) -> Iterator[tuple[str, int]]:
     cells = pa.table({"text": plain(chunk[name]), LINE: chunk[LINE]}).drop_null()
     first = cells.group_by("text").aggregate([(LINE, "min")]).sort_by(f"{LINE}_min")
     for text, line in zip(*(column.to_pylist() for column in first.columns), strict=True):
-        for part in text.split(DATE_PAIR):
+        for part in text.partition(UNIT_MARK)[0].split(DATE_PAIR):
             yield part.strip(), line
 
 

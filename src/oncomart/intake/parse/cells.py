@@ -10,15 +10,22 @@ from typing import Any, NamedTuple
 
 from oncomart.contracts.contract import Column
 from oncomart.contracts.ids import FULL_WIDTH, spell_id
-from oncomart.contracts.units import factor
+from oncomart.contracts.units import Conversion, conversion
 from oncomart.intake.parse.dates import read_moment, readings, split_time, whole_years
 from oncomart.intake.parse.demographics import read_category
-from oncomart.intake.parse.numerals import Numeral, read_bound, split_number
-from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, NOT_KNOWN, YES, Spelling
+from oncomart.intake.parse.numerals import read_bound, split_number
+from oncomart.intake.read.vocabulary import (
+    DATE_PAIR,
+    MINUS,
+    NO,
+    NOT_KNOWN,
+    ROUNDED_ID,
+    YES,
+    Spelling,
+)
 from oncomart.spreadsheets import FORMULA_START
 
 _DAY_ZERO = datetime(1970, 1, 1)
-_ROUNDED_ID = r"^[0-9][.,][0-9]+[eE]\+[0-9]+$"
 # Quotes that came after a space, Excel's ="007", and the apostrophe that an export puts first.
 _GUARDED = re.compile(rf"""=?"([^"]*)"|'({FORMULA_START}.*)""", re.DOTALL)
 # Padding, the marks of dual coding, and a description: `185--`, `C61†`, `C61 - Prostate`.
@@ -39,6 +46,7 @@ class Cell(NamedTuple):
     qualifier: str | None = None
     is_date: bool | None = None
     reason: str | None = None
+    unit: str | None = None  # the column's unit that it was converted to, if it named one
 
 
 @dataclass(frozen=True)
@@ -72,15 +80,12 @@ class CellReader:
         meanings = {**self.column.synonyms, **{value: value for value in self.column.values or ()}}
         return {_plain_word(written): meant for written, meant in meanings.items()}
 
-    def scale(self, unit: str | None) -> Fraction | None:
+    def conversion(self, unit: str | None) -> Conversion | None:
         """What takes a number in this unit to the column's, if anything does."""
-        if not unit:
-            return Fraction(1)
-        own = (self.column.unit or "").split(" or ")
-        return next(filter(None, (factor(unit, wanted) for wanted in own)), None)
+        return conversion(unit, self.column.own_units) if unit else Conversion(None, Fraction(1))
 
     def _text(self, text: str) -> Cell:
-        if self.column.identifies and re.match(_ROUNDED_ID, text):
+        if self.column.identifies and re.match(ROUNDED_ID, text):
             return Cell(reason="a spreadsheet has rounded it to the form 1.2E+11")
         text = " ".join(text.split())
         if self.column.code:
@@ -122,15 +127,13 @@ class CellReader:
         number = split_number(text)
         if not number:
             return Cell(reason="not a number or a date" if self.takes_dates else "not a number")
-        if number.flag and self.scale(number.flag):
+        if number.flag and self.conversion(number.flag):
             return Cell(reason="followed by a letter that may be a unit or a laboratory's flag")
-        scale = self.scale(number.unit or self.spelling.unit)
-        if scale is None:
+        converts = self.conversion(number.unit or self.spelling.unit)
+        if not converts:
             unit = self.column.unit
-            return Cell(
-                reason=f"not in {unit}, or a unit that converts" if unit else "not a number"
-            )
-        if number.unit and self.spelling.unit and scale != self.scale(self.spelling.unit):
+            return Cell(reason=f"not a number in {unit}" if unit else "not a number")
+        if self.spelling.unit and converts != self.conversion(self.spelling.unit):
             return Cell(reason="its unit is not the one that its header or unit column gives")
         mark = self.spelling.decimal
         if not mark and "," in text:
@@ -138,10 +141,11 @@ class CellReader:
         value = number.readings.get(mark or ".", None if mark else number.readings.get(","))
         if value is None:
             return Cell(reason=f"not a number with the decimal mark '{mark}'")
-        return self._quantity(Fraction(value) * scale, number)
+        return self._quantity(Fraction(value) * converts.factor, number.bound)._replace(
+            unit=converts.unit
+        )
 
-    def _quantity(self, value: Fraction, number: Numeral) -> Cell:
-        bound = number.bound
+    def _quantity(self, value: Fraction, bound: str | None) -> Cell:
         if bound and not self.takes_bounds:
             if bound[0] == "<" or self.column.unit != "years" or value < _LOWEST_TOP_AGE - 1:
                 return Cell(reason="a bound such as <5, where an exact number is needed")

@@ -1,10 +1,13 @@
 """A column of text to typed values. Common spellings go through Arrow, and the rest one by one."""
 
+from dataclasses import replace
+
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.intake.parse.cells import Cell, CellReader
+from oncomart.intake.read.vocabulary import UNIT_MARK
 
 ARROW_TYPES = {
     "varchar": pa.string(),
@@ -19,10 +22,14 @@ _ISO = r"^(19[7-9]|20\d)\d-\d\d-\d\d([T ]\d\d:[0-5]\d(:[0-5]\d(\.\d+)?)?)?$"
 
 def read_values(reader: CellReader, texts: pa.StringArray) -> pa.Table:
     """A row for each text, with the fields of `Cell`."""
+    if reader.column.unit and pc.match_substring(texts, UNIT_MARK).true_count:
+        return _read_by_unit(reader, texts)
     texts = pc.utf8_rtrim(pc.utf8_trim_whitespace(texts), "\0 -" if reader.column.code else "\0 ")
-    values, is_date = _usual(reader, texts)
+    converts = reader.conversion(reader.spelling.unit)
+    values, is_date = _usual(reader, texts, as_written=bool(converts and converts.factor == 1))
     nothing = pa.nulls(len(texts), pa.string())
-    columns = [values, nothing, is_date, nothing]
+    units = pa.repeat(converts.unit, len(texts)) if converts and converts.unit else nothing
+    columns = [values, nothing, is_date, nothing, units]
     unusual = values.is_null()
     if unusual.true_count:
         found = zip(*map(reader.read, texts.filter(unusual).to_pylist()), strict=True)
@@ -30,15 +37,38 @@ def read_values(reader: CellReader, texts: pa.StringArray) -> pa.Table:
             pc.replace_with_mask(cells, unusual, pa.array(others, cells.type))
             for cells, others in zip(columns, found, strict=True)
         ]
+    if reader.column.data_type == "double" and not reader.takes_dates:
+        columns[0] = _before_widening(columns[0])
     return pa.table(columns, names=list(Cell._fields))
 
 
-def _usual(reader: CellReader, texts: pa.StringArray) -> tuple[pa.Array, pa.Array]:
+def _read_by_unit(reader: CellReader, texts: pa.StringArray) -> pa.Table:
+    parts = pc.split_pattern(pc.binary_join_element_wise(texts, "", UNIT_MARK), UNIT_MARK)
+    numbers, units = pc.list_element(parts, 0), pc.list_element(parts, 1).dictionary_encode()
+    read = []
+    for code, unit in enumerate(units.dictionary.to_pylist()):
+        own = replace(reader, spelling=replace(reader.spelling, unit=unit or reader.spelling.unit))
+        read.append(read_values(own, numbers.filter(pc.equal(units.indices, code))))
+    return pa.concat_tables(read).take(pc.sort_indices(pc.sort_indices(units.indices)))
+
+
+def _before_widening(values: pa.DoubleArray) -> pa.DoubleArray:
+    """6.7 for 6.699999809265137, which is a 32-bit 6.7 that some program has widened."""
+    narrow = values.cast(pa.float32())
+    error = pc.abs(pc.subtract(narrow.cast(pa.float64()), values))
+    was_narrow = pc.less_equal(error, pc.multiply(pc.abs(values), 1e-14))
+    shortest = pc.if_else(was_narrow, narrow, None).cast(pa.string())
+    is_short = pc.match_substring_regex(shortest, r"^-?[0.]*([0-9]\.?){1,6}$")
+    return pc.coalesce(pc.if_else(is_short, shortest, None).cast(pa.float64()), values)
+
+
+def _usual(
+    reader: CellReader, texts: pa.StringArray, *, as_written: bool
+) -> tuple[pa.Array, pa.Array]:
     """The values of the commonest spellings, just as the reader would give them."""
     column, spelling = reader.column, reader.spelling
     kind = ARROW_TYPES[column.data_type]
     values = pa.nulls(len(texts), kind)
-    as_written = reader.scale(spelling.unit) == 1
     if column.is_number and as_written and not (reader.takes_dates and spelling.date_format):
         digits = 4 if reader.takes_dates else 7
         decimals = column.data_type == "double" and spelling.decimal != ","

@@ -14,10 +14,11 @@ import pyarrow as pa
 
 from oncomart.contracts.contract import Contract
 from oncomart.intake.mapping.applying import apply_mapping
-from oncomart.intake.mapping.headers import match_headers, plain_name
+from oncomart.intake.mapping.headers import match_headers
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.publishers.recoding import Headers, blanked, is_mapped, with_columns
 from oncomart.intake.read.stream import FILTERED, LINE, MARKS, PROBLEM, PROBLEM_COLUMN, Stream
+from oncomart.intake.read.vocabulary import plain_name
 
 FORMAT = "long_diagnoses"
 CODE_HEADERS = (

@@ -18,7 +18,6 @@ import pyarrow.compute as pc
 from oncomart.contracts.contract import Contract
 from oncomart.errors import InputError
 from oncomart.intake.mapping.applying import apply_mapping
-from oncomart.intake.mapping.headers import plain_name
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.read.stream import (
     LINE,
@@ -27,8 +26,10 @@ from oncomart.intake.read.stream import (
     in_parallel,
     mark_problem,
     plain,
+    row_ids,
     with_values,
 )
+from oncomart.intake.read.vocabulary import plain_name
 
 Label = TypeVar("Label")
 
@@ -45,6 +46,7 @@ class Rule:
     fields: tuple[str, ...]
     make: Callable[[pa.Table], tuple[pa.Array, pa.Array | None]]
     note: str = ""
+    fault: str = ""  # why it fails, where that is not an unknown code
 
 
 class Headers:
@@ -182,9 +184,7 @@ def identity(headers: Headers, *parts: Rule | None) -> Rule | None:
 
 
 def identity_by_line(stream: Stream) -> Rule | None:
-    """For a file without a key: its content and a line number name a record."""
-    line = Rule((), lambda chunk: (plain(chunk[LINE]), None))
-    rule = identity(Headers(stream), constant(stream.file.sha256[:12]), line)
+    rule = identity(Headers(stream), Rule((), lambda chunk: (row_ids(stream.file, chunk), None)))
     return rule and replace(rule, note="the file's hash and the line")
 
 
@@ -210,7 +210,9 @@ def recode(
             chunk = chunk.append_column(name, cells)
             if failed is not None:
                 fields = " or ".join(rule.fields)
-                reason = f"{fields} holds a value that the {format_name} format does not define"
+                reason = rule.fault or (
+                    f"{fields} holds a value that the {format_name} format does not define"
+                )
                 if position == 0:
                     _refuse_if_usual(stream, chunk, failed, reason)
                 chunk = mark_problem(chunk, failed, column, reason)

@@ -1,8 +1,11 @@
 """SEER's legacy text files, with Collaborative Stage codes, as the `registry_cases` contract."""
 
+import csv
 import re
 from collections.abc import Callable
+from functools import cache
 
+from oncomart import assets
 from oncomart.contracts.contract import Contract
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.publishers.recoding import (
@@ -20,11 +23,12 @@ from oncomart.intake.read.stream import Stream
 
 FORMAT = "seer"
 PROSTATE = "C619"
-# Site-specific factors mean PSA and Gleason score only for these; lymphomas reuse the columns.
-PROSTATE_HISTOLOGIES = (range(8000, 9137), range(9141, 9583), range(9700, 9702))
+CAUSE_PROSTATE, CAUSE_OTHER = "C61", "other"
 FIRST_YEAR_OF_BIOPSY_GLEASON = 2010
 SEXES = {1: "male", 2: "female", 9: None}
 BEHAVIOURS = {0: "benign", 1: "borderline", 2: "in_situ", 3: "malignant"}
+VITAL_STATUSES = {0: "dead", 1: "alive", 4: "dead"}
+CAUSES = {None: None, 0: None, 28010: CAUSE_PROSTATE, 41000: None, 99999: None}  # SEER's groups
 NO_RESULT = dict.fromkeys((0, 988, 997, 998, 999))
 INTERPRETATIONS = {10: "elevated", 20: "normal", 30: "borderline", 80: None, **NO_RESULT}
 GLEASON_SCORES = {**{score: score for score in range(2, 11)}, **NO_RESULT}
@@ -56,7 +60,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
 
     def of_prostate(decode: Callable[..., object], *fields: str | None) -> Rule | None:
         def guarded(site: str | None, tissue: str | None, *cells: str | None) -> object:
-            return decode(*cells) if _is_prostate_cancer(site, tissue) else None
+            return decode(*cells) if is_prostate_cancer(site, tissue) else None
 
         return decoded(guarded, has("PRIMSITE"), histology, *fields) if any(fields[:2]) else None
 
@@ -78,10 +82,17 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
         "primary_site": decoded(site_code, has("PRIMSITE")),
         "histology": decoded(code, histology),
         "behaviour": decoded(labelled(BEHAVIOURS), has("BEHO3V")),
-        "psa_ng_ml": of_prostate(_psa, has("CS1SITE")),
+        "psa_ng_ml": of_prostate(psa_of_factor, has("CS1SITE")),
         "psa_interpretation": of_prostate(labelled(INTERPRETATIONS), has("CS2SITE")),
         "gleason_score": of_prostate(_gleason, has("CS6SITE"), has("CS8SITE"), year),
         "tumour_size_mm": decoded(lambda size: tumour_size(code(size)), has("CSTUMSIZ")),
+        "survival_months": decoded(
+            lambda months: None if code(months) == 9999 else code(months), has("SRV_TIME_MON")
+        ),
+        "vital_status": decoded(labelled(VITAL_STATUSES), has("STAT_REC")),
+        "cause_of_death": decoded(
+            lambda cause: CAUSES.get(code(cause), CAUSE_OTHER), has("CODPUB")
+        ),
     }
     return recode(stream, contract, mapping, FORMAT, rules)
 
@@ -101,20 +112,28 @@ def tumour_size(millimetres: int | None) -> int | None:
     return None if millimetres is None or millimetres >= 990 else millimetres
 
 
-def _is_prostate_cancer(site: str | None, histology: str | None) -> bool:
+@cache
+def _prostate_histologies() -> list[range]:
+    """Site-specific factors mean PSA and Gleason score only for these: lymphomas reuse them."""
+    seed = assets.DBT_PROJECT / "seeds" / "prostate_histologies.csv"
+    rows = csv.DictReader(seed.read_text(encoding="utf-8").splitlines())
+    return [range(int(row["first_code"]), int(row["last_code"]) + 1) for row in rows]
+
+
+def is_prostate_cancer(site: str | None, histology: str | None) -> bool:
     tissue = code(histology)
-    in_schema = tissue is None or any(tissue in span for span in PROSTATE_HISTOLOGIES)
+    in_schema = tissue is None or any(tissue in span for span in _prostate_histologies())
     return site_code(site) == PROSTATE and in_schema
 
 
-def _psa(text: str | None) -> str | None:
+def psa_of_factor(text: str | None) -> str | None:
     tenths = code(text)
     if tenths is None or tenths in NO_RESULT:
         return None
     if tenths == 1:
-        return "<0.1"
+        return "<=0.1"
     if 980 <= tenths <= 990:
-        return ">98"
+        return ">=98"
     if not 1 < tenths < 980:
         raise ValueError
     return f"{tenths / 10:.1f}"

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from oncomart.contracts.contract import Contract
+from oncomart.errors import InputError
 from oncomart.intake.mapping.mapping_file import Mapping
+from oncomart.intake.parse.demographics import read_category
 from oncomart.intake.publishers import seer
 from oncomart.intake.publishers.recoding import (
     Headers,
     Rule,
     code,
+    constant,
     decoded,
     digits,
     identity,
@@ -18,17 +22,13 @@ from oncomart.intake.publishers.recoding import (
 )
 from oncomart.intake.read.stream import Stream
 
+FORMAT = "seerstat"
+NOT_COLLECTED = re.compile(r"blank\(s\)|na$|\.$|not applicable")
 NO_VALUE = re.compile(
     r"blank\(s\)|na$|\.$|unknown|not (documented|applicable|available)|test ordered|no needle"
     r"|lab value not available|non-hispanic unknown|other unspecified|tumor size not consistent"
 )
-RACES = {
-    "white": "white",
-    "black": "black",
-    "american indian/alaska native": "native_american",
-    "asian or pacific islander": "asian_pacific",
-    "hispanic (all races)": "hispanic",
-}
+RACES = ("hispanic", *filter(None, seer.RACES.values()))
 SITES = {"prostate": "C619", "testis": "C629", "penis": "C609", "other male genital organs": "C639"}
 BEHAVIOURS = {
     "benign": "benign",
@@ -37,15 +37,16 @@ BEHAVIOURS = {
     "malignant": "malignant",
 }
 PSA_BOUNDS = {
-    "0.1 or less": "<0.1",
-    "98.0 ng/ml or greater": ">98",
-    "1,000 ng/ml or greater": ">1000",
+    "0.1 or less": "<=0.1",
+    "98.0 ng/ml or greater": ">=98",
+    "1,000 ng/ml or greater": ">=1000",
 }
 
 
 def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | None:
     has = Headers(stream)
-    if not has.matching(r"(age|race|race_and_origin|site|psa_lab_value|gleason.+)_recode"):
+    recodes = has.matching(r"(age|race|race_and_origin|site|psa_lab_value|gleason.+)_recode")
+    if not recodes and stream.format != FORMAT:
         return None
 
     def first(*patterns: str) -> str | None:
@@ -56,6 +57,8 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     tumour = _labels(_sequence, has("Sequence number"))
     single_ages = first("age_recode_with_single_ages", "age_at_diagnosis$")
     site = first("primary_site$", "primary_site_labeled$")
+    psa = has.matching(r"psa_(prostatic_specific_antigen_)?lab_value")
+    gleason = [*has.matching("gleason_score_clinical"), *has.matching("gleason_patterns_clinical")]
     rules = {
         "record_id": identity(has, year, patient, tumour) or identity_by_line(stream),
         "patient_id": identity(has, patient),
@@ -66,20 +69,46 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
             note="" if single_ages else "the middle of the age group",
         ),
         "sex": _labels({"male": "male", "female": "female"}.__getitem__, has("Sex")),
-        "race": _labels(_race, first("race_and_origin_recode", "race_recode_w_b_ai")),
+        "race": decoded(
+            _race,
+            first("race_and_origin_recode", "race_recode_w_b_ai", "race_ethnicity", "race_recode"),
+            first("origin_recode", "nhia", "spanish_hispanic_origin", "hispanic"),
+        ),
         "primary_site": _labels(seer.site_code, site)
-        or _labels(SITES.__getitem__, first("site_recode")),
+        or _labels(SITES.__getitem__, first("site_recode"))
+        or _implied_site(stream, mapping, [*psa, *gleason]),
         "histology": _labels(code, first("histologic_type_icd_o_3$")),
         "behaviour": _labels(BEHAVIOURS.__getitem__, first("behavior_code_icd_o_3$")),
-        "psa_ng_ml": _labels(_psa, *has.matching(r"psa_(prostatic_specific_antigen_)?lab_value")),
-        "gleason_score": _labels(
-            _gleason,
-            *has.matching("gleason_score_clinical"),
-            *has.matching("gleason_patterns_clinical"),
-        ),
+        "psa_ng_ml": _labels(_psa, *psa),
+        "gleason_score": _labels(_gleason, *gleason),
         "tumour_size_mm": _labels(_size, *has.matching("(cs_)?tumor_size")),
+        "survival_months": _labels(code, first("survival_months$")),
+        "vital_status": _labels(str, first("vital_status_recode")),
+        "cause_of_death": _labels(_cause, first("cod_to_site_rec")),
     }
     return recode(stream, contract, mapping, seer.FORMAT, rules)
+
+
+def _implied_site(stream: Stream, mapping: Mapping, prostate_items: list[str]) -> Rule | None:
+    """A listing of prostate cancers alone often leaves the site out."""
+    if "primary_site" in mapping.columns:
+        return None
+    if stream.constants.get("primary_site"):  # the dictionary records the selection
+        return constant(stream.constants["primary_site"])
+    fault = (
+        "the listing has no site, and nothing in the row shows it. If all are prostate cancers, "
+        "add the mapping line `columns: {primary_site: {constant: C619}}`"
+    )
+    if not prostate_items:
+        raise InputError(f"{stream.file.name}: {fault}.")
+
+    def site(*cells: str | None) -> str:
+        if not any(cell and not NOT_COLLECTED.match(cell.lower()) for cell in cells):
+            raise ValueError
+        return seer.PROSTATE
+
+    rule = decoded(site, *prostate_items, note="which only prostate cancers have")
+    return rule and replace(rule, fault=fault)
 
 
 def _labels(decode: Callable[[str], object], *fields: str | None, note: str = "") -> Rule | None:
@@ -117,8 +146,24 @@ def _age(label: str) -> int:
     return (int(low) + int(high or low)) // 2
 
 
-def _race(label: str) -> str:
-    return RACES[label.removeprefix("non-hispanic ")]
+def _race(race: str | None, origin: str | None) -> str | None:
+    if origin and not re.match(r"non-|unknown|blank|na$|\.$", origin.lower()):
+        if not re.search("[a-z]", origin.removeprefix("code")):
+            raise ValueError
+        return "hispanic"
+    if not race or NO_VALUE.match(race.lower()):
+        return None
+    found = "other" if race.lower().startswith("other (") else read_category(race, RACES)
+    if found not in RACES:
+        raise ValueError
+    return found
+
+
+def _cause(label: str) -> str | None:
+    """SEER gives groups of causes, and no codes."""
+    if label.startswith(("alive", "state dc")):
+        return None
+    return seer.CAUSE_PROSTATE if label == "prostate" else seer.CAUSE_OTHER
 
 
 def _psa(label: str) -> str:

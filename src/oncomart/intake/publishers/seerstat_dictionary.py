@@ -7,6 +7,8 @@ from dataclasses import replace
 import pyarrow as pa
 
 from oncomart.errors import InputError
+from oncomart.intake.publishers.seer import PROSTATE
+from oncomart.intake.publishers.seerstat import FORMAT
 from oncomart.intake.read.delimited import open_delimited
 from oncomart.intake.read.fixed.layout import MAX_FIELDS
 from oncomart.intake.read.record_bounds import split_line
@@ -42,6 +44,8 @@ def open_export(file: DataFile, text: str, dictionary_name: str) -> Stream:
             f"{file.name} does not fit {dictionary_name}: it has {max(widths, default=0)} columns, "
             f"and the dictionary {len(names)} variables, ending with {names[-1]}"
         )
+    constants = {"primary_site": PROSTATE} if _selects_prostate(sections) else {}
+    stream = replace(stream, format=FORMAT, constants=constants)
     if options.get("variable format") in ("labels", "quotedlabels"):
         return stream
     labels = {
@@ -74,6 +78,20 @@ def _sections(text: str) -> Sections:
             key, _, value = line.partition("=")
             current[key.strip()] = value.strip().strip('"')
     return sections
+
+
+def _selects_prostate(sections: Sections) -> bool:
+    """Whether a recorded selection is of that site and no other."""
+    lines = (
+        f"{key}={value}".lower()
+        for name, entries in sections.items()
+        if not name.startswith(("format=", "variables"))
+        for key, value in entries.items()
+    )
+    text = " ".join(lines)
+    sites = re.findall(r"\{[^}]*\b(?:primary site|site recode)[^}]*\} ?(!?= ?[^{]*)", text)
+    only = r"= ?'? *(prostate|c61\.9[^',]*|619)\b'?+(?! ?[,-])"
+    return len(sites) == 1 and not re.search(r"\bor \(?\{", text) and bool(re.match(only, sites[0]))
 
 
 def _variable_names(sections: Sections, dictionary_name: str) -> list[str]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts import schema
-from oncomart.contracts.contract import Contract
+from oncomart.contracts.contract import Column, Contract
 from oncomart.intake.blocklist import PATIENT
 from oncomart.intake.parse.cells import CellReader
 from oncomart.intake.parse.numerals import BOUNDS
@@ -111,7 +111,9 @@ class Judge:
             reasons.append(_reasons(set_aside[LINE], at_fault, set_aside[PROBLEM], "quarantined"))
 
         typed: dict[str, pa.Array] = {}
-        faults = {name: self._judge_column(name, chunk[name], typed) for name in self._judges}
+        # A column whose unit depends on another comes after it.
+        in_order = sorted(self._judges, key=lambda name: bool(self._contract.columns[name].units))
+        faults = {name: self._judge_column(name, chunk[name], typed) for name in in_order}
         rejected = np.zeros(len(chunk), bool)
         for action, rule in (("quarantined", "quarantine"), ("blanked", "blank")):
             for name, why in faults.items():
@@ -156,7 +158,21 @@ class Judge:
         for other in self._contract.columns.values():
             if other.derived_from == name:
                 _merge(typed, other.name, spread("qualifier" if other.qualifier_of else "is_date"))
-        return spread("reason") if verdicts["reason"].null_count < len(verdicts) else None
+        why = spread("reason") if verdicts["reason"].null_count < len(verdicts) else None
+        kinds = typed.get(self._contract.compare_by or "")
+        if column.units and kinds is not None and verdicts["unit"].null_count < len(verdicts):
+            wrong = _in_another_unit(column, encoded(kinds), spread("unit"))
+            typed[name] = pc.if_else(wrong.is_null(), typed[name], None)
+            why = wrong if why is None else pc.coalesce(plain(why), wrong)
+        return why
+
+
+def _in_another_unit(column: Column, kinds: pa.DictionaryArray, units: pa.Array) -> pa.Array:
+    """The fault of each row, such as a PSA in the unit of CA-125."""
+    own = pa.array(map(column.units.get, kinds.dictionary.to_pylist()), pa.string())
+    wanted = own.take(kinds.indices)
+    wrong = pc.if_else(pc.not_equal(wanted, plain(units)), wanted, None)
+    return pc.binary_join_element_wise("not a number in ", wrong, "")
 
 
 def _merge(typed: dict[str, pa.Array], name: str, values: pa.Array) -> None:

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from oncomart.errors import InputError
 from oncomart.files import UNFINISHED_SUFFIX
@@ -19,6 +19,10 @@ _NOT_DATA = re.compile(
     r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.txt)?"
     r"|.*\.(tmp|part|partial|filepart|crdownload|md|pdf|docx?|html?|md5|sha256|sas7bcat|ya?ml)",
     re.IGNORECASE,
+)
+# Gzipped text is read as it is. The other formats are read by jumping about in them.
+_PACKED = re.compile(
+    r".+\.(bz2|xz|(sas7bdat|xpt|z?sav|por|dta|parquet|xls[xmb]?|ods)\.gz)", re.IGNORECASE
 )
 
 
@@ -45,16 +49,22 @@ def members(path: Path, scratch: Path | None) -> Iterator[list[Member]]:
         raise InputError(f"{path}: not a file" if path.exists() else f"{path}: no such file")
     found = []
     with ExitStack() as unpacked:
+
+        def new_folder() -> Path:
+            temporary = tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, ".unpacked-", scratch)
+            return Path(unpacked.enter_context(temporary))
+
         for file in files_under(path) if path.is_dir() else [path]:
             name = path.name if file == path else f"{path.resolve().name}/{file.relative_to(path)}"
+            inside = {name: file}
             if file.suffix.lower() == ".zip":
-                temporary = tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, ".unpacked-", scratch)
-                folder = Path(unpacked.enter_context(temporary))
-                _unpack(file, folder)
-                inside = files_under(folder)
-                found += [Member(p, f"{name}/{p.relative_to(folder)}", file) for p in inside]
-            else:
-                found.append(Member(file, name, file))
+                _unpack(file, folder := new_folder())
+                inside = {f"{name}/{p.relative_to(folder)}": p for p in files_under(folder)}
+            for name, own in inside.items():
+                must_unpack = _PACKED.fullmatch(own.name)
+                found.append(
+                    Member(_decompress(own, new_folder()) if must_unpack else own, name, file)
+                )
         yield found
 
 
@@ -64,6 +74,24 @@ def check_zip(name: str, path: Path, archive: zipfile.ZipFile) -> None:
     if len(entries) > MAX_ARCHIVE_FILES:
         raise InputError(f"{name}: holds more than the limit of {MAX_ARCHIVE_FILES:,} files")
     check_expansion(name, path.stat().st_size, sum(entry.file_size for entry in entries))
+
+
+def _decompress(path: Path, folder: Path) -> Path:
+    import bz2
+    import gzip
+    import lzma
+
+    opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}[path.suffix.lower()]
+    with opener(path) as packed, (folder / path.stem).open("wb") as content:
+        while True:
+            try:
+                piece = packed.read(1 << 22)
+            except (OSError, EOFError, zlib.error, lzma.LZMAError):
+                raise InputError(f"{path.name}: the file is damaged or cut short") from None
+            if not piece:
+                return folder / path.stem
+            content.write(piece)
+            check_expansion(path.name, path.stat().st_size, content.tell())
 
 
 def _unpack(path: Path, folder: Path) -> None:

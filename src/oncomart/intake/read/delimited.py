@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.csv
 
 from oncomart.errors import InputError
 from oncomart.intake.read import grid
+from oncomart.intake.read.header_rows import whole_header
 from oncomart.intake.read.record_bounds import (
     Records,
     Shape,
@@ -18,6 +20,7 @@ from oncomart.intake.read.record_bounds import (
 )
 from oncomart.intake.read.stream import (
     FILTERED,
+    HEAD_ROWS,
     LINE,
     PROBLEM,
     RAW_TEXT,
@@ -35,7 +38,7 @@ def open_delimited(
     file: DataFile, separator: str | None = None, names: Sequence[str] | None = None
 ) -> Stream:
     """`names` is for a file without a header row."""
-    shape = _find_shape(file, separator or file.separator, names)
+    shape, records = _find_shape(file, separator or file.separator, names)
 
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
         columns = [name for name in shape.names if name in wanted] or [shape.names[0]]
@@ -43,10 +46,14 @@ def open_delimited(
         for chunks in in_parallel(lambda records: _split(records, shape, columns), blocks):
             yield from chunks
 
-    return Stream(file, shape.names, read, format="delimited")
+    head = partial(grid.by_column, shape.names, records)
+    return Stream(file, shape.names, read, format="delimited", head=head)
 
 
-def _find_shape(file: DataFile, separator: str | None, names: Sequence[str] | None) -> Shape:
+def _find_shape(
+    file: DataFile, separator: str | None, names: Sequence[str] | None
+) -> tuple[Shape, list[list[str]]]:
+    """With the first records."""
     head = next((lines.text for lines in line_blocks(file, _HEAD_CHARACTERS)), b"").decode()
     lines = io.StringIO(head, newline="\n").readlines()
     if not head.strip():
@@ -55,13 +62,14 @@ def _find_shape(file: DataFile, separator: str | None, names: Sequence[str] | No
     if skipped >= len(lines):
         raise InputError(f"{file.name}: header_line {file.header_line} is not near its top")
     separator = separator or max(
-        SEPARATORS, key=lambda mark: _fit(_rows(lines[skipped:], mark, grid.HEAD_ROWS)[0])
+        SEPARATORS, key=lambda mark: _fit(_rows(lines[skipped:], mark, grid.TOP_ROWS)[0])
     )
-    rows, ends = _rows(lines[skipped:], separator, 1000)
+    rows, ends = _rows(lines[skipped:], separator, HEAD_ROWS)
     if names:
-        return Shape(separator, grid.column_names(file, names), skipped + 1, "", frozenset())
-    at = 0 if file.header_line else grid.find_header(rows[: grid.HEAD_ROWS])
-    header, data = rows[at], [row for row in rows[at + 1 :] if grid.filled(row)]
+        return Shape(separator, grid.column_names(file, names), skipped + 1, "", frozenset()), rows
+    first = 0 if file.header_line else grid.find_header(rows[: grid.TOP_ROWS])
+    header, at = whole_header(rows, first)
+    data = [row for row in rows[at + 1 :] if grid.filled(row)]
     # A separator may end every data row, or only the header.
     width, count = grid.usual_width(data)
     if count < len(data) - 1 or any(grid.filled(row[len(header) :]) for row in data):
@@ -71,11 +79,11 @@ def _find_shape(file: DataFile, separator: str | None, names: Sequence[str] | No
     columns = grid.column_names(file, header, width)
     unique = frozenset(
         name
-        for name, cells in zip(columns, zip(*data[:1000], strict=False), strict=False)
+        for name, cells in zip(columns, zip(*data, strict=False), strict=False)
         if len(cells) > 100 and len(set(cells)) == len(cells)
     )
-    last_line = skipped + ends[at]
-    return Shape(separator, columns, last_line + 1, lines[last_line - 1], unique)
+    header_text = lines[skipped + ends[first] - 1]
+    return Shape(separator, columns, skipped + ends[at] + 1, header_text, unique), data
 
 
 def _rows(lines: list[str], separator: str, count: int) -> tuple[list[list[str]], list[int]]:

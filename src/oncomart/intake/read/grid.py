@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from oncomart.errors import InputError
 from oncomart.intake.read.limits import check_columns
-from oncomart.intake.read.stream import MARKS, ORIGINAL, DataFile
+from oncomart.intake.read.stream import MARKS, ORIGINAL, DataFile, Head
 
-HEAD_ROWS = 60
+TOP_ROWS = 60
 FOOT_ROWS = 20
 
 Row = Sequence[str]
@@ -73,6 +73,11 @@ def column_names(file: DataFile, header: Row, width: int = 0) -> tuple[str, ...]
         seen[name] = 1
         names.append(name)
     return tuple(names)
+
+
+def by_column(names: Sequence[str], rows: Sequence[Row]) -> Head:
+    whole = [row for row in rows if len(row) == len(names)]
+    return {name: [row[place] for row in whole] for place, name in enumerate(names)}
 
 
 def count_footer(last_rows: Sequence[Row], width: int) -> int:

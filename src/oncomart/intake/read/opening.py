@@ -1,26 +1,41 @@
 """Opening a data file of any kind as a stream of text."""
 
+from oncomart.errors import InputError
 from oncomart.intake.read.stream import DataFile, Stream
 
-STATISTICAL_SUFFIXES = (".sas7bdat", ".xpt", ".sav", ".zsav", ".por", ".dta")
+# By suffix: how such a file starts, whose it is, and pyreadstat's name for it.
+_STATISTICAL: dict[str, tuple[bytes | tuple[()], str, str]] = {
+    ".sas7bdat": (bytes(12) + b"\xc2\xea\x81\x60", "SAS", "sas7bdat"),
+    ".xpt": (b"HEADER RECORD*******LIB", "SAS", "xport"),
+    ".sav": (b"$FL2", "SPSS", "sav"),
+    ".zsav": (b"$FL3", "SPSS", "sav"),
+    ".por": ((), "SPSS", "por"),
+    ".dta": (b"<stata_dta>", "Stata", "dta"),
+}
 
 
 def open_file(file: DataFile) -> Stream:
     """Content decides where it can, because systems call their CSV exports `.xls`."""
     with file.path.open("rb") as content:
-        start = content.read(4)
-    if start == b"PAR1":
+        start = content.read(32)
+    if start.startswith(b"PAR1"):
         from oncomart.intake.read.typed_files import open_parquet
 
         return open_parquet(file)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from oncomart.intake.read.workbook import open_workbook
 
         return open_workbook(file)
-    if file.path.suffix.lower() in STATISTICAL_SUFFIXES:
-        from oncomart.intake.read.typed_files import open_statistical
+    if start.startswith(b"**COMPRESSED**"):
+        raise InputError(
+            f"{file.name}: PROC CPORT wrote it, and only SAS reads that. Save it as .sas7bdat, or "
+            "with the XPORT engine."
+        )
+    by_start = (known for known in _STATISTICAL.values() if start.startswith(known[0]))
+    if known := next(by_start, _STATISTICAL.get(file.path.suffix.lower())):
+        from oncomart.intake.read.statistical_files import open_statistical
 
-        return open_statistical(file)
+        return open_statistical(file, *known[1:])
     from oncomart.intake.read.delimited import open_delimited
 
     return open_delimited(file)

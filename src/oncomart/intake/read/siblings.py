@@ -6,7 +6,7 @@ from pathlib import Path
 from oncomart.errors import InputError
 
 QUARTER_FILES = ("NIS_2015Q1Q3_DX_PR_GRPS", "NIS_2015Q4_DX_PR_GRPS")
-FIXED_WIDTH_SUFFIXES = (".asc", ".dat")
+FIXED_WIDTH_SUFFIXES = (".asc", ".dat", ".raw")
 
 _PLAIN_LAYOUT = r"[._]layout(\.(csv|tsv|txt))?"
 _LAYOUT = re.compile(rf"(\.(sas|do|dct|sps|dic)|{_PLAIN_LAYOUT}|^filespecifications.*\.txt)$")
@@ -47,7 +47,8 @@ def _layout_beside(path: Path) -> Path | None:
         patterns += [
             rf"(sasload_)?{name}\.sas",
             rf"filespecifications_{name}\.txt",
-            rf"(stataload_)?{name}\.(do|dct)",
+            rf"(stataload_)?{name}\.dct",
+            rf"(stataload_)?{name}\.do",
             rf"(spssload_)?{name}\.sps",
         ]
     if re.fullmatch(r"(malegen|femgen|breast|colrect|urinary|other)\.txt", stem + suffix):

@@ -6,7 +6,7 @@ and `_line`. No step drops a row, so that counts reconcile: it marks the row ins
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,8 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncomart.intake.read.vocabulary import Spelling
+from oncomart.files import fingerprint
+from oncomart.intake.read.vocabulary import Spelling, plain_name
 
 LINE = "_line"  # int64
 FILTERED = "_filtered"  # optional boolean: true leaves the row out on purpose
@@ -26,7 +27,9 @@ MARKS = (LINE, FILTERED, PROBLEM, PROBLEM_COLUMN, RAW_TEXT)
 ORIGINAL = "_file:"  # prefix of a file's own column, carried beside the contract's for repair
 
 CHUNK_ROWS = 200_000
+HEAD_ROWS = 1000
 
+Head = Mapping[str, Sequence[str | None]]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -60,6 +63,24 @@ class Stream:
     constants: Mapping[str, str] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
     format: str = ""  # the special format that it was read as, such as nis
+    head: Callable[[], Head] | None = None  # where there is a quicker way than to read a chunk
+
+    def first_rows(self) -> Head:
+        """The first cells of each column, up to `HEAD_ROWS`."""
+        if self.head:
+            return self.head()
+        return head_of(next(self.read(self.columns), pa.table({})))
+
+
+def head_of(chunk: pa.Table) -> Head:
+    names = (name for name in chunk.column_names if name not in MARKS)
+    return {name: plain(chunk[name][:HEAD_ROWS]).to_pylist() for name in names}
+
+
+def row_ids(file: DataFile, chunk: pa.Table) -> pa.Array:
+    """For a file without ids: its content and a line name a record, so no other file's can."""
+    own = fingerprint(file.sha256, plain_name(file.sheet)) if file.sheet else file.sha256
+    return pc.binary_join_element_wise(own[:12], plain(chunk[LINE]), "-")
 
 
 def marks_of(chunk: pa.Table) -> dict[str, pa.ChunkedArray]:

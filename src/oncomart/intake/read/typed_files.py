@@ -1,8 +1,7 @@
-"""Parquet, SAS, SPSS and Stata files. Their typed cells become text, to meet the same rules."""
+"""Parquet files, and how typed cells of any file become text, to meet the same rules."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,43 +12,35 @@ from oncomart.errors import InputError
 from oncomart.intake.read import grid
 from oncomart.intake.read.stream import (
     CHUNK_ROWS,
+    HEAD_ROWS,
     LINE,
     DataFile,
+    Head,
     Spelling,
     Stream,
     encoded,
+    head_of,
     in_parallel,
     whole,
     with_values,
 )
 
 NUMBERS = Spelling(decimal=".", stored_as_number=True)
-_STATISTICAL = {
-    ".sas7bdat": ("sas", "read_sas7bdat"),
-    ".xpt": ("sas", "read_xport"),
-    ".sav": ("spss", "read_sav"),
-    ".zsav": ("spss", "read_sav"),
-    ".por": ("spss", "read_por"),
-    ".dta": ("stata", "read_dta"),
-}
-# pyreadstat finds a chunk by reading past the rows before it, so chunks are large.
-_CHUNK_CELLS = 10_000_000
-_XPORT_RECORD_BYTES = 80
 
 
 def open_parquet(file: DataFile) -> Stream:
-    with _reading(file, "Parquet", pa.ArrowException, OSError):
+    with reading(file, "Parquet", pa.ArrowException, OSError):
         schema = pq.read_schema(file.path)
     names = grid.column_names(file, schema.names)
     stored = dict(zip(names, schema, strict=True))
 
-    def read(wanted: Collection[str]) -> Iterator[pa.Table]:
+    def read(wanted: Collection[str], rows: int = CHUNK_ROWS) -> Iterator[pa.Table]:
         columns = [name for name in names if name in wanted]
         for name in columns:
             if pa.types.is_nested(stored[name].type):
                 raise InputError(f"{file.name}, column {name}: holds lists or records, not values")
         own_names = [stored[name].name for name in columns]
-        with _reading(file, "Parquet", pa.ArrowException, OSError):
+        with reading(file, "Parquet", pa.ArrowException, OSError):
             repeating = _dictionary_columns(pq.read_metadata(file.path))
             parquet = pq.ParquetFile(
                 file.path,
@@ -57,63 +48,18 @@ def open_parquet(file: DataFile) -> Stream:
                 pre_buffer=False,
                 buffer_size=1 << 20,
             )
-            batches = _numbered(parquet.iter_batches(CHUNK_ROWS, columns=own_names))
-            yield from in_parallel(lambda item: _chunk(columns, item[1].columns, item[0]), batches)
+            batches = numbered(parquet.iter_batches(rows, columns=own_names))
+            yield from in_parallel(
+                lambda item: text_chunk(columns, item[1].columns, item[0]), batches
+            )
 
     spellings = {name: NUMBERS for name, field in stored.items() if _is_number(field.type)}
-    return Stream(file, names, read, spellings, format="parquet")
 
+    def head() -> Head:
+        values = [name for name in names if not _is_opaque(stored[name].type)]
+        return head_of(next(read(values, HEAD_ROWS), pa.table({})))
 
-def open_statistical(file: DataFile) -> Stream:
-    """User-defined and special missing values arrive empty; labels are kept beside the codes."""
-    import pyreadstat
-
-    kind, function = _STATISTICAL[file.path.suffix.lower()]
-    errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError)
-    options = {"encoding": file.encoding} if file.encoding and function != "read_por" else {}
-
-    def fetch(**more: Any) -> Any:
-        with _reading(file, kind.upper() if kind != "stata" else "Stata", *errors):
-            reader = getattr(pyreadstat, function)
-            return reader(file.path, output_format="polars", **options, **more)
-
-    if function == "read_xport" and file.path.stat().st_size % _XPORT_RECORD_BYTES:
-        raise InputError(f"{file.name}: the file is cut short")  # it states no number of rows
-    _, meta = fetch(metadataonly=True)
-    names = grid.column_names(file, meta.column_names)
-    own = dict(zip(names, meta.column_names, strict=True))
-    labels = meta.variable_value_labels
-    if function == "read_sas7bdat" and (catalog := _sas_catalog(file)):
-        with _reading(file, "SAS format catalog", *errors):
-            formats = pyreadstat.read_sas7bcat(catalog)[1].value_labels
-        labels = {n: formats[f] for n, f in meta.variable_to_label.items() if f in formats}
-
-    def read(wanted: Collection[str]) -> Iterator[pa.Table]:
-        columns = [name for name in names if name in wanted] or [names[0]]
-        limit = max(1000, _CHUNK_CELLS // len(columns))
-        done = 0
-        while True:
-            frame, _ = fetch(usecols=[own[n] for n in columns], row_offset=done, row_limit=limit)
-            rows = frame.select(frame[own[name]] for name in columns).to_arrow()
-            for lines, batch in _numbered(iter(rows.to_batches(CHUNK_ROWS)), done):
-                yield _chunk(columns, batch.columns, lines)
-            done += len(rows)
-            if len(rows) < limit or done == meta.number_rows:
-                return
-
-    return Stream(
-        file,
-        names,
-        read,
-        spellings={n: NUMBERS for n in names if meta.readstat_variable_types[own[n]] != "string"},
-        descriptions={n: text for n, text in zip(names, meta.column_labels, strict=False) if text},
-        value_labels={
-            name: {str(code): label for code, label in labels[own[name]].items()}
-            for name in names
-            if own[name] in labels
-        },
-        format=kind,
-    )
+    return Stream(file, names, read, spellings, format="parquet", head=head)
 
 
 def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -123,6 +69,9 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
         if kind.value_type == pa.string():
             return encoded(cells)
         return as_text(cells.dictionary_decode())
+    if pa.types.is_float16(kind):
+        shortest = cells.to_numpy(zero_copy_only=False).astype(str)
+        return pa.array(shortest, mask=np.asarray(cells.is_null()))
     if not (_is_number(kind) or pa.types.is_temporal(kind)):
         return cells.cast(pa.string())
     cells = cells.dictionary_encode()
@@ -136,11 +85,11 @@ def as_text(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     return with_values(pa.DictionaryArray.from_arrays(cells.indices, text), text)
 
 
-def _chunk(names: Sequence[str], columns: Sequence[pa.Array], lines: np.ndarray) -> pa.Table:
+def text_chunk(names: Sequence[str], columns: Sequence[pa.Array], lines: np.ndarray) -> pa.Table:
     return pa.table({**dict(zip(names, map(as_text, columns), strict=True)), LINE: lines})
 
 
-def _numbered(
+def numbered(
     batches: Iterator[pa.RecordBatch], done: int = 0
 ) -> Iterator[tuple[np.ndarray, pa.RecordBatch]]:
     """These files have no lines, so a row's line is its number, from 1."""
@@ -161,18 +110,19 @@ def _dictionary_columns(metadata: pq.FileMetaData) -> set[str]:
     }
 
 
+def _is_opaque(kind: pa.DataType) -> bool:
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    return not (
+        is_text or _is_number(kind) or pa.types.is_primitive(kind) or pa.types.is_dictionary(kind)
+    )
+
+
 def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
-def _sas_catalog(file: DataFile) -> Any:
-    """SAS keeps value labels in a file of their own."""
-    candidates = (file.path.with_suffix(".sas7bcat"), file.path.with_name("formats.sas7bcat"))
-    return next((path for path in candidates if path.is_file()), None)
-
-
 @contextmanager
-def _reading(file: DataFile, kind: str, *errors: type[Exception]) -> Iterator[None]:
+def reading(file: DataFile, kind: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except errors:

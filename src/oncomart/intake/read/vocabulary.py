@@ -1,6 +1,9 @@
 """How cells are written: the words for nothing, yes and no, and a column's own habits."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 # What software writes for an empty cell.
 NOTHING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "\\n", "."})
@@ -29,8 +32,10 @@ YES = frozenset({"+", *(pair.split("/")[0] for pair in _ANSWERS.split())})
 NO = frozenset(pair.split("/")[1] for pair in _ANSWERS.split())
 MINUS = frozenset({"-", "–", "−"})
 
+ROUNDED_ID = r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"
 EXCEL_DAYS = "excel"  # the date_format of days counted as Excel counts them
 DATE_PAIR = "\x1f"  # joins the two dates of a mapping's `years_between` in one cell
+UNIT_MARK = " ¦ "  # joins a number to the unit that another column gives for it
 
 
 @dataclass(frozen=True)
@@ -44,3 +49,12 @@ class Spelling:
     unit: str | None = None  # of a number that names none
     zeros_kept: bool = False
     stored_as_number: bool = False  # so any leading zeros are gone
+
+
+@lru_cache(maxsize=20_000)
+def plain_name(header: str) -> str:
+    """A header without its case, spacing, punctuation and padding zeros: `DX 01` is `dx1`."""
+    text = (
+        unicodedata.normalize("NFKC", header).casefold().replace("μ", "u").replace("%", "percent")
+    )
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", re.sub(r"[\W_]+", "", text))

@@ -1,44 +1,47 @@
 """Excel and OpenDocument workbooks. A row's line is its row number in the sheet."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from datetime import date
-from functools import reduce
+from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
 import python_calamine as calamine
 
 from oncomart.errors import InputError
-from oncomart.intake.mapping.headers import plain_name
 from oncomart.intake.read import grid
-from oncomart.intake.read.containers import check_zip
-from oncomart.intake.read.limits import MAX_SHEET_CELLS
-from oncomart.intake.read.stream import FILTERED, LINE, DataFile, Spelling, Stream
+from oncomart.intake.read.header_rows import whole_header
+from oncomart.intake.read.sheet_markup import Merge, check_sheets
+from oncomart.intake.read.stream import FILTERED, HEAD_ROWS, LINE, DataFile, Spelling, Stream
+from oncomart.intake.read.vocabulary import plain_name
 
 _CHUNK_CELLS = 500_000
-_CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"')
-_TYPED_ROWS = 1000  # searched for cells that are numbers
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ExpatError, ValueError, NotImplementedError)
+_MANIFEST = "META-INF/manifest.xml"
 
 
 def open_workbook(file: DataFile) -> Stream:
-    sheet = _open_sheet(file)
-    head = list(islice(_rows(sheet), _TYPED_ROWS))
+    sheet, merges = _open_sheet(file)
+    first_line = file.header_line or 1
+    head = list(islice((row for row in _rows(sheet, merges) if row[0] >= first_line), HEAD_ROWS))
+    if not head or (file.header_line and head[0][0] != first_line):
+        raise InputError(f"{file.name}: no header row was found, so there is nothing to load")
     texts = [[*map(_text, cells)] for _, cells in head]
-    if file.header_line:
-        at = next((i for i, (line, _) in enumerate(head) if line == file.header_line), None)
-    else:
-        at = grid.find_header(texts[: grid.HEAD_ROWS]) if head else None
-    names = grid.column_names(file, [] if at is None else texts[at])
-    header_line, header = head[at or 0]
-    data = [cells for line, cells in head if line > header_line]
+    first = 0 if file.header_line else grid.find_header(texts[: grid.TOP_ROWS])
+    written, at = whole_header(texts, first)
+    names = grid.column_names(file, written)
+    header, header_line = head[first][1], head[at][0]
+    data = [cells for _, cells in head[at + 1 :]]
 
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
         places = {name: place for place, name in enumerate(names) if name in wanted}
-        rows = (row for row in _rows(sheet) if row[0] > header_line)
+        rows = (row for row in _rows(sheet, merges) if row[0] > header_line)
         size = max(grid.FOOT_ROWS, _CHUNK_CELLS // len(names))
         current = list(islice(rows, size))
         while current:
@@ -63,30 +66,45 @@ def open_workbook(file: DataFile) -> Stream:
             # Numbers become text with a point. Cells that were typed as text may have commas.
             has_comma = any(isinstance(cell, str) and "," in cell for cell in cells)
             spellings[name] = Spelling(decimal=None if has_comma else ".", stored_as_number=True)
-    return Stream(file, names, read, spellings, format="excel")
+    first_rows = partial(grid.by_column, names, texts[at + 1 :])
+    return Stream(file, names, read, spellings, format="excel", head=first_rows)
 
 
-def _open_sheet(file: DataFile) -> calamine.CalamineSheet:
+def _open_sheet(file: DataFile) -> tuple[calamine.CalamineSheet, list[Merge]]:
     try:
-        _check_size(file)
+        merges = check_sheets(file)
         with file.path.open("rb") as content:
             workbook = calamine.CalamineWorkbook.from_filelike(content)
-        return _choose_sheet(file, workbook)
-    except calamine.PasswordError:
-        raise InputError(f"{file.name}: the workbook has a password. Save it without.") from None
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError):
+        sheet = _choose_sheet(file, workbook, with_merges=merges is None)
+    except (*_DAMAGE, calamine.CalamineError):
+        if _has_password(file.path):
+            raise InputError(
+                f"{file.name}: the workbook has a password. Save it without."
+            ) from None
         raise InputError(
             f"{file.name}: not a readable workbook. It may be cut short, or be a zip archive "
             "that is inside another or not named .zip."
         ) from None
+    return sheet, sheet.merged_cell_ranges if merges is None else merges[sheet.name]
 
 
-def _choose_sheet(file: DataFile, workbook: calamine.CalamineWorkbook) -> calamine.CalamineSheet:
-    def load(name: str) -> calamine.CalamineSheet:
-        return workbook.get_sheet_by_name(
-            name, load_merged_cells=file.path.suffix.lower() != ".ods"
-        )
+def _has_password(path: Path) -> bool:
+    """calamine says so only where the suffix tells it the format."""
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        return _MANIFEST in names and b"encryption-data" in archive.read(_MANIFEST)
+    try:
+        calamine.CalamineWorkbook.from_path(path)
+    except calamine.CalamineError as error:
+        if isinstance(error, calamine.PasswordError):
+            return True
+    return "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
 
+
+def _choose_sheet(
+    file: DataFile, workbook: calamine.CalamineWorkbook, *, with_merges: bool
+) -> calamine.CalamineSheet:
+    load = partial(workbook.get_sheet_by_name, load_merged_cells=with_merges)
     names = workbook.sheet_names
     if file.sheet:
         alike = [name for name in names if plain_name(name) == plain_name(file.sheet)]
@@ -111,44 +129,11 @@ def _choose_sheet(file: DataFile, workbook: calamine.CalamineWorkbook) -> calami
     return tables[0]
 
 
-def _check_size(file: DataFile) -> None:
-    """A sheet is read as one rectangle, so one stray cell far away could exhaust the memory."""
-    if not zipfile.is_zipfile(file.path):
-        return
-    with zipfile.ZipFile(file.path) as archive:
-        check_zip(file.name, file.path, archive)
-        for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                rows, columns = _extent(archive, name)
-                if rows * columns > MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"{file.name}: a sheet reaches row {rows:,} and column {columns:,}, past "
-                        f"the limit of {MAX_SHEET_CELLS:,} cells. Clear the stray cells, or save "
-                        "it as CSV."
-                    )
-
-
-def _extent(archive: zipfile.ZipFile, name: str) -> tuple[int, int]:
-    """The last row and column that hold a value. Cells come in order, so each row's last counts."""
-    rows = columns = 0
-    with archive.open(name) as sheet:
-        rest = b""
-        while piece := sheet.read(1 << 22):
-            *whole_rows, rest = (rest[-(1 << 22) :] + piece).split(b"row>")
-            for row in whole_rows:
-                value = max(row.rfind(b"v>"), row.rfind(b"is>"))
-                cell = _CELL.match(row, max(0, row.rfind(b' r="', 0, value))) if value > 0 else None
-                if cell:
-                    rows = max(rows, int(cell[2]))
-                    columns = max(columns, reduce(lambda n, c: n * 26 + c - 64, cell[1], 0))
-    return rows, columns
-
-
-def _rows(sheet: calamine.CalamineSheet) -> Iterator[tuple[int, list[Any]]]:
+def _rows(sheet: calamine.CalamineSheet, merges: list[Merge]) -> Iterator[tuple[int, list[Any]]]:
     """The rows that hold anything, with their numbers. A cell merged down fills its rows."""
     left = sheet.start[1] if sheet.start else 0
     merged: dict[int, list[tuple[int, int]]] = {}
-    for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, column), (bottom, right) in merges:
         if column == right and 0 <= column - left < sheet.width:
             merged.setdefault(top + 1, []).append((column - left, bottom + 1))
     filling: dict[int, tuple[int, Any]] = {}  # by column: the last line, and the value

@@ -21,7 +21,26 @@ from oncomart.synth.tabular import write_delimited
 
 NOT_COLLECTED, UNKNOWN = 988, 999
 PSA, GLEASON, RACE = pl.col("psa_ng_ml"), pl.col("gleason_score"), pl.col("race")
+RACE_LABELS = {
+    "native_american": "American Indian/Alaska Native",
+    "asian_pacific": "Asian or Pacific Islander",
+    "hispanic": "Hispanic (All Races)",
+}
 IS_PROSTATE = pl.col("primary_site") == seer.PROSTATE
+MONTHS = (pl.col("last_contact_date") - pl.col("diagnosis_date")).dt.total_days() * 48 // 1461
+
+
+def _cause(alive: object, unknown: object, prostate: object, other: object) -> pl.Expr:
+    cause = pl.col("cause_of_death")
+    return (
+        pl.when(pl.col("vital_status") == "alive")
+        .then(pl.lit(alive))
+        .when(cause.is_null())
+        .then(pl.lit(unknown))
+        .when(cause == seer.CAUSE_PROSTATE)
+        .then(pl.lit(prostate))
+        .otherwise(pl.lit(other))
+    )
 
 
 def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
@@ -31,7 +50,7 @@ def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
     def factor(cells: pl.Expr, collected: pl.Expr = IS_PROSTATE) -> Written:
         return digits(pl.when(collected).then(cells.fill_null(UNKNOWN)).otherwise(NOT_COLLECTED), 3)
 
-    tenths = (PSA.str.strip_chars_start("<>").cast(float) * 10).round().cast(int)
+    tenths = (PSA.str.strip_chars_start("<=>").cast(float) * 10).round().cast(int)
     recent = pl.col("year") >= seer.FIRST_YEAR_OF_BIOPSY_GLEASON
     fields = {
         "PUBCSNUM": digits(key_part(3), KEY_DIGITS),
@@ -50,6 +69,9 @@ def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
         "CS6SITE": factor(GLEASON, IS_PROSTATE & ~recent),
         "ORIGRECB": digits(RACE.eq_missing("hispanic").cast(int), 1),
         "CS8SITE": factor(GLEASON, IS_PROSTATE & recent),
+        "SRV_TIME_MON": digits(MONTHS, 4),
+        "STAT_REC": digits(coded("vital_status", seer.VITAL_STATUSES), 1),
+        "CODPUB": digits(_cause(0, 41000, 28010, 50300), 5),
     }
     frames = first_rows("registry_cases", cohort, rows)
     return write_fixed_width(frames, fields, out, beside(out, "{}.layout"))
@@ -61,7 +83,7 @@ def write_seerstat(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
     def of_prostate(cells: pl.Expr, unknown: str) -> pl.Expr:
         return pl.when(IS_PROSTATE).then(cells.fill_null(unknown)).otherwise(pl.lit("Blank(s)"))
 
-    race = coded("race", seerstat.RACES).str.to_titlecase().fill_null("Unknown Race")
+    race = RACE.replace(RACE_LABELS).str.to_titlecase().fill_null("Unknown Race")
     origin = pl.when(RACE == "hispanic").then(pl.lit("")).otherwise(pl.lit("Non-Hispanic "))
     psa = PSA.replace({bound: label for label, bound in seerstat.PSA_BOUNDS.items()})
     variables = {
@@ -79,6 +101,11 @@ def write_seerstat(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
             pl.format("Gleason score {}", GLEASON), "No needle core biopsy/TURP performed"
         ),
         "CS tumor size (2004-2015)": pl.col("tumour_size_mm").fill_null(UNKNOWN),
+        "Survival months": MONTHS,
+        "Vital status recode (study cutoff used)": pl.col("vital_status").str.to_titlecase(),
+        "COD to site recode": _cause(
+            "Alive", "State DC not available", "Prostate", "Other Cause of Death"
+        ),
         **MARK,
     }
     frames = (frame.select(**variables) for frame in first_rows("registry_cases", cohort, rows))

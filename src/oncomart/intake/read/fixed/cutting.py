@@ -13,10 +13,12 @@ from oncomart.intake.read.fixed.field_cells import Cells, as_text, grid_cells
 from oncomart.intake.read.fixed.layout import Field, Layout
 from oncomart.intake.read.fixed.layout_fit import LineRule, check_fit
 from oncomart.intake.read.stream import (
+    HEAD_ROWS,
     LINE,
     PROBLEM,
     RAW_TEXT,
     DataFile,
+    Head,
     Spelling,
     Stream,
     in_parallel,
@@ -40,8 +42,9 @@ class _Cut:
 
 
 def open_fixed_width(file: DataFile, layout: Layout, layout_name: str) -> Stream:
+    sample = _sample(file, layout)
     try:
-        rule = check_fit(layout, _sample(file, layout))
+        rule = check_fit(layout, sample)
     except ValueError as error:
         raise InputError(f"{file.name} does not fit the layout {layout_name}: {error}") from None
 
@@ -57,7 +60,12 @@ def open_fixed_width(file: DataFile, layout: Layout, layout_name: str) -> Stream
         field.name: spelling if field.numeric else Spelling(zeros_kept=True)
         for field in layout.fields
     }
-    return Stream(file, names, read, spellings=spellings, format=FORMAT)
+
+    def head() -> Head:
+        lines = [text for _, text in sample[:HEAD_ROWS]]
+        return {f.name: [line[f.start - 1 : f.end] for line in lines] for f in layout.fields}
+
+    return Stream(file, names, read, spellings=spellings, format=FORMAT, head=head)
 
 
 def _sample(file: DataFile, layout: Layout) -> list[tuple[int, str]]:

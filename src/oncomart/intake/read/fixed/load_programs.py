@@ -30,6 +30,12 @@ _SAS_TEXT = {"char", "comma", "date", "ddmmyy", "mmddyy", "yymmdd", "anydtdte"}
 _STATA_FIELD = re.compile(
     rf"(?:(?P<type>byte|int|long|float|double|str\d*+)\s++)?{_NAME}\s++{_RANGE}", _FLAGS
 )
+_STATA_ENTRY = re.compile(
+    rf"""_(?P<directive>column|skip|first\w*+|lrecl|lines?)\b(?:\s*+\(\s*+(?P<count>{_NUMBER})\s*+\))?
+    | (?:(?P<type>byte|int|long|float|double|str\w*+)\s++)?{_NAME}(?:\s*+:\s*+\w++)?
+      \s*+%(?P<width>{_NUMBER})(?:[.,](?P<decimals>{_NUMBER}))?(?P<kind>[fges])\b""",
+    _FLAGS | re.VERBOSE,
+)
 _SPSS_FIELD = re.compile(
     rf"{_NAME}\s++{_RANGE}(?:\s*+\(\s*+(?:(?P<text>a)|(?:f\s*+,\s*+)?(?P<decimals>{_NUMBER})|f)\s*+\))?",
     _FLAGS,
@@ -68,7 +74,11 @@ def _sas_field(found: re.Match[str], line: int, pointer: int) -> Field:
 
 
 def parse_stata(text: str) -> Layout | None:
-    code = _blanked(text, rf'"[^"\n]*+"|{_BLOCK_COMMENT}|//[^\n]*+|^[ \t]*+\*[^\n]*+')
+    code = _blanked(text, rf'`"[^\n]*?"\'|"[^"\n]*+"|{_BLOCK_COMMENT}|//[^\n]*+|^[ \t]*+\*[^\n]*+')
+    if infile := re.search(
+        r"^[ \t]*+(?:infile\s++)?dictionary\b[^{]*+\{([^}]*+)(\})?", code, _FLAGS
+    ):
+        return _stata_dictionary(code, infile)
     opening = re.search(
         rf"""^[ \t]*+(?:qui\w*+[ \t:]++)?infix\b(?P<dictionary>\s++dictionary\b[^{{]*+\{{)?
         (?:\s*+(?P<first>{_NUMBER})\s++first\w*+)?""",
@@ -76,6 +86,9 @@ def parse_stata(text: str) -> Layout | None:
         _FLAGS | re.VERBOSE,
     )
     if not opening:
+        if command := re.search(r"^[ \t]*+(qui\w*+[ \t:]++)?infile\s++using\b", code, _FLAGS):
+            cause = "this program holds no positions. Give the dictionary (.dct) that it names"
+            raise LayoutError(_line_at(code, command.start()), cause)
         return None
     closer = "}" if opening["dictionary"] else "using"
     closing = re.compile(r"\}" if closer == "}" else r"\busing\b").search(code, opening.end())
@@ -90,6 +103,27 @@ def parse_stata(text: str) -> Layout | None:
         name = found["name"]
         fields.append(Field(name, *_span(found), line, numeric, decimals.get(name, 0) * numeric))
     return Layout(tuple(fields), skipped_lines=max(int(opening["first"] or 1) - 1, 0))
+
+
+def _stata_dictionary(code: str, infile: re.Match[str]) -> Layout:
+    if not infile[2]:
+        raise LayoutError(_line_at(code, infile.start(1)), "the dictionary has no closing `}`")
+    fields, pointer, stated = [], 1, {}
+    for found, line in _fields(_STATA_ENTRY, code, *infile.span(1), most=3 * MAX_FIELDS):
+        directive, count = (found["directive"] or "").lower()[:5], int(found["count"] or 1)
+        if directive.startswith("line") and count > 1:
+            raise LayoutError(
+                line, "a record of several lines; a layout describes one kind of line"
+            )
+        if directive:
+            pointer = {"colum": count, "skip": pointer + count}.get(directive, pointer)
+            stated[directive] = count
+            continue
+        numeric, end = found["kind"].lower() != "s", pointer + int(found["width"]) - 1
+        decimals = int(found["decimals"] or 0) * (found["kind"].lower() == "f")
+        fields.append(Field(found["name"], pointer, end, line, numeric, decimals))
+        pointer = end + 1
+    return Layout(tuple(fields), skipped_lines=max(stated.get("first", 1) - 1, 0))
 
 
 def parse_spss(text: str) -> Layout | None:
@@ -109,12 +143,12 @@ def parse_spss(text: str) -> Layout | None:
 
 
 def _fields(
-    pattern: re.Pattern[str], code: str, start: int, end: int
+    pattern: re.Pattern[str], code: str, start: int, end: int, most: int = MAX_FIELDS
 ) -> Iterator[tuple[re.Match[str], int]]:
     """Each field between two offsets, with its line."""
     line, counted_to = 1, 0
     next_word = re.compile(r"\S{1,30}")
-    for _ in range(MAX_FIELDS + 1):
+    for _ in range(most + 1):
         word = next_word.search(code, start, end)
         if not word:
             return

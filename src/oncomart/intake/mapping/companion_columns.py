@@ -1,0 +1,174 @@
+"""Columns that no contract names, but that change what another means: units, and ethnicity."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart.contracts.contract import Column
+from oncomart.contracts.units import conversion, read_unit
+from oncomart.errors import InputError
+from oncomart.intake.mapping.code_replacement import all_labels, recoded
+from oncomart.intake.mapping.headers import split_unit, stems
+from oncomart.intake.parse.demographics import is_race, says_hispanic
+from oncomart.intake.read.stream import HEAD_ROWS, Stream, encoded, plain
+from oncomart.intake.read.vocabulary import NOT_KNOWN, UNIT_MARK, plain_name
+
+_CONCENTRATION = "concentration"
+_PER_VOLUME = re.compile(r"[^\s\d][^\s]* ?/ ?[mdµμu]?l|10[*^e]\d+/\w+", re.IGNORECASE)
+_UNIT_WORD = re.compile("units?|uom|einheit|unit[eéà]|unidad|eenheid")
+# Numbers that stand between a result and its unit, and are no results themselves.
+_BESIDE_A_RESULT = re.compile(
+    "ref|range|limit|norm|low|high|upper|min|max|id$|code|date|time|year|number|flag"
+)
+_ETHNICITY = re.compile("ethnic|hispanic|latino")
+
+
+@dataclass(frozen=True)
+class UnitColumn:
+    header: str
+    labels: Mapping[str, str]
+    blank_is_usual: bool = True  # not where the others are all in another unit
+
+    def attach(self, cells: pa.Array, chunk: pa.Table, column: Column) -> pa.Array:
+        """Each cell with its row's unit, for the reader of values."""
+        units = encoded(recoded(chunk[self.header], self.labels))
+        written = [_known(unit) for unit in units.dictionary.to_pylist()]
+        if len(column.own_units) == 1 and self.blank_is_usual and _are_own(written, column):
+            return cells
+        named = pa.array(written, pa.string()).take(units.indices)
+        named = named if self.blank_is_usual else named.fill_null("no unit")
+        cells = plain(cells)
+        return pc.coalesce(pc.binary_join_element_wise(cells, named, UNIT_MARK), cells)
+
+
+class Companions:
+    """`copied` gives the header of each contract column that is read as it stands."""
+
+    def __init__(self, stream: Stream, copied: Mapping[str, str]) -> None:
+        self._stream, self._copied = stream, copied
+        self._free = [header for header in stream.columns if header not in copied.values()]
+
+    def ethnicity(self, column: Column) -> str | None:
+        found = (header for header in self._free if _ETHNICITY.search(plain_name(header)))
+        return next(found, None) if is_race(column.values or ()) else None
+
+    def unit_column(self, column: Column, header: str | None = None) -> UnitColumn | None:
+        header = header or (self._unit_header(column) if column.unit else None)
+        if not header:
+            return None
+        units = self._cells.get(header, [])
+        converts = [conversion(unit, column.own_units) for unit in set(units)]
+        factors = {found.factor for found in converts if found}
+        labels = all_labels(self._stream, header)
+        return UnitColumn(header, labels, blank_is_usual=not factors or 1 in factors)
+
+    def _unit_header(self, column: Column) -> str | None:
+        """By its name, or else by its cells and its place."""
+        own, headers = self._copied[column.name], self._stream.columns
+        names = {plain_name(own), plain_name(split_unit(own)[0]), *stems(column)}
+        nameless = {""} if column.name == "value" else set()
+        for header in self._free:
+            name, words = _UNIT_WORD.subn("", plain_name(header))
+            if words and (name in names or (name in nameless and not self._families)):
+                return header
+        families = {_family(unit) for unit in column.own_units}
+        alike = [
+            header
+            for header, found in self._families.items()
+            if found & families and self._named_for(header) in (None, own)
+        ]
+        following = headers[headers.index(own) + 1 :][:1]
+        for header in alike:
+            if header in following or self._named_for(header):
+                return header
+        if _CONCENTRATION not in families:  # `MM` and `IN` are also initials and states
+            alike = [h for h in alike if _UNIT_WORD.search(plain_name(h)) and not self._rival(h)]
+        if len(alike) == 1 and (column.units or not self._rival(alike[0])):
+            return alike[0]
+        for header in alike:
+            if not _are_own(self._cells[header], column):
+                raise InputError(
+                    f"`{header}` holds units, and may give that of `{own}`. If it does, add the "
+                    f'mapping line `columns: {{{column.name}: {{unit_from: "{header}"}}}}`; if '
+                    f"not, `columns: {{{column.name}: {{unit: {column.own_units[0]}}}}}`."
+                )
+        return alike[0] if alike and column.units else None
+
+    def _named_for(self, header: str) -> str | None:
+        """The column of numbers whose name it holds, as `free_psa_unit` does `free_psa`."""
+        name = plain_name(header)
+        named = [h for h in self._measures if h != header and plain_name(h) in name]
+        generic = ("value", "result")  # as in OMOP's unit_source_value
+        named = [h for h in named if len(plain_name(h)) > 2 and plain_name(h) not in generic]
+        return max(named, key=len, default=None)
+
+    def _rival(self, header: str) -> bool:
+        """Whether it follows a measurement that is not loaded, and so may be that one's."""
+        place = self._stream.columns.index(header)
+        before = self._stream.columns[place - 1] if place else ""
+        is_measure = before in self._free and before in self._measures
+        return is_measure and not _BESIDE_A_RESULT.search(plain_name(before))
+
+    @cached_property
+    def _measures(self) -> list[str]:
+        numbers = [h for h, cells in self._cells.items() if cells and cells[0][-1].isdigit()]
+        return [*self._copied.values(), *numbers]
+
+    @cached_property
+    def _families(self) -> dict[str, set[str]]:
+        """The columns of units, with the families of unit in each."""
+        found = {}
+        for header, cells in self._cells.items():
+            units = {cell: family for cell in set(cells) if (family := _family(cell))}
+            if _CONCENTRATION in units.values() or 2 * sum(c in units for c in cells) > len(cells):
+                found[header] = set(units.values())
+        return found
+
+    @cached_property
+    def _cells(self) -> dict[str, list[str]]:
+        """Each free column's first filled cells, however far down they begin."""
+        head = self._stream.first_rows()
+        cells = {h: self._filled(h, head[h]) for h in self._free if h in head}
+        empty = [h for h in cells if not cells[h] and len(head[h]) >= HEAD_ROWS // 10]
+        for chunk in self._stream.read(empty) if empty else ():
+            for header in (h for h in empty if not cells[h]):
+                distinct = encoded(chunk[header]).dictionary[:HEAD_ROWS].to_pylist()
+                cells[header] = self._filled(header, distinct)
+            if all(cells[header] for header in empty):
+                break
+        return cells
+
+    def _filled(self, header: str, cells: Sequence[str | None]) -> list[str]:
+        labels = all_labels(self._stream, header)
+        return [known for cell in cells if cell and (known := _known(labels.get(cell, cell)))]
+
+
+def with_hispanic_origin(races: pa.Array, origins: pa.Array, header: str) -> pa.Array:
+    origins = encoded(origins)
+    says = [says_hispanic(header, text) for text in origins.dictionary.to_pylist()]
+    rows = pa.array(says, pa.bool_()).take(origins.indices).fill_null(False)
+    return pc.if_else(rows, "hispanic", plain(races))
+
+
+def _known(cell: str) -> str | None:
+    return None if cell.strip().casefold() in NOT_KNOWN else cell.strip()
+
+
+def _are_own(units: Sequence[str | None], column: Column) -> bool:
+    converts = (conversion(unit, column.own_units) for unit in set(units) if unit)
+    return all(found and found.factor == 1 for found in converts)
+
+
+def _family(cell: str) -> str | None:
+    """Units among which a file's column may vary. One letter is more often a flag or a sex."""
+    if len(cell) > 40 or (cell[0].isdigit() and not cell.startswith("10")):
+        return None
+    unit = read_unit(cell) if len(cell) > 1 or cell == "%" else None
+    if unit is None:
+        return _CONCENTRATION if _PER_VOLUME.fullmatch(cell) else None
+    per_amount = unit.kind == "share" or unit.kind.endswith(("/volume", "/mass"))
+    return _CONCENTRATION if per_amount else unit.kind

@@ -1,0 +1,88 @@
+import pandas as pd
+import pyreadstat
+import pytest
+
+from oncomart.errors import InputError
+
+pytestmark = pytest.mark.usefixtures("no_batch_checks")
+
+
+def results(desk, header, rows, mapping=None):
+    lines = "".join(f"P{n},1,{row}\n" for n, row in enumerate(rows))
+    batch = desk.load(f"patient_id,day,{header}\n{lines}", "marker_results", mapping)
+    loaded = {row["patient_id"]: row["value"] for row in desk.rows(batch)}
+    return [loaded.get(f"P{n}") for n in range(len(rows))]
+
+
+@pytest.mark.parametrize("header", ["REFERENCE_UNIT", "unit_source_value", "units", "OBX6"])
+def test_a_column_of_units_is_known_by_its_cells(desk, header):
+    cases = {
+        "psa,900,4,pg/mL": 0.9,
+        "psa,<100 L,4,PG/ML": 0.1,
+        'psa,"4,5",4,µg/L': 4.5,
+        "psa,4,4,": 4,
+        "psa,4,4,U/mL": None,
+        "psa,4,4,nmol/L": None,
+        "psa,4,4,%": None,
+        "ca125,35000,35,U/L": 35,
+        "ca125,35,35,[arb'U]/mL": 35,
+        "ca125,35,35,ng/mL": None,
+        "ca125,35 ng/mL,35,": None,
+    }
+    assert results(desk, f"marker,value,range_high,{header}", cases) == [*cases.values()]
+
+
+def test_a_headers_unit_holds_for_its_marker_alone(desk):
+    assert results(desk, "marker,Result (kU/L)", ["ca125,35", "psa,4"]) == [35, None]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "mapping"),
+    [
+        ("psa,age,Einheit", "25000,60,pg/ml", None),
+        ("psa,x,creatinine,y", "25000,pg/ml,1.1,mg/dL", None),
+        ("free_psa,free_psa_unit,psa", "900,pg/mL,25", None),
+        ("psa,weight,units", "25,80,kg", None),
+        ("psa,flag,sex_code,reader", "25,L,M,MM", None),
+        ("PSA (pg/mL)", "25000", None),
+        ("psa_ng_dl", "2500", None),
+        ("psa,psa_pg_ml", "25,1", None),
+        ("level", "25000", "columns: {psa_ng_ml: {from: level, unit: pg/mL}}"),
+        ("psa,u", "25000,pg/mL", "where: u = 'pg/mL'"),
+        ("psa,u", "25000,pg/mL", "columns: {psa_ng_ml: {sql: 'cast(psa as double) / 1000'}}"),
+    ],
+)
+def test_a_unit_goes_with_its_own_column(desk, header, row, mapping):
+    batch = desk.load(f"record_id,{header}\n1,{row}\n", mapping=mapping)
+    assert desk.column(batch, "psa_ng_ml") == [25]
+
+
+def test_units_that_may_be_another_measurements_are_asked_about(desk):
+    path = desk.save("record_id,psa,creatinine,units\n1,1,1.1,mg/dL\n")
+    with pytest.raises(InputError, match="`units` holds units") as refusal:
+        desk.load(path)
+    lines = str(refusal.value).split("`")[5::2]
+    assert [desk.column(desk.load(path, mapping=line), "psa_ng_ml") for line in lines] == [
+        [1e4],
+        [1],
+    ]
+
+
+def test_units_that_begin_far_down_and_blanks_among_other_units(desk):
+    rows = "".join(f"{n},,\n" for n in range(1500)) + "A,900,pg/mL\nB,900,\n"
+    batch = desk.load("record_id,psa,x\n" + rows)
+    assert (desk.column(batch, "psa_ng_ml")[-1], batch.rows_quarantined) == (0.9, 1)
+
+
+def test_labelled_units_and_other_kinds_of_measure(desk):
+    frame = pd.DataFrame({"record_id": [1], "psa": [900], "u": [2], "prostate_length_mm": [42]})
+    frame["Age_months"] = 720
+    pyreadstat.write_sav(frame, desk.folder / "a.sav", variable_value_labels={"u": {2: "pg/mL"}})
+    (row,) = desk.records(desk.load(desk.folder / "a.sav"))
+    assert (row["psa_ng_ml"], row["prostate_length_cm"], row["age_years"]) == (0.9, 4.2, 60)
+
+
+def test_hispanic_origin_in_a_column_of_its_own_outranks_race(desk):
+    rows = "1,White,Hispanic or Latino\n2,White,Not Hispanic or Latino\n3,Black,Unknown\n"
+    batch = desk.load("record_id,race,Ethnicity\n" + rows)
+    assert desk.column(batch, "race") == ["hispanic", "white", "black"]

@@ -1,0 +1,80 @@
+import bz2
+import gzip
+import struct
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+from oncomart.errors import InputError
+from oncomart.intake.read.statistical_files import before_cutting
+
+pytestmark = pytest.mark.usefixtures("no_batch_checks")
+
+DAY = date(2021, 3, 14)
+DAYS = (DAY - date(1960, 1, 1)).days
+SPSS_SECONDS = (DAY - date(1582, 10, 14)).days * 86_400
+WRITE = {"dta": pyreadstat.write_dta, "xpt": pyreadstat.write_xport, "sav": pyreadstat.write_sav}
+
+
+@pytest.mark.parametrize("suffix", ["dta", "parquet", "sav", "xpt", "xlsx", "csv"])
+def test_a_32_bit_float_is_the_decimal_that_was_entered(desk, suffix):
+    entered = [6.7, 0.1, 1234.56, 4.0, 0.0078125]
+    frame = pd.DataFrame({"record_id": range(5), "psa": np.float32(entered)})
+    writers = {
+        "dta": lambda frame, path: frame.to_stata(path, write_index=False),
+        "parquet": pd.DataFrame.to_parquet,
+        "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+        "csv": lambda frame, path: frame.astype({"psa": float}).to_csv(path, index=False),
+    }
+    (WRITE | writers)[suffix](frame, path := desk.folder / f"a.{suffix}")
+    assert desk.column(desk.load(path), "psa_ng_ml") == entered
+
+
+@pytest.mark.parametrize("width", [4, 5, 6, 7])
+def test_a_short_sas_variable_is_the_decimal_that_was_entered(width):
+    for entered in (tenths / 10 for tenths in range(-50, 2000)):
+        (stored,) = struct.unpack(">d", struct.pack(">d", entered)[:width].ljust(8, b"\0"))
+        assert before_cutting(stored, width) == entered
+
+
+@pytest.mark.parametrize(
+    ("suffix", "count", "formats"),
+    [
+        ("dta", DAYS, "%td %tdDD/NN/CCYY %tdMonth_dd,_CCYY %-td %d %dD_m_Y"),
+        ("dta", (DAYS * 86_400 + 37_800) * 1000, "%tc %tcDDmonCCYY_HH:MM %tC"),
+        ("xpt", DAYS, "DATE11. DDMMYYP10. WORDDATE18. MONYY7. NLDATE20. EURDFDD10. YYMMDDN8."),
+        ("xpt", DAYS * 86_400 + 37_800, "DATETIME22.3 DTDATE9. E8601DZ25. NLDATM30. MDYAMPM25."),
+        ("sav", SPSS_SECONDS, "ADATE10 EDATE8 SDATE10 MOYR8 QYR8 DATETIME17"),
+    ],
+)
+def test_a_date_in_any_display_format(desk, suffix, count, formats):
+    frame = pd.DataFrame({"record_id": [1, 2], "visit": [count, None]})
+    for number, shown in enumerate(formats.split()):
+        path = desk.folder / f"{number}.{suffix}"
+        WRITE[suffix](frame, path, variable_format={"visit": shown})
+        batch = desk.load(path, mapping="columns: {exam_date: visit}")
+        assert desk.column(batch, "exam_date") == [DAY, None], shown
+
+
+def test_a_month_does_not_pass_for_a_count_of_days(desk):
+    frame = pd.DataFrame({"patient_id": [1], "marker": "psa", "day": [734], "value": [4]})
+    pyreadstat.write_dta(frame, desk.folder / "a.dta", variable_format={"day": "%tm"})
+    assert desk.load(desk.folder / "a.dta", "marker_results").rows_quarantined == 1
+
+
+@pytest.mark.parametrize("name", ["a.xpt.gz", "a.DTA.GZ", "a.sav.bz2"])
+def test_a_compressed_file(desk, name):
+    _, suffix, packing = name.lower().split(".")
+    WRITE[suffix](pd.DataFrame({"record_id": [1], "psa": [4.5]}), desk.folder / "plain")
+    packed = {"gz": gzip, "bz2": bz2}[packing].compress((desk.folder / "plain").read_bytes())
+    assert desk.column(desk.load(desk.save(packed, name)), "psa_ng_ml") == [4.5]
+    with pytest.raises(InputError, match="cut short"):
+        desk.load(desk.save(packed[:-20], name))
+
+
+def test_a_cport_file_is_named_as_such(desk):
+    with pytest.raises(InputError, match="PROC CPORT"):
+        desk.load(desk.save(b"**COMPRESSED** " * 16, "a.xpt"))
