@@ -34,8 +34,11 @@ def test_confusion_counts_rows():
 
 
 def test_net_benefit_by_hand():
-    found = thresholds.net_benefit(RISK[::-1], EVENTS[::-1], NONEVENTS[::-1], [0, 0.2, 0.25, 0.5])
-    assert_allclose(found * 110, [10, 9 - 20 / 4, 7 - 2 / 3, 0])
+    found = [
+        thresholds.net_benefit(*confusion(at <= RISK, EVENTS, NONEVENTS)[:2], 110, at) * 110
+        for at in (0, 0.2, 0.25, 0.5)
+    ]
+    assert_allclose(found, [10, 9 - 20 / 4, 7 - 2 / 3, 0])
 
 
 def test_wilsons_interval_matches_r_and_stays_within_0_and_1(r):

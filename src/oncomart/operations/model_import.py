@@ -10,7 +10,6 @@ from oncomart.learn.importing import localised
 from oncomart.learn.onnx.card import Card
 from oncomart.learn.onnx.vetting import open_foreign
 from oncomart.learn.published import open_equation, origin_of
-from oncomart.studies.equations import positive_classes
 from oncomart.studies.registry import model_versions
 from oncomart.studies.study_file import load_studies
 from oncomart.workspace import Workspace
@@ -36,7 +35,7 @@ def import_model(
             raise InputError(f"Another model is named {name} here. Choose another name.")
         if any(name == study.name or name in study.models for study in studies.values()):
             raise InputError(f"A study or one of its models is named {name}. Choose another name.")
-        compared = [n for n, study in studies.items() if positive_classes(model.card, study)]
+        compared = [n for n, study in studies.items() if study.kind.counted_classes(model.card)]
         for study in compared:
             state = model_versions.read_state(workspace, study)
             model_versions.write_state(workspace, study, state.model_copy(update={"due": True}))

@@ -15,7 +15,6 @@ from oncomart.learn.trainer import settled
 from oncomart.progress import note, step
 from oncomart.scoring.score_tables import CURRENT, OUTSIDE_COHORT
 from oncomart.studies.cohort.records import (
-    INVALID_OUTCOME,
     Records,
     first_unmet,
     holds,
@@ -46,7 +45,8 @@ def write_part(
     path.parent.mkdir(parents=True, exist_ok=True)
     with step(f"{study.name}: scoring"), open_records(workspace, study, marts) as records:
         records.require_unique_key()
-        _report_invalid_outcomes(records)
+        for fault in records.outcome_faults():
+            note(f"{study.name}: {fault} They count as pending.")
         try:
             model = model_versions.open_model(workspace, study.name) if live else None
             if model:
@@ -64,18 +64,6 @@ def write_part(
             records.connection, f"select {keys} from {read_parquet(replaced)}", keys_path
         )
     return Part(path=workspace.relative(path), replaces=workspace.relative(keys_path))
-
-
-def _report_invalid_outcomes(records: Records) -> None:
-    study = records.study
-    if records.type_of(study.outcome.column) == "BOOLEAN":
-        return
-    query = f"select count(*) from {records.source} where {records.outcome} = {INVALID_OUTCOME}"
-    if invalid := records.connection.execute(query).fetchall()[0][0]:
-        note(
-            f"{study.name}: in {invalid:,} rows, {study.outcome.column} is none of the study's "
-            "classes. They count as pending."
-        )
 
 
 def record_key(records: Records) -> dict[str, str]:

@@ -1,14 +1,13 @@
 """Choosing a cut-off, and what follows from one. A score at or above the cut-off is positive."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from oncomart.stats.inference import Z_95
 from oncomart.stats.roc import Roc
-from oncomart.stats.types import Counts, Estimate, Flags, Floats, Ints, NotEstimable
+from oncomart.stats.types import Counts, Estimate, Flags, Ints, NotEstimable
 
 
 class Confusion(NamedTuple):
@@ -92,19 +91,6 @@ def _effective_rows(successes: Counts, trials: Counts, cluster: Ints) -> float:
     return rows / max(float(design_effect), 1.0)
 
 
-def net_benefit(
-    risk: Floats, events: Counts, nonevents: Counts, thresholds: Floats | Sequence[float]
-) -> Floats:
-    """True positives a row, less false positives weighted by each threshold's odds."""
-    thresholds = np.asarray(thresholds, dtype=np.float64)
-    rows = events.sum() + nonevents.sum()
-    if not rows:
-        raise NotEstimable("there are no rows")
-    if (thresholds >= 1).any():
-        raise NotEstimable("net benefit needs a threshold below 1")
-    order = np.argsort(risk)
-    positives = len(risk) - np.searchsorted(risk[order], thresholds)
-    true, false = (
-        np.append(0, np.cumsum(counts[order[::-1]]))[positives] for counts in (events, nonevents)
-    )
-    return (true - false * thresholds / (1 - thresholds)) / rows
+def net_benefit(tp: float, fp: float, rows: float, threshold: float) -> float:
+    """True positives a row, less false positives weighted by the threshold's odds."""
+    return float((tp - fp * threshold / (1 - threshold)) / rows)

@@ -88,7 +88,7 @@ class Analysis:
             )
             described = dict.fromkeys([*study.definitions(), *study.describe])
             report_descriptives(results, cohort, described)
-            report_detection_rates(results, study, cohort, prepared.sampling)
+            report_detection_rates(results, validator)
             models = self._fit_all(validator, prepared)
             report_models(results, validator, models)
             report_pooled(results)
@@ -97,7 +97,7 @@ class Analysis:
             (model.candidate, model.fitted)
             for model in models
             if isinstance(model.fitted, Regression)
-            and len(model.candidate.classes) == 2
+            and len(model.candidate.target.classes) == 2
             and model.candidate.rows.all()
         ]
         if study.survey and binary_on_everyone:
@@ -157,6 +157,7 @@ class Analysis:
             source_table=study.table,
             outcome_label=study.outcome.label or study.positive_name.replace("_", " ").capitalize(),
             outcome_class=study.positive_name,
+            outcome_kind=study.outcome.kind,
             probability_label=study.outcome.probability_label,
             n=version.n,
             events=version.events,

@@ -13,11 +13,12 @@ from oncomart.learn.onnx.card import recoded
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.trainer import Trainer, TrainingData, settled
-from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
+from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort.assembly import model_input
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.records import Records
-from oncomart.studies.equations import lacking_column, not_validated, positive_classes
+from oncomart.studies.equations import lacking_column, not_validated
+from oncomart.studies.outcomes.kind import Target
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study
 
@@ -29,9 +30,7 @@ class Candidate:
     kind: Literal["local", "published", "recalibrated"]
     recipe: Recipe
     rows: Flags  # the patterns that it applies to
-    classes: tuple[str, ...]
-    class_of: Ints  # its class for each of the study's
-    views: dict[str, Floats]  # for each outcome that it is judged on, which of its classes count
+    target: Target
     trainer: Trainer | None = None
     base: Base | None = None  # the equation itself, where nothing is fitted
     fixed_scores: dict[str, Floats] = field(default_factory=dict)
@@ -41,11 +40,7 @@ class Candidate:
         return self.base is None or bool(self.base.positive)
 
     def counts(self, cohort: Cohort, rows: Flags | bool = True) -> Floats:
-        share = cohort.count * (self.rows & rows)
-        return np.eye(len(self.classes))[self.class_of[cohort.outcome]] * share[:, None]
-
-    def is_event(self, cohort: Cohort, view: str) -> Flags:
-        return self.views[view][self.class_of[cohort.outcome]] > 0
+        return self.target.counts(cohort, self.rows & rows)
 
 
 def find_bases(
@@ -58,7 +53,7 @@ def find_bases(
     other studies' models that its recipes name and that have been trained."""
     study, bases = records.study, {}
     for name, equation in equations.items():
-        if (positive := positive_classes(equation.card, study)) is None:
+        if (positive := study.kind.counted_classes(equation.card)) is None:
             continue
         if not (lack := lacking_column(equation.card, records)):
             bases[name] = Base(equation, positive)
@@ -124,9 +119,9 @@ def _local(
     )
     trainer = family_named(recipe.family).trainer(recipe, data)
     rows = rows & trainer.accepted
-    outcome = _outcome_of(study, binary=recipe.binary or recipe.family == "combined")
+    target = study.kind.target(binary=recipe.binary or recipe.family == "combined")
     title = recipe.title or name.replace("_", " ").capitalize()
-    return Candidate(name, title, kind, recipe, rows, *outcome, trainer=trainer)
+    return Candidate(name, title, kind, recipe, rows, target, trainer)
 
 
 def _published(study: Study, cohort: Cohort, name: str, base: Base) -> Candidate:
@@ -135,30 +130,15 @@ def _published(study: Study, cohort: Cohort, name: str, base: Base) -> Candidate
     required = [item.name for item in card.inputs if item.if_missing == "refuse"]
     if absent := [column for column in required if np.isnan(columns[column]).all()]:
         raise NotEstimable(f"the cohort has no {' or '.join(absent)}")
-    classes, class_of, views = _outcome_of(study, binary=card.classes != study.classes)
+    target = study.kind.target(binary=card.classes != study.classes)
     outputs = base.model.outputs(columns)
     if not base.positive:
         scores = {study.positive_name: outputs["points"][:, 0]}
-    elif classes == card.classes:
-        scores = {view: settled(outputs["probabilities"] @ views[view]) for view in views}
     else:
-        counted = np.isin(card.classes, base.positive)
-        scores = {study.positive_name: settled(outputs["probabilities"] @ counted)}
+        counted = {study.positive_name: np.isin(card.classes, base.positive)}
+        views = target.views if target.classes == card.classes else counted
+        scores = {name: settled(outputs["probabilities"] @ view) for name, view in views.items()}
     rows = ~np.isnan(scores[study.positive_name])
-    if len(np.unique(class_of[cohort.outcome[rows]])) < len(classes):
+    if len(np.unique(target.class_of[cohort.outcome[rows]])) < len(target.classes):
         raise NotEstimable("too few of the cohort are within its range")
-    return Candidate(
-        name, card.title, "published", Recipe(), rows, classes, class_of, views, None, base, scores
-    )
-
-
-def _outcome_of(study: Study, *, binary: bool) -> tuple[tuple[str, ...], Ints, dict[str, Floats]]:
-    is_positive = np.isin(study.classes, study.positive_classes)
-    if len(study.classes) == 2 or binary:
-        positive = study.positive_name
-        whole = len(study.positive_classes) == len(study.classes) - 1
-        reference = study.classes[0] if whole else f"not_{positive}"
-        return (reference, positive), is_positive.astype(np.int64), {positive: np.array([0.0, 1.0])}
-    views = dict(zip(study.classes, np.eye(len(study.classes)), strict=True))
-    views[study.positive_name] = is_positive.astype(float)
-    return study.classes, np.arange(len(study.classes)), views
+    return Candidate(name, card.title, "published", Recipe(), rows, target, None, base, scores)

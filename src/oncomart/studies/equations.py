@@ -10,16 +10,8 @@ from oncomart.learn.onnx.card import Card, Input
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.cohort.records import Records
 from oncomart.studies.results.result_tables import Results
-from oncomart.studies.study_file import Study
 
 _MAP_IT = "Say what it is in a mapping for `oncomart models import`"
-
-
-def positive_classes(card: Card, study: Study) -> tuple[str, ...] | None:
-    """Those of an equation's classes that make up the study's outcome. None if it has another."""
-    if card.classes == study.classes:
-        return study.positive_classes
-    return card.predicts.get(study.positive_name)
 
 
 def lacking_column(card: Card, records: Records) -> str | None:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping
 from datetime import date as Date
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -17,11 +18,14 @@ from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Sha
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
 
+if TYPE_CHECKING:
+    from oncomart.studies.outcomes.kind import OutcomeKind
+
 BUCKETS = 20  # a hash puts each patient in one; folds and the holdout are sets of buckets
 DEFAULT_HOLDOUT = 0.15
 
 
-class Outcome(Document):
+class OutcomeSetting(Document):
     column: str
     label: str | None = None
     classes: tuple[Text, ...] = Field(default=(), max_length=10)
@@ -30,6 +34,11 @@ class Outcome(Document):
     probability_label: str = "Risk"
     # A boolean column: only where it is true can the outcome be missing, as with a cancer's grade.
     graded_among: str | None = None
+
+    @property
+    def kind(self) -> str:
+        """Its module in `studies.outcomes`."""
+        return "classes" if self.classes else "binary"
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -96,7 +105,7 @@ class Study(Document):
     hospital: str | None = None
     date: str | None = None
     include: tuple[Step, ...] = ()
-    outcome: Outcome
+    outcome: OutcomeSetting
     predictors: dict[str, PredictorOrEmpty] = Field(default={}, max_length=200)
     models: dict[Name, Recipe] = Field(default={"full": Recipe()}, min_length=1, max_length=50)
     validation: Validation = Validation()
@@ -126,6 +135,10 @@ class Study(Document):
     @classmethod
     def from_stored(cls, workspace: Workspace, content: dict[str, Any]) -> Self:
         return cls.model_validate(content | {"file": workspace.studies / f"{content['name']}.yml"})
+
+    @property
+    def kind(self) -> "OutcomeKind":
+        return import_module(f"oncomart.studies.outcomes.{self.outcome.kind}").KIND(self)
 
     @property
     def classes(self) -> tuple[str, ...]:

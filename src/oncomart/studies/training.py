@@ -15,7 +15,7 @@ from oncomart.errors import InputError, OncomartError, describe
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, sha256_of, write_bytes, write_json
 from oncomart.progress import note
 from oncomart.studies.registry import model_versions
-from oncomart.studies.registry.model_versions import State, Version
+from oncomart.studies.registry.model_versions import StudyState, Version
 from oncomart.studies.study_file import Study, last_trained_file, load_studies, load_study
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -123,7 +123,7 @@ def _make_version(
     study: Study,
     marts: Mapping[str, Table],
     as_of: date,
-    state: State,
+    state: StudyState,
     latest: Version | None,
 ) -> Version | None:
     """Write a version's folder whole, or not at all. None if it would repeat `latest`."""
@@ -155,7 +155,7 @@ def _make_version(
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _register(workspace: Workspace, study: Study, state: State, version: Version) -> str:
+def _register(workspace: Workspace, study: Study, state: StudyState, version: Version) -> str:
     """A first model scores provisionally, as does that of an edited study while nothing is
     promoted. Any other new version is a challenger."""
     live = state.history[-1] if state.history else None

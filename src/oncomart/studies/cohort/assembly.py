@@ -64,11 +64,11 @@ def assemble(
         patient = np.unique(table["patient"].to_numpy(), return_inverse=True)[1]
     outcome = table["outcome"].to_numpy().astype(np.int64)
     cohort = Cohort(
-        classes=study.classes,
+        classes=study.kind.states,
         inputs=inputs,
         columns={name: input_values(item, raw[name]) for name, item in inputs.items()},
         outcome=outcome,
-        is_event=np.isin(study.classes, study.positive_classes)[outcome],
+        is_event=np.isin(study.kind.states, study.positive_classes)[outcome],
         count=table["count"].to_numpy().astype(float),
         bucket=table["bucket"].to_numpy().astype(np.int64),
         labels={name: _labels(column) for name, column in named("label.").items()},

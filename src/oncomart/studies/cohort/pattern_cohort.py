@@ -82,5 +82,5 @@ class Cohort:
         is_mixed = np.bincount(place, own != some[place], len(some)) > 0
         return np.asarray(((some != MANY_HOSPITALS) & ~is_mixed).reshape(cells, -1).any(axis=1))
 
-    def from_one_hospital(self, rows: Flags) -> bool:
-        return bool(self.one_hospital(np.zeros(rows.sum(), np.int64), 1, rows)[0])
+    def from_one_hospital(self, rows: Flags | Ints) -> bool:
+        return bool(self.one_hospital(np.zeros_like(self.outcome[rows]), 1, rows)[0])

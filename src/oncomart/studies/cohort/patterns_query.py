@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -13,7 +13,7 @@ from oncomart.errors import InputError
 from oncomart.learn.recipe import Step
 from oncomart.studies.cohort.exclusions import Purpose, Remaining
 from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS
-from oncomart.studies.cohort.records import INVALID_OUTCOME, Records, first_unmet, hashed, holds
+from oncomart.studies.cohort.records import Records, first_unmet, hashed, holds
 from oncomart.studies.study_file import BUCKETS
 from oncomart.tables import identifier, literal
 
@@ -37,6 +37,16 @@ class Patterns:
     temporal_from: date | None
 
 
+class _Stopped(NamedTuple):
+    """The rows in one state that fail a step, or that pass them all."""
+
+    step: int
+    state: int
+    n: int
+    unknown: int  # those for which the step's condition is neither true nor false
+    one_hospital: bool
+
+
 class TrainingRows:
     """The rows that a study learns from: included, mature, and with a known outcome."""
 
@@ -56,9 +66,12 @@ class TrainingRows:
         self.steps += balance
 
     @property
+    def condition(self) -> str:
+        return " and ".join(holds(step.where) for step in self.steps) or "true"
+
+    @property
     def rows(self) -> str:
-        condition = " and ".join(holds(step.where) for step in self.steps) or "true"
-        return f"{self.records.source} where {condition}"
+        return f"{self.records.source} where {self.condition}"
 
     def _fetch(self, columns: str, ending: str = "") -> list[tuple[Any, ...]]:
         query = f"select {columns} from {self.rows} {ending}"
@@ -86,34 +99,34 @@ class TrainingRows:
         return [Step(label=f"Others reduced by the share of {among} that is ungraded", where=where)]
 
     def attrition(self) -> list[Remaining]:
-        records = self.records
-        hospital = records.text(records.study.hospital)
+        records, study = self.records, self.records.study
+        hospital = records.text(study.hospital)
         unknown = [f"when not {holds(s.where)} then ({s.where}\n) is null" for s in self.steps]
-        stopped = records.connection.execute(
-            f"select {first_unmet(step.where for step in self.steps)}, {records.is_positive}, "
-            f"{records.outcome} = {INVALID_OUTCOME}, count(*), min({hospital}) = max({hospital}), "
-            f"count(*) filter (case {' '.join(unknown)} end) from {records.source} group by 1, 2, 3"
+        unmet = first_unmet(step.where for step in self.steps)
+        rows = records.connection.execute(
+            f"select coalesce({unmet}, {len(self.steps)}), "
+            f"{records.outcome}, count(*), count(*) filter (case {' '.join(unknown)} end), "
+            f"min({hospital}) = max({hospital}) from {records.source} group by 1, 2"
         ).fetchall()
-        if invalid := sum(n for step, _, bad, n, *_ in stopped if bad and step is None):
-            classes = ", ".join(records.study.outcome.classes or ("0", "1", "true", "false"))
-            raise InputError(
-                f"{records.study.file}: outcome: in {invalid:,} rows, "
-                f"{records.study.outcome.column} is none of {classes}. List its values as classes."
-            )
+        stopped = [_Stopped(*row) for row in rows]
+        if any(row.step == len(self.steps) and row.state < 0 for row in stopped):
+            faults = " ".join(records.outcome_faults(self.condition))
+            raise InputError(f"{study.file}: outcome: {faults}")
+        positive = [study.classes.index(name) for name in study.positive_classes]
         found = []
-        for position, label in enumerate(["All records", *(step.label for step in self.steps)]):
-            left = [row for row in stopped if row[0] is None or row[0] >= position]
-            lost = [row for row in stopped if row[0] == position - 1]
+        for step, label in enumerate(["All records", *(each.label for each in self.steps)], -1):
+            left, lost = (
+                [r for r in stopped if r.step > step],
+                [r for r in stopped if r.step == step],
+            )
             found.append(
                 Remaining(
                     label,
-                    n=sum(row[3] for row in left),
-                    known=sum(row[3] for row in left if row[1] is not None),
-                    events=sum(row[3] for row in left if row[1]),
-                    one_hospital=any(row[4] for row in lost),
-                    purpose=self._purpose(
-                        position - 1, sum(2 * row[5] - row[3] for row in lost) > 0
-                    ),
+                    n=sum(row.n for row in left),
+                    known=sum(row.n for row in left if row.state is not None and row.state >= 0),
+                    events=sum(row.n for row in left if row.state in positive),
+                    one_hospital=any(row.one_hospital for row in lost),
+                    purpose=self._purpose(step, sum(2 * row.unknown - row.n for row in lost) > 0),
                 )
             )
         return found

@@ -14,10 +14,9 @@ from oncomart.errors import InputError, OncomartError
 from oncomart.learn.onnx.card import UNKNOWN_LEVEL, Input
 from oncomart.stats.types import Floats
 from oncomart.studies.study_file import Study
-from oncomart.tables import Table, identifier, literal, read_parquet
+from oncomart.tables import Table, identifier, read_parquet
 from oncomart.workspace import Workspace
 
-INVALID_OUTCOME = -1
 _FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
 
 
@@ -87,20 +86,23 @@ class Records:
 
     @property
     def outcome(self) -> str:
-        """The position of the row's class; null while it is not known."""
-        column = self.study.outcome.column
-        if not self.study.outcome.classes and self.type_of(column) == "BOOLEAN":
-            return f"cast({identifier(column)} as integer)"
-        codes = enumerate(self.study.outcome.classes or ("0", "1"))
-        cases = " ".join(f"when {literal(name)} then {code}" for code, name in codes)
-        known = f"case {self.text(column)} {cases} else {INVALID_OUTCOME} end"
-        return f"case when {identifier(column)} is not null then {known} end"
+        """The position of the row's state: null while it is unknown, and negative if invalid."""
+        return self.study.kind.state(self)
 
     @property
     def is_positive(self) -> str:
-        """Null for a value that is none of the classes, so that its patient stays pending."""
-        codes = [self.study.classes.index(name) for name in self.study.positive_classes]
-        return f"nullif({self.outcome}, {INVALID_OUTCOME}) in ({', '.join(map(str, codes))})"
+        """Null where the outcome is invalid, too, so that its patient stays pending."""
+        return self.study.kind.is_positive(self)
+
+    def outcome_faults(self, among: str = "true") -> list[str]:
+        """Each way in which rows' outcomes are invalid, with their number."""
+        if not (faults := self.study.kind.faults(self)):
+            return []
+        counts = ", ".join(f"count(*) filter ({where})" for where in faults.values())
+        (found,) = self.connection.execute(
+            f"select {counts} from {self.source} where {among}"
+        ).fetchall()
+        return [f"in {n:,} rows, {fault}." for fault, n in zip(faults, found, strict=True) if n]
 
     def keep_units(self, rows: str, path: Path, also: Iterable[Path] = ()) -> None:
         """Store who is in `rows` or on the lists in `also`, so that a later version can be judged

@@ -61,7 +61,7 @@ class Live(BaseModel):
     threshold: float | None = None
 
 
-class State(BaseModel):
+class StudyState(BaseModel):
     format_version: int = FORMAT_VERSION
     versions: list[str] = []
     numbered: int = 0  # names are never reused, even after an erasure
@@ -76,11 +76,11 @@ class State(BaseModel):
         return self.history[-1].version if self.history else next(reversed(self.versions), None)
 
 
-def read_state(workspace: Workspace, study: str) -> State:
-    return read_model(workspace.versions / study / "state.json", State)
+def read_state(workspace: Workspace, study: str) -> StudyState:
+    return read_model(workspace.versions / study / "state.json", StudyState)
 
 
-def write_state(workspace: Workspace, study: str, state: State) -> None:
+def write_state(workspace: Workspace, study: str, state: StudyState) -> None:
     write_json(workspace.versions / study / "state.json", state.model_dump())
 
 
@@ -152,7 +152,7 @@ def made_live(
         objections += [check for check in record.failed_checks if check not in objections]
         if record.threshold is None:
             objections.append(
-                "It has no threshold. State one in the study, as `threshold: 0.1` or "
+                "It has no threshold. StudyState one in the study, as `threshold: 0.1` or "
                 "`threshold: {sensitivity: 0.95}`, and run `oncomart refresh`."
             )
     if objections:
@@ -204,7 +204,9 @@ def result_tables(workspace: Workspace) -> dict[str, Table]:
     }
 
 
-def _chosen_version(workspace: Workspace, study: str, state: State, name: str | None) -> Version:
+def _chosen_version(
+    workspace: Workspace, study: str, state: StudyState, name: str | None
+) -> Version:
     if not state.versions:
         raise InputError(f"Study {study} has no trained model. See `oncomart models`.")
     if name and name not in state.versions:

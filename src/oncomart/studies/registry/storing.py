@@ -25,7 +25,7 @@ from oncomart.workspace import Workspace
 
 _ENRICHED = (
     "So many of the cohort have the outcome that it looks sampled by outcome, which would inflate "
-    "every probability. State the true `prevalence` in the study, or raise `enriched_above`."
+    "every probability. StudyState the true `prevalence` in the study, or raise `enriched_above`."
 )
 
 
@@ -41,7 +41,7 @@ class Store:
         """Describe a model in the results. One fitted here is also exported, and has a record."""
         cohort, candidate = self.validator.cohort, model.candidate
         counts = candidate.counts(cohort, model.training)
-        is_event = candidate.is_event(cohort, self.validator.study.positive_name)
+        is_event = candidate.target.is_event(cohort, self.validator.study.positive_name)
         row: dict[str, Any] = {"can_score": False, "can_look_up": True, "family": "published"}
         if model.fitted:
             self.version.models[model.name], card, row = self._export(results, model, model.fitted)
@@ -84,7 +84,9 @@ class Store:
             row = {"settings": json.dumps(learner.chosen), "bounds": learner.bounds}
         holds_rows = fitted.holds_patient_rows
         counts = candidate.counts(cohort, model.training)
-        events = promotion_checks.check_events(cohort, counts, candidate.classes, parameters)
+        events = promotion_checks.check_events(
+            study.kind, cohort, counts, candidate.target.classes, parameters
+        )
         leakage = promotion_checks.check_leakage(study.predictors_of(recipe), self.leaks)
         record = ModelRecord(
             auc=attempt(lambda: auc(*self.validator.sample(model).merged))[0],
@@ -92,7 +94,7 @@ class Store:
             failed_checks=[check["message"] for check in (events, leakage) if not check["passed"]],
             holds_patient_rows=holds_rows,
         )
-        scores_outcome = candidate.views[study.positive_name][1:].all()
+        scores_outcome = candidate.target.views[study.positive_name][1:].all()
         if not leakage["passed"]:
             record.no_lookup = leakage["message"]
         elif sampling.odds_factor is None:
@@ -117,7 +119,7 @@ class Store:
             name=f"{study.name}/{model.name}",
             title=candidate.title,
             inputs=tuple(fitted.inputs),
-            classes=candidate.classes,
+            classes=candidate.target.classes,
             factors=tuple(item.name for item in fitted.inputs)
             if isinstance(fitted, Regression)
             else (),
@@ -144,7 +146,7 @@ class Store:
                 results.note("left_out", f"{model.name} leaves out {name}: {reason}.")
         if isinstance(fitted, Regression):
             row |= {"method": fitted.fit.method, "intercept_shift": np.log(factor)}
-            if len(candidate.classes) == 2 and not record.no_lookup:
+            if len(candidate.target.classes) == 2 and not record.no_lookup:
                 row |= report_nomogram(results, cohort, fitted, factor)
         return (
             record,

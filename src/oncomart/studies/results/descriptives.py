@@ -7,11 +7,10 @@ import numpy as np
 
 from oncomart.learn.features.patterns import add_up, group_rows
 from oncomart.stats import descriptive
-from oncomart.stats.types import Estimate, Floats
+from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.results.result_tables import Results, with_limits
-from oncomart.studies.study_file import Study
-from oncomart.studies.validation.sample import Sample, Sampling, times_odds
+from oncomart.studies.results.result_tables import Results, attempt, with_limits
+from oncomart.studies.validation.validator import Validator
 
 ALL = "all"
 
@@ -74,24 +73,22 @@ def _summary(values: Floats, counts: Floats) -> dict[str, float | None]:
     return {"n": counts.sum(), "mean": mean, "sd": sd, "median": median, "q1": q1, "q3": q3}
 
 
-def report_detection_rates(
-    results: Results, study: Study, cohort: Cohort, sampling: Sampling
-) -> None:
+def report_detection_rates(results: Results, validator: Validator) -> None:
     """Findings that are never recorded are left out, as are patients who lack one of the others."""
+    study, cohort = validator.study, validator.cohort
     findings = {
         step.label: labels
         for position, step in enumerate(study.combinations)
         if (labels := cohort.labels[f"combination.{position}"]).names
     }
-    if not findings or sampling.odds_factor is None:
+    if not findings or validator.sampling.odds_factor is None:
         return
     known = np.all([labels.codes >= 0 for labels in findings.values()], axis=0)
     group, member = group_rows([labels.codes for labels in findings.values()], len(cohort))
-    everyone = Sample.of(cohort, np.zeros(len(cohort)), cohort.is_event, sampling)
+    everyone = validator.scored(cohort.count)
     for number, row in enumerate(member):
         if known[row]:
             words = (f"{label}: {of.names[of.codes[row]]}" for label, of in findings.items())
             sample = everyone.where(group == number)
-            shares = times_odds(np.array(sample.share(sample.is_event)), sampling.factor)
-            rate = with_limits("rate", Estimate(*shares.tolist()))
+            rate = with_limits("rate", attempt(sample.risk)[0])
             results.add("detection_rates", combination="; ".join(words), **sample.size, **rate)

@@ -46,7 +46,9 @@ def report_coefficients(
     """Coefficients and adjusted odds ratios. `df` is that of a survey's design."""
     for found in estimates.coefficients(model):
         row = found._asdict()
-        results.add("coefficients", outcome_class=candidate.classes[1 + row.pop("outcome")], **row)
+        results.add(
+            "coefficients", outcome_class=candidate.target.classes[1 + row.pop("outcome")], **row
+        )
     _report_ratios(results.within(adjusted=True), cohort, candidate, model, df)
 
 
@@ -56,7 +58,9 @@ def _report_ratios(
     for found in estimates.ratios(model, cohort.columns, cohort.count, df):
         row = found._asdict()
         row["odds_ratio"] = row.pop("ratio")
-        results.add("odds_ratios", outcome_class=candidate.classes[1 + row.pop("outcome")], **row)
+        results.add(
+            "odds_ratios", outcome_class=candidate.target.classes[1 + row.pop("outcome")], **row
+        )
 
 
 def _report_crude(
@@ -76,7 +80,7 @@ def _report_crude(
 
 def _report_fit(results: Results, candidate: Candidate, model: Regression) -> None:
     n = int(model.counts.sum())
-    outcome = candidate.classes[1] if len(candidate.classes) == 2 else "all classes"
+    outcome = candidate.target.classes[1] if len(candidate.target.classes) == 2 else "all classes"
     results = results.within(outcome_class=outcome, n=n, events=n - int(model.counts[:, 0].sum()))
     results.metric("nagelkerke_r2", lambda: regression.nagelkerke_r2(model.fit, model.counts))
     x = model.design.x[:, model.columns]

@@ -9,11 +9,10 @@ from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
 from oncomart.stats.calibration import logit
 from oncomart.stats.descriptive import quantiles
-from oncomart.stats.thresholds import proportion
-from oncomart.stats.types import Estimate, Floats
+from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.results.result_tables import Results, with_limits
-from oncomart.studies.validation.sample import Sample, times_odds
+from oncomart.studies.results.result_tables import Results, attempt, with_limits
+from oncomart.studies.validation.sample import Sample
 from oncomart.studies.validation.validator import Validated, Validator
 
 TOTAL, AVERAGE = "total", "average patient"
@@ -80,7 +79,7 @@ def _round_values(low: float, high: float, *, geometric: bool) -> Floats:
 def report_paper_tools(results: Results, validator: Validator, model: Validated) -> None:
     candidate, fitted = model.candidate, model.fitted
     if isinstance(fitted, Classifier):
-        _report_learner(results, fitted, candidate.classes)
+        _report_learner(results, fitted, candidate.target.classes)
     elif not candidate.gives_probability:
         points = candidate.fixed_scores[validator.study.positive_name]
         _report_point_risks(results, validator.sample(model), points, predicted=False)
@@ -121,23 +120,12 @@ def _report_point_risks(
     results: Results, sample: Sample, points: Floats, *, predicted: bool
 ) -> None:
     """The risk observed at each total, beside the mean of `sample`'s scores if they are risks."""
-    factor = sample.sampling.odds_factor
-    totals, position = np.unique(points[sample.rows], return_inverse=True)
-    sums = (sample.count, sample.events, sample.count * sample.score)
-    for total, n, events, expected in zip(
-        totals, *(np.bincount(position, s) for s in sums), strict=True
-    ):
-        observed = proportion(events, n)
-        moved = Estimate(*times_odds(np.array(observed), factor).tolist()) if factor else None
-        mean = expected / n if predicted and factor else None
-        results.add(
-            "point_risks",
-            points=total,
-            n=n,
-            events=events,
-            predicted=mean,
-            **with_limits("observed", moved),
-        )
+    predicted &= sample.sampling.odds_factor is not None
+    for total in np.unique(points[sample.rows]):
+        own = sample.where(points == total)
+        mean = own.count @ own.score / own.count.sum() if predicted else None
+        observed = with_limits("observed", attempt(own.risk)[0])
+        results.add("point_risks", points=total, **own.size, predicted=mean, **observed)
 
 
 def _report_learner(results: Results, model: Classifier, classes: tuple[str, ...]) -> None:

@@ -5,7 +5,6 @@ import numpy as np
 from oncomart.learn import bootstrap
 from oncomart.learn.classifier import Classifier
 from oncomart.learn.regression_model import Regression
-from oncomart.studies.cohort.patterns_query import SITE
 from oncomart.studies.results.effects import report_effects
 from oncomart.studies.results.paper_tools import report_paper_tools
 from oncomart.studies.results.result_tables import Results
@@ -13,21 +12,13 @@ from oncomart.studies.validation import evaluation
 from oncomart.studies.validation.comparisons import report_comparisons
 from oncomart.studies.validation.decisions import threshold_grid
 from oncomart.studies.validation.rule_comparison import report_screening
-from oncomart.studies.validation.validator import MOST_SITES, Validated, Validator
+from oncomart.studies.validation.validator import Validated, Validator
 
 
 def report_models(results: Results, validator: Validator, models: list[Validated]) -> None:
     study, cohort = validator.study, validator.cohort
     resampled = [(m, each) for m in models if (each := _bootstrap(validator, m))]
-    common = np.ones(len(cohort), bool)
-    for model in models:
-        common &= model.candidate.rows | bool(model.candidate.recipe.only)
-    groups = dict(evaluation.subgroups(cohort, common))
-    for key, labels in cohort.labels.items():
-        if (key == SITE or key.startswith("subgroup.")) and len(labels.names) > MOST_SITES:
-            name = key.removeprefix("subgroup.")
-            message = f"{name} has over {MOST_SITES} values, so no figures are given for each."
-            results.note("too_many_groups", message)
+    groups = evaluation.subgroups(results, cohort, models)
     grid = threshold_grid(study.prevalence or cohort.share_of_events)
 
     with bootstrap.running(
@@ -62,6 +53,6 @@ def _bootstrap(validator: Validator, model: Validated) -> bootstrap.Bootstrap | 
         candidate.trainer,
         bootstrap.Resampler(candidate.trainer, candidate.counts(cohort), patient),
         model.fitted,
-        np.column_stack(list(candidate.views.values())),
+        np.column_stack(list(candidate.target.views.values())),
         study.validation.seed,
     )

@@ -1,42 +1,22 @@
 """Discrimination and calibration of one set of predictions."""
 
-from functools import partial
-
 import numpy as np
 
-from oncomart.stats import calibration, roc
+from oncomart.stats import roc
 from oncomart.stats.descriptive import quantiles
-from oncomart.stats.thresholds import proportion
 from oncomart.stats.types import Floats, Ints
-from oncomart.studies.results.result_tables import Results, attempt
+from oncomart.studies.results.result_tables import Results, attempt, with_limits
 from oncomart.studies.validation.sample import Sample, times_odds
 
 MOST_CURVE_POINTS = 5_000
 _HISTOGRAM_BINS = 20
 
 
-def log_loss(risk: Floats, events: Floats, nonevents: Floats) -> float:
-    total = events @ np.log(risk) + nonevents @ np.log1p(-risk)
-    return float(-total / (events.sum() + nonevents.sum()))
-
-
 def report_metrics(results: Results, sample: Sample, *, is_probability: bool) -> None:
-    lone = bool(sample.one_hospital(np.zeros(len(sample.rows), np.int64), 1)[0])
-    results = results.within(**sample.size, one_hospital=lone)
-    results.metric("auc", lambda: roc.auc_interval(*sample.merged, cluster=sample.cluster))
-    if not is_probability:
-        return
-    results.metric("brier", lambda: calibration.brier(*sample.as_sampled))
-    results.metric("log_loss", lambda: log_loss(*sample.as_sampled))
-    for measure in (
-        calibration.calibration_slope,
-        calibration.calibration_intercept,
-        calibration.observed_over_expected,
-    ):
-        results.metric(
-            measure.__name__,
-            partial(lambda of: of(*sample.as_sampled, cluster=sample.cluster), measure),
-        )
+    results = results.within(**sample.size, one_hospital=sample.from_one_hospital)
+    measures = sample.measures_of_order() | (sample.measures_of_risk() if is_probability else {})
+    for name, compute in measures.items():
+        results.metric(name, compute)
 
 
 def report_ranking(results: Results, sample: Sample) -> None:
@@ -71,32 +51,24 @@ def _curve_points(true: Floats, false: Floats) -> Ints:
 
 
 def report_calibration(results: Results, sample: Sample, *, fitted_here: bool) -> None:
-    results.test(
-        "hosmer_lemeshow",
-        lambda: calibration.hosmer_lemeshow(*sample.as_sampled, fitted=fitted_here),
-    )
-    factor = sample.sampling.odds_factor
-    if factor is None:
+    for name, compute in sample.calibration_tests(fitted_here=fitted_here).items():
+        results.test(name, compute)
+    if (factor := sample.sampling.odds_factor) is None:
         return
-
-    def add(kind: str, shares: list[float], **more: object) -> None:
-        moved = times_odds(np.array(shares), factor).tolist()
-        names = ("predicted", "observed", "ci_low", "ci_high")
-        results.add("calibration", kind=kind, **dict(zip(names, moved, strict=True)), **more)
-
-    groups = calibration.calibration_groups(*sample.as_sampled)
-    risk = times_odds(sample.score, 1 / factor)
-    lone = sample.one_hospital(np.searchsorted(groups.high_risk[:-1], risk), len(groups.n))
-    for n, events, predicted, alone in zip(
-        groups.n, groups.events, groups.mean_risk, lone, strict=True
-    ):
-        observed = np.array(proportion(events, n), float).tolist()
-        add("group", [predicted, *observed], n=n, events=events, one_hospital=bool(alone))
-    curve, _ = attempt(
-        lambda: calibration.calibration_curve(*sample.as_sampled, cluster=sample.cluster)
-    )
-    for point in zip(*curve, strict=True) if curve else ():
-        add("curve", list(point))
+    for group in sample.by_score(10):
+        predicted = group.count @ times_odds(group.score, 1 / factor) / group.count.sum()
+        results.add(
+            "calibration",
+            kind="group",
+            predicted=times_odds(predicted, factor),
+            **with_limits("observed", attempt(group.risk)[0], "ci"),
+            **group.size,
+            one_hospital=group.from_one_hospital,
+        )
+    names = ("predicted", "observed", "ci_low", "ci_high")
+    curve, _ = attempt(sample.calibration_curve)
+    for point in times_odds(np.array(curve).T, factor).tolist() if curve else ():
+        results.add("calibration", kind="curve", **dict(zip(names, point, strict=True)))
 
 
 def report_distribution(results: Results, sample: Sample, *, is_probability: bool) -> None:

@@ -10,7 +10,6 @@ from oncomart.learn.trainer import settled
 from oncomart.stats.calibration import brier
 from oncomart.studies.cohort.patterns_query import UNSEEN
 from oncomart.studies.registry.model_versions import ModelRecord
-from oncomart.studies.validation.accuracy import log_loss
 from oncomart.studies.validation.comparisons import compare
 from oncomart.studies.validation.sample import times_odds
 from oncomart.studies.validation.validator import Validated, Validator
@@ -37,7 +36,7 @@ def propose(
         return models[0], "There are too few records to validate any model."
     if len(models) == 1:
         return models[0], "It is the only model that qualifies."
-    loss = {model.name: log_loss(*samples[model.name].as_sampled) for model in models}
+    loss = {model.name: samples[model.name].log_loss() for model in models}
     ranked = sorted(models, key=lambda model: round(loss[model.name], 10))
     plain = [model for model in ranked if model.candidate.recipe.family in ("logistic", "combined")]
     best = ranked[0]

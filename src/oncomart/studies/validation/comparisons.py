@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from oncomart.learn.classifier import Classifier
-from oncomart.stats.roc import auc, auc_interval, compare_aucs
+from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, NotEstimable
-from oncomart.studies.results.result_tables import Results, attempt
+from oncomart.studies.results.result_tables import Results, attempt, with_limits
 from oncomart.studies.validation.sample import Sample
 from oncomart.studies.validation.validator import Validated, Validator
 
@@ -17,11 +17,11 @@ from oncomart.studies.validation.validator import Validated, Validator
 def compare(sample: Sample, other: Floats) -> dict[str, Any]:
     """`sample`'s scores against `other`'s, on the patients who have both."""
     both = sample.where(~np.isnan(other))
-    rival, counts = other[both.rows], (both.events, both.nonevents)
-    row: dict[str, Any] = dict(both.size)
+    rival, row = other[both.rows], dict[str, Any](both.size)
     try:
+        counts = both.events, both.nonevents
         row |= {"auc_a": auc(both.score, *counts), "auc_b": auc(rival, *counts)}
-        found = compare_aucs(both.score, rival, *counts, cluster=both.cluster)
+        found = both.compare_aucs(rival)
     except NotEstimable as reason:
         return {**row, "reason": str(reason)}
     return {**row, "auc_difference": found.difference, "z": found.z, "p_value": found.p_value}
@@ -34,7 +34,9 @@ def report_comparisons(results: Results, validator: Validator, models: Sequence[
     for a, b in combinations(models, 2):
         for evaluation in _evaluations(a, b, holdout=validator.held_out is not None):
             own, other = (evaluation if m.fitted else "external" for m in (a, b))
-            for view in (view for view in a.candidate.views if view in b.candidate.views):
+            for view in (
+                view for view in a.candidate.target.views if view in b.candidate.target.views
+            ):
                 row = compare(validator.sample(a, own, view), b.evaluations[other].scores[view])
                 names = {"model_a": a.name, "model_b": b.name}
                 results.add(
@@ -44,11 +46,10 @@ def report_comparisons(results: Results, validator: Validator, models: Sequence[
     results = results.within(outcome_class=study.positive_name)
     for name in study.definitions():
         item, values = cohort.inputs[name], cohort.columns[name]
-        alone = Sample.of(cohort, values, cohort.is_event, validator.sampling)
-        if len(item.levels) > 2 or len(alone.merged[0]) < 2:
+        alone = validator.scored(values)
+        if len(item.levels) > 2 or not (len(alone.rows) and np.ptp(alone.score)):
             continue  # unordered levels rank nobody
-        area, _ = attempt(lambda s=alone: auc_interval(*s.merged, cluster=s.cluster))  # type: ignore[misc]
-        limits = dict(zip(("auc", "ci_low", "ci_high"), area or (), strict=False))
+        limits = with_limits("auc", attempt(alone.auc)[0], "ci")
         results.add("predictor_aucs", predictor=name, label=item.label, **limits, **alone.size)
         for model in models if name not in study.models else ():
             for evaluation in _evaluations(model, model, holdout=validator.held_out is not None):

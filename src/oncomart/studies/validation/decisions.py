@@ -10,7 +10,7 @@ from oncomart.stats import thresholds
 from oncomart.stats.types import Estimate, Flags
 from oncomart.studies.cohort.patterns_query import SEVERITY
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
-from oncomart.studies.validation.sample import Sample, times_odds
+from oncomart.studies.validation.sample import Sample
 
 _GRID = np.array(
     [0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05]
@@ -27,16 +27,16 @@ def cutoff_figures(sample: Sample, positive: Flags) -> dict[str, Any]:
     """The confusion matrix, with predictive values at the population's prevalence."""
     event = sample.is_event
 
-    def predictive(called: Flags, right: Flags, power: int) -> Estimate:
-        share = np.array(sample.share(right, called))
-        return Estimate(*times_odds(share, sample.sampling.factor**power).tolist())
+    def npv() -> Estimate:
+        value, low, high = 1 - np.array(sample.risk(~positive))
+        return Estimate(value, high, low)
 
     figures = {
         "sensitivity": lambda: sample.share(positive, event),
         "specificity": lambda: sample.share(~positive, ~event),
-        "ppv": lambda: predictive(positive, event, 1),
-        "npv": lambda: predictive(~positive, ~event, -1),
-        "accuracy": lambda: _population_share(sample, positive == event),
+        "ppv": lambda: sample.risk(positive),
+        "npv": npv,
+        "accuracy": lambda: sample.population_share(positive == event),
     }
     row, reasons = _cells(sample, positive), []
     for name, compute in figures.items():
@@ -50,10 +50,9 @@ def report_decisions(
     results: Results, sample: Sample, positives: Mapping[float | None, Flags], own: float | None
 ) -> None:
     """A row for each threshold. Shares are of all patients; None stands for a fixed rule."""
-    factor = sample.sampling.odds_factor
-    if factor is None:
+    if sample.sampling.odds_factor is None:
         return
-    cases, others = sample.events.sum(), sample.nonevents.sum() / factor
+    share = sample.population_share
     severity = sample.cohort.labels.get(SEVERITY)
     grades = {}
     if severity and (codes := severity.codes[sample.rows][sample.is_event]).max(initial=-1) >= 0:
@@ -64,10 +63,8 @@ def report_decisions(
     for threshold, positive in positives.items():
         row = _cells(sample, positive)
         if threshold is not None:
-            harm = threshold / (1 - threshold)
-            row["net_benefit"] = (row["tp"] - harm * row["fp"] / factor) / (cases + others)
-            row["net_benefit_of_all"] = (cases - harm * others) / (cases + others)
-        share = partial(_population_share, sample)
+            row["net_benefit"] = attempt(partial(sample.net_benefit, positive, threshold))[0]
+            row["net_benefit_of_all"] = sample.net_benefit(positive | True, threshold)
         row |= with_limits("avoided", attempt(partial(share, ~positive))[0])
         row |= with_limits("missed", attempt(partial(share, ~positive & sample.is_event))[0])
         at = results.within(threshold=threshold)
@@ -76,8 +73,8 @@ def report_decisions(
             at.add(
                 "missed",
                 severity=name,
-                events=sample.count @ graded,
-                missed_events=sample.count @ (graded & ~positive),
+                events=round(sample.events @ graded),
+                missed_events=round(sample.events @ (graded & ~positive)),
                 **with_limits("missed", attempt(partial(share, graded & ~positive))[0]),
             )
 
@@ -85,14 +82,3 @@ def report_decisions(
 def _cells(sample: Sample, positive: Flags) -> dict[str, Any]:
     cells = thresholds.confusion(positive, sample.events, sample.nonevents)._asdict()
     return {**cells, "one_hospital": bool(sample.one_hospital(positive.astype(np.int64), 2).any())}
-
-
-def _population_share(sample: Sample, part: Flags) -> Estimate:
-    """In an enriched cohort, the shares among cases and non-cases are mixed at the prevalence."""
-    if not sample.sampling.enriched:
-        return sample.share(part)
-    prevalence = times_odds(sample.events.sum() / sample.count.sum(), sample.sampling.factor)
-    mixed = prevalence * np.array(sample.share(part, sample.is_event))
-    if (part & ~sample.is_event).any():
-        mixed += (1 - prevalence) * np.array(sample.share(part, ~sample.is_event))
-    return Estimate(*mixed.tolist())

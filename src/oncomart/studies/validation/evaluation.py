@@ -1,7 +1,5 @@
 """Every validation figure of one model, for each evaluation, class and subgroup."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from oncomart.learn.bootstrap import METRICS, Optimism
@@ -23,15 +21,20 @@ CLINICAL_RULE = "clinical_rule"
 _LIMITS = {"auc": (0, 1), "brier": (0, 1)}
 
 
-def subgroups(cohort: Cohort, common: Flags) -> Iterator[tuple[str, Flags]]:
-    """`common` marks the patients whom every model can score, so that they can be compared."""
+def subgroups(results: Results, cohort: Cohort, models: list[Validated]) -> dict[str, Flags]:
+    groups: dict[str, Flags] = {}
     for key, labels in cohort.labels.items():
-        is_subgroup = key in (SITE, PERIOD) or key.startswith("subgroup.")
-        if is_subgroup and 2 <= len(labels.names) <= MOST_SITES:
-            for code, name in enumerate(labels.names):
-                yield f"{key.removeprefix('subgroup.')}={name}", labels.codes == code
-    if not common.all():
-        yield COMMON, common
+        column = key.removeprefix("subgroup.")
+        if column == key and key not in (SITE, PERIOD):
+            continue
+        if len(labels.names) > MOST_SITES:
+            summary = f"{column} has over {MOST_SITES} values, so no figures are given for each."
+            results.note("too_many_groups", summary)
+        elif len(labels.names) > 1:
+            groups |= {f"{column}={v}": labels.codes == code for code, v in enumerate(labels.names)}
+    # The patients whom every model can score, so that the models can be compared.
+    common = np.all([m.candidate.rows | bool(m.candidate.recipe.only) for m in models], axis=0)
+    return groups if common.all() else groups | {COMMON: common}
 
 
 def report_model(
@@ -55,7 +58,7 @@ def report_model(
         wanted = groups if is_validated else {}
         if by := {"site_held_out": SITE, "temporal": PERIOD}.get(name):
             wanted = {key: rows for key, rows in groups.items() if key.startswith(f"{by}=")}
-        for view in model.candidate.views:
+        for view in model.candidate.target.views:
             whole = validator.sample(model, name, view)
             if not len(whole.rows):
                 continue
@@ -126,9 +129,7 @@ def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]
     cohort = validator.cohort
     if RULE not in cohort.flags:
         return
-    everyone = Sample.of(
-        cohort, cohort.flags[RULE].astype(float), cohort.is_event, validator.sampling
-    )
+    everyone = validator.scored(cohort.flags[RULE])
     samples = {"external": everyone}
     if validator.held_out is not None:
         samples["holdout"] = everyone.where(validator.held_out)
@@ -150,7 +151,7 @@ def report_optimism(results: Results, model: Validated, optimism: Optimism) -> N
         for row in results.rows["metrics"]
         if (row["model"], row["evaluation"], row["subgroup"]) == (model.name, "apparent", ALL)
     }
-    for view, gaps in zip(model.candidate.views, optimism.mean, strict=True):
+    for view, gaps in zip(model.candidate.target.views, optimism.mean, strict=True):
         size = {key: apparent[view, "auc"][key] for key in ("n", "events")}
         here = results.within(
             evaluation="optimism_corrected", outcome_class=view, subgroup=ALL, **size

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from oncomart.stats.roc import auc
-from oncomart.stats.sample_size import events_needed
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.outcomes.kind import OutcomeKind
 from oncomart.studies.results.result_tables import sentence
 
 EVENTS, LEAKAGE = "events", "leakage"
@@ -26,14 +26,15 @@ def _check(name: str, passed: bool, summary: str, detail: str = "", **size: int)
 
 
 def check_events(
-    cohort: Cohort, counts: Floats, classes: Sequence[str], parameters: int
+    kind: OutcomeKind, cohort: Cohort, counts: Floats, classes: Sequence[str], parameters: int
 ) -> dict[str, Any]:
     """Riley's criteria, for the class that falls furthest short against the reference."""
     reference, *others = counts.T > 0
     shortfalls = []
     for name, own in zip(classes[1:], others, strict=True):
         rows, events = cohort.patients(own | reference), min(map(cohort.patients, (own, reference)))
-        needed = events_needed(parameters, min(events / rows, 0.5))  # a patient may be in both
+        # A patient may be in both classes.
+        needed = kind.size_needed(parameters, min(events / rows, 0.5), cohort)
         shortfalls.append((needed.rows / rows, name, events, rows, needed))
     ratio, name, events, rows, needed = max(shortfalls)
     pair = f" of {name} or {classes[0]}" if len(classes) > 2 else ""

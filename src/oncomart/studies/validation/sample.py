@@ -1,16 +1,23 @@
 """Predictions beside outcomes: what every figure of validation is computed from."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from oncomart.learn.features.patterns import add_up
+from oncomart.stats import calibration, roc, thresholds
+from oncomart.stats.descriptive import quantiles
 from oncomart.stats.serial_markers import shift_to_prevalence
-from oncomart.stats.thresholds import proportion
-from oncomart.stats.types import Estimate, Flags, Floats, Ints, NotEstimable
+from oncomart.stats.types import Estimate, Flags, Floats, Ints, NotEstimable, Test
 from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.study_file import Study
+
+if TYPE_CHECKING:
+    from oncomart.studies.study_file import Study
+
+Measures = dict[str, Callable[[], Estimate | float]]
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Sampling:
     odds_factor: float | None = 1.0
 
     @classmethod
-    def of(cls, study: Study, share_of_events: float, for_losses: float = 1.0) -> "Sampling":
+    def of(cls, study: "Study", share_of_events: float, for_losses: float = 1.0) -> "Sampling":
         """`for_losses` is the odds factor that allows for follow-up cut short."""
         if study.prevalence:
             return cls(True, float(np.exp(shift_to_prevalence(share_of_events, study.prevalence))))
@@ -52,7 +59,10 @@ def times_odds(share: Floats, factor: float) -> Floats:
 
 @dataclass(frozen=True)
 class Sample:
-    """The patterns of `cohort` at `rows`, with a score for each and one view of the outcome."""
+    """The patterns of `cohort` at `rows`, with a score for each and one view of the outcome.
+
+    These are the figures of an outcome that is known for everyone. A kind may compute its own.
+    """
 
     cohort: Cohort
     rows: Ints
@@ -61,15 +71,18 @@ class Sample:
     sampling: Sampling
 
     @classmethod
-    def of(cls, cohort: Cohort, score: Floats, is_event: Flags, sampling: Sampling) -> "Sample":
+    def of(cls, cohort: Cohort, score: Floats, is_event: Flags, sampling: Sampling) -> Self:
         """The patterns that have a score."""
         rows = np.flatnonzero(~np.isnan(score))
         return cls(cohort, rows, score[rows], is_event[rows], sampling)
 
-    def where(self, patterns: Flags) -> "Sample":
-        kept = patterns[self.rows]
-        return Sample(
-            self.cohort, self.rows[kept], self.score[kept], self.is_event[kept], self.sampling
+    def where(self, patterns: Flags) -> Self:
+        """`patterns` has a flag for each of the cohort's."""
+        return self.part(patterns[self.rows])
+
+    def part(self, kept: Flags) -> Self:
+        return replace(
+            self, rows=self.rows[kept], score=self.score[kept], is_event=self.is_event[kept]
         )
 
     @cached_property
@@ -92,7 +105,7 @@ class Sample:
 
     @cached_property
     def size(self) -> dict[str, int]:
-        return {"n": int(self.count.sum()), "events": int(self.events.sum())}
+        return {"n": int(self.count.sum()), "events": int(self.count @ self.is_event)}
 
     @property
     def fewest_patients(self) -> int:
@@ -117,7 +130,73 @@ class Sample:
 
     def share(self, part: Flags, whole: Flags | bool = True) -> Estimate:
         trials = self.count * whole
-        return proportion(trials * part, trials, cluster=self.cluster)
+        return thresholds.proportion(trials * part, trials, cluster=self.cluster)
+
+    def population_share(self, part: Flags) -> Estimate:
+        """In an enriched cohort, the shares among cases and others are mixed at the prevalence."""
+        if not self.sampling.enriched:
+            return self.share(part)
+        prevalence = times_odds(self.events.sum() / self.count.sum(), self.sampling.factor)
+        mixed = prevalence * np.array(self.share(part, self.is_event))
+        if (part & ~self.is_event).any():
+            mixed += (1 - prevalence) * np.array(self.share(part, ~self.is_event))
+        return Estimate(*mixed.tolist())
+
+    def risk(self, among: Flags | bool = True) -> Estimate:
+        """The observed share with the outcome, at the population's prevalence."""
+        share = np.array(self.share(self.is_event, among))
+        return Estimate(*times_odds(share, self.sampling.factor).tolist())
+
+    def net_benefit(self, positive: Flags, threshold: float) -> float:
+        others = self.nonevents / self.sampling.factor
+        rows = self.events.sum() + others.sum()
+        tp, fp = (float(side @ positive) for side in (self.events, others))
+        return thresholds.net_benefit(tp, fp, rows, threshold)
+
+    def auc(self) -> Estimate:
+        return roc.auc_interval(*self.merged, cluster=self.cluster)
+
+    def compare_aucs(self, rival: Floats) -> roc.Comparison:
+        return roc.compare_aucs(
+            self.score, rival, self.events, self.nonevents, cluster=self.cluster
+        )
+
+    def measures_of_order(self) -> Measures:
+        return {"auc": self.auc}
+
+    def measures_of_risk(self) -> Measures:
+        def of(measure: Callable[..., Estimate]) -> Estimate:
+            return measure(*self.as_sampled, cluster=self.cluster)
+
+        with_intervals = ("calibration_slope", "calibration_intercept", "observed_over_expected")
+        return {
+            "brier": lambda: calibration.brier(*self.as_sampled),
+            "log_loss": self.log_loss,
+            **{name: partial(of, getattr(calibration, name)) for name in with_intervals},
+        }
+
+    def log_loss(self) -> float:
+        risk, events, nonevents = self.as_sampled
+        total = events @ np.log(risk) + nonevents @ np.log1p(-risk)
+        return float(-total / (events.sum() + nonevents.sum()))
+
+    def calibration_tests(self, *, fitted_here: bool) -> dict[str, Callable[[], Test]]:
+        test = partial(calibration.hosmer_lemeshow, fitted=fitted_here)
+        return {"hosmer_lemeshow": lambda: test(*self.as_sampled)}
+
+    def calibration_curve(self) -> calibration.Curve:
+        """At the cohort's own prevalence."""
+        return calibration.calibration_curve(*self.as_sampled, cluster=self.cluster)
+
+    def by_score(self, groups: int) -> list[Self]:
+        """Cut at quantiles, the lowest first. Equal scores stay together, so there may be fewer."""
+        edges = quantiles(self.score, self.count, np.arange(1, groups) / groups)
+        group = np.searchsorted(edges, self.score)
+        return [self.part(group == each) for each in np.flatnonzero(np.bincount(group))]
+
+    @property
+    def from_one_hospital(self) -> bool:
+        return self.cohort.from_one_hospital(self.rows)
 
     def one_hospital(self, cell: Ints, cells: int) -> Flags:
         return self.cohort.one_hospital(cell, cells, self.rows)

@@ -71,11 +71,18 @@ class Validator:
         return self._sample(model.candidate, scores, view)
 
     def _sample(self, candidate: Candidate, scores: dict[str, Floats], view: str) -> Sample:
-        score, is_event = scores[view], candidate.is_event(self.cohort, view)
+        score, is_event = scores[view], candidate.target.is_event(self.cohort, view)
         sampling = self.sampling
         if sampling.enriched and view != self.study.positive_name:
             sampling = Sampling(True, None)  # the stated prevalence is of the positive classes only
-        return Sample.of(self.cohort, score, is_event, sampling)
+        return self.study.kind.sample.of(self.cohort, score, is_event, sampling)
+
+    def scored(self, score: Floats | Flags) -> Sample:
+        """The study's own outcome beside any score, such as a predictor."""
+        cohort = self.cohort
+        return self.study.kind.sample.of(
+            cohort, score.astype(float), cohort.is_event, self.sampling
+        )
 
     def validate_all(self, candidates: Sequence[Candidate]) -> Iterator[Validated | NotEstimable]:
         """In order. The slow families are searched on other cores meanwhile."""
@@ -180,12 +187,13 @@ class Validator:
         probabilities = fitted.probabilities()
         if (factor := self.sampling.odds_factor or 1.0) != 1:
             probabilities = probabilities * np.where(
-                candidate.views[self.study.positive_name], factor, 1
+                candidate.target.views[self.study.positive_name], factor, 1
             )
             probabilities /= probabilities.sum(axis=1, keepdims=True)
         group = candidate.trainer.group
         return {
-            name: settled(probabilities @ view)[group] for name, view in candidate.views.items()
+            name: settled(probabilities @ view)[group]
+            for name, view in candidate.target.views.items()
         }
 
     def _threshold(
@@ -210,7 +218,7 @@ class Validator:
         def blank() -> Floats:
             return np.full(len(self.cohort), np.nan)
 
-        evaluation = Evaluation({view: blank() for view in candidate.views}, {})
+        evaluation = Evaluation({view: blank() for view in candidate.target.views}, {})
         for training, judged in splits:
             judged = judged & candidate.rows
             try:

@@ -1,0 +1,32 @@
+"""An outcome that is one of several listed classes, the reference first."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from oncomart.studies.outcomes.kind import INVALID_OUTCOME, OutcomeKind, Target, position_among
+
+if TYPE_CHECKING:
+    from oncomart.studies.cohort.records import Records
+
+
+class ListedClasses(OutcomeKind):
+    def state(self, records: "Records") -> str:
+        return position_among(records, self.setting.column, self.states)
+
+    def faults(self, records: "Records") -> dict[str, str]:
+        listed = ", ".join(self.states)
+        fault = f"{self.setting.column} is none of the study's classes, which are {listed}"
+        return {fault: f"{self.state(records)} = {INVALID_OUTCOME}"}
+
+    def target(self, *, binary: bool) -> Target:
+        """A model of every class is judged on each, and on the positive ones together."""
+        two = super().target(binary=True)
+        if binary or len(self.states) == 2:
+            return two
+        views = dict(zip(self.states, np.eye(len(self.states)), strict=True))
+        views[self.study.positive_name] = two.class_of.astype(float)
+        return Target(self.states, np.arange(len(self.states)), views)
+
+
+KIND = ListedClasses
