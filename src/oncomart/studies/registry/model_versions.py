@@ -152,7 +152,7 @@ def made_live(
         objections += [check for check in record.failed_checks if check not in objections]
         if record.threshold is None:
             objections.append(
-                "It has no threshold. StudyState one in the study, as `threshold: 0.1` or "
+                "It has no threshold. State one in the study, as `threshold: 0.1` or "
                 "`threshold: {sensitivity: 0.95}`, and run `oncomart refresh`."
             )
     if objections:

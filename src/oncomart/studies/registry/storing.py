@@ -25,7 +25,7 @@ from oncomart.workspace import Workspace
 
 _ENRICHED = (
     "So many of the cohort have the outcome that it looks sampled by outcome, which would inflate "
-    "every probability. StudyState the true `prevalence` in the study, or raise `enriched_above`."
+    "every probability. State the true `prevalence` in the study, or raise `enriched_above`."
 )
 
 
