@@ -56,6 +56,10 @@ class Workspace:
         return self.root / "models_ml" / "versions"
 
     @property
+    def expectations(self) -> Path:
+        return self.root / "gx" / "expectations"
+
+    @property
     def data(self) -> Path:
         """Everything that oncomart writes about patients, apart from the dbt warehouse."""
         return self.root / "data"

@@ -124,6 +124,22 @@ def test_train_score_and_refresh_agree(workspace, copy_workspace):
     assert [(each.kind, each.study) for each in needs_attention(other)] == [("study", "biopsy")]
 
 
+@pytest.mark.slow
+def test_the_gate_holds_a_faulty_dbt_model_until_it_is_overridden(oncomart, workspace):
+    model = workspace.dbt_project / "models" / "own.sql"
+    model.write_text("select * from {{ ref('biopsies') }}")
+    (workspace.studies / "own.yml").write_text(STUDIES["biopsy"].replace("biopsies", "own"))
+    before = refresh(workspace, as_of=AS_OF).release
+    model.write_text("select * from {{ ref('biopsies') }} where age_years > 65")
+    run = refresh(workspace, as_of=TOMORROW)
+    assert (run.status, run.exit_code, run.release) == ("failed", 2, before)
+    assert "own: its cohort shrank from 600" in read_status(workspace).attention[1]
+    oncomart("releases", "accept", "-w", workspace.root)
+    assert open_release(workspace).as_of == TOMORROW
+    assert read_status(workspace).attention == []
+    assert [entry["action"] for entry in read_accesses(workspace)] == ["override the gate"]
+
+
 def test_a_crash_keeps_the_release_and_its_message_stays_out_of_the_history(workspace, monkeypatch):
     def crash(*_):
         raise ValueError("could not convert 'MRN-4471'")

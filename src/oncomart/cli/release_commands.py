@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from oncomart.cli.options import HERE, ReleaseOption, WorkspaceOption, open_workspace
-from oncomart.cli.printing import SYNTHETIC_NOTE, show_query, show_rows
+from oncomart.cli.printing import SYNTHETIC_NOTE, finish_run, show_query, show_rows
 from oncomart.errors import InputError
 from oncomart.progress import note
 
 app = typer.Typer()
-releases = typer.Typer(help="List releases, or go back to an earlier one.", no_args_is_help=True)
+releases = typer.Typer(help="List releases, accept a held one, or go back.", no_args_is_help=True)
 app.add_typer(releases, name="releases")
 
 
@@ -56,6 +56,14 @@ def list_releases(workspace: WorkspaceOption = HERE) -> None:
             for e in reversed(kept_releases(opened))
         ],
     )
+
+
+@releases.command("accept")
+def accept_release(workspace: WorkspaceOption = HERE) -> None:
+    """Publish the release that the gate is holding, in spite of what it found."""
+    from oncomart.operations.refresh import accept_held_release
+
+    finish_run(accept_held_release(open_workspace(workspace)))
 
 
 @releases.command()

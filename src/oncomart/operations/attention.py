@@ -10,6 +10,7 @@ from oncomart.operations import Stage
 from oncomart.operations.erasure import is_erasing
 from oncomart.operations.runs import Problem, Run, read_runs
 from oncomart.release.catalogue import read_index
+from oncomart.release.gate.findings import held_release
 from oncomart.workspace import Workspace
 
 # For each kind: what any reader may be told, and whether patients may be missing from the release.
@@ -20,6 +21,7 @@ _KINDS = {
     "held_batch": ("A delivery is held for checking, so its patients are missing.", True),
     "study": ("A study's settings need correcting.", False),
     "rolled_back": ("An earlier release is shown, so newer patients are missing.", True),
+    "gate": ("The newest data was not published, so new patients are missing.", True),
     "stale_refresh": ("The data has not been refreshed lately.", True),
     "erasure": ("The erasure of a patient is unfinished.", False),
     "damage": ("Stored data is damaged, so new patients may be missing.", True),
@@ -36,10 +38,11 @@ class Concern:
     source: str | None = None
     batch_id: str | None = None
     file: str | None = None
+    cause: str = ""  # as free of names as `summary`, which it ends
 
     @property
     def summary(self) -> str:
-        return _KINDS[self.kind][0]
+        return f"{_KINDS[self.kind][0]} {self.cause}".strip()
 
     @property
     def serious(self) -> bool:
@@ -70,7 +73,10 @@ def is_running(workspace: Workspace, runs: list[Run]) -> bool:
 
 def _of_releases(workspace: Workspace) -> Iterator[Concern]:
     index = read_index(workspace)
-    if index.current is None:
+    findings = held_release(workspace).findings
+    for finding in findings:
+        yield Concern("gate", finding.message, finding.study, cause=finding.summary)
+    if index.current is None and not findings:
         yield Concern("no_release", "There is no release. Run `oncomart refresh`.")
     if index.rolled_back:
         yield Concern("rolled_back", f"Readers were rolled back to release {index.current}.")
@@ -95,7 +101,7 @@ def _of_runs(workspace: Workspace) -> Iterator[Concern]:
     for problem in _standing([run for run in runs if run.status != "unfinished"]):
         refused = problem.stage == Stage.INBOX and problem.exit_code == 2
         kind = "study" if problem.study else "refused_file" if refused else "failed_run"
-        yield Concern(kind, problem.message, problem.study)
+        yield Concern(kind, problem.message, problem.study, problem.source, file=problem.file)
     ended = [run.started_at for run in runs if run.is_refresh and Stage.PUBLISH in run.seconds]
     hours = workspace.settings.stale_after_hours
     if runs and datetime.now(UTC) - max(ended, default=runs[0].started_at) > timedelta(hours=hours):
@@ -108,7 +114,8 @@ def _standing(runs: list[Run]) -> list[Problem]:
     for run in runs:
         ran = {"start", *run.seconds}
         standing = [p for p in standing if not (p.stage in ran and run.covers(p.study))]
-        standing += [p for p in run.problems if p.stage != "held"]  # the log says which still are
+        # The batch log and the gate say themselves what they still hold.
+        standing += [p for p in run.problems if p.stage not in ("held", "gate")]
     return standing
 
 

@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, nullcontext, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
+from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
@@ -18,13 +20,17 @@ from oncomart.operations.permissions import secure
 from oncomart.operations.runs import Run, read_runs, save_run
 from oncomart.operations.upgrade import open_upgraded
 from oncomart.progress import note
+from oncomart.release.audit import local_account, record_access
 from oncomart.release.catalogue import read_index, restore_index
 from oncomart.release.damage import clear_damage, note_checksums
+from oncomart.release.gate.findings import GateClosedError, held_release
+from oncomart.release.gate.judging import will_judge
+from oncomart.release.gate.validating import great_expectations
 from oncomart.release.publishing import publish_tables
 from oncomart.release.retention import apply_retention
 from oncomart.scoring.scoring_stage import failures, score, scoring_definitions, slips
 from oncomart.studies.study_file import load_studies, load_study
-from oncomart.studies.training import train, warming_up
+from oncomart.studies.training import likely_imports, train
 from oncomart.tables import Table
 from oncomart.warehouse.build import build
 from oncomart.warehouse.process import DbtProcess
@@ -51,6 +57,7 @@ class Request:
     as_of: date = field(default_factory=date.today)
     studies: tuple[str, ...] = ()  # those to train and report on; by default all
     retrain: bool = False
+    override_gate: bool = False
     wait_seconds: float = 0
     remote: RemoteStages | None = None
 
@@ -88,6 +95,16 @@ def publish_current(workspace: Workspace, study: str | None = None) -> Run:
     """Score and publish at the last release's date, as after a change of model."""
     day, studies = _last_date(workspace), _named(workspace, study)
     return carry_out(workspace, Request("score", [Stage.PUBLISH], day, studies))
+
+
+def accept_held_release(workspace: Workspace) -> Run:
+    """Publish in spite of what the gate last found, and record who decided so."""
+    with workspace.writing():
+        day = held_release(workspace).as_of
+        if day is None:
+            raise InputError("The gate is holding no release.")
+        record_access(workspace, local_account(), "override the gate")
+        return carry_out(workspace, Request("accept", [Stage.PUBLISH], day, override_gate=True))
 
 
 def rebuild_after_erasure(workspace: Workspace) -> Run:
@@ -134,10 +151,9 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
             with _stage(run, "inbox", fatal=False):
                 _record_inbox(run, load_inbox(workspace, dbt.start if builds else lambda: None))
         if builds and run.status != "failed":
-            trains = "train" in stages
-            loading = warming_up(workspace, retrain=request.retrain) if trains else nullcontext()
-            with _stage(run, "build"), loading:
-                marts = build(workspace, _tables_of_studies(workspace), dbt)
+            with _stage(run, "build"):
+                with _loading_libraries(workspace, request):
+                    marts = build(workspace, _tables_of_studies(workspace), dbt)
                 trained_on = remote.build() if remote else marts
     if "train" in stages and run.status != "failed":
         with _stage(run, "train", fatal=False):
@@ -149,7 +165,7 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
             _score(workspace, run, marts)
     if "publish" in stages and run.status != "failed":
         with _stage(run, "publish"):
-            run.published = publish_tables(workspace, marts, run.as_of)
+            _publish(workspace, run, marts, request.override_gate)
     with _stage(run, "retention", fatal=False):
         apply_retention(workspace)
         note_checksums(workspace)
@@ -170,6 +186,18 @@ def _record_inbox(run: Run, report: InboxReport) -> None:
             run.add_problem("held", InputError(held_message(batch)))
         else:
             run.rows_loaded += batch.rows_loaded
+
+
+@contextmanager
+def _loading_libraries(workspace: Workspace, request: Request) -> Iterator[None]:
+    """Load what the later stages are likely to need, while this thread waits for dbt."""
+    with ThreadPoolExecutor(1) as loader:
+        if "train" in request.stages:
+            loader.map(import_module, likely_imports(workspace, retrain=request.retrain))
+        if "publish" in request.stages and will_judge(workspace):
+            loader.submit(import_module, "oncomart.scoring.score_parts")
+            loader.submit(great_expectations)
+        yield
 
 
 def _tables_of_studies(workspace: Workspace) -> set[str]:
@@ -198,6 +226,15 @@ def _score(workspace: Workspace, run: Run, marts: dict[str, Table]) -> None:
             reported = any(cause in problem.message for problem in run.problems)
             if run.covers(study) and not reported:
                 run.add_problem("score", InputError(f"{study} {effect}. {cause}"), study)
+
+
+def _publish(workspace: Workspace, run: Run, marts: dict[str, Table], override: bool) -> None:
+    try:
+        run.published = publish_tables(workspace, marts, run.as_of, override=override)
+    except GateClosedError as closed:
+        run.status = "failed"
+        for finding in closed.findings:
+            run.add_problem("gate", InputError(finding.message), finding.study)
 
 
 @contextmanager

@@ -22,6 +22,8 @@ class Problem(BaseModel):
     message: str
     exit_code: int
     study: str | None = None
+    source: str | None = None
+    file: str | None = None
 
 
 class Run(BaseModel):
@@ -52,13 +54,15 @@ class Run(BaseModel):
     def covers(self, study: str | None) -> bool:
         return not self.only or study is None or study in self.only
 
-    def add_problem(self, stage: str, error: Exception, study: str | None = None) -> None:
+    def add_problem(
+        self, stage: str, error: Exception, study: str | None = None, **where: str | None
+    ) -> None:
         code = error.exit_code if isinstance(error, OncomartError) else 1
         if code == 1 and _FULL_DISK.search(str(error)):
             self.status = "failed"  # no file's or study's own fault, so half a night is not shown
             error = OncomartError("The disk is full. Free some space and refresh again.")
         self.problems.append(
-            Problem(stage=stage, message=describe(error), exit_code=code, study=study)
+            Problem(stage=stage, message=describe(error), exit_code=code, study=study, **where)
         )
 
     @property

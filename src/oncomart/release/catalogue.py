@@ -49,6 +49,7 @@ class Manifest(Entry):
     studies: dict[str, dict[str, Any]] = {}  # each definition by which patients were scored
     # The content of the workspace's own published equations, and the digest of imported ones.
     equations: dict[str, Any] = {}
+    yardstick: dict[str, Any] = {}  # what the gate holds the next release to
     # What the tables derived while publishing have seen, so that the next release extends them.
     progress: dict[str, Any] = {}
 
@@ -156,10 +157,13 @@ def publish(workspace: Workspace, manifest: Manifest) -> None:
 
 def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
     """Leave readers with no release, even those that hold one, and keep only `progress`."""
-    releases = read_index(workspace).releases
-    if releases:
+    index = read_index(workspace)
+    if releases := index.releases:
+        yardstick = read_manifest(workspace, index.current or releases[-1].id).yardstick
         _write_index(workspace, None, releases)
-        emptied = Manifest(**releases[-1].model_dump(), tables={}, progress=progress)
+        emptied = Manifest(
+            **releases[-1].model_dump(), tables={}, yardstick=yardstick, progress=progress
+        )
         newest = manifest_path(workspace, emptied.id)
         write_bytes(newest, emptied.model_dump_json().encode())
     for path in manifest_paths(workspace):

@@ -20,6 +20,9 @@ from oncomart.release.catalogue import (
     publish,
     read_index,
 )
+from oncomart.release.gate.findings import lift_hold
+from oncomart.release.gate.judging import Yardstick, pass_gate
+from oncomart.release.gate.own_suites import suite_stamps
 from oncomart.scoring import first_scores, worklists
 from oncomart.scoring.draft import Derived, Draft, stacked
 from oncomart.scoring.scoring_stage import (
@@ -37,8 +40,13 @@ from oncomart.workspace import Workspace
 HISTORY = (first_scores.PREFIX, *watch.HISTORY)
 
 
-def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date) -> bool:
-    """Publish what the stages hold now, unless that is already published. Needs the lock."""
+def publish_tables(
+    workspace: Workspace, marts: Mapping[str, Table], as_of: date, *, override: bool = False
+) -> bool:
+    """Publish what the stages hold now, unless that is already published. Needs the lock.
+
+    Raises `GateClosedError` if the gate refuses.
+    """
     tables = {
         **marts,
         **result_tables(workspace),
@@ -57,7 +65,8 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
     index, newest = read_index(workspace), newest_manifest(workspace)
     unchanged = index.current and newest and newest.inputs == inputs and newest.is_whole(workspace)
     # A new day alone does not undo a rollback.
-    if unchanged and (index.rolled_back or index.releases[-1].as_of == as_of):
+    if newest and unchanged and (index.rolled_back or _is_up_to_date(workspace, newest, as_of)):
+        lift_hold(workspace)
         return False
 
     with database.connect(workspace) as connection:
@@ -66,6 +75,7 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
             workspace, connection, release_id, as_of, tables, stored_progress(workspace, newest)
         )
         derived, listed = _derive(draft, studies, batches, synthetic)
+        yardstick = pass_gate(draft, tables | derived, studies, batches, override=override)
     manifest = Manifest(
         id=release_id,
         as_of=as_of,
@@ -76,10 +86,17 @@ def publish_tables(workspace: Workspace, marts: Mapping[str, Table], as_of: date
         worklists=tuple(listed),
         studies=definitions,
         equations=equations,
+        yardstick=yardstick.model_dump(),
         progress=draft.after,
     )
     publish(workspace, manifest)
+    lift_hold(workspace)
     return True
+
+
+def _is_up_to_date(workspace: Workspace, newest: Manifest, as_of: date) -> bool:
+    judged_by = Yardstick.model_validate(newest.yardstick).suites
+    return newest.as_of == as_of and judged_by == suite_stamps(workspace, newest.tables)
 
 
 def _derive(

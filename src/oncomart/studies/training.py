@@ -1,12 +1,9 @@
 """The training stage: which studies need a new version, and what a new version may do."""
 
 import shutil
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from importlib import import_module
 from typing import Literal
 
 from oncomart import __version__
@@ -57,17 +54,13 @@ def train(
     return outcomes
 
 
-@contextmanager
-def warming_up(workspace: Workspace, *, retrain: bool) -> Iterator[None]:
-    """If training is likely, load its libraries while the caller waits for dbt."""
+def likely_imports(workspace: Workspace, *, retrain: bool) -> list[str]:
+    """The slow libraries, if training is likely, for a caller who has time to load them."""
     is_new = any(
         not model_versions.read_state(workspace, p.stem).attempt
         for p in workspace.studies.glob("*.yml")
     )
-    modules = ["oncomart.studies.analysis", "skl2onnx", "pandas"] if retrain or is_new else []
-    with ThreadPoolExecutor(1) as loader:
-        loader.map(import_module, modules)
-        yield
+    return ["oncomart.studies.analysis", "skl2onnx", "pandas"] if retrain or is_new else []
 
 
 def _train(

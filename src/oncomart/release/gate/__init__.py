@@ -1,0 +1,1 @@
+"""The gate: Great Expectations judges whether a release may be published."""

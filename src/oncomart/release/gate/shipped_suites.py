@@ -1,0 +1,143 @@
+"""The shipped suites, which hold each study's mart and scores to those of the last release.
+
+They look for a broken delivery or dbt model, so their limits are wide. A drift among new patients
+is monitoring's to report.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from oncomart.release.gate.findings import GateFinding
+from oncomart.release.gate.validating import unmet_expectations
+from oncomart.scoring.draft import Draft
+from oncomart.scoring.score_tables import OUTSIDE_COHORT
+from oncomart.tables import Table, literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SIZES = frozenset({"rows", "cohort"})
+SHARES = frozenset({"flagged", "not_scored", "log_odds"})
+MOST_LOST, FEW_RECORDS = 0.1, 10
+FLAGGED_POINTS, FLAGGED_TIMES, FLAGGED_FEW_POINTS = 0.2, 4, 0.05
+NOT_SCORED_POINTS = 0.15
+ODDS_TIMES = 2
+SAMPLED_ROWS = 100_000
+
+_SUMMARIES = {
+    "rows": "Many of a study's records have gone.",
+    "cohort": "A study's cohort has shrunk.",
+    "flagged": "The share of patients above the threshold has jumped.",
+    "not_scored": "The share of patients who cannot be scored has jumped.",
+    "log_odds": "The scores have shifted.",
+}
+
+
+class Figures(BaseModel):
+    """Of a study's table, and of the scores in its cohort. The last three are means."""
+
+    rows: int
+    cohort: int
+    flagged: float | None
+    not_scored: float | None
+    log_odds: float | None
+
+
+@dataclass(frozen=True)
+class JudgedStudy:
+    draft: Draft
+    name: str
+    mart: Table
+    scores: Table
+
+    def figures(self) -> Figures:
+        [found] = self.draft.records(f"""
+            select (select count(*) from {self.draft.rows(self.mart)}) as "rows",
+                count(*) as cohort, avg(columns(*))
+            from {self._cohort}""")
+        return Figures(**found)
+
+    def findings(
+        self, last: Figures, now: Figures, checks: Collection[str]
+    ) -> Iterator[GateFinding]:
+        limits = {check: each for check, each in _limits(last).items() if check in checks}
+        if now.log_odds is None:  # `not_scored` speaks for it
+            limits.pop("log_odds", None)
+        shares = [check for check in limits if check in SHARES and now.cohort]
+        suites = [([check], "table_row_count") for check in limits if check in SIZES]
+        for names, measure in [*suites, *([(shares, "column_mean")] if shares else [])]:
+            expectations = [
+                {
+                    "type": f"expect_{measure}_to_be_between",
+                    "kwargs": limits[name] | ({"column": name} if name in SHARES else {}),
+                    "meta": {"check": name},
+                }
+                for name in names
+            ]
+            for unmet in unmet_expectations(
+                {"expectations": expectations}, self._frame(names[0], now)
+            ):
+                check = unmet.meta["check"]
+                detail = _in_words(check, getattr(last, check), getattr(now, check))
+                yield GateFinding(
+                    check=check,
+                    study=self.name,
+                    summary=_SUMMARIES[check],
+                    detail=f"{self.name}: {detail} since the last release.",
+                )
+
+    @property
+    def _cohort(self) -> str:
+        risk = "greatest(1e-6, least(probability, 1 - 1e-6))"
+        return f"""(
+            select flagged::double as flagged, (probability is null)::double as not_scored,
+                case when probability is not null then ln({risk} / (1 - {risk})) end as log_odds
+            from {self.draft.rows(self.scores)}
+            where not starts_with(coalesce(reason_not_scored, ''), {literal(OUTSIDE_COHORT)}))"""
+
+    def _frame(self, check: str, now: Figures) -> "pd.DataFrame":
+        import pandas as pd
+
+        if check in SIZES:  # counting rows takes no columns
+            return pd.DataFrame(index=pd.RangeIndex(getattr(now, check)))
+        share = min(100, 100 * SAMPLED_ROWS / now.cohort)
+        sample = f"from {self._cohort} using sample {share:f} percent (bernoulli, 1)"
+        return self.draft.connection.execute(sample).df()
+
+
+def _limits(last: Figures) -> dict[str, dict[str, float]]:
+    limits: dict[str, dict[str, float]] = {
+        check: {"min_value": count - int(max(FEW_RECORDS, MOST_LOST * count))}
+        for check, count in (("rows", last.rows), ("cohort", last.cohort))
+        if count > FEW_RECORDS
+    }
+    if (share := last.flagged) is not None:
+        fall = max(FLAGGED_FEW_POINTS, share - share / FLAGGED_TIMES)
+        rise = max(FLAGGED_FEW_POINTS, share * FLAGGED_TIMES - share)
+        limits["flagged"] = {
+            "min_value": share - min(fall, FLAGGED_POINTS),
+            "max_value": share + min(rise, FLAGGED_POINTS),
+        }
+    if last.not_scored is not None:
+        limits["not_scored"] = {"max_value": last.not_scored + NOT_SCORED_POINTS}
+    if last.log_odds is not None:
+        shift = math.log(ODDS_TIMES)
+        limits["log_odds"] = {
+            "min_value": last.log_odds - shift,
+            "max_value": last.log_odds + shift,
+        }
+    return limits
+
+
+def _in_words(check: str, last: float, now: float) -> str:
+    if check in SIZES:
+        what = "table" if check == "rows" else "cohort"
+        return f"its {what} shrank from {last:,} to {now:,} records"
+    if check == "log_odds":
+        before, after = (1 / (1 + math.exp(-each)) for each in (last, now))
+        return f"its scores shifted, with the typical risk going from {before:.2%} to {after:.2%}"
+    return f"the share {check.replace('_', ' ')} jumped from {last:.1%} to {now:.1%}"
