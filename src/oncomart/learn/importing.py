@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from oncomart.contracts.units import factor
+from oncomart.contracts.units import conversion
 from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.learn.onnx.adapting import Feed, adapted, in_unit
@@ -61,7 +61,8 @@ def localised(model: StoredModel, name: str, mapping_path: Path | None) -> Store
 def _feed(item: Input, local: LocalColumn) -> Feed:
     feed = Feed(item)
     if local.unit:
-        scale = factor(local.unit, item.unit or local.unit) if item.kind == "number" else None
+        found = conversion(local.unit, [item.unit or local.unit])
+        scale = found.factor if found and item.kind == "number" else None
         if not scale:
             raise ValueError(f"{item.name}: {local.unit} does not convert to {item.accepted}")
         feed = in_unit(item, local.unit, scale)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from oncomart.contracts.units import factor
+from oncomart.contracts.units import conversion
 from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.adapting import adapted, in_unit
 from oncomart.learn.onnx.card import Card, Input
@@ -49,10 +49,10 @@ def _converted(base: Base, inputs: Mapping[str, Input]) -> Base:
     for item in (item for item in card.inputs if item.name in inputs):
         local = inputs[item.name]
         if item.unit and local.unit:
-            if not (scale := factor(local.unit, item.unit)):
+            if not (found := conversion(local.unit, [item.unit])):
                 raise NotEstimable(f"it takes {item.name} in {item.unit}, not in {local.unit}")
-            if scale != 1:
-                feeds[item.name] = in_unit(item, local.unit, scale)
+            if found.factor != 1:
+                feeds[item.name] = in_unit(item, local.unit, found.factor)
         elif card.origin and card.is_imported and item.name not in card.origin.stated_units:
             _require_same_meaning(item, local)
     return replace(base, model=adapted(base.model, feeds, card)) if feeds else base
