@@ -23,7 +23,7 @@ def metrics(figures=(), evaluation="holdout", subgroup="all", events=80):
 
 def findings(figures=(), elsewhere=(), **more):
     study = {"version": "v1", "outcome_class": "cancer", "probability_label": "Risk"}
-    study["enriched"] = False
+    study |= {"enriched": False, "horizon_label": None}
     tables = {
         "studies": [study | {"source_table": "biopsies", "proposed_model": "m", "reason": None}],
         "live": [{"version": "v1", "model": "m"}],

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from oncomart.operations.runs import Problem, Run, save_run
 from oncomart.presentation.blocks import Figure, Notice
 from oncomart.presentation.findings import ALL
 from oncomart.presentation.numbers import percent, threshold
@@ -12,6 +13,8 @@ from oncomart.presentation.relabelling import in_words
 from oncomart.presentation.report import checklist
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import decision, overview, performance, screening
+from oncomart.release.gate.findings import GateFinding, HeldRelease, hold
+from oncomart.release.reader import open_release
 from tests.presentation.shown import axes, every_block, parts, text_of
 from tests.presentation.test_disclosure import changed
 
@@ -106,6 +109,25 @@ def test_old_records_need_attention(biopsies):
     )
     assert "its newest record is from December 2026" in then
     assert "newest record" not in now
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_the_gate_heads_the_overview_and_a_refused_file_follows(
+    biopsy_workspace, copy_workspace, exact
+):
+    workspace = copy_workspace(biopsy_workspace)
+    reading = Reading(Snapshot(open_release(workspace)), exact=exact)
+    assert not overview.gate_notice(workspace, reading)
+    shrank = GateFinding(check="size", study=STUDY, summary="Its cohort shrank.", detail="By 7.")
+    hold(workspace, HeldRelease(as_of=reading.as_of, findings=[shrank]))
+    where = {"source": "prostate_biopsies", "file": "mr_smith.csv"}
+    refused = Problem(stage="inbox", message="mr_smith.csv is empty.", exit_code=2, **where)
+    save_run(workspace, Run(as_of=reading.as_of, status="partial", problems=[refused]))
+    first, *rest = overview.attention(workspace, reading)
+    assert [first] == overview.gate_notice(workspace, reading)
+    assert first.text == "Prostate biopsy, any cancer: Its cohort shrank."
+    assert "Prostate biopsies: A delivery could not be read" in text_of(rest)
+    assert ("smith" in text_of(rest)) == exact
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ from oncomart.presentation.wording import is_risk, words
 
 ALL, COMMON = "all", "patients=common"
 RULE = "clinical_rule"
+TOTAL, AVERAGE = "total", "average patient"  # a nomogram's last axis, and a mark on each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,13 @@ class Findings:
             return "Without the outcome"
         if name == own:
             return "With the outcome" if self.study["outcome_kind"] != "classes" else words(name)
-        return "Everyone" if name == ALL else words(name)
+        return {ALL: "Everyone", "censored": "Follow-up ended early"}.get(name) or words(name)
+
+    def outcome_of(self, row: Row) -> str:
+        """What a ratio or coefficient is of: a Cox model's cause, or else a class."""
+        if cause := row.get("cause"):
+            return self.study["competing_label" if cause == "competing" else "outcome_label"]
+        return words(row["outcome_class"])
 
     def subgroup(self, name: str) -> str:
         if name in (ALL, COMMON):

@@ -1,7 +1,7 @@
 """How numbers are written, the same on every page and in the report."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 
 from oncomart.presentation.rows import Row
@@ -93,6 +93,14 @@ def limits(row: Row, name: str, write: Format) -> str:
 def estimate(row: Row, name: str, write: Format) -> str:
     interval = limits(row, name, write)
     return write(row.get(name)) + (f" ({interval})" if interval else "")
+
+
+def tabled_times(times: Sequence[float]) -> list[float]:
+    """At most seven of a curve's times, evenly spaced if possible, with the first and last."""
+    steps = len(times) - 1
+    least = max(math.ceil(steps / 6), 1)
+    every = next((k for k in range(least, 2 * least) if steps % k == 0), least)
+    return sorted({*sorted(times)[::every], max(times)})
 
 
 def day(when: date | datetime | None) -> str:

@@ -13,8 +13,13 @@ from oncomart.presentation.rows import Row, Rows
 
 Reason = tuple[Tone, str]
 
-AUC, RATIO, SLOPE = "auc", "observed_over_expected", "calibration_slope"
-_NAMES = {AUC: "AUC", RATIO: "observed over expected", SLOPE: "calibration slope"}
+AUC, C_INDEX, RATIO, SLOPE = "auc", "c_index", "observed_over_expected", "calibration_slope"
+_NAMES = {
+    AUC: "AUC",
+    C_INDEX: "Harrell's C",
+    RATIO: "observed over expected",
+    SLOPE: "calibration slope",
+}
 _WEAK_AUC, _GOOD_AUC = 0.7, 0.8
 _WIDE_INTERVAL = 0.2
 # A figure is off when it is past the first limit by more than chance, and in doubt when it is past
@@ -136,7 +141,7 @@ def judge(findings: Findings, alerts: Rows, stored: Findings | None = None) -> V
 
 
 def _ranking(own: _Setting) -> Reason:
-    auc, figure = own.metric(AUC), own.quote(AUC)
+    auc, figure = own.metric(AUC), own.quote(AUC, C_INDEX)
     if not auc:
         return "care", "There are too few cases to say how well it ranks patients."
     if auc["ci_low"] <= 0.5:

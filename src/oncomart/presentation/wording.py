@@ -41,6 +41,11 @@ def is_risk(study: Row) -> bool:
     return bool(study["probability_label"] == "Risk")
 
 
+def guides_a_procedure(study: Row) -> bool:
+    """A risk of disease now decides who is examined. One of an event in years to come may not."""
+    return is_risk(study) and not study["horizon_label"]
+
+
 def is_unscaled(study: Row) -> bool:
     """A cohort sampled by outcome, with no prevalence stated, ranks patients but gives no risk."""
     return bool(study["enriched"] and not study["prevalence"])
@@ -55,12 +60,22 @@ def probability_name(study: Row) -> str:
     return "score" if is_unscaled(study) else "risk" if is_risk(study) else "chance"
 
 
+def horizon(study: Row) -> str:
+    """Such as " within 5 years", to follow a word for risk. Empty for other outcomes."""
+    return f" {study['horizon_label']}" if study["horizon_label"] else ""
+
+
 def probability_title(study: Row) -> str:
-    return str(study["probability_label"]).rstrip(",")
+    return str(study["probability_label"]).rstrip(",").removesuffix(horizon(study)) + horizon(study)
 
 
 def cases(study: Row) -> str:
-    return "cancers" if is_risk(study) and "cancer" in study["outcome_label"].lower() else "cases"
+    is_cancer = guides_a_procedure(study) and "cancer" in study["outcome_label"].lower()
+    return "cancers" if is_cancer else "cases"
+
+
+def outcome(study: Row) -> str:
+    return str(study["outcome_label"]).removesuffix(horizon(study)) + horizon(study)
 
 
 def grade(study: Row, level: str) -> str:

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from oncomart.presentation.disclosure.cells import Ledger, Policy, size_of, uncounted
-from oncomart.presentation.findings import ALL, RULE, Findings
+from oncomart.presentation.findings import ALL, AVERAGE, RULE, Findings
 from oncomart.presentation.rows import Row, Rows, blanked
-from oncomart.studies.results.paper_tools import AVERAGE
 from oncomart.studies.results.result_tables import TABLES
 from oncomart.table_schema import ESTIMATE
 
 _SUMMARY = TABLES["descriptives"].named(ESTIMATE)
+_RATIOS = ("odds_ratios", "hazard_ratios")
 _INTERVAL_WIDTH = 2 * 1.96
 
 
@@ -137,11 +137,11 @@ class ShownCohort:
         """Each model's predictors whose crude odds ratios may rest on a small cell.
 
         The variance of a crude log odds ratio is the sum of the inverses of its four cells, so it
-        is at least 1/limit if any of them is small.
+        is at least 1/limit if any of them is small. A hazard ratio's is so for its events.
         """
         levelled = set(self.descriptives.having("level").distinct("variable"))
         found = set()
-        for row in self.exact.rows("odds_ratios", adjusted=False):
+        for row in [row for table in _RATIOS for row in self.exact.rows(table, adjusted=False)]:
             if row["predictor"] in levelled - self.partly_hidden:
                 continue
             low, high = row["ci_low"], row["ci_high"]
@@ -162,8 +162,8 @@ class ShownCohort:
             and ((model, own[0]["name"]) in self.sparse or own[0]["name"] in self.partly_hidden)
         }
 
-    def odds_ratios(self) -> Rows:
-        figures = TABLES["odds_ratios"].named(ESTIMATE)
+    def ratios(self, table: str) -> Rows:
+        figures = TABLES[table].named(ESTIMATE)
 
         def protect(row: Row) -> Row:
             is_sparse = (row["model"], row["predictor"]) in self.sparse
@@ -171,7 +171,7 @@ class ShownCohort:
                 return blanked(row, figures[1:] * is_sparse)
             return blanked(row, figures * (is_sparse or row["predictor"] in self.partly_hidden))
 
-        return Rows(map(protect, self.exact.rows("odds_ratios")))
+        return Rows(map(protect, self.exact.rows(table)))
 
     def nomogram(self) -> Rows:
         """The average patient's place on an axis is the share who have that finding."""

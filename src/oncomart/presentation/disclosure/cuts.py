@@ -7,6 +7,7 @@ rule are split further, by one variable at a time.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 
 from oncomart.presentation.disclosure.cells import Ledger, size_of, uncounted
 from oncomart.presentation.disclosure.cohort_tables import ShownCohort
+from oncomart.presentation.disclosure.follow_up_curves import protect_curves
 from oncomart.presentation.findings import ALL, COMMON, RULE
 from oncomart.presentation.rows import Row, Rows, with_limits
 
@@ -82,6 +84,10 @@ class Cuts:
         if size is None or not self.admit_size(size):
             return
         decisions = self.exact.validated("decisions", model, subgroup=subgroup)
+        if decisions:  # where follow-up is cut short, the cells are estimates with their own total
+            size = size_of(decisions[0])
+        if subgroup == ALL and model != RULE:
+            self._add_risk_groups(model, size, decisions.where(is_study_threshold=True))
         counted = Rows()
         for row in sorted(decisions, key=_priority):
             if self.policy.is_lone(row):
@@ -98,10 +104,19 @@ class Cuts:
         if model != RULE:
             self._add_curve(model, self.exact.study["outcome_class"], size, counted)
             self._add_other_classes(model)
-        if model in (self.first, RULE) and size == self.reference:
+        if model in (self.first, RULE) and populations[subgroup] == self.reference:
             self._add_subgroups(model, size, counted)
             self._add_grades(model, size, counted)
             self._add_bands(size, counted.having("threshold"))
+
+    def _add_risk_groups(self, model: str, size: Size, own: Rows) -> None:
+        """They come after the study's own threshold, and before all others."""
+        evaluation = self.exact.models[model]["validated_by"]
+        if rows := self.exact.rows("survival_curves", model=model, evaluation=evaluation):
+            for row in own:
+                self.admit(model, size, row["tp"], row["fp"])
+            admit = partial(self.admit, model, size)
+            self.tables["survival_curves"] += protect_curves(rows, self.policy, admit)
 
     def _admit_total(self, model: str, size: Size, row: Row) -> bool:
         """Where a few cases are missed, how many patients are examined can still be told."""

@@ -85,9 +85,18 @@ def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
     def from_cuts(name: str) -> Rows:
         return cuts().tables[name]
 
-    ranked = ("decisions", "cutoffs", "missed", "roc", "distributions", "point_risks", "screening")
+    ranked = (
+        "decisions",
+        "cutoffs",
+        "missed",
+        "roc",
+        "distributions",
+        "point_risks",
+        "survival_curves",
+    )
+    screening = ("screening", "screening_stages", "screening_pairs")
     return {
-        **{n: partial(from_cuts, n) for n in (*ranked, "screening_stages", "screening_pairs")},
+        **{n: partial(from_cuts, n) for n in (*ranked, *screening)},
         "metrics": lambda: model_tables.metrics(cuts()),
         "calibration": lambda: model_tables.calibration(cuts()),
         "trees": lambda: model_tables.trees(cuts()),
@@ -96,7 +105,7 @@ def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
         "descriptives": lambda: cohort.descriptives,
         "descriptive_tests": cohort.descriptive_tests,
         "detection_rates": cohort.detection_rates,
-        "odds_ratios": cohort.odds_ratios,
+        **{name: partial(cohort.ratios, name) for name in ("odds_ratios", "hazard_ratios")},
         "nomogram": cohort.nomogram,
         "predictor_aucs": partial(cohort.without_hidden, "predictor_aucs", "predictor"),
         "comparisons": partial(cohort.without_hidden, "comparisons", "model_a", "model_b"),

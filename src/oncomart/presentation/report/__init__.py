@@ -38,4 +38,6 @@ def _content(snapshot: Snapshot, study: str) -> tuple[str, list[Block]]:
     findings = reading.findings(study)
     if findings.headline is None:
         raise InputError(f"There is nothing to report on {study}. {findings.study['reason']}")
-    return reading.studies[study], checklist.items(reading, findings)
+    is_synthetic = reading.synthetic or findings.study["synthetic"]
+    title = reading.studies[study] + " (synthetic data)" * bool(is_synthetic)
+    return title, checklist.items(reading, findings)

@@ -17,6 +17,7 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading
+from oncomart.presentation.rows import Row
 from oncomart.presentation.trust import Reason
 from oncomart.presentation.views import (
     decision,
@@ -27,8 +28,10 @@ from oncomart.presentation.views import (
     performance,
     screening,
 )
+from oncomart.presentation.views.ratios import ratios
 
 Section = dict[str, list[Block]]  # by the number and name of the checklist's item
+_PENALTY = "Unless the study fixes its strength, it is chosen again inside every resample"
 
 
 def items(reading: Reading, findings: Findings) -> list[Block]:
@@ -97,7 +100,7 @@ def _reproduction(reading: Reading, findings: Findings, name: str) -> list[Block
 
 def _introduction(findings: Findings) -> Section:
     published = len(findings.rows("models", kind="published"))
-    aim = f"To develop and validate a model of this outcome: {findings.study['outcome_label']}."
+    aim = f"To develop and validate a model of this outcome: {wording.outcome(findings.study)}."
     aim += f" {published} published equations are validated on the same cohort." * (published > 1)
     return {
         "3 Background": [
@@ -145,7 +148,7 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
             Points(assumed),
         ],
         "8 Outcome": [
-            Text(f"{study['outcome_label']}. Records with no known outcome were not used."),
+            Text(_outcome(study)),
             _by_hand("how and by whom the outcome was assessed, and whether they were blinded"),
         ],
         "9 Predictors": [
@@ -169,6 +172,16 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
     }
 
 
+def _outcome(study: Row) -> str:
+    if not study["horizon_label"]:
+        return f"{study['outcome_label']}. Records with no known outcome were not used."
+    text = f"{wording.outcome(study)}. Follow-up is cut there, and those who left before it count "
+    text += "for as long as they were followed."
+    if competing := study["competing_label"]:
+        text += f" “{competing}” competes with it, and each has its own Cox model."
+    return text
+
+
 def _analysis(findings: Findings, name: str) -> Section:
     study = findings.study
     used = findings.rows("metrics", model=name).distinct("evaluation")
@@ -183,13 +196,17 @@ def _analysis(findings: Findings, name: str) -> Section:
         balance = (
             "The cohort is enriched with cases and no prevalence is stated, so none are offered."
         )
+    ranking = "AUC with DeLong's interval"
+    if study["horizon_label"]:
+        ranking = "Harrell's and Uno's C, and, at the horizon and allowing for censoring, AUC"
     return {
         "12 Analytical methods": [
             facts(
                 {
                     "Models compared": "; ".join(map(findings.title, findings.models)),
                     "Judged by": "; ".join(t for e, t in wording.EVALUATIONS.items() if e in used),
-                    "Measures": "AUC with DeLong's interval, Brier score, calibration, net benefit",
+                    "Measures": f"{ranking}, Brier score, calibration, net benefit",
+                    "Penalty": findings.models[name]["penalty"] and _PENALTY,
                     "Choice of model": study["choice_reason"],
                 }
             )
@@ -256,8 +273,8 @@ def _results(findings: Findings, name: str) -> Section:
 def _other_regressions(findings: Findings, name: str) -> list[Block]:
     blocks: list[Block] = []
     for other in findings.rows("models", kind="local").distinct("model"):
-        if other != name and (ratios := model.odds_ratios(findings, other)):
-            blocks += [Heading(f"For comparison: {findings.title(other)}"), *ratios]
+        if other != name and (own := ratios(findings, other)):
+            blocks += [Heading(f"For comparison: {findings.title(other)}"), *own]
     return blocks
 
 
@@ -277,6 +294,8 @@ def _discussion(reading: Reading, findings: Findings, name: str) -> Section:
         "Only records with a known outcome were studied. If patients were examined because they "
         "seemed at risk, the figures may not hold for others."
     )
+    if findings.study["horizon_label"]:
+        limit = "The figures assume that leaving follow-up early says nothing about the outcome."
     return {
         "25 Interpretation": [_by_hand("what the results mean beside earlier studies")],
         "26 Limitations": [

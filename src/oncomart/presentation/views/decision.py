@@ -117,7 +117,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
         lost = f"at most {findings.limit} {cases} in the whole cohort"
     spared = per_thousand(row["avoided"])
     summary = f"Of every 1,000 {units}, {spared} fall below {at}, and they include {lost}."
-    if wording.is_risk(study):
+    if wording.guides_a_procedure(study):
         summary = (
             f"For every 1,000 {units}, acting from {at} avoids {spared} procedures and misses "
             f"{lost}."
@@ -128,9 +128,14 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     elif total := row["tp"] + row["fn"]:
         found = f"{numbers.count(row['tp'])} of the cohort's {numbers.count(total)}"
         tiles.append(Tile(f"{cases.capitalize()} found", numbers.percent(row["tp"] / total), found))
-    strategies = [["Examine everyone" if wording.is_risk(study) else "No threshold", "0", "0"]]
+    strategies = [
+        ["Examine everyone" if wording.guides_a_procedure(study) else "No threshold", "0", "0"]
+    ]
     strategies += [[findings.title(RULE), *_outcomes(findings, rule)]] if rule else []
     strategies.append([f"{findings.title(model)}, from {at}", *_outcomes(findings, row)])
+    counted = f"Only {units} whose outcome is known are counted."
+    if study["horizon_label"]:
+        counted = "Counts are estimates, which allow for follow-up that ended early."
     blocks += [
         Text(summary, "lead"),
         Tiles(tiles),
@@ -139,8 +144,8 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
             [f"For each 1,000 {units}", avoided, missed], strategies, marked=len(strategies) - 1
         ),
         Text(
-            f"{wording.HOW_VALIDATED[row['evaluation']]} Brackets hold 95% intervals. Only {units} "
-            f"whose outcome is known are counted. Outcome: {study['outcome_label']}.",
+            f"{wording.HOW_VALIDATED[row['evaluation']]} Brackets hold 95% intervals. {counted} "
+            f"Outcome: {wording.outcome(study)}.",
             "small",
         ),
     ]
@@ -160,7 +165,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
 
 
 def _headings(findings: Findings) -> tuple[str, str]:
-    if wording.is_risk(findings.study):
+    if wording.guides_a_procedure(findings.study):
         return "Procedures avoided", f"{wording.cases(findings.study).capitalize()} missed"
     return "Below the threshold", "Cases among them"
 
@@ -225,7 +230,12 @@ def confusion_matrix(study: Row, row: Row) -> list[Block]:
         [f"Below {at}", f"{fn} missed", f"{tn} rightly cleared"],
     ]
     header = [wording.probability_title(study), "With the outcome", "Without it"]
-    return [Heading("In the cohort", aside="confusion matrix"), TextTable(header, body)]
+    return [
+        Heading(
+            "In the cohort", aside="estimated " * bool(study["horizon_label"]) + "confusion matrix"
+        ),
+        TextTable(header, body),
+    ]
 
 
 def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[Block]:
@@ -291,10 +301,11 @@ def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
     if len(rows) < 2 or top <= 0:
         return [Notice("There is no decision curve to show here.")]
     useful = max(row["threshold"] for row in rows if row["net_benefit"] * 1000 > top / 20)
-    series = {findings.title(model): "net_benefit", "Examine everyone": "net_benefit_of_all"}
+    act = "Examine" if wording.guides_a_procedure(findings.study) else "Act on"
+    series = {findings.title(model): "net_benefit", f"{act} everyone": "net_benefit_of_all"}
     points = [
         {"series": name, "x": row["threshold"], "y": row[column] * 1000 if column else 0.0}
-        for name, column in (series | {"Examine nobody": ""}).items()
+        for name, column in (series | {f"{act} nobody": ""}).items()
         for row in rows
     ]
     x = axis("x", "Threshold", "~%", domain=[0, useful])

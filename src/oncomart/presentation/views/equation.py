@@ -21,12 +21,13 @@ def equation(findings: Findings, model: str) -> list[Block]:
         return []
     terms = findings.rows("terms", model=model)
     blocks: list[Block] = [Heading("The equation"), Text(_recipe(findings, model, rows))]
-    described = [_described(findings, model, term) for term in terms]
-    blocks.append(TextTable(["Predictor", "Enters as", "Spline knots"], described, labels=3))
+    width = 3 if terms.having("knots") else 2
+    described = [_described(findings, model, term)[:width] for term in terms]
+    blocks.append(TextTable(["Predictor", "Enters as", "Spline knots"][:width], described, width))
     if terms.having("knots"):
         blocks.append(Text(_SPLINE, "small"))
-    own = Rows(row for row in rows if row["method"] != "design_based")
-    columns = own.by("outcome_class")
+    own = Rows(r | {"of": findings.outcome_of(r)} for r in rows if r["method"] != "design_based")
+    columns = own.by("of")
     if len(columns) == 1:
         columns = {"Coefficient": own}
     if weighted := rows.where(method="design_based"):
@@ -42,18 +43,30 @@ def equation(findings: Findings, model: str) -> list[Block]:
         ]
         for row in next(iter(columns.values()))
     ]
-    header = ["Term", *map(wording.words, columns), "Term's value if the input is missing"]
+    header = ["Term", *columns, "Term's value if the input is missing"]
     return [*blocks, TextTable(header, body)]
 
 
 def _recipe(findings: Findings, model: str, rows: Rows) -> str:
-    word = wording.probability_name(findings.study)
+    fitted = findings.models[model]
+    word = wording.probability_name(findings.study) + wording.horizon(findings.study)
+    is_cox = bool(rows.having("cause"))
     text = (
-        "Multiply each term by its coefficient, and add them to the intercept to get L. A term "
-        "that names a band or level is 1 for a patient in it, and 0 for others. "
+        f"L is the sum of {'the intercept and ' * (not is_cox)}each term times its coefficient. A "
+        "term that names a band or level is 1 for a patient in it, and 0 for others. "
     )
-    if shift := findings.models[model]["intercept_shift"]:
+    text += "A term of two factors is the product of theirs. " * any(
+        ":" in r["predictor"] for r in rows
+    )
+    if shift := fitted["intercept_shift"]:
         text += f"Add {_exact(shift)} to L, which corrects it to the true prevalence. "
+    if is_cox and fitted["baseline_risk"] is None:
+        text += (
+            "Each cause's baseline hazard is multiplied by its own exp(L). The baselines have a "
+        )
+        return f"{text}step at every event, so only the stored model holds them."
+    if is_cox:
+        return f"{text}The {word} is 1 − (1 − {_exact(fitted['baseline_risk'])}) ^ exp(L)."
     if len(rows.distinct("outcome_class")) == 1:
         return f"{text}The {word} is 1 / (1 + exp(−L))."
     return f"{text}A class's {word} is its exp(L) / (1 + the sum of exp(L) over the classes below)."

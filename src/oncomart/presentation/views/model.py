@@ -16,14 +16,14 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.charts import diagrams, plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import Findings
-from oncomart.presentation.numbers import count, decimal, estimate, measure, percent, ratio
-from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.findings import AVERAGE, TOTAL, Findings
+from oncomart.presentation.numbers import count, decimal, estimate, measure, percent
+from oncomart.presentation.rows import Rows
 from oncomart.presentation.trust import WARNINGS, Reason
 from oncomart.presentation.views.equation import equation
-from oncomart.studies.results.paper_tools import AVERAGE, TOTAL
+from oncomart.presentation.views.over_time import proportional_hazards
+from oncomart.presentation.views.ratios import ratios
 
-_DRAWN_RATIOS = (0.02, 100)
 _FIT = {
     "nagelkerke_r2": "Nagelkerke's R²",
     "heuristic_shrinkage": "Heuristic shrinkage",
@@ -36,64 +36,12 @@ _CURVES = {"learning": "Learning curve", "validation": "Validation curve", "loss
 
 def factors(findings: Findings, model: str) -> list[Block]:
     blocks = [
-        *odds_ratios(findings, model),
+        *ratios(findings, model),
         *nomogram(findings, model),
         *_points(findings, model),
         *_tree(findings, model),
     ]
-    return blocks or [Text("This kind of model has no odds ratios, points or tree to show.")]
-
-
-def odds_ratios(findings: Findings, model: str) -> list[Block]:
-    """With three classes, the adjusted ratios of each are drawn side by side."""
-    rows = findings.rows("odds_ratios", model=model).having("level")
-    by_class = len(rows.distinct("outcome_class")) > 1
-    table: dict[str, dict[str, Row]] = {}
-    points = []
-    for row in rows:
-        kind = "Adjusted" if row["adjusted"] else "Crude"
-        kind = "Design-based" if row["method"] == "design_based" else kind
-        series = f"{wording.words(row['outcome_class'])}, {kind.lower()}" if by_class else kind
-        table.setdefault(_contrast(row), {})[series] = row
-        if row["odds_ratio"] and (row["adjusted"] or not by_class):
-            point = {"x": row["odds_ratio"], "low": row["ci_low"], "high": row["ci_high"]}
-            tip = estimate(row, "odds_ratio", ratio)
-            points.append(point | {"label": _contrast(row), "series": series, "tip": tip})
-    if not points:
-        return []
-    kinds = list(dict.fromkeys(kind for own in table.values() for kind in own))
-    body = [[label, *(_ratio(own.get(kind, {})) for kind in kinds)] for label, own in table.items()]
-    ends = [1, *(point[end] for point in points for end in ("x", "low", "high") if point[end])]
-    drawn = [*_DRAWN_RATIOS, *(point["x"] for point in points)]  # only intervals are cut off
-    reach = [max(min(ends), min(drawn)) / 1.1, min(max(ends), max(drawn)) * 1.1]
-    x = axis("x", "Odds ratio", ".3~g", type="log", domain=reach, nice=False)
-    ticks = [0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000]
-    x["axis"] |= {"values": ticks, "tickCount": 100}
-    sparse = "; ".join(rows.where(ci_low=None, reason=None).distinct("label")) * bool(
-        findings.limit
-    )
-    caption = (
-        "Right of the line, a factor goes with the outcome more often. Adjusted ratios hold the "
-        "other factors equal, and crude ones do not. None of them shows a cause."
-    )
-    return [
-        Figure("Odds ratios", plain.intervals(points, "Factor", x, reference=1), caption),
-        TextTable(["Odds ratio (95% interval)", *kinds], body),
-        *[Text(wording.hidden(f"some figures of {sparse}", findings.limit), "small")]
-        * bool(sparse),
-    ]
-
-
-def _contrast(row: Row) -> str:
-    if (row["level"], row["reference"]) == ("yes", "no"):
-        return str(row["label"])
-    against = f" vs {row['reference']}" if row["reference"] else ""
-    return f"{row['label']}: {row['level']}{against}"
-
-
-def _ratio(row: Row) -> str:
-    p = "" if row.get("p_value") is None else f", p\xa0{numbers.p_value(row['p_value'])}"
-    return estimate(row, "odds_ratio", ratio) + p
+    return blocks or [Text("This kind of model has no ratios, points or tree to show.")]
 
 
 def nomogram(
@@ -112,7 +60,8 @@ def nomogram(
         points = average["points"] + shift
         marks.append({"label": average["label"], "x": points, "tip": f"{points:z.0f} points"})
     word = wording.probability_name(findings.study)
-    caption = f"Add up the points for each finding, and read the {word} under the total."
+    when = wording.horizon(findings.study)
+    caption = f"Add up the points for each finding, and read the {word}{when} under the total."
     if marks:
         points = sum(mark["x"] for mark in marks)
         total = [{"label": word.capitalize(), "x": points, "tip": f"{points:z.0f} points"}]
@@ -122,7 +71,7 @@ def nomogram(
     ]
     if scale := Rows(row | {"label": word.capitalize()} for row in rows.where(predictor=TOTAL)):
         spec = diagrams.nomogram(scale, total, "Outcome", "Total points")
-        blocks.append(Figure(f"From total points to {word}", spec))
+        blocks.append(Figure(f"From total points to {word}{when}", spec))
     return blocks
 
 
@@ -197,6 +146,8 @@ def specification(findings: Findings, model: str) -> Block:
         "Model": f"{row['title']}, {row['version']}",
         "Family": wording.words(row["family"]),
         "Fitted by": row["method"] and wording.words(row["method"]),
+        "Penalty": row["penalty"]
+        and f"{wording.words(row['penalty'])}, λ = {measure(row['lambda'])}",
         "Source": row["source"],
         "Candidate coefficients": row["parameters"] and count(row["parameters"]),
         "Chosen settings": ", ".join(
@@ -236,6 +187,8 @@ def fitting(findings: Findings, model: str) -> list[Block]:
         if row["metric"] in _FIT and row["outcome_class"] in own
     ]
     for test in findings.rows("tests", model=model, evaluation="apparent").having("p_value"):
+        if test["test"] == "proportional_hazards":
+            continue
         figures = f"χ² {measure(test['statistic'])} on {measure(test['df'])} df"
         name = f"{wording.words(test['test'])} test".replace("Hosmer l", "Hosmer-L")
         body += [[name, f"{figures}, p {numbers.p_value(test['p_value'])}"]] * (
@@ -243,6 +196,7 @@ def fitting(findings: Findings, model: str) -> list[Block]:
         )
     if body:
         blocks += [Heading("Fit", aside="apparent"), TextTable(["Figure", "Value"], body)]
+    blocks += proportional_hazards(findings, model)
     return blocks + in_pairs(_curves(findings.rows("curves", model=model)))
 
 

@@ -61,13 +61,13 @@ def gate_notice(workspace: Workspace, reading: Reading) -> list[Block]:
 
 def _gate(reading: Reading, concerns: list[Concern]) -> list[Block]:
     title = "The newest data were not published, so new patients are missing."
-    reasons = dict.fromkeys(_said(reading, c) for c in concerns if c.kind == "gate")
+    reasons = dict.fromkeys(_said(reading, c, c.cause) for c in concerns if c.kind == "gate")
     return [Notice(" ".join(reasons), "stop", title)] if reasons else []
 
 
-def _said(reading: Reading, concern: Concern) -> str:
+def _said(reading: Reading, concern: Concern, text: str) -> str:
     about = reading.studies.get(concern.study or "") or wording.words(concern.source or "")
-    text = f"{about}: {concern.summary}" if about else concern.summary
+    text = f"{about}: {text}" if about else text
     return text + f" The file is {PurePath(concern.file or '').name}." * bool(
         reading.exact and concern.file
     )
@@ -75,7 +75,7 @@ def _said(reading: Reading, concern: Concern) -> str:
 
 def _concern(reading: Reading, concern: Concern) -> tuple[Reason, Link | None]:
     tone: Tone = "stop" if concern.serious else "care"
-    return (tone, _said(reading, concern)), reading.link_to_file(concern.batch_id)
+    return (tone, _said(reading, concern, concern.summary)), reading.link_to_file(concern.batch_id)
 
 
 def _about_studies(reading: Reading) -> Iterator[tuple[Reason, Link | None]]:
@@ -173,7 +173,8 @@ def _provenance(reading: Reading, findings: Findings) -> str:
         parts.append(f"Live model: {findings.title(live['model'])} ({live['version']}).")
     if study["n"] is not None:
         size = f"{numbers.count(study['n'])} {findings.units}"
-        parts.append(f"Studied on {size}, {numbers.count(study['events'])} with the outcome.")
+        parts.append(f"Studied on {size}, {numbers.count(study['events'])} with the outcome")
+        parts[-1] += f"{wording.horizon(study)}."
     if newest := reading.newest_record(findings.name):
         parts.append(f"Its newest record is from {newest:%B %Y}.")
     return " ".join(parts)

@@ -9,7 +9,7 @@ from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import ALL, COMMON, Findings
 from oncomart.presentation.numbers import count, decimal, estimate
 from oncomart.presentation.rows import Row, Rows
-from oncomart.presentation.views import decision
+from oncomart.presentation.views import decision, over_time
 
 _DRAWN_POINTS = 250
 _METRICS = {
@@ -40,6 +40,7 @@ def accuracy(findings: Findings, model: str, outcome: str) -> list[Block]:
         *_distributions(findings, model, outcome),
     ]
     blocks = [*_metrics(findings, model, outcome), *in_pairs(figures)]
+    blocks += over_time.risk_groups(findings, model)
     if findings.limit and findings.listed("roc", model, outcome_class=outcome):
         what = (
             "the points of the ROC curve between the dots, and the groups of the calibration plot"
@@ -74,6 +75,15 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
         notes.append(f"Of {count(draws['value'])} bootstrap draws, {count(failed)} failed.")
     fit = findings.validated("tests", model, outcome_class=outcome, test="hosmer_lemeshow")
     notes += [f"Hosmer-Lemeshow {numbers.p_is(t['p_value'])}." for t in fit.having("p_value")]
+    if gone := [
+        wording.EVALUATIONS[name].lower()
+        for name in order
+        if name not in found
+        and findings.listed("metrics", model, evaluation=name, outcome_class=outcome)
+    ]:
+        notes.append(wording.hidden("; ".join(gone), findings.limit))
+    if when := wording.horizon(findings.study):
+        notes.append(f"All but the C indices are of the outcome{when}, and allow for censoring.")
     notes += [f"Not computed: {text}." for text in rows.having("reason").distinct("reason")]
     header = ["Judged by", "Records (cases)", *map(_METRICS.__getitem__, metrics)]
     marked = 0 if own in found else None
