@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.fixtures_demo", "tests.fixtures_nights"]
+pytest_plugins = ["tests.databases", "tests.fixtures_demo", "tests.fixtures_nights"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
