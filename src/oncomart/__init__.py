@@ -1,6 +1,10 @@
 """A contract-driven dbt and DuckDB warehouse for cancer-screening risk models."""
 
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from oncomart.api import OpenRelease
 
 __version__ = "0.1.0"
 
@@ -12,3 +16,10 @@ os.environ.update(
     DO_NOT_TRACK="1",
     STREAMLIT_BROWSER_GATHER_USAGE_STATS="false",
 )
+
+
+def open(folder: str | os.PathLike[str] = ".", release: str | None = None) -> "OpenRelease":
+    """A workspace's current release, or a kept one by its id, to query and to predict with."""
+    from oncomart.api import OpenRelease
+
+    return OpenRelease(folder, release)

@@ -12,6 +12,7 @@ from oncomart.tables import Table, identifier, literal
 from oncomart.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
 DatabaseError = duckdb.Error
 
 # Giving up early on the dictionary of a column of ids or measurements saves time.

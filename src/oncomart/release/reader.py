@@ -55,6 +55,10 @@ class Release:
                 found[name] = Equation.model_validate({**content, "name": name})
         return found
 
+    @property
+    def equation_names(self) -> list[str]:
+        return list(equation_files() | self._manifest.equations)
+
     def equation(self, name: str) -> "StoredModel | None":
         """A published or imported model, ready to run."""
         from oncomart.learn.published import compile_equation, open_equation

@@ -51,7 +51,7 @@ def predict(
     contracts = list(contracts)
     cells = {i.name: read_input(i, values.get(i.name), contracts) for i in card.inputs}
     run = model.run({i.name: np.array([input_code(i, cells[i.name])]) for i in card.inputs})
-    if reason := run.reason[0]:
+    if reason := run.reasons.at(0):
         raise InputError(f"{card.name} gives no answer: {reason}.")
     outputs = {name: output[0].tolist() for name, output in run.outputs.items()}
     probability = float(run.probability[0]) if card.classes else None
@@ -68,7 +68,7 @@ def predict(
         category=card.categories[int(outputs["category"][0])] if card.categories else None,
         interval=interval,
         threshold=card.threshold,
-        imputed=run.imputed[0].split(", ") if run.imputed[0] else [],
+        imputed=imputed.split(", ") if (imputed := run.imputed.at(0)) else [],
         bounds={name: f"{c.qualifier}{c.value:g}" for name, c in cells.items() if c.qualifier},
         not_used=[name for name in values if name not in names],
         contributions=dict(zip(card.factors, outputs.get("contributions", ()), strict=False)),

@@ -93,11 +93,12 @@ def _eligible(study: Study) -> str:
 
 def score_patterns(model: StoredModel, patterns: pa.RecordBatch) -> pa.RecordBatch:
     inputs = zip(model.card.inputs, patterns.columns, strict=True)
-    run = model.run({item.name: input_values(item, column) for item, column in inputs})
+    values = {item.name: input_values(item, column) for item, column in inputs}
+    run = model.run(values, explained=False)
     found = {
         "probability": pa.array(settled(run.probability), mask=np.isnan(run.probability)),
-        "refusal": pa.array(run.reason, pa.string()),
-        "imputed": pa.array(run.imputed, pa.string(), mask=run.imputed == ""),
+        "refusal": run.reasons.arrow(),
+        "imputed": run.imputed.arrow(),
     }
     return pa.record_batch([*patterns.columns, *found.values()], [*patterns.schema.names, *found])
 

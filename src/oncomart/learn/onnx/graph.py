@@ -118,6 +118,15 @@ def with_card(model: onnx.ModelProto, card: Card) -> onnx.ModelProto:
     return model
 
 
+def without_outputs(content: bytes, names: set[str]) -> bytes:
+    model = onnx.load_from_string(content)
+    outputs = [each for each in model.graph.output if each.name not in names]
+    nodes = _needed_for([each.name for each in outputs], list(model.graph.node))
+    graph = helper.make_graph(nodes, "answers", model.graph.input, outputs, model.graph.initializer)
+    model.graph.CopyFrom(graph)
+    return model.SerializeToString()
+
+
 def _needed_for(outputs: Iterable[str], nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
     """Embedded models bring outputs that nobody reads, such as a predicted label."""
     wanted, kept = set(outputs), []

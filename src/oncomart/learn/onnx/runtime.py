@@ -1,8 +1,13 @@
 """Running a stored ONNX model. Batch scores, lookups and published equations all come here."""
 
+import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -10,21 +15,60 @@ import onnxruntime
 from oncomart.errors import OncomartError
 from oncomart.learn.onnx.card import CARD_PROPERTY, Card, refusals
 from oncomart.learn.trainer import settled
-from oncomart.stats.types import Floats
+from oncomart.stats.types import Flags, Floats, Ints
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 PARITY_TOLERANCE = 1e-6
 ROWS_AT_ONCE = 20_000  # bounds the memory of the graph's intermediate values
 # Rows left over from a whole vector go through other code, whose last digit differs.
 _VECTOR_ROWS = 16
+_MOST_THREADS = 4
+
+
+class Sayings(NamedTuple):
+    """A text or None for each row, as its position among a few. The first is None."""
+
+    codes: Ints
+    texts: list[str | None]
+
+    @classmethod
+    def none(cls, rows: int) -> "Sayings":
+        return cls(np.zeros(rows, np.int32), [None])
+
+    def at(self, row: int) -> str | None:
+        return self.texts[self.codes[row]]
+
+    def or_else(self, other: "Sayings") -> "Sayings":
+        if len(self.texts) == 1:
+            return other
+        later = np.where(other.codes, other.codes + len(self.texts) - 1, 0)
+        return Sayings(np.where(self.codes, self.codes, later), self.texts + other.texts[1:])
+
+    def also(self, rows: Flags, name: str) -> "Sayings":
+        """With a name added to the lists of some rows."""
+        chosen = np.flatnonzero(rows)
+        before = self.codes[chosen]
+        used = np.bincount(before, minlength=len(self.texts)) > 0
+        codes = self.codes.copy()
+        codes[chosen] = (np.cumsum(used) + len(self.texts) - 1)[before]
+        longer = [", ".join(filter(None, (text, name))) for text in compress(self.texts, used)]
+        return Sayings(codes, [*self.texts, *longer])
+
+    def arrow(self) -> "pa.StringArray":
+        import pyarrow as pa
+
+        return pa.array(self.texts, pa.string()).take(pa.array(self.codes, mask=self.codes == 0))
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One row for each input row. Outputs are NaN where `reason` says why."""
+    """One row for each input row. Outputs are NaN where `reasons` says why."""
 
     outputs: dict[str, Floats]
-    reason: np.ndarray
-    imputed: np.ndarray
+    reasons: Sayings
+    imputed: Sayings
 
     @property
     def probability(self) -> Floats:
@@ -63,33 +107,48 @@ class StoredModel:
         inputs = {name: np.array(values, float) for name, values in probe.inputs.items()}
         return agree(self.outputs(inputs)["probabilities"], np.array(probe.probabilities, float))
 
-    def outputs(self, columns: Mapping[str, Floats]) -> dict[str, Floats]:
-        rows = len(columns[self.card.inputs[0].name])
-        padded = (rows + -rows % _VECTOR_ROWS, 1)
-        feed = {
-            i.name: np.resize(np.asarray(columns[i.name], float), padded) for i in self.card.inputs
-        }
-        pieces = [
-            self._session.run(None, {k: v[start : start + ROWS_AT_ONCE] for k, v in feed.items()})
-            for start in range(0, max(rows, 1), ROWS_AT_ONCE)
-        ]
-        names = [output.name for output in self._session.get_outputs()]
-        joined = (np.concatenate(each)[:rows] for each in zip(*pieces, strict=True))
-        return dict(zip(names, joined, strict=True))
+    @cached_property
+    def _answers_only(self) -> "StoredModel":
+        """Without the steps that explain an answer, which are most of the work."""
+        from oncomart.learn.onnx.graph import without_outputs
 
-    def run(self, columns: Mapping[str, Floats]) -> Answers:
-        outputs = self.outputs(columns)
+        return StoredModel(without_outputs(self.content, {"contributions", "logit_error"}))
+
+    def outputs(self, columns: Mapping[str, Floats]) -> dict[str, Floats]:
+        given = {i.name: np.asarray(columns[i.name], float) for i in self.card.inputs}
+        rows = len(next(iter(given.values())))
+
+        def piece(start: int) -> list[Floats]:
+            feed = {name: each[start : start + ROWS_AT_ONCE] for name, each in given.items()}
+            count = min(rows - start, ROWS_AT_ONCE)
+            if spare := -count % _VECTOR_ROWS:
+                feed = {name: np.resize(each, count + spare) for name, each in feed.items()}
+            found = self._session.run(None, {name: each[:, None] for name, each in feed.items()})
+            return [each[:count] for each in found]
+
+        if rows > ROWS_AT_ONCE:
+            with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+                pieces = list(threads.map(piece, range(0, rows, ROWS_AT_ONCE)))
+        else:
+            pieces = [piece(0)]
+        names = [output.name for output in self._session.get_outputs()]
+        return dict(zip(names, map(np.concatenate, zip(*pieces, strict=True)), strict=True))
+
+    def run(self, columns: Mapping[str, Floats], *, explained: bool = True) -> Answers:
+        is_many = len(columns[self.card.inputs[0].name]) > ROWS_AT_ONCE
+        outputs = (self._answers_only if is_many and not explained else self).outputs(columns)
         refused = np.isnan(next(iter(outputs.values()))[:, 0])
-        reason = np.full(len(refused), None, object)
-        reason[refused] = "the model gives no answer here"
-        for rows, why in reversed(list(refusals(self.card.inputs, columns))):
-            reason[rows] = why
-        imputed = np.full(len(refused), "", object)
+        reasons = Sayings(refused.astype(np.int32), [None, "the model gives no answer here"])
+        theirs = {item.name: columns[item.name][refused] for item in self.card.inputs}
+        positions = np.flatnonzero(refused)
+        for rows, why in reversed(list(refusals(self.card.inputs, theirs))):
+            reasons.codes[positions[rows]] = len(reasons.texts)
+            reasons.texts.append(why)
+        imputed = Sayings.none(len(refused))
         for item in self.card.inputs:
-            if item.if_missing == "impute":
-                rows = np.isnan(columns[item.name]) & ~refused
-                imputed[rows] = [f"{a}, {item.name}" if a else item.name for a in imputed[rows]]
-        return Answers(outputs, reason, imputed)
+            if item.if_missing == "impute" and (gaps := np.isnan(columns[item.name])).any():
+                imputed = imputed.also(gaps & ~refused, item.name)
+        return Answers(outputs, reasons, imputed)
 
 
 def agree(found: Floats, wanted: Floats) -> bool:
