@@ -1,12 +1,17 @@
 """Studies over a made-up table, without dbt, so that their tests take a second."""
 
+import os
 from datetime import date
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import yaml
+from typer.testing import CliRunner
 
 from oncomart import database
+from oncomart.cli import app
+from oncomart.release.publishing import publish_tables
 from oncomart.scoring.scoring_stage import score
 from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.registry import model_versions
@@ -76,6 +81,19 @@ class Lab:
         self.connection = database.connect()
         database.create_views(self.connection, self.workspace.root, {**tables, **self.marts})
         return self
+
+    def publish(self, **options):
+        self.run(**options)
+        publish_tables(self.workspace, self.marts, date(2026, 1, 1))
+        return self
+
+    def command(self, *arguments):
+        """What a command prints, when it is run in this process and in this workspace."""
+        words = ["-w", self.workspace.root, *arguments]
+        with mock.patch.dict(os.environ):
+            done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
 
     def frame(self, query):
         return self.connection.execute(query).df()

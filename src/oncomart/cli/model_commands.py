@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from oncomart.cli import sharing_commands
 from oncomart.cli.options import (
     HERE,
     AsOfOption,
@@ -18,6 +19,7 @@ from oncomart.cli.printing import finish_run
 
 app = typer.Typer()
 models = typer.Typer(rich_markup_mode=None, invoke_without_command=True)
+models.add_typer(sharing_commands.app)
 app.add_typer(models, name="models")
 AnyStudy = Annotated[str | None, typer.Argument(metavar="[STUDY]", help="Default: every study.")]
 
@@ -45,7 +47,7 @@ def score(study: AnyStudy = None, folder: WorkspaceOption = HERE) -> None:
 def _models(
     context: typer.Context, as_json: JsonOption = False, folder: WorkspaceOption = HERE
 ) -> None:
-    """List trained models, promote one, or roll back."""
+    """List, promote, roll back, export, import and pool models."""
     if context.invoked_subcommand is None:
         list_models(None, as_json, folder)
     context.default_map = {context.invoked_subcommand or "": {"folder": folder}}

@@ -48,6 +48,27 @@ _ACTIVITY = {
 }
 
 
+def stored_findings(snapshot: Snapshot, schema: str, study: str) -> Findings:
+    @cache
+    def rows(table: str, **equal: Any) -> Rows:
+        own = "results" if table == "challenges" else schema
+        return snapshot.rows(f"{own}.{table}", study=study, **equal)
+
+    return Findings(study, rows)
+
+
+def protected(snapshot: Snapshot, stored: Findings, limit: int) -> Findings:
+    def rows(table: str, **equal: Any) -> Rows:
+        found = stored.rows(table, **equal)
+        return without_file_names(found) if table == "notes" else found
+
+    used = set(rows("batches").distinct("source_batch_id"))
+    batches = snapshot.rows("quality.batches")
+    # A table with no batch on record may have been made from any of them.
+    formats = {row["format"] for row in batches if row["batch_id"] in used or not used}
+    return protect(Findings(stored.name, rows), policy_for(limit, formats))
+
+
 class Reading:
     """With `exact` false, everything passes through disclosure control."""
 
@@ -90,20 +111,8 @@ class Reading:
         return self.once(("findings", schema, study), lambda: self._findings(schema, study))
 
     def _findings(self, schema: str, study: str) -> Findings:
-        @cache
-        def rows(table: str, **equal: Any) -> Rows:
-            own = "results" if table == "challenges" else schema
-            found = self._snapshot.rows(f"{own}.{table}", study=study, **equal)
-            return found if self.exact or table != "notes" else without_file_names(found)
-
-        stored = Findings(study, rows)
-        if self.exact:
-            return relabelled(stored)
-        used = set(rows("batches").distinct("source_batch_id"))
-        batches = self._snapshot.rows("quality.batches")
-        # A table with no batch on record may have been made from any of them.
-        formats = {row["format"] for row in batches if row["batch_id"] in used or not used}
-        return relabelled(protect(stored, policy_for(self._limit, formats)))
+        stored = stored_findings(self._snapshot, schema, study)
+        return relabelled(stored if self.exact else protected(self._snapshot, stored, self._limit))
 
     def verdict(self, study: str) -> Verdict:
         """Every reader gets the same one, though a lead may not get all the figures behind it."""

@@ -1,7 +1,7 @@
 """What a stored model says about itself: its inputs, their limits, and what it outputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -107,6 +107,10 @@ class Card(BaseModel):
     horizon: float | None = None
     horizon_unit: TimeUnit | None = None
     competing: bool = False  # whether the risk allows for another event coming first
+    # What an exported file says to its readers. Nothing is computed from these.
+    outcome: str = ""
+    equation: dict[str, Any] | None = None
+    validation: dict[str, Any] | None = None
     origin: Origin | None = None  # of a published or imported model
     probe: Probe | None = None
 

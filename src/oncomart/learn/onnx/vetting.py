@@ -40,30 +40,27 @@ class _Unfit(Exception):
 
 
 def open_foreign(path: Path) -> StoredModel:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    with path.open("rb") as file:
+        return vetted(file.read(MOST_BYTES + 1), str(path))
+
+
+def vetted(content: bytes, name: str) -> StoredModel:
     try:
-        if not path.is_file():
-            raise _Unfit("there is no such file")
-        if path.stat().st_size > MOST_BYTES:
+        if len(content) > MOST_BYTES:
             raise _Unfit(f"it is larger than {MOST_BYTES:,} bytes")
-        return _vetted(path.read_bytes())
+        proto = onnx.load_from_string(content)
+        _check_operators(proto)
+        _check_card(proto)
+        onnx.checker.check_model(proto)
+        _check_size(proto)
+        model = StoredModel(content)
+        _check_answers(model)
     except _Unfit as fault:
-        raise InputError(f"{path} is refused: {fault}.") from None
-    except OSError:
-        raise
+        raise InputError(f"{name} is refused: {fault}.") from None
     except Exception:  # protobuf, onnx and onnxruntime share no base, and quote the file
-        raise InputError(f"{path} is refused: it is damaged, or is no ONNX model.") from None
-
-
-def _vetted(content: bytes) -> StoredModel:
-    proto = onnx.load_from_string(content)
-    if not proto.graph.node:
-        raise _Unfit("it is no ONNX model")
-    _check_operators(proto)
-    _check_card(proto)
-    onnx.checker.check_model(proto)
-    _check_size(proto)
-    model = StoredModel(content)
-    _check_answers(model)
+        raise InputError(f"{name} is refused: it is damaged, or is no ONNX model.") from None
     return model
 
 

@@ -1,0 +1,1 @@
+"""Files that may leave the hospital: a model, its validation, and several validations pooled."""
