@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from oncomart.stats.fitting import survey
-from oncomart.stats.fitting.regression import cluster_scores
+from oncomart.stats.fitting.regression import class_probabilities
 
 ANSWERS = Path(__file__).parent / "answers"
 
@@ -41,7 +41,8 @@ def design_based():
         rows, columns = survey.estimable_part(x, weighted)
         x, weighted, cluster = x[rows][:, columns], weighted[rows], cluster[rows]
         found = survey.fit_survey_logistic(x, weighted)
-        totals = cluster_scores(x, found.residuals, cluster, len(strata))
+        expected = weighted.sum(axis=1) * class_probabilities(x, found.coefficients)[:, 1]
+        totals = np.eye(len(strata))[cluster].T @ (x * (weighted[:, 1] - expected)[:, None])
         covariance = survey.design_covariance(found.covariance, totals, strata)
         return found.coefficients[:, 0], covariance, survey.design_df(cluster, strata, x.shape[1])
 

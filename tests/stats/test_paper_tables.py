@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from oncomart.stats.fitting.regression import fit_logistic, odds_ratio
+from oncomart.stats.fitting.regression import fit_logistic, wald_ratio
 from oncomart.stats.roc import auc
 
 KUO_AGE = [(185, 44), (97, 45), (85, 55), (90, 96)]
@@ -17,7 +17,7 @@ def ratio_of(table, level):
     x = np.eye(len(table))
     x[:, 0] = 1
     fit = fit_logistic(x, np.array(table))
-    ratio, _ = odds_ratio(fit.coefficients[level, 0], fit.standard_errors[level, 0])
+    ratio, _ = wald_ratio(fit.coefficients[level, 0], fit.standard_errors[level, 0])
     return tuple(round(value, 2) for value in ratio)
 
 

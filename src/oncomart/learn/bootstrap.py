@@ -4,16 +4,20 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
-from oncomart.learn.families.logistic import Logistic
+from oncomart.learn.families.cox import CoxTrainer
 from oncomart.learn.features.patterns import add_up
 from oncomart.learn.parallel import started
+from oncomart.learn.regression_model import Regression
 from oncomart.learn.trainer import Fitted, Trainer, settled
 from oncomart.stats.calibration import brier, slope_alone
 from oncomart.stats.roc import auc
+from oncomart.stats.survival import horizon_accuracy
+from oncomart.stats.survival.censoring import FollowUp
+from oncomart.stats.survival.concordance import harrell_c_alone
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 _DRAWS_A_TASK, _TRIAL_DRAWS = 100, 3
@@ -24,11 +28,12 @@ METRICS = ("auc", "brier", "calibration_slope")
 
 @dataclass(frozen=True)
 class Optimism:
-    """`mean` has a row for each view of the outcome and a column for each of `METRICS`."""
+    """`mean` has a row for each view of the outcome and a column for each of `metrics`."""
 
     mean: Floats
     draws: int
     failed: int
+    metrics: tuple[str, ...]
 
 
 class Resampler:
@@ -77,8 +82,6 @@ class Bootstrap:
         for number in draws:
             counts = self.resampler.draw(np.random.default_rng([self.seed, number]))
             try:
-                if not (np.ones(len(counts)) @ counts).all():
-                    continue
                 fitted = self.trainer.fit(counts, like=self.apparent)
                 found.append(self._gaps(fitted, counts))
             except NotEstimable:
@@ -87,7 +90,9 @@ class Bootstrap:
 
     def _gaps(self, fitted: Fitted, drawn: Floats) -> list[Floats]:
         probabilities, gaps = fitted.probabilities(), []
-        is_calibrated = isinstance(fitted, Logistic) and fitted.is_calibrated
+        is_calibrated = isinstance(fitted, Regression) and fitted.is_calibrated
+        if self._follow_up:
+            return [self._timed_gaps(settled(probabilities[:, 1]), drawn, is_calibrated)]
         for view in self.views.T:
             risk = settled(probabilities @ view)
             order = np.argsort(risk)  # once: sorting what is sorted costs little
@@ -99,6 +104,27 @@ class Bootstrap:
                 _figures(risk, own, slope=1.0 if is_calibrated else None) - _figures(risk, original)
             )
         return gaps
+
+    def _timed_gaps(self, risk: Floats, drawn: Floats, is_calibrated: bool) -> Floats:
+        assert self._follow_up
+        cells, original = self._follow_up
+        risk, own = risk[cells[0]], original.recounted(drawn[cells])
+        return _timed_figures(risk, own, 1.0 if is_calibrated else None) - _timed_figures(
+            risk, original
+        )
+
+    @cached_property
+    def _follow_up(self) -> tuple[tuple[Ints, ...], FollowUp] | None:
+        """For a time to an event: the occupied cells of the counts, and their follow-up."""
+        trainer, counts = self.trainer, self.resampler.original
+        if not (isinstance(trainer, CoxTrainer) and trainer.data.horizon):
+            return None
+        row, status = cells = np.nonzero(counts)
+        return cells, FollowUp(trainer.time[row], status, counts[cells], trainer.data.horizon)
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return ("c_index", *METRICS) if self._follow_up else METRICS
 
 
 @contextmanager
@@ -113,10 +139,10 @@ def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Op
     tasks = [partial(each.gaps, piece) for each in bootstraps for piece in pieces]
 
     def results(done: Iterator[list[list[Floats]]]) -> Iterator[Optimism | None]:
-        for _ in bootstraps:
+        for each in bootstraps:
             gaps = [gap for _ in pieces for gap in next(done)]
             mean = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan) if gaps else None
-            yield None if mean is None else Optimism(mean, draws, draws - len(gaps))
+            yield None if mean is None else Optimism(mean, draws, draws - len(gaps), each.metrics)
 
     with started(tasks, worth_it=_seconds(bootstraps, draws) > _SECONDS_WORTH_WORKERS) as done:
         yield results(done)
@@ -130,10 +156,19 @@ def _seconds(bootstraps: Sequence[Bootstrap], draws: int) -> float:
     return (time.perf_counter() - begun) * draws / _TRIAL_DRAWS
 
 
-def _figures(risk: Floats, sides: Floats, slope: float | None = None) -> Floats:
+def _figures(risk: Floats, sides: Floats | Sequence[Floats], slope: float | None = None) -> Floats:
     if slope is None:
         try:
             slope = slope_alone(risk, *sides)
         except NotEstimable:  # a draw in which selection keeps nothing has no slope
             slope = np.nan
     return np.array([auc(risk, *sides), brier(risk, *sides), slope])
+
+
+def _timed_figures(risk: Floats, follow_up: FollowUp, slope: float | None = None) -> Floats:
+    if slope is None:
+        try:
+            slope = horizon_accuracy.slope_alone(risk, follow_up)
+        except NotEstimable:
+            slope = np.nan
+    return np.append(harrell_c_alone(risk, follow_up), _figures(risk, follow_up.weighted, slope))

@@ -93,7 +93,7 @@ class Classifier:
     def edges(self) -> dict[str, list[float]]:
         splits = self.learner.edges()
         found = {}
-        for term, block in zip(self.design.terms, self.design.columns(), strict=True):
+        for term, block in zip(self.design.terms, self.design.blocks.values(), strict=True):
             on_raw_scale = not (term.class_labels or term.predictor.transform)
             own = splits.get(int(block[0]) - 1, []) if on_raw_scale else []
             found[term.name] = [*(edge for edge, _ in term.edges), *own]

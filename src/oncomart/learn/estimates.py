@@ -3,18 +3,22 @@
 `outcome` counts the model's columns of coefficients from 0.
 """
 
+import math
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from oncomart.learn.features.terms import Term
+from oncomart.learn.features.interactions import Interaction
+from oncomart.learn.features.terms import MISSING_LEVEL, Term
 from oncomart.learn.regression_model import Regression
 from oncomart.stats.descriptive import quantiles
-from oncomart.stats.fitting.regression import odds_ratio
+from oncomart.stats.fitting.regression import LARGEST_EXPONENT, SHRUNK, wald_ratio
 from oncomart.stats.inference import two_sided_p
 from oncomart.stats.types import Floats, NotEstimable
 
+INTERCEPT = "(Intercept)"
 _NO_COEFFICIENT = "it only repeats other predictors, or everyone who has it has the same outcome"
 
 
@@ -24,6 +28,8 @@ class Coefficient(NamedTuple):
     level: str | None
     coefficient: float
     standard_error: float | None
+    label: str | None
+    if_missing: float | None  # what the coefficient multiplies when the input is missing
 
 
 class Ratio(NamedTuple):
@@ -40,44 +46,84 @@ class Ratio(NamedTuple):
 
 
 def coefficients(model: Regression) -> Iterator[Coefficient]:
-    names = [("(Intercept)", None), *((t.name, v) for t in model.design.terms for v in t.levels)]
-    to_plain = model.design.to_plain()[np.ix_(model.columns, model.columns)]
-    for outcome in range(model.fit.coefficients.shape[1]):
-        for column, weights in zip(model.columns, to_plain, strict=True):
-            (name, level), (value, error) = names[column], _combination(model, outcome, weights)
-            yield Coefficient(outcome, name, level, value, error)
+    """Of the plain equation. Cox's intercept is the log baseline hazard by the horizon."""
+    rows: list[tuple[str, str | None, str | None, float | None]] = [(INTERCEPT, None, None, None)]
+    for part in model.design.parts:
+        fills = _fills(part) if isinstance(part, Term) else None
+        for column, level in enumerate(part.levels):
+            rows.append((part.name, level, part.label, fills[column] if fills else None))
+    to_plain = model.design.to_plain()[:, model.columns]
+    for outcome in range(len(model.fit.beta)):
+        for (name, own_level, label, fill), weights in zip(rows, to_plain, strict=True):
+            if weights.any():
+                value, error = _combination(model, outcome, weights)
+                yield Coefficient(outcome, name, own_level, value, error, label, fill)
+
+
+def _fills(term: Term) -> list[float] | None:
+    if term.input.if_missing == "refuse":
+        return None
+    if term.flags_missing:
+        return [0.0] * (len(term.fill) - 1) + [1.0]
+    return [term.fill[0] + term.origin * (not term.class_labels), *term.fill[1:]]
 
 
 def ratios(
     model: Regression, columns: Mapping[str, Floats], count: Floats, df: int | None = None
 ) -> Iterator[Ratio]:
     """`columns` and `count` are the cohort's. `df` is that of a survey's design."""
+    for part, level, reference, own in _comparisons(model, columns, count):
+        contrast = np.zeros(model.design.x.shape[1])
+        contrast[model.block(part)] = own
+        for outcome in range(len(model.fit.beta)):
+            row = Ratio(outcome, part.name, part.label, level, reference)
+            yield _with_figures(row, model, contrast[model.columns], df)
+
+
+def _comparisons(
+    model: Regression, columns: Mapping[str, Floats], count: Floats
+) -> Iterator[tuple[Term | Interaction, str, str | None, Floats]]:
+    """An interaction's ratios say how one predictor's ratio changes with the other."""
+    own = {term.name: list(_contrasts(term, columns[term.name], count)) for term in model.terms}
     for term in model.terms:
-        for level, reference, own in _contrasts(term, columns[term.name], count):
-            contrast = np.zeros(model.design.x.shape[1])
-            contrast[model.block(term)] = own
-            for outcome in range(model.fit.coefficients.shape[1]):
-                row = Ratio(outcome, term.name, term.input.label, level, reference)
-                yield _with_figures(row, model, contrast[model.columns], df)
+        others = [t for each in model.interactions if term in each.terms for t in each.terms]
+        held = [_held(other) for other in others if other != term]
+        for level, reference, contrast in own[term.name]:
+            where = f" (at {', '.join(held)})" if held else ""
+            yield term, level + where, reference, contrast
+    for each in model.interactions:
+        for (a, _, of_a), (b, _, of_b) in product(*(own[term.name] for term in each.terms)):
+            yield each, f"{a} × {b}", None, np.outer(of_a, of_b).ravel()
+
+
+def _held(term: Term) -> str:
+    if term.class_labels:
+        return f"{term.label}: {term.class_labels[term.reference]}"
+    return f"average {term.label}"
 
 
 def _with_figures(row: Ratio, model: Regression, contrast: Floats, df: int | None) -> Ratio:
     if not contrast.any():
         return row._replace(reason=_NO_COEFFICIENT)
     value, error = _combination(model, row.outcome, contrast)
+    if error is None:
+        ratio = math.exp(value) if abs(value) < LARGEST_EXPONENT else None
+        return row._replace(ratio=ratio, reason=SHRUNK)
     try:
-        (ratio, low, high), p_value = odds_ratio(value, error, df)
+        (ratio, low, high), p_value = wald_ratio(value, error, df)
     except NotEstimable as reason:
         p = two_sided_p(value / error, df) if error > 0 else None  # which no unit changes
         return row._replace(p_value=p, reason=str(reason))
     return row._replace(ratio=ratio, ci_low=low, ci_high=high, p_value=p_value)
 
 
-def _combination(model: Regression, outcome: int, weights: Floats) -> tuple[float, float]:
+def _combination(model: Regression, outcome: int, weights: Floats) -> tuple[float, float | None]:
     """A weighted sum of one outcome's coefficients, and its standard error."""
+    value = float(weights @ model.fit.coefficients[:, outcome])
+    if model.fit.is_penalised:
+        return value, None
     block = slice(outcome * len(weights), (outcome + 1) * len(weights))
-    error = np.sqrt(weights @ model.covariance[block, block] @ weights)
-    return float(weights @ model.fit.coefficients[:, outcome]), float(error)
+    return value, float(np.sqrt(weights @ model.covariance[block, block] @ weights))
 
 
 def _contrasts(
@@ -97,4 +143,5 @@ def _contrasts(
         yield ends[1], ends[0], rows[1] - rows[0]
         plain = plain[len(term.knots) - 1 :]
     for level, contrast in plain:
-        yield level, reference, contrast
+        is_of_number = level == MISSING_LEVEL and not term.class_labels
+        yield level, "the average value" if is_of_number else reference, contrast

@@ -28,7 +28,7 @@ class Predictor(Document):
     reference: Literal["first", "last"] = "first"
     transform: Transform | None = None
     floor: float | None = None
-    spline: int | None = Field(default=None, ge=3, le=7)
+    spline: int | tuple[float, ...] | None = None  # how many knots, or where
     levels: tuple[Text | tuple[Text, ...], ...] | None = None
     missing: Literal["impute", "level", "refuse"] = "impute"
     range: tuple[float, float] | None = None
@@ -51,6 +51,16 @@ class Predictor(Document):
             raise ValueError("bands must be at most 50 rising edges")
         if isinstance(self.closed, tuple) and len(self.closed) != len(edges):
             raise ValueError("closed must be one side, or one for each edge")
+        knots = self.spline if isinstance(self.spline, tuple) else ()
+        number = self.spline if isinstance(self.spline, int) else len(knots)
+        if self.spline is not None and not 3 <= number <= 7:
+            raise ValueError("a spline has 3 to 7 knots: give their number, or list them")
+        if any(a >= b for a, b in pairwise(knots)):
+            raise ValueError("knots must rise")
+        if knots and ((self.transform and knots[0] <= 0) or knots[0] < (self.floor or knots[0])):
+            raise ValueError(
+                "knots are in the predictor's own unit: above 0, and not below a floor"
+            )
         levels = [level for group in self.level_groups for level in group]
         if len(set(levels)) < len(levels):
             raise ValueError("a level is listed twice")
@@ -84,6 +94,9 @@ class Recipe(Document):
     selection: Literal["forward", "backward"] | None = None
     enter: Share = 0.05
     stay: Share = 0.10
+    penalty: Literal["ridge", "lasso"] | None = None
+    strength: float | None = Field(default=None, alias="lambda", ge=0, le=1e6)
+    interactions: tuple[tuple[str, str], ...] = Field(default=(), max_length=20)
     points: bool = False
     only: Step | None = None
     options: dict[str, Any] = {}
@@ -95,7 +108,8 @@ class Recipe(Document):
         family = family_named(self.family)
         for name in sorted(self.model_fields_set - {*_FOR_EVERY_FAMILY, *family.settings}):
             if getattr(self, name) != Recipe.model_fields[name].default:
-                raise ValueError(f"family {self.family} takes no `{name}`")
+                spelt = Recipe.model_fields[name].alias or name
+                raise ValueError(f"family {self.family} takes no `{spelt}`")
         family.check(self)
         if self.selection == "forward" and self.enter > self.stay:
             raise ValueError("enter must not be above stay, or selection would never end")

@@ -1,4 +1,4 @@
-"""What the regression families share: encode, screen, select, fit, and explain a risk."""
+"""A fitted logistic or Cox regression: its risks, their explanation, and its graph."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -8,37 +8,32 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from oncomart.learn.features.design import Design, Designer, design_matrix
-from oncomart.learn.features.selection import select
+from oncomart.learn.features.design import Design, design_matrix
+from oncomart.learn.features.interactions import Interaction
 from oncomart.learn.features.terms import Term
 from oncomart.learn.onnx.card import Input
-from oncomart.learn.recipe import Recipe
-from oncomart.learn.trainer import Fitted, Trainer, TrainingData
-from oncomart.stats.fitting.likelihood import Likelihood
-from oncomart.stats.fitting.regression import (
-    Fit,
-    cluster_covariance,
-    fit_likelihood,
-)
-from oncomart.stats.fitting.stepwise import NestedModels
-from oncomart.stats.types import Floats, Ints, NotEstimable
+from oncomart.stats.fitting import regression
+from oncomart.stats.types import Floats, Ints, NotEstimable, Test
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.graph import Graph
+    from oncomart.learn.regression_trainer import RegressionTrainer
 
 
 @dataclass(frozen=True)
 class Regression(ABC):
-    """Coefficients have a column for each class but the reference."""
+    """Coefficients have a column for each class but the reference, or for each cause."""
 
     trainer: "RegressionTrainer"
     design: Design  # of every candidate predictor
     terms: list[Term]  # those in the model
+    interactions: list[Interaction]
     columns: Ints  # the columns of `design.x` that have a coefficient
-    fit: Fit
+    fit: regression.Fit
     counts: Floats
     parameters: int
     steps: list[tuple[str, str, float]]
+    strength: float | None  # of its penalty
     # Between-patient covariance, where a patient's repeated rows make `fit.covariance` too small.
     robust_covariance: Floats | None = None
 
@@ -58,18 +53,14 @@ class Regression(ABC):
     @property
     def has_one_scale(self) -> bool:
         """Whether a risk is one sum of a part for each predictor, as a nomogram draws it."""
-        return self.fit.coefficients.shape[1] == 1
+        return len(self.fit.beta) == 1 and not self.interactions
 
-    def with_patients(self, group: Ints, counts: Floats, cluster: Ints | None) -> Self:
-        """With standard errors that count patients. Each pattern has a trainer's row in `group`."""
-        if cluster is None:
-            return self
-        x = self.design.x[:, self.columns][group]
-        fit = fit_likelihood(self.trainer.likelihood(x, counts), self.fit.coefficients)
-        try:
-            return replace(self, robust_covariance=cluster_covariance(x, counts, fit, cluster))
-        except NotEstimable:
-            return self
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether its calibration slope on its own rows is 1 by construction."""
+        return (
+            self.fit.method == "maximum_likelihood" and len(self.fit.beta) == 1 and bool(self.terms)
+        )
 
     @property
     def inputs(self) -> list[Input]:
@@ -82,27 +73,48 @@ class Regression(ABC):
     @cached_property
     def coefficients(self) -> Floats:
         """A row for each column of `design.x`; zero where the column is not in the model."""
-        full = np.zeros((self.design.x.shape[1], self.fit.coefficients.shape[1]))
+        full = np.zeros((self.design.x.shape[1], len(self.fit.beta)))
         full[self.columns] = self.fit.coefficients
         return full
 
-    def block(self, term: Term) -> Ints:
-        """A term's columns in `design.x`."""
-        return self.design.columns()[[t.name for t in self.design.terms].index(term.name)]
+    def block(self, part: Term | Interaction) -> Ints:
+        """Its columns in `design.x`."""
+        return self.design.blocks[part.name]
 
-    @property
-    def is_calibrated(self) -> bool:
-        return (
-            self.fit.method == "maximum_likelihood"
-            and self.counts.shape[1] == 2
-            and bool(self.terms)
-        )
+    def fitted_columns(self, part: Term | Interaction) -> Ints:
+        """Its rows in `fit.coefficients`."""
+        return np.flatnonzero(np.isin(self.columns, self.block(part)))
+
+    def with_patients(self, group: Ints, counts: Floats, cluster: Ints | None) -> Self:
+        """With standard errors that count patients. Each pattern has a trainer's row in `group`."""
+        if cluster is None or self.fit.method != "maximum_likelihood":
+            return self
+        likelihood = self.trainer.likelihood(self.design.x[:, self.columns][group], counts, group)
+        fit = regression.Fit(likelihood, likelihood.centred(self.fit.coefficients), self.fit.method)
+        try:
+            return replace(self, robust_covariance=regression.cluster_covariance(fit, cluster))
+        except NotEstimable:
+            return self
+
+    def global_tests(self) -> dict[str, Test]:
+        return regression.global_tests(self.fit)
+
+    def interaction_tests(self) -> dict[str, Test]:
+        """The likelihood-ratio test of each. A penalised fit has none."""
+        return {
+            each.name: regression.likelihood_ratio_test(self.fit, self.fitted_columns(each))
+            for each in self.interactions
+            if not self.fit.is_penalised
+        }
 
     def probabilities(self) -> Floats:
-        return self._risks(self.design.x, self.coefficients)
+        x, (kind, examples) = self.design.x, self.trainer.kinds
+        if len(examples) == len(x):
+            return self._risks(x, self.coefficients)
+        return self._risks(x.take(examples, 0), self.coefficients).take(kind, 0)
 
     def predict(self, columns: Mapping[str, Floats]) -> Floats:
-        x = design_matrix(self._graph_terms, columns)
+        x = design_matrix(self._graph_parts, columns)
         return self._risks(x, self.coefficients[self._graph_columns])
 
     def edges(self) -> dict[str, list[float]]:
@@ -111,15 +123,16 @@ class Regression(ABC):
     def in_graph(self, graph: "Graph") -> dict[str, str]:
         used = self._graph_columns
         coefficients = self.coefficients[used]
-        features = graph.side_by_side([t.design_in_graph(graph) for t in self._graph_terms])
+        features = graph.side_by_side([part.design_in_graph(graph) for part in self._graph_parts])
         outputs = {"probabilities": self._risks_in_graph(graph, features, coefficients)}
         if coefficients.shape[1] > 1:
             return outputs
         totals = self.counts.sum(axis=1)
-        mean = totals @ self.design.x[:, used[1:]] / totals.sum()
-        owner = np.array([np.isin(used[1:], self.block(term)) for term in self._graph_terms]).T
-        centred = graph.op("Sub", features, mean)
+        centred = graph.op("Sub", features, totals @ self.design.x[:, used[1:]] / totals.sum())
+        owner = np.array([self._credit(term)[used[1:]] for term in self._graph_terms]).T
         outputs["contributions"] = graph.op("MatMul", centred, owner * coefficients[1:])
+        if self.fit.is_penalised:
+            return outputs
         covariance = np.zeros((self.design.x.shape[1],) * 2)
         covariance[np.ix_(self.columns, self.columns)] = self.covariance
         covariance = covariance[np.ix_(used, used)]
@@ -131,51 +144,23 @@ class Regression(ABC):
         outputs["logit_error"] = graph.op("Sqrt", graph.op("Add", variance, covariance[0, 0]))
         return outputs
 
+    def _credit(self, term: Term) -> Floats:
+        """Its share of each column's part in a risk: all of its own, half of an interaction's."""
+        share = np.zeros(self.design.x.shape[1])
+        share[self.block(term)] = 1
+        for each in self.interactions:
+            share[self.block(each)] = (term in each.terms) / 2
+        return share
+
     @property
     def _graph_terms(self) -> list[Term]:
         """A graph needs an input, so a model that kept no predictor gives one no weight."""
         return self.terms or self.design.terms[:1]
 
     @property
+    def _graph_parts(self) -> list[Term | Interaction]:
+        return [*self._graph_terms, *self.interactions]
+
+    @property
     def _graph_columns(self) -> Ints:
-        return np.concatenate([[0], *map(self.block, self._graph_terms)]).astype(int)
-
-
-class RegressionTrainer(Trainer):
-    model: type[Regression]
-
-    def __init__(self, recipe: Recipe, data: TrainingData) -> None:
-        self._recipe, self.data = recipe, data
-        self.designer = Designer(data, fill_with_mean=True)
-        self.group, self.size = self.designer.group, self.designer.size
-
-    @abstractmethod
-    def likelihood(self, x: Floats, counts: Floats) -> Likelihood: ...
-
-    def alone(self, term: Term) -> Self:
-        """The trainer of one predictor on the same patterns, for its crude effect."""
-        return type(self)(Recipe(), replace(self.data, predictors={term.name: term.predictor}))
-
-    def fit(self, counts: Floats, *, like: Fitted | None = None) -> Regression:
-        design = self.designer.learn(counts @ np.ones(counts.shape[1]))
-        if not design.terms:
-            raise NotEstimable("none of its predictors is recorded and varies")
-        steps: list[tuple[str, str, float]] = []
-
-        def log(position: int, action: str, p_value: float) -> None:
-            steps.append((design.terms[position].name, action, p_value))
-
-        start = None
-        if isinstance(like, Regression) and like.design.x.shape == design.x.shape:
-            start = like.coefficients
-        blocks = design.columns()
-        models = NestedModels(self.likelihood(design.x, counts), blocks, start)
-        chosen, fit = select(models, list(range(len(blocks))), self._recipe, log)
-        columns, terms = models.columns(chosen), []
-        used = set(columns.tolist())
-        for position in chosen:
-            if used.isdisjoint(blocks[position].tolist()):
-                design.left_out[design.terms[position].name] = "it only repeats other predictors"
-            else:
-                terms.append(design.terms[position])
-        return self.model(self, design, terms, columns, fit, counts, models.rank - 1, steps)
+        return np.concatenate([[0], *map(self.block, self._graph_parts)]).astype(int)

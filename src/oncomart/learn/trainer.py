@@ -62,10 +62,15 @@ class TrainingData:
     folds: Ints  # the bucket of each pattern's patients
     seed: int = 1
     bases: Sequence["Base"] = ()  # the models that the recipe names under `of`
+    # For a time to an event: cut at the horizon. Counts are then of the censored, of the event,
+    # and of any competing event.
+    time: Floats | None = None
+    horizon: float | None = None
 
 
 class Family(ABC):
     settings: tuple[str, ...] = ()  # those of a recipe that not every family takes
+    takes_classes, takes_time = True, False  # the kinds of outcome
     is_quick = True  # enough to cross-validate and bootstrap; the others need a holdout
 
     def check(self, recipe: "Recipe") -> None:  # noqa: B027

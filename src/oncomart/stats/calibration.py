@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.fitting.regression import (
@@ -53,16 +52,16 @@ def calibration_slope(
     risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
 ) -> Estimate:
     """The coefficient of the predicted log odds: below 1, predictions are too extreme."""
-    x, counts, fit = _fit_slope(risk, events, nonevents)
-    return wald_interval(fit.coefficients[1, 0], _covariance(x, counts, fit, cluster)[1, 1] ** 0.5)
+    fit = _fit_slope(risk, events, nonevents)
+    return wald_interval(fit.coefficients[1, 0], cluster_covariance(fit, cluster)[1, 1] ** 0.5)
 
 
 def slope_alone(risk: Floats, events: Counts, nonevents: Counts) -> float:
     """The calibration slope without the cost of its interval."""
-    return float(_fit_slope(risk, events, nonevents)[2].coefficients[1, 0])
+    return float(_fit_slope(risk, events, nonevents).coefficients[1, 0])
 
 
-def _fit_slope(risk: Floats, events: Counts, nonevents: Counts) -> tuple[Floats, Floats, Fit]:
+def _fit_slope(risk: Floats, events: Counts, nonevents: Counts) -> Fit:
     present = risk[events + nonevents > 0]
     if len(present) and present.min() == present.max():
         raise NotEstimable("every row has the same predicted risk")
@@ -70,7 +69,7 @@ def _fit_slope(risk: Floats, events: Counts, nonevents: Counts) -> tuple[Floats,
     fit = fit_logistic(x, counts, start=np.array([[0.0], [1.0]]))
     if fit.method == "firth":
         raise NotEstimable("the predictions separate the outcomes, so the slope is infinite")
-    return x, counts, fit
+    return fit
 
 
 def calibration_intercept(
@@ -79,7 +78,7 @@ def calibration_intercept(
     """The intercept with the predicted log odds as an offset: above 0, predictions are too low."""
     x, counts = np.ones((len(risk), 1)), np.vstack([nonevents, events]).T
     fit = fit_logistic(x, counts, offset=logit(risk), start=np.zeros((1, 1)))
-    return wald_interval(fit.coefficients[0, 0], _covariance(x, counts, fit, cluster)[0, 0] ** 0.5)
+    return wald_interval(fit.coefficients[0, 0], cluster_covariance(fit, cluster)[0, 0] ** 0.5)
 
 
 def observed_over_expected(
@@ -132,25 +131,36 @@ def calibration_curve(
     cluster: Ints | None = None,
 ) -> Curve:
     """Observed risk as a spline in the predicted log odds, over the middle 99% of rows."""
-    log_odds, totals = logit(risk), events + nonevents
-    low, high = quantiles(log_odds, totals, [0.005, 0.995])
+    from scipy import special
+
+    log_odds = logit(risk)
+    grid, x, at = curve_design(log_odds, events, nonevents, points)
+    fit = fit_logistic(x, np.vstack([nonevents, events]).T)
+    band = curve_band(at, fit.coefficients[:, 0], cluster_covariance(fit, cluster))
+    return Curve(*special.expit([grid, *band]))
+
+
+def curve_design(
+    score: Floats, events: Counts, nonevents: Counts, points: int
+) -> tuple[Floats, Floats, Floats]:
+    """The scores at which to draw a curve, and a spline's design at the patterns and at those."""
+    totals = events + nonevents
+    low, high = quantiles(score, totals, [0.005, 0.995])
     if low == high:
         raise NotEstimable("nearly every row has the same predicted risk")
     grid = np.linspace(low, high, points)
-    both = np.append(log_odds, grid)
+    both = np.append(score, grid)
     plenty = min(events.sum(), nonevents.sum()) >= EVENTS_FOR_FOUR_KNOTS
     try:
-        basis = restricted_cubic_basis(both, default_knots(log_odds, totals, 4 if plenty else 3))
+        basis = restricted_cubic_basis(both, default_knots(score, totals, 4 if plenty else 3))
     except NotEstimable:
         basis = both[:, None]
     design = np.column_stack([np.ones(len(both)), basis])
     design = design.compress(independent_columns(design[:-points], totals), axis=1)
-    x, at, counts = design[:-points], design[-points:], np.vstack([nonevents, events]).T
-    fit = fit_logistic(x, counts)
-    centre = at @ fit.coefficients[:, 0]
-    margin = Z_95 * np.sqrt(np.sum(at @ _covariance(x, counts, fit, cluster) * at, axis=1))
-    return Curve(*scipy.special.expit([grid, centre, centre - margin, centre + margin]))
+    return grid, design[:-points], design[-points:]
 
 
-def _covariance(x: Floats, counts: Counts, fit: Fit, cluster: Ints | None) -> Floats:
-    return fit.covariance if cluster is None else cluster_covariance(x, counts, fit, cluster)
+def curve_band(at: Floats, coefficients: Floats, covariance: Floats) -> list[Floats]:
+    """A curve and its pointwise 95% limits."""
+    centre, margin = at @ coefficients, Z_95 * np.sqrt(np.sum(at @ covariance * at, axis=1))
+    return [centre, centre - margin, centre + margin]

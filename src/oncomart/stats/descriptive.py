@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
 from oncomart.stats.inference import chi_square_test, two_sided_p
 from oncomart.stats.types import Counts, Floats, NotEstimable, Test
@@ -42,6 +41,8 @@ def t_test(values: Floats, counts: Counts) -> Test:
 
 def anova(values: Floats, counts: Counts) -> Test:
     """The one-way F test. Its `df` is that between groups; within them it is rows less groups."""
+    from scipy import special
+
     known = ~np.isnan(values)
     groups = [_moments(values, column) for column in counts.T if column[known].any()]
     if len(groups) < 2:
@@ -52,7 +53,7 @@ def anova(values: Floats, counts: Counts) -> Test:
     between, within = len(rows) - 1, rows.sum() - len(rows)
     spread = rows @ (means - rows @ means / rows.sum()) ** 2
     f = float(spread / between / (squares.sum() / within))
-    return Test(f, between, float(scipy.special.fdtrc(between, within, f)))
+    return Test(f, between, float(special.fdtrc(between, within, f)))
 
 
 def chi_square(table: Counts) -> Test:

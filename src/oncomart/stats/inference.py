@@ -1,7 +1,5 @@
 """Intervals and p-values from a statistic and its reference distribution."""
 
-import scipy
-
 from oncomart.stats.types import Estimate, Test
 
 Z_95 = 1.959963984540054
@@ -9,19 +7,21 @@ Z_95 = 1.959963984540054
 
 def wald_interval(value: float, se: float, df: float | None = None) -> Estimate:
     """A symmetric 95% interval: normal, or Student's when there are degrees of freedom."""
-    margin = se * (Z_95 if df is None else scipy.special.stdtrit(df, 0.975))
+    from scipy import special
+
+    margin = se * (Z_95 if df is None else special.stdtrit(df, 0.975))
     return Estimate(float(value), float(value - margin), float(value + margin))
 
 
 def two_sided_p(statistic: float, df: float | None = None) -> float:
-    tail = (
-        scipy.special.ndtr(-abs(statistic))
-        if df is None
-        else scipy.special.stdtr(df, -abs(statistic))
-    )
+    from scipy import special
+
+    tail = special.ndtr(-abs(statistic)) if df is None else special.stdtr(df, -abs(statistic))
     return float(2 * tail)
 
 
 def chi_square_test(statistic: float, df: int) -> Test:
+    from scipy import special
+
     statistic = max(float(statistic), 0.0)  # rounding can leave a zero just below itself
-    return Test(statistic, df, float(scipy.special.chdtrc(df, statistic)))
+    return Test(statistic, df, float(special.chdtrc(df, statistic)))

@@ -65,12 +65,13 @@ def auc(score: Floats, events: Counts, nonevents: Counts) -> float:
 def auc_interval(
     score: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
 ) -> Estimate:
-    """DeLong's interval, or Obuchowski's (1997) for clustered rows.
+    """DeLong's interval, or Obuchowski's (1997) for clustered rows."""
+    area, of_events, of_nonevents = placements(score, events, nonevents)
+    return area_interval(area, _variance(of_events, of_nonevents, events, nonevents, cluster))
 
-    A variance of zero, as at an AUC of 1, is no evidence of precision, and gives no interval.
-    """
-    area, of_events, of_nonevents = _placements(score, events, nonevents)
-    variance = _variance(of_events, of_nonevents, events, nonevents, cluster)
+
+def area_interval(area: float, variance: float | None) -> Estimate:
+    """A variance of zero, as at 1, is no evidence of precision, and gives no interval."""
     if not variance:
         return Estimate(area)
     margin = Z_95 * math.sqrt(variance)
@@ -81,10 +82,14 @@ def compare_aucs(
     a: Floats, b: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
 ) -> Comparison:
     """The paired test of the AUC of `a` less that of `b` on the same rows."""
-    area_a, events_a, nonevents_a = _placements(a, events, nonevents)
-    area_b, events_b, nonevents_b = _placements(b, events, nonevents)
+    area_a, events_a, nonevents_a = placements(a, events, nonevents)
+    area_b, events_b, nonevents_b = placements(b, events, nonevents)
     difference = area_a - area_b
     variance = _variance(events_a - events_b, nonevents_a - nonevents_b, events, nonevents, cluster)
+    return compared(difference, variance)
+
+
+def compared(difference: float, variance: float | None) -> Comparison:
     if variance == 0 and difference == 0:
         return Comparison(0.0, 0.0, 1.0)
     if not variance:
@@ -115,7 +120,7 @@ def average_precision(score: Floats, events: Counts, nonevents: Counts) -> float
     return float(precision @ np.diff(recall, prepend=0))
 
 
-def _placements(score: Floats, events: Counts, nonevents: Counts) -> tuple[float, Floats, Floats]:
+def placements(score: Floats, events: Counts, nonevents: Counts) -> tuple[float, Floats, Floats]:
     """The AUC, and how far from it an event and a non-event of each pattern are placed."""
     distinct, rank = np.unique(score, return_inverse=True)
     at_true, at_false = np.bincount(rank, events), np.bincount(rank, nonevents)

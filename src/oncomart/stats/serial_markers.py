@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from oncomart.stats.types import Counts, Floats, NotEstimable
 
@@ -55,7 +54,9 @@ def peb_z(
 
 def peb_cutoff(specificity: float) -> float:
     """The z that this share of healthy results stays under."""
-    return float(scipy.special.ndtri(specificity))
+    from scipy import special
+
+    return float(special.ndtri(specificity))
 
 
 def cumulative_risk(events: Counts, censored: Counts, event_free: float) -> float:

@@ -214,6 +214,6 @@ def test_checking_options_imports_nothing_heavy():
 import sys
 from oncomart.learn.families import FAMILY_NAMES, family_named
 list(map(family_named, FAMILY_NAMES))
-assert not {"sklearn", "onnx", "onnxruntime", "scipy.special", "scipy.optimize"} & set(sys.modules)
+assert not {"sklearn", "onnx", "onnxruntime", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -14,7 +14,7 @@ AGE, MARKER = RANDOM.integers(45, 86, 600) * 1.0, RANDOM.lognormal(1, 0.6, 600).
 ARM = RANDOM.integers(0, 2, 600) * 1.0
 SICK = RANDOM.random(600) < expit(-6 + 0.06 * AGE + 0.3 * MARKER + ARM)
 GAPPY = np.where(np.arange(600) % 9, AGE, np.nan)
-MOVES = [(1e9, 0), (1e-9, 0), (1, 3e9), (7, -1e12)]
+MOVES = [(1e9, 0), (1e-9, 0), (1, 3e9), (7, -1e12), (0.5, 300)]
 
 
 def p_values(found):

@@ -5,7 +5,9 @@ from scipy.optimize import linprog
 from scipy.special import expit
 
 from oncomart.stats.fitting import regression
+from oncomart.stats.fitting.logistic_likelihood import LogisticLikelihood
 from oncomart.stats.fitting.regression import fit_logistic
+from oncomart.stats.fitting.stepwise import NestedModels
 from oncomart.stats.splines import default_knots, restricted_cubic_basis
 from oncomart.stats.types import NotEstimable
 
@@ -25,18 +27,18 @@ def test_binary_fit_and_its_tests_match_r(model_of, r):
     assert_allclose(fit.coefficients[:, 0], wanted["coefficients"], rtol=1e-7)
     assert_allclose(fit.covariance, wanted["covariance"], rtol=1e-6)
     assert_allclose(fit.log_likelihood, wanted["log_likelihood"])
-    assert_allclose(regression.nagelkerke_r2(fit, counts), wanted["nagelkerke"])
-    for name, test in regression.global_tests(x, counts, fit).items():
+    assert_allclose(regression.nagelkerke_r2(fit), wanted["nagelkerke"])
+    for name, test in regression.global_tests(fit).items():
         assert_allclose(test[:2], [wanted[name], 3], rtol=1e-6)
-    ratio, p = regression.odds_ratio(fit.coefficients[3, 0], fit.standard_errors[3, 0])
+    ratio, p = regression.wald_ratio(fit.coefficients[3, 0], fit.standard_errors[3, 0])
     assert_allclose([*ratio, p], [*wanted["flag_odds_ratio"], wanted["flag_p"]], rtol=1e-5)
     assert_allclose(regression.wald_test(fit, [3]).p_value, p)
 
 
 def test_score_test_of_added_columns_matches_r(model_of, r):
     x, counts = model_of("y", "age", "marker", "flag")
-    padded = np.vstack([fit_logistic(x[:, :2], counts).coefficients, np.zeros((2, 1))])
-    found = regression.score_test(x, counts, padded)
+    models = NestedModels(LogisticLikelihood(x, counts), [np.array([1]), np.array([2, 3])])
+    found = models.entry_tests([0], models.fit([0]), [1])[1]
     assert_allclose(found, r["binary"]["score_beyond_age"], rtol=1e-5)
 
 
@@ -44,7 +46,7 @@ def test_cluster_covariance_matches_r_and_ignores_empty_patterns(model_of, made_
     x, counts = model_of("y", "age", "marker", "flag")
     x, counts = np.vstack([x[:5], x]), np.vstack([0 * counts[:5], counts])
     patient = np.append(np.arange(900, 905), made_up["patient"]).astype(int)
-    found = regression.cluster_covariance(x, counts, fit_logistic(x, counts), patient)
+    found = regression.cluster_covariance(fit_logistic(x, counts), patient)
     assert_allclose(found, r["binary"]["clustered"], rtol=1e-5)
 
 
@@ -195,13 +197,13 @@ def test_what_cannot_be_fitted_says_why():
     with pytest.raises(NotEstimable, match="missing or infinite"):
         fit_logistic(np.array([[1, 0], [1, 1], [1, np.nan]]), np.ones((3, 2)))
     with pytest.raises(NotEstimable, match="too extreme"):
-        regression.odds_ratio(900, 10)
+        regression.wald_ratio(900, 10)
 
 
 @pytest.mark.parametrize("df", [None, 4])
 def test_an_interval_excludes_one_exactly_when_p_is_below_5_percent(df):
     for coefficient in np.linspace(-3, 3, 601):
-        ratio, p = regression.odds_ratio(coefficient, 0.97, df)
+        ratio, p = regression.wald_ratio(coefficient, 0.97, df)
         assert (p < 0.05) == (ratio.low > 1 or ratio.high < 1)
 
 
@@ -209,7 +211,7 @@ def test_odds_ratio_intervals_cover():
     random, covered = np.random.default_rng(2), []
     for _ in range(600):
         fit = fit_logistic(*simulate(random, 300, [-1, 0.7, -0.3]))
-        ratio, _ = regression.odds_ratio(fit.coefficients[1, 0], fit.standard_errors[1, 0])
+        ratio, _ = regression.wald_ratio(fit.coefficients[1, 0], fit.standard_errors[1, 0])
         covered.append(ratio.low < np.exp(0.7) < ratio.high)
     assert 0.925 < np.mean(covered) < 0.975
 

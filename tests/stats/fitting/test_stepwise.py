@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from oncomart.learn.features.selection import select
 from oncomart.learn.recipe import Recipe
-from oncomart.stats.fitting.likelihood import Likelihood
-from oncomart.stats.fitting.regression import fit_logistic, score_test, wald_test
+from oncomart.stats.fitting.logistic_likelihood import LogisticLikelihood
+from oncomart.stats.fitting.regression import fit_logistic, wald_test
 from oncomart.stats.fitting.stepwise import NestedModels
 
 NAMES = ["age", "band", "flag", "noise", "weight"]
@@ -23,8 +23,8 @@ def x(made_up):
 def run(x, counts, start=None, **recipe):
     steps = []
     chosen, fit = select(
-        NestedModels(Likelihood(x, counts), BLOCKS, start),
-        list(range(5)),
+        NestedModels(LogisticLikelihood(x, counts), BLOCKS, start),
+        [()] * 5,
         Recipe(**recipe),
         lambda *s: steps.append(s),
     )
@@ -37,12 +37,12 @@ def test_forward_steps_match_r(x, model_of, r):
     assert [step[:2] for step in steps] == [(name, "entered") for name in wanted["entered"]]
     assert_allclose([step[2] for step in steps], list(wanted["entered"].values()), rtol=1e-4)
     others = [position for position in range(5) if position not in chosen]
-    left = NestedModels(Likelihood(x, counts), BLOCKS).entry_tests(chosen, fit, others)
+    left = NestedModels(LogisticLikelihood(x, counts), BLOCKS).entry_tests(chosen, fit, others)
     assert_allclose([test.p_value for test in left.values()], wanted["not_entered"], rtol=1e-4)
 
 
 def test_wald_tests_of_whole_predictors_match_rms(x, model_of, r):
-    models = NestedModels(Likelihood(x, model_of("y")[1]), BLOCKS)
+    models = NestedModels(LogisticLikelihood(x, model_of("y")[1]), BLOCKS)
     tests = models.wald_tests(range(5), models.fit(range(5))).values()
     assert_allclose([test.statistic for test in tests], r["stepwise"]["wald"], rtol=1e-5)
     assert [test.df for test in tests] == [1, 2, 1, 2, 1]
@@ -50,13 +50,14 @@ def test_wald_tests_of_whole_predictors_match_rms(x, model_of, r):
 
 def test_three_class_tests_equal_those_made_one_at_a_time(x, model_of):
     counts = model_of("grade")[1]
-    models = NestedModels(Likelihood(x, counts), BLOCKS)
+    models = NestedModels(LogisticLikelihood(x, counts), BLOCKS)
     fit = models.fit([1, 2])
     assert_allclose(models.wald_tests([1, 2], fit)[1], wald_test(fit, [1, 2]))
     for other, test in models.entry_tests([1, 2], fit, [0, 3, 4]).items():
         padded = np.pad(fit.coefficients, ((0, len(BLOCKS[other])), (0, 0)))
-        wanted = score_test(x[:, models.columns([1, 2, other])], counts, padded)
-        assert_allclose(test, wanted, rtol=1e-6)
+        wide = LogisticLikelihood(x[:, models.columns([1, 2, other])], counts)
+        score, information = wide.derivatives(wide.linear(wide.centred(padded)))
+        assert_allclose(test.statistic, score @ np.linalg.solve(information, score), rtol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_every_route_keeps_the_real_predictors_from_any_start(x, model_of, outco
 def test_a_separated_model_lends_no_evidence_to_an_unrelated_predictor():
     x = np.array([[1.0, 0, 0], [1, 0, 1], [1, 1, 0], [1, 1, 1]])
     models = NestedModels(
-        Likelihood(x, np.array([[9, 0], [9, 0], [2, 7], [2, 7]])), np.array([[1], [2]])
+        LogisticLikelihood(x, np.array([[9, 0], [9, 0], [2, 7], [2, 7]])), np.array([[1], [2]])
     )
     fit = models.fit([0])
     assert fit.method == "firth"

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from oncomart.stats.fitting import survey
-from oncomart.stats.fitting.regression import odds_ratio
+from oncomart.stats.fitting.regression import wald_ratio
 from oncomart.stats.types import NotEstimable
 
 STRATUM_OF_CLUSTER = np.arange(25) // 3
@@ -22,7 +22,7 @@ def test_a_domain_with_an_absent_and_a_lonely_cluster_matches_svyglm(
     assert_allclose(coefficients, wanted["coefficients"], rtol=1e-6)
     assert_allclose(covariance, wanted["covariance"], rtol=1e-5)
     assert df == wanted["df"]
-    ratio, p = odds_ratio(coefficients[2], covariance[2, 2] ** 0.5, df)
+    ratio, p = wald_ratio(coefficients[2], covariance[2, 2] ** 0.5, df)
     assert_allclose([*ratio, p], [*wanted["flag_odds_ratio"], wanted["flag_p"]], rtol=1e-5)
 
 

@@ -8,7 +8,6 @@ from itertools import groupby, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy
 
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
@@ -91,9 +90,11 @@ def _base(sample: Examples) -> float:
 
 def _boost(sample: Examples, bins: Bins, depth: int, rate: float) -> Iterator[tuple[Tree, Floats]]:
     """Without end: a tree and its nodes' values."""
+    from scipy import special
+
     total = np.full(len(sample.x), _base(sample))
     while True:
-        risk = scipy.special.expit(total)
+        risk = special.expit(total)
         expected = sample.totals * risk
         targets = np.array([sample.counts[:, 1] - expected, expected * (1 - risk)])
         tree, leaf = grow(bins, targets, max_depth=depth, min_weight=LEAST_IN_LEAF, ridge=RIDGE)

@@ -1,4 +1,7 @@
-"""A logistic model over other models' outputs: recalibration of one, or a combiner of several."""
+"""A regression on other models' outputs: recalibration of one, or a combiner of several.
+
+It adds up log odds, or for a time to an event, log cumulative hazards.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +14,14 @@ from oncomart.learn.features.patterns import group_rows
 from oncomart.learn.onnx.card import Input, recoded
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
-from oncomart.stats.fitting.regression import class_probabilities, fit_logistic, independent_columns
+from oncomart.stats.fitting.regression import (
+    class_probabilities,
+    fit_logistic,
+    independent_columns,
+    linear_predictors,
+)
+from oncomart.stats.survival.censoring import FollowUp
+from oncomart.stats.survival.horizon_accuracy import recalibrate, risk_from
 from oncomart.stats.types import Floats, NotEstimable
 
 if TYPE_CHECKING:
@@ -61,6 +71,7 @@ class Combined:
     x: Floats
     coefficients: Floats
     parameters: int
+    is_timed: bool
 
     @property
     def inputs(self) -> list[Input]:
@@ -87,21 +98,36 @@ class Combined:
         return any(base.model.card.holds_patient_rows for base in self.bases)
 
     def probabilities(self) -> Floats:
-        return class_probabilities(self.x, self.coefficients)
+        return self._risks(self.x)
 
     def predict(self, columns: Mapping[str, Floats]) -> Floats:
         inputs = {item.name: item for item in self.inputs}
-        return class_probabilities(_scores(self.bases, inputs, columns), self.coefficients)
+        return self._risks(_scores(self.bases, inputs, columns, self.is_timed))
 
     def edges(self) -> dict[str, list[float]]:
         return {}
 
     def in_graph(self, graph: "Graph") -> dict[str, str]:
         inputs = {item.name: item for item in self.inputs}
-        scores = graph.side_by_side([base.score_in_graph(graph, inputs) for base in self.bases])
-        probabilities = logistic_in_graph(graph, scores, self.coefficients)
+        parts = [base.score_in_graph(graph, inputs) for base in self.bases]
+        for position, base in enumerate(self.bases):
+            if self.is_timed and base.positive:
+                hazard = graph.op("Log", graph.op("Add", graph.op("Exp", parts[position]), 1))
+                parts[position] = graph.op("Log", hazard)
+        scores, (intercept, *slopes) = graph.side_by_side(parts), self.coefficients
+        if self.is_timed:
+            total = graph.op("Add", graph.op("MatMul", scores, slopes), intercept)
+            probabilities = graph.by_hazard(total)
+        else:
+            probabilities = logistic_in_graph(graph, scores, self.coefficients)
         refused = graph.op("IsNaN", graph.row_sums(scores))
         return {"probabilities": graph.op("Where", refused, np.nan, probabilities)}
+
+    def _risks(self, x: Floats) -> Floats:
+        if not self.is_timed:
+            return class_probabilities(x, self.coefficients)
+        risk = risk_from(linear_predictors(x, self.coefficients))
+        return np.hstack([1 - risk, risk])
 
 
 class CombinedTrainer(Trainer):
@@ -109,30 +135,44 @@ class CombinedTrainer(Trainer):
         self._bases, self._refit_slope = data.bases, recipe.refit == "slope"
         if not (self._refit_slope or data.bases[0].positive):
             raise NotEstimable("points need a slope as well as an intercept")
-        x = _scores(data.bases, data.inputs, data.columns)
+        x = _scores(data.bases, data.inputs, data.columns, data.time is not None)
         self.accepted = np.asarray(~np.isnan(x).any(axis=1))
-        self.group, member = group_rows(x.T, len(x))
+        self.group, member = group_rows([*x.T, *([] if data.time is None else [data.time])], len(x))
         self.size, self._x = len(member), np.nan_to_num(x[member])
+        self._time, self._horizon = None if data.time is None else data.time[member], data.horizon
 
     def fit(self, counts: Floats, *, like: Fitted | None = None) -> Combined:
         if not self._refit_slope:
-            fit = fit_logistic(self._x[:, :1], counts, offset=self._x[:, 1])
-            return Combined(self._bases, self._x, np.vstack([fit.coefficients, [1.0]]), 1)
-        if not independent_columns(self._x, counts.sum(axis=1)).all():
+            coefficients = np.append(self._regress(self._x[:, :1], counts, self._x[:, 1]), 1.0)
+        elif independent_columns(self._x, counts.sum(axis=1)).all():
+            coefficients = self._regress(self._x, counts, None)
+        else:
             raise NotEstimable("a model that it builds on gives everyone the same answer")
-        coefficients = fit_logistic(self._x, counts).coefficients
-        return Combined(self._bases, self._x, coefficients, len(self._bases))
+        is_timed = self._time is not None
+        return Combined(self._bases, self._x, coefficients[:, None], len(self._bases), is_timed)
+
+    def _regress(self, x: Floats, counts: Floats, offset: Floats | None) -> Floats:
+        if self._time is None or self._horizon is None:
+            return fit_logistic(x, counts, offset=offset).coefficients[:, 0]
+        row, status = np.nonzero(counts)
+        follow_up = FollowUp(self._time[row], status, counts[row, status], self._horizon)
+        offset = None if offset is None else offset[row]
+        return recalibrate(x[row], follow_up, offset=offset).coefficients
 
 
 def _scores(
-    bases: Sequence[Base], inputs: Mapping[str, Input], columns: Mapping[str, Floats]
+    bases: Sequence[Base], inputs: Mapping[str, Input], columns: Mapping[str, Floats], timed: bool
 ) -> Floats:
     scores = [base.score(inputs, columns) for base in bases]
+    for position, base in enumerate(bases):
+        if timed and base.positive:
+            scores[position] = np.log(np.log1p(np.exp(scores[position])))
     return np.column_stack([np.ones(len(scores[0])), *scores])
 
 
 class Combiner(Family):
     settings = ("of", "refit")
+    takes_time = True
 
     def check(self, recipe: Recipe) -> None:
         if not recipe.of:

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from oncomart.learn.recipe import Recipe
-from oncomart.learn.regression_model import Regression, RegressionTrainer
-from oncomart.learn.trainer import Family, Trainer, TrainingData
+from oncomart.learn.regression_model import Regression
+from oncomart.learn.regression_trainer import RegressionFamily, RegressionTrainer
+from oncomart.learn.trainer import Trainer, TrainingData
 from oncomart.stats.calibration import logit
 from oncomart.stats.fitting.likelihood import Likelihood
+from oncomart.stats.fitting.logistic_likelihood import LogisticLikelihood
 from oncomart.stats.fitting.regression import class_probabilities
-from oncomart.stats.types import Floats
+from oncomart.stats.types import Floats, Ints
 
 if TYPE_CHECKING:
     import onnx
@@ -31,12 +33,12 @@ class Logistic(Regression):
 class LogisticTrainer(RegressionTrainer):
     model = Logistic
 
-    def likelihood(self, x: Floats, counts: Floats) -> Likelihood:
-        return Likelihood(x, counts)
+    def likelihood(self, x: Floats, counts: Floats, rows: Ints | slice = slice(None)) -> Likelihood:
+        return LogisticLikelihood(x, counts)
 
 
-class LogisticFamily(Family):
-    settings = ("screen", "selection", "points")
+class LogisticFamily(RegressionFamily):
+    settings = (*RegressionFamily.settings, "points")
 
     def trainer(self, recipe: Recipe, data: TrainingData) -> Trainer:
         return LogisticTrainer(recipe, data)

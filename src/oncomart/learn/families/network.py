@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy
 
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
@@ -116,8 +115,10 @@ class NeuralNetwork(TunedFamily):
 def _train(
     sample: Examples, settings: Settings, seed: int, watch: Callable[[Network], None] | None
 ) -> Network:
+    from scipy import optimize
+
     training = Training(sample, settings["hidden"], settings["decay"])
-    result = scipy.optimize.minimize(
+    result = optimize.minimize(
         training.loss_and_gradient,
         training.start(seed),
         jac=True,

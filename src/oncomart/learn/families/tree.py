@@ -12,7 +12,6 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy
 
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator, TreeNode
@@ -109,7 +108,9 @@ def _models(sample: Examples, candidates: Sequence[Settings]) -> Iterator[TreeMo
 
 
 def _deviance(counts: Floats) -> Floats:
-    return -2 * scipy.special.xlogy(counts, counts / counts.sum(axis=0)).sum(axis=0)
+    from scipy import special
+
+    return -2 * special.xlogy(counts, counts / counts.sum(axis=0)).sum(axis=0)
 
 
 def _prune(tree: Tree, complexity: float) -> Tree:

@@ -1,11 +1,13 @@
 """A recipe's design matrix, relearned cheaply for each resample of the same patterns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise
 
 import numpy as np
 
+from oncomart.learn.features.interactions import Interaction
 from oncomart.learn.features.patterns import group_rows
 from oncomart.learn.features.term_learning import TermLearner, fixed_edges
 from oncomart.learn.features.terms import Term
@@ -15,37 +17,62 @@ from oncomart.stats.types import Floats, Ints, NotEstimable
 
 @dataclass(frozen=True)
 class Design:
-    """`x` has an intercept and then each term's columns, for every row of the designer."""
+    """`x` has an intercept and then each part's columns, for every row of the designer."""
 
     terms: list[Term]
     x: Floats
     left_out: dict[str, str]
+    interactions: list[Interaction]
 
-    def columns(self) -> list[Ints]:
-        ends = np.cumsum([1, *(len(term.fill) for term in self.terms)])
-        return [np.arange(start, end) for start, end in pairwise(ends)]
+    @property
+    def parts(self) -> list[Term | Interaction]:
+        return [*self.terms, *self.interactions]
+
+    @cached_property
+    def blocks(self) -> dict[str, Ints]:
+        """Each part's columns, by its name."""
+        ends = pairwise(accumulate((len(part.levels) for part in self.parts), initial=1))
+        return {part.name: np.arange(*span) for part, span in zip(self.parts, ends, strict=True)}
 
     def to_plain(self) -> Floats:
-        """What takes coefficients of `x` to those of an equation that subtracts no origins."""
+        """What takes coefficients of `x` to those of the equation as a reader expects it: nothing
+        is subtracted from a value, and a flagged missing value adds only its own coefficient."""
         matrix = np.eye(self.x.shape[1])
-        for term, block in zip(self.terms, self.columns(), strict=True):
-            if term.origin and not term.class_labels:
-                matrix[0, block[0]] = -term.origin
-                if term.flags_missing:  # a missing value has no origin to subtract
-                    matrix[block[-1], block[0]] = term.origin
+        for term in (term for term in self.terms if not term.class_labels):
+            block = self.blocks[term.name]
+            matrix[0, block[0]] = -term.origin
+            if term.flags_missing:
+                matrix[block[-1], block] = term.fill
+                matrix[block[-1], block[0]] += term.origin
+        for each in self.interactions:
+            first, second = (np.append(0, self.blocks[term.name]) for term in each.terms)
+            factors = [matrix[np.ix_(own, own[1:])] for own in (first, second)]
+            for factor, centre in zip(factors, each.centres, strict=True):
+                factor[0] -= centre
+            products = self.blocks[each.name].reshape(len(first) - 1, -1)
+            places = np.column_stack([first, np.vstack([second[1:], products])])
+            matrix[np.ix_(places.ravel(), products.ravel())] = np.kron(*factors)
         return matrix
 
 
-def design_matrix(terms: list[Term], columns: Mapping[str, Floats]) -> Floats:
+def design_matrix(parts: Sequence[Term | Interaction], columns: Mapping[str, Floats]) -> Floats:
     rows = len(next(iter(columns.values())))
-    return np.column_stack([np.ones(rows), *(term.design(columns[term.name]) for term in terms)])
+    return np.column_stack([np.ones(rows), *(part.of(columns) for part in parts)])
 
 
 class Designer:
     """Merges the patterns that these predictors cannot tell apart, such as ages in one fixed
-    band. `group` gives each pattern's row."""
+    band, unless they differ in a key kept `apart`. `group` gives each pattern's row, `member` one
+    pattern of each row, and `kind` numbers the rows that differ in their predictors."""
 
-    def __init__(self, data: TrainingData, *, fill_with_mean: bool) -> None:
+    def __init__(
+        self,
+        data: TrainingData,
+        *,
+        fill_with_mean: bool,
+        apart: Sequence[np.ndarray] = (),
+        pairs: Sequence[tuple[str, str]] = (),
+    ) -> None:
         inputs, predictors, columns = data.inputs, data.predictors, data.columns
         keys = (
             Term(inputs[name], predictor, edges).classes(columns[name])
@@ -53,8 +80,9 @@ class Designer:
             else columns[name]
             for name, predictor in predictors.items()
         )
-        self.group, member = group_rows(keys, len(data.folds))
-        self.size = len(member)
+        kind, member = group_rows(keys, len(data.folds))
+        self.group, member = group_rows([*apart, kind], len(kind)) if apart else (kind, member)
+        self.member, self.kind, self.size, self._pairs = member, kind[member], len(member), pairs
         self._learners = {
             name: TermLearner(
                 inputs[name], predictor, columns[name][member], fill_with_mean=fill_with_mean
@@ -66,16 +94,25 @@ class Designer:
 
     def learn(self, totals: Floats) -> Design:
         """Learn bands, knots and imputation from `totals` patients in each row."""
-        terms, blocks, left_out = [], [], {}
+        terms, blocks, left_out, interactions = {}, {}, {}, []
         for name, learner in self._learners.items():
             try:
-                term, block = learner.learn(totals)
+                terms[name], blocks[name] = learner.learn(totals)
             except NotEstimable as reason:
                 left_out[name] = str(reason)
+
+        def centre(name: str) -> Floats:
+            return totals @ blocks[name] / totals.sum() * (not terms[name].class_labels)
+
+        for a, b in self._pairs:
+            if a in terms and b in terms:
+                interactions.append(
+                    each := Interaction((terms[a], terms[b]), (centre(a), centre(b)))
+                )
+                blocks[each.name] = each.crossed(blocks[a], blocks[b])
             else:
-                terms.append(term)
-                blocks.append(block)
-        if list(map(id, blocks)) != list(map(id, self._blocks)):
-            self._blocks = blocks
-            self._x = np.ascontiguousarray(np.hstack([np.ones((self.size, 1)), *blocks]))
-        return Design(terms, self._x, left_out)
+                left_out[f"{a}:{b}"] = "one of its predictors is left out"
+        if list(map(id, blocks.values())) != list(map(id, self._blocks)):
+            self._blocks = list(blocks.values())
+            self._x = np.ascontiguousarray(np.hstack([np.ones((self.size, 1)), *self._blocks]))
+        return Design(list(terms.values()), self._x, left_out, interactions)

@@ -20,6 +20,8 @@ def group_rows(keys: Iterable[np.ndarray], rows: int) -> tuple[Ints, Ints]:
             kept, group = np.unique(group, return_inverse=True)
             size = len(kept)
         group, size = group * len(distinct) + codes, size * len(distinct)
+        if len(distinct) == rows:  # every row is alone already
+            break
     kept, group = np.unique(group, return_inverse=True)
     member = np.empty(len(kept), np.int64)
     member[group] = np.arange(rows)

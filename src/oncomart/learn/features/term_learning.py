@@ -34,8 +34,10 @@ class TermLearner:
         self._values = values[~np.isnan(values)]
         self._has_missing = len(self._values) < len(values)
         self._origin = _origin(transformed(self._values, predictor.transform, predictor.floor))
-        self._is_plain = item.kind == "number" and not (predictor.bands or predictor.spline)
-        self._follows_quantiles = predictor.bands == "quartiles" or bool(predictor.spline)
+        self._is_plain = item.kind == "number" and not predictor.bands
+        self._follows_quantiles = predictor.bands == "quartiles" or isinstance(
+            predictor.spline, int
+        )
         # Fixed bands change only when a sample leaves one of them empty.
         edges = fixed_edges(predictor)
         self._band = Term(item, predictor, edges=edges).classes(self._values) if edges else None
@@ -82,8 +84,13 @@ class TermLearner:
         self._columns = None
 
     def _fill(self, totals: Floats) -> Floats:
-        if self._shape.flags_missing:
-            return np.eye(self._rows.shape[1])[-1]
+        if not self._shape.flags_missing:
+            return self._typical(totals)
+        flag = np.eye(self._rows.shape[1])[-1]
+        # A number's flag compares with the typical value, since zero depends on the unit.
+        return flag if self._shape.class_labels else flag + self._typical(totals)
+
+    def _typical(self, totals: Floats) -> Floats:
         if self._fill_with_mean:
             return totals @ self._rows / totals.sum()
         if self._shape.class_of_code:
@@ -167,9 +174,13 @@ def _band_labels(term: Term, edges: tuple[tuple[float, bool], ...]) -> tuple[str
 
 def _with_knots(term: Term, values: Floats, totals: Floats) -> Term:
     """Too few distinct values for a spline leave a straight line."""
-    scale = transformed(values, term.predictor.transform, term.predictor.floor)
+    spline, transform = term.predictor.spline, term.predictor.transform
+    if isinstance(spline, tuple):
+        return replace(term, knots=tuple(transformed(np.array(spline), transform).tolist()))
     try:
-        knots = default_knots(scale, totals, term.predictor.spline or 3)
+        knots = default_knots(
+            transformed(values, transform, term.predictor.floor), totals, spline or 3
+        )
     except NotEstimable:
         return term
     return replace(term, knots=tuple(knots.tolist()))

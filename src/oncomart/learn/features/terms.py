@@ -1,12 +1,13 @@
 """One predictor's columns in the design: in numpy and in ONNX."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from oncomart.learn.features.transforms import BASES, transformed, transformed_in_graph
-from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.card import Input, TimeUnit
 from oncomart.learn.recipe import Predictor
 from oncomart.stats.splines import restricted_cubic_basis
 from oncomart.stats.types import Floats, Ints
@@ -38,6 +39,10 @@ class Term:
         return self.input.name
 
     @property
+    def label(self) -> str:
+        return self.input.label
+
+    @property
     def levels(self) -> list[str]:
         """What each column stands for."""
         if self.class_labels:
@@ -48,13 +53,16 @@ class Term:
             base = BASES[transform]
             own = ["per doubling" if base == 2 else f"per {base:.3g}-fold rise"]
         else:
-            own = [f"per 1 {self.input.unit or 'unit'}".replace("1 years", "year")]
+            unit = self.input.unit or "unit"
+            own = [f"per {unit[:-1]}" if unit in get_args(TimeUnit) else f"per 1 {unit}"]
         return own + [MISSING_LEVEL] * self.flags_missing
 
     @property
     def raw_knots(self) -> list[float]:
         """In the predictor's own unit."""
-        transform = self.predictor.transform
+        spline, transform = self.predictor.spline, self.predictor.transform
+        if isinstance(spline, tuple):
+            return list(spline)
         return [BASES[transform] ** knot if transform else knot for knot in self.knots]
 
     def written(self, value: float, digits: int = 6) -> str:
@@ -71,6 +79,9 @@ class Term:
             for edge, in_band_above in self.edges:
                 found += values >= edge if in_band_above else values > edge
         return np.where(missing, -1, found)
+
+    def of(self, columns: Mapping[str, Floats]) -> Floats:
+        return self.design(columns[self.name])
 
     def design(self, values: Floats) -> Floats:
         if self.class_labels:

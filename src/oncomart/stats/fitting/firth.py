@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oncomart.stats.fitting.likelihood import Likelihood, invert, risks
+from oncomart.stats.fitting.likelihood import Likelihood, invert
 from oncomart.stats.types import Floats, NotEstimable
 
 # Both are squared distances from the maximum, in standard errors.
@@ -22,12 +22,11 @@ class _Point(NamedTuple):
     curvature: Floats
 
 
-def maximise_penalised(likelihood: Likelihood) -> Floats:
+def maximise_with_prior(likelihood: Likelihood) -> Floats:
     start = likelihood.cold_start()
-    risk = risks(likelihood.log_odds(start))
-    if not np.isfinite(risk).all():
+    if not np.isfinite(eta := likelihood.linear(start)).all():
         raise NotEstimable("a predictor is missing or infinite")
-    if invert(likelihood.information(risk, likelihood.totals)) is None:
+    if invert(likelihood.derivatives(eta)[1]) is None:
         raise NotEstimable("a predictor is constant or a combination of the others")
     # The answer is the same on any basis, and on an orthogonal one splines lose no digits.
     basis, triangle = np.linalg.qr(likelihood.design.T)
@@ -77,24 +76,11 @@ def _step_from(likelihood: Likelihood, here: _Point, step: Floats, near: bool) -
 
 
 def _point(likelihood: Likelihood, beta: Floats) -> _Point | None:
-    design, totals, classes = likelihood.design, likelihood.totals, len(beta)
-    eta = likelihood.log_odds(beta)
-    risk = risks(eta)
-    information = likelihood.information(risk, totals)
+    eta = likelihood.linear(beta)
+    score, information = likelihood.derivatives(eta)
     sign, log_determinant = np.linalg.slogdet(information)
     if sign <= 0 or (inverse := invert(information)) is None:
         return None
-    spread = (inverse.reshape(-1, len(design)) @ design).reshape(classes, len(design), classes, -1)
-    variance = np.einsum("apbn,pn->abn", spread, design)  # of each pattern's log odds
-    own, mixed = np.einsum("aan->an", variance), np.einsum("abn,bn->an", variance, risk)
-    pull = risk * (own - 2 * mixed)
-    of_prior = (totals / 2 * (pull - risk * pull.sum(axis=0))) @ design.T
-    # The prior acts as extra rows. Leaving them out of the curvature overshoots in small groups.
-    leverage = totals * (risk * (own - mixed)).sum(axis=0)
-    return _Point(
-        beta,
-        eta,
-        likelihood.value(eta) + log_determinant / 2,
-        likelihood.score(risk) + of_prior.ravel(),
-        likelihood.information(risk, totals + leverage * (classes + 1) / (2 * classes)),
-    )
+    of_prior, curvature = likelihood.prior(eta, information, inverse)
+    height = likelihood.value(eta) + log_determinant / 2
+    return _Point(beta, eta, height, score + of_prior, curvature)

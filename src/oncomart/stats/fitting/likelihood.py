@@ -1,14 +1,17 @@
-"""The logistic likelihood for two or more classes, and Newton's method for its maximum.
+"""What the regressions' likelihoods share, and Newton's method for their maximum.
 
-Arrays here have one column a pattern, so that every pass runs over contiguous memory, and
-coefficients have one row for each class but the reference.
+Arrays here have one column a pattern, so that every pass runs over contiguous memory.
+Coefficients have one row for each outcome: a class but the reference, or a cause.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from copy import copy
+from typing import Self
 
 import numpy as np
 
-from oncomart.stats.types import Counts, Floats, Ints, NotEstimable
+from oncomart.stats.types import Counts, Floats, Ints
 
 # Newton's error is about the square of its last change in the log odds.
 NEWTON_TOLERANCE = 2e-4
@@ -19,25 +22,48 @@ SEPARATION_TOLERANCE = 1e-7
 LARGEST_VARIANCE_INFLATION = 1e12
 
 
-class Likelihood:
-    """The patterns that have rows, with columns moved near zero to keep the algebra accurate."""
+class Likelihood(ABC):
+    """The patterns at `rows`, with columns moved near zero to keep the algebra accurate."""
 
-    def __init__(self, x: Floats, counts: Counts, offset: Floats | None = None) -> None:
-        observed = np.array(counts.T, dtype=np.float64, order="C")
-        totals = observed.sum(axis=0)
-        if not totals.all():
-            present = np.flatnonzero(totals > 0)
-            x, observed, totals = x.take(present, 0), observed.take(present, 1), totals[present]
-            offset = None if offset is None else offset[present]
-        self.class_totals = observed.sum(axis=1)
-        if not self.class_totals.all():
-            raise NotEstimable("an outcome class has no rows")
+    moves_apart: bool  # whether a step can raise one of two things compared and lower the other
+    corrects_for_few_clusters: bool  # as R does for this model
+
+    def __init__(self, x: Floats, counts: Counts, offset: Floats | None, rows: Ints) -> None:
+        self.rows, self.observed = rows, np.array(counts.take(rows, 0).T, np.float64, order="C")
+        self.totals, self.outcomes = self.observed.sum(axis=0), counts.shape[1] - 1
+        x = x.take(rows, 0)
         self.centre = typical_row(x)
         self.design = np.subtract(x.T, self.centre[:, None], order="C")
-        self.observed, self.totals = observed, totals
-        self.offset = None if offset is None else offset.T
+        self.offset = None if offset is None else offset[rows].T
 
-    def of_columns(self, columns: Ints) -> "Likelihood":
+    @abstractmethod
+    def value(self, eta: Floats) -> float: ...
+
+    @abstractmethod
+    def derivatives(self, eta: Floats) -> tuple[Floats, Floats]:
+        """The score and the information, ordered by outcome and then by column."""
+
+    @abstractmethod
+    def scores(self, eta: Floats) -> Iterator[Floats]:
+        """For each coefficient, every pattern's part of its score."""
+
+    @abstractmethod
+    def prior(self, eta: Floats, information: Floats, inverse: Floats) -> tuple[Floats, Floats]:
+        """The gradient of Jeffreys' prior, and roughly the curvature with that prior."""
+
+    @abstractmethod
+    def is_separated_by(self, change: Floats, size: float) -> bool:
+        """Whether moving for ever in this direction would fit no row worse."""
+
+    def apart(self) -> list[Self]:
+        """The parts that can be maximised each on its own."""
+        return [self]
+
+    def gram(self) -> Floats:
+        """The columns' sums of products, over the patterns that the likelihood depends on."""
+        return self.design @ self.design.T
+
+    def of_columns(self, columns: Ints) -> Self:
         """That of a nested model, whose first column is still the intercept."""
         if columns.tolist() == list(range(len(self.design))):
             return self
@@ -55,62 +81,28 @@ class Likelihood:
         coefficients[0] -= beta @ self.centre
         return coefficients
 
-    def covariance(self, beta: Floats) -> Floats:
-        """The inverse information of the uncentred coefficients."""
-        shift, width = np.eye(beta.size), len(self.centre)
-        for intercept in range(0, beta.size, width):
-            shift[intercept, intercept : intercept + width] -= self.centre
-        information = self.information(risks(self.log_odds(beta)), self.totals)
-        return shift @ np.linalg.inv(information) @ shift.T
-
     def cold_start(self) -> Floats:
-        beta = np.zeros((len(self.observed) - 1, len(self.design)))
-        beta[:, 0] = np.log(self.class_totals[1:] / self.class_totals[0])
-        if self.offset is not None:
-            beta[:, 0] -= self.offset @ self.totals / self.totals.sum()
-        return beta
+        return np.zeros((self.outcomes, len(self.design)))
 
-    def log_odds(self, beta: Floats) -> Floats:
+    def linear(self, beta: Floats) -> Floats:
         eta = beta @ self.design
         return eta if self.offset is None else eta + self.offset
 
-    def value(self, eta: Floats) -> float:
-        if len(eta) == 1:
-            log_sum = np.maximum(eta[0], 0) + np.log1p(np.exp(-np.abs(eta[0])))
-        else:
-            top = eta.max(axis=0, initial=0)
-            log_sum = top + np.log(np.exp(-top) + np.exp(eta - top).sum(axis=0))
-        return float(np.vdot(self.observed[1:], eta) - self.totals @ log_sum)
+    def size_of(self, change: Floats) -> float:
+        """The most that a change in the linear predictors moves any comparison."""
+        return float(max(change.max(), -change.min())) * (1 + self.moves_apart)
 
-    def residuals(self, risk: Floats) -> Floats:
-        expected = self.totals * risk
-        return np.subtract(self.observed[1:], expected, out=expected)
+    def sensitivity(self, beta: Floats) -> tuple[Floats, Floats]:
+        """How the uncentred coefficients move with the score, and the score's covariance."""
+        information = self.derivatives(self.linear(beta))[1]
+        return self._uncentring([self.centre] * len(beta)) @ np.linalg.inv(information), information
 
-    def score(self, risk: Floats) -> Floats:
-        return (self.residuals(risk) @ self.design.T).ravel()
-
-    def information(self, risk: Floats, totals: Floats) -> Floats:
-        design = self.design
-        if len(risk) == 1:
-            weight = 1 - risk
-            weight *= risk
-            weight *= totals
-            return (design * weight) @ design.T
-        classes, width = len(risk), len(design)
-        blocks = np.empty((classes, width, classes, width))
-        for a in range(classes):
-            for b in range(a + 1):
-                weight = totals * risk[a] * ((a == b) - risk[b])
-                blocks[a, :, b] = blocks[b, :, a] = (design * weight) @ design.T
-        return blocks.reshape(classes * width, -1)
-
-    def is_separated_by(self, change: Floats, size: float) -> bool:
-        """Whether moving for ever in this direction would fit no row worse."""
-        top = change.max(axis=0, initial=0)
-        slack = SEPARATION_TOLERANCE * size
-        if self.observed[0] @ (top > slack):
-            return False
-        return not np.vdot(self.observed[1:], top - change > slack)
+    def _uncentring(self, centres: list[Floats]) -> Floats:
+        width = len(self.centre)
+        shift = np.eye(width * len(centres))
+        for intercept, centre in zip(range(0, len(shift), width), centres, strict=True):
+            shift[intercept, intercept + 1 : intercept + width] -= centre[1:]
+        return shift
 
 
 def typical_row(x: Floats) -> Floats:
@@ -118,18 +110,6 @@ def typical_row(x: Floats) -> Floats:
     row = np.sort(x.take((0, len(x) // 2, -1), axis=0), axis=0)[1].astype(np.float64)
     row[0] = 0
     return row
-
-
-def risks(eta: Floats) -> Floats:
-    """The probability of each class but the reference."""
-    if len(eta) == 1:
-        risk = np.maximum(eta, -700)  # one buffer throughout: this is the bootstrap's hot loop
-        np.exp(np.negative(risk, out=risk), out=risk)
-        risk += 1
-        return np.reciprocal(risk, out=risk)
-    top = eta.max(axis=0, initial=0)
-    odds = np.exp(eta - top)
-    return odds / (np.exp(-top) + odds.sum(axis=0))
 
 
 def invert(information: Floats) -> Floats | None:
@@ -152,18 +132,15 @@ def maximise(likelihood: Likelihood, beta: Floats) -> Floats | None:
     A step that moves every log odds by less than 1 proves that a maximum exists, and a step that
     fits no row worse proves that none does. So extreme risks alone are never called separation.
     """
-    eta = likelihood.log_odds(beta)
+    eta = likelihood.linear(beta)
     value = None
     for iteration in range(100):
-        risk = risks(eta)
-        inverse = invert(likelihood.information(risk, likelihood.totals))
-        if inverse is None:
+        score, information = likelihood.derivatives(eta)
+        if (inverse := invert(information)) is None:
             return None
-        step = (inverse @ likelihood.score(risk)).reshape(beta.shape)
+        step = (inverse @ score).reshape(beta.shape)
         change = step @ likelihood.design
-        size = float(max(change.max(), -change.min())) * min(
-            len(beta), 2
-        )  # two classes may move apart
+        size = likelihood.size_of(change)
         if size < NEWTON_TOLERANCE:
             return beta + step
         if iteration > 2 and size > 0.5 and likelihood.is_separated_by(change, size):

@@ -1,4 +1,4 @@
-"""Unpenalised binary and multinomial logistic regression on patterns.
+"""Fits of a likelihood on patterns, and their tests.
 
 `x` has one row a pattern and the intercept in its first column. `counts` has one column a class,
 the reference first.
@@ -11,51 +11,60 @@ from typing import Literal
 
 import numpy as np
 
-from oncomart.stats.fitting.firth import maximise_penalised
+from oncomart.stats.fitting.firth import maximise_with_prior
 from oncomart.stats.fitting.likelihood import (
     Likelihood,
     Separated,
     invert,
     maximise,
-    risks,
     typical_row,
 )
+from oncomart.stats.fitting.logistic_likelihood import LogisticLikelihood
 from oncomart.stats.inference import chi_square_test, two_sided_p, wald_interval
 from oncomart.stats.types import Counts, Estimate, Flags, Floats, Ints, NotEstimable, Test
 
-Method = Literal["maximum_likelihood", "firth"]
+Method = Literal["maximum_likelihood", "firth", "ridge", "lasso"]
 
 # A column is aliased when earlier ones leave less than this share of its sum of squares.
 ALIASED = 1e-10
 LARGEST_EXPONENT = 700
+SHRUNK = "a penalty biases coefficients on purpose, so they have no valid interval or test"
 
 
 class Fit:
-    """Coefficients, with a column for each class but the reference. The rest is found on demand."""
+    """Coefficients, with a column for each outcome. The rest is found on demand."""
 
     def __init__(self, likelihood: Likelihood, beta: Floats, method: Method) -> None:
-        self._likelihood, self._beta = likelihood, beta
-        self.coefficients = likelihood.uncentred(beta)
-        self.method = method
+        self.likelihood, self.beta, self.method = likelihood, beta, method
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        return self.likelihood.uncentred(self.beta)
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.method in ("ridge", "lasso")
 
     @cached_property
     def covariance(self) -> Floats:
-        """Ordered by class, then by column."""
-        return self._likelihood.covariance(self._beta)
+        """Ordered by outcome, then by column."""
+        if self.is_penalised:
+            raise NotEstimable(SHRUNK)
+        moves, information = self.likelihood.sensitivity(self.beta)
+        return moves @ information @ moves.T
 
     @cached_property
     def standard_errors(self) -> Floats:
-        return np.sqrt(self.covariance.diagonal()).reshape(self._beta.shape).T
+        return np.sqrt(self.covariance.diagonal()).reshape(self.beta.shape).T
 
     @cached_property
     def log_likelihood(self) -> float:
-        """Without Firth's penalty."""
-        return self._likelihood.value(self._likelihood.log_odds(self._beta))
+        """Without any penalty."""
+        return self.likelihood.value(self.likelihood.linear(self.beta))
 
-    @property
-    def residuals(self) -> Floats:
-        """Observed less expected counts, for the patterns that have rows."""
-        return self._likelihood.residuals(risks(self._likelihood.log_odds(self._beta))).T
+    @cached_property
+    def null_log_likelihood(self) -> float:
+        return self.likelihood.value(self.likelihood.linear(self.likelihood.cold_start()))
 
 
 def fit_logistic(
@@ -67,11 +76,11 @@ def fit_logistic(
     >>> round(math.exp(fit.coefficients[1, 0]), 6)
     16.0
     """
-    return fit_likelihood(Likelihood(x, counts, offset), start)
+    return fit_likelihood(LogisticLikelihood(x, counts, offset), start)
 
 
 def fit_likelihood(likelihood: Likelihood, start: Floats | None) -> Fit:
-    """As `fit_logistic`, for patterns that several nested fits share."""
+    """`start` is a guess at the coefficients."""
     try:
         beta = None if start is None else maximise(likelihood, likelihood.centred(start))
         if beta is None:
@@ -80,7 +89,9 @@ def fit_likelihood(likelihood: Likelihood, start: Floats | None) -> Fit:
         beta = None
     if beta is not None:
         return Fit(likelihood, beta, "maximum_likelihood")
-    return Fit(likelihood, maximise_penalised(likelihood), "firth")
+    if len(parts := likelihood.apart()) > 1:
+        return Fit(likelihood, np.vstack([fit_likelihood(p, None).beta for p in parts]), "firth")
+    return Fit(likelihood, maximise_with_prior(likelihood), "firth")
 
 
 def linear_predictors(x: Floats, coefficients: Floats) -> Floats:
@@ -122,65 +133,60 @@ def independent_in(gram: Floats) -> Flags:
     return keep
 
 
-def odds_ratio(coefficient: float, se: float, df: float | None = None) -> tuple[Estimate, float]:
-    """The ratio and its p-value. Both are Wald's, so the interval never contradicts the test."""
+def wald_ratio(coefficient: float, se: float, df: float | None = None) -> tuple[Estimate, float]:
+    """An odds or hazard ratio and its p-value. Both are Wald's, so they never disagree."""
     if not se > 0:
         raise NotEstimable("the coefficient has no standard error")
     limits = np.array(wald_interval(coefficient, se, df))
     if not np.abs(limits).max() < LARGEST_EXPONENT:
-        raise NotEstimable("the odds ratio for one unit is too extreme to write: use another unit")
+        raise NotEstimable("the ratio for one unit is too extreme to write: use another unit")
     return Estimate(*np.exp(limits).tolist()), two_sided_p(coefficient / se, df)
 
 
 def wald_test(fit: Fit, columns: Sequence[int] | Ints) -> Test:
     """Whether these columns' coefficients are zero in every class."""
     tested = np.arange(fit.coefficients.size).reshape(-1, len(fit.coefficients))[:, columns].ravel()
-    beta = fit.coefficients.T.ravel()[tested]
-    precision = invert(fit.covariance[tested][:, tested])
+    return joint_test(fit.coefficients.T.ravel(), fit.covariance, tested)
+
+
+def joint_test(values: Floats, covariance: Floats, tested: Ints) -> Test:
+    """Whether the `tested` values are all zero."""
+    precision = invert(covariance[np.ix_(tested, tested)])
     if precision is None or not len(tested):
         raise NotEstimable("there are no independent coefficients to test")
-    return chi_square_test(float(beta @ precision @ beta), len(tested))
+    return chi_square_test(float(values[tested] @ precision @ values[tested]), len(tested))
 
 
-def score_test(x: Floats, counts: Counts, coefficients: Floats) -> Test:
-    """Rao's test of the design `x` at a nested model's coefficients, padded with zeros.
-
-    The degrees of freedom are the number of zeros outside the intercept.
-    """
-    likelihood = Likelihood(x, counts)
-    risk = risks(likelihood.log_odds(likelihood.centred(coefficients)))
-    inverse = invert(likelihood.information(risk, likelihood.totals))
-    df = int((~coefficients[1:].any(axis=1)).sum()) * coefficients.shape[1]
-    if inverse is None or not df:
-        raise NotEstimable("the added predictors are constant or combinations of the others")
-    score = likelihood.score(risk)
-    return chi_square_test(float(score @ inverse @ score), df)
+def likelihood_ratio_test(fit: Fit, columns: Ints) -> Test:
+    """Against the fit without these columns."""
+    if fit.is_penalised:
+        raise NotEstimable(SHRUNK)
+    others = np.setdiff1d(np.arange(len(fit.coefficients)), columns)
+    nested = fit_likelihood(fit.likelihood.of_columns(others), None)
+    return chi_square_test(
+        2 * (fit.log_likelihood - nested.log_likelihood), fit.beta[:, columns].size
+    )
 
 
-def global_tests(x: Floats, counts: Counts, fit: Fit) -> dict[str, Test]:
-    """The model against the intercept alone."""
-    df = fit.coefficients[1:].size
-    if not df:
+def global_tests(fit: Fit) -> dict[str, Test]:
+    """The model against no predictors."""
+    likelihood, slopes = fit.likelihood, np.arange(1, len(fit.coefficients))
+    if not len(slopes):
         raise NotEstimable("the model has no predictors")
-    totals = counts.sum(axis=0)
-    null = np.zeros_like(fit.coefficients)
-    null[0] = np.log(totals[1:] / totals[0])
-    gain = fit.log_likelihood - null_log_likelihood(counts)
+    score, information = likelihood.derivatives(likelihood.linear(likelihood.cold_start()))
+    ratio = likelihood_ratio_test(fit, slopes)
+    rao = joint_test(score, information, np.arange(len(score))).statistic
     return {
-        "likelihood_ratio": chi_square_test(2 * gain, df),
-        "score": score_test(x, counts, null),
-        "wald": wald_test(fit, range(1, x.shape[1])),
+        "likelihood_ratio": ratio,
+        "score": chi_square_test(rao, fit.beta[:, 1:].size),
+        "wald": wald_test(fit, slopes),
     }
 
 
-def null_log_likelihood(counts: Counts) -> float:
-    totals = counts.sum(axis=0)
-    totals = totals[totals > 0]
-    return float(totals @ np.log(totals / totals.sum()))
-
-
-def nagelkerke_r2(fit: Fit, counts: Counts) -> float:
-    null, rows = null_log_likelihood(counts), float(counts.sum())
+def nagelkerke_r2(fit: Fit) -> float:
+    null, rows = fit.null_log_likelihood, float(fit.likelihood.totals.sum())
+    if not null < 0:
+        raise NotEstimable("there is nothing to explain")
     return math.expm1(2 * (null - fit.log_likelihood) / rows) / math.expm1(2 * null / rows)
 
 
@@ -191,24 +197,19 @@ def heuristic_shrinkage(chi2: float, df: float) -> float:
     return (chi2 - (df - 1)) / chi2
 
 
-def cluster_scores(x: Floats, residuals: Floats, cluster: Ints, clusters: int) -> Floats:
-    """Each cluster's total of x × residual, ordered like the covariance."""
-    terms = (residual * column for residual in residuals.T for column in x.T)
-    return np.column_stack([np.bincount(cluster, term, clusters) for term in terms])
-
-
-def cluster_covariance(x: Floats, counts: Counts, fit: Fit, cluster: Ints) -> Floats:
+def cluster_covariance(fit: Fit, cluster: Ints | None) -> Floats:
     """The sandwich covariance when rows of one cluster, such as a patient, are not independent.
 
-    Takes the patterns that `fit` was fitted on. For a Firth fit it is the model's own covariance:
-    a separated group has no residuals, so the sandwich would claim to know it almost exactly.
+    For a Firth fit it is the model's own covariance: a separated group has no residuals, so the
+    sandwich would claim to know it almost exactly.
     """
-    if fit.method == "firth":
+    if cluster is None or fit.method != "maximum_likelihood":
         return fit.covariance
-    present = counts.any(axis=1)
-    codes = cluster[present]
-    clusters = np.count_nonzero(sizes := np.bincount(codes))
-    if clusters <= fit.coefficients.size:
+    likelihood = fit.likelihood
+    codes = cluster[likelihood.rows]
+    clusters = np.count_nonzero(np.bincount(codes))
+    if clusters <= fit.beta.size:
         raise NotEstimable("there are no more patients than coefficients")
-    influence = cluster_scores(x[present], fit.residuals, codes, len(sizes)) @ fit.covariance
-    return influence.T @ influence * clusters / (clusters - 1)
+    sums = [np.bincount(codes, each) for each in likelihood.scores(likelihood.linear(fit.beta))]
+    influence = likelihood.sensitivity(fit.beta)[0] @ np.array(sums)
+    return influence @ influence.T * clusters / (clusters - likelihood.corrects_for_few_clusters)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-import scipy
 
-from oncomart.stats.fitting.likelihood import Likelihood, invert, risks
+from oncomart.stats.fitting.likelihood import Likelihood, invert
 from oncomart.stats.fitting.regression import Fit, fit_likelihood, independent_in
 from oncomart.stats.types import Floats, Ints, NotEstimable, Test
 
@@ -20,8 +19,8 @@ class NestedModels:
         self, likelihood: Likelihood, blocks: Sequence[Ints], start: Floats | None = None
     ) -> None:
         self._likelihood, self._blocks = likelihood, blocks
-        design, self._classes = likelihood.design, len(likelihood.observed) - 1
-        self._gram = design @ design.T
+        design, self._classes = likelihood.design, likelihood.outcomes
+        self._gram = likelihood.gram()
         self.rank = int(independent_in(self._gram).sum())
         self._guess = np.zeros((len(design), self._classes)) if start is None else start.copy()
         self._owner = np.full(len(design), len(blocks))
@@ -59,10 +58,10 @@ class NestedModels:
         wide = self._likelihood.of_columns(columns)
         padded = np.zeros((len(columns), self._classes))
         padded[:used] = fit.coefficients
-        risk = risks(wide.log_odds(wide.centred(padded)))
+        score, information = wide.derivatives(wide.linear(wide.centred(padded)))
         by_column = np.arange(padded.size).reshape(self._classes, -1).T.ravel()
-        information = wide.information(risk, wide.totals).take(by_column, 0).take(by_column, 1)
-        score, cut = wide.score(risk)[by_column], fit.coefficients.size
+        information = information.take(by_column, 0).take(by_column, 1)
+        score, cut = score[by_column], fit.coefficients.size
         explained = information[cut:, :cut] @ _inverse(information[:cut, :cut])
         return self._tests(
             others,
@@ -90,12 +89,14 @@ class NestedModels:
         self, tested: Sequence[int], owner: Ints, values: Floats, covariance: Floats
     ) -> dict[int, Test]:
         """Each owner's χ². With the terms between owners cleared, one inverse serves them all."""
+        from scipy import special
+
         precision = _inverse(covariance * (owner[:, None] == owner))
         statistic = np.maximum(
             np.bincount(owner, values * (precision @ values), len(self._blocks)), 0
         )
         df = np.bincount(owner, minlength=len(self._blocks))
-        p_value = scipy.special.chdtrc(df, statistic)
+        p_value = special.chdtrc(df, statistic)
         return {
             i: Test(statistic.item(i), df.item(i), p_value.item(i)) if df[i] else _ADDS_NOTHING
             for i in tested

@@ -82,9 +82,8 @@ def _report_fit(results: Results, candidate: Candidate, model: Regression) -> No
     n = int(model.counts.sum())
     outcome = candidate.target.classes[1] if len(candidate.target.classes) == 2 else "all classes"
     results = results.within(outcome_class=outcome, n=n, events=n - int(model.counts[:, 0].sum()))
-    results.metric("nagelkerke_r2", lambda: regression.nagelkerke_r2(model.fit, model.counts))
-    x = model.design.x[:, model.columns]
-    tests, reason = attempt(lambda: regression.global_tests(x, model.counts, model.fit))
+    results.metric("nagelkerke_r2", lambda: regression.nagelkerke_r2(model.fit))
+    tests, reason = attempt(model.global_tests)
     for name in ("likelihood_ratio", "score", "wald"):
         results.add("tests", test=name, reason=reason, **(tests[name]._asdict() if tests else {}))
     if tests:
