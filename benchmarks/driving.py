@@ -1,15 +1,17 @@
 """Running the dashboard and a Chromium against it, for its benchmark and its browser tests."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 from playwright.sync_api import Browser, Page, sync_playwright
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -39,22 +41,41 @@ def free_port() -> int:
 
 
 @contextmanager
-def dashboard(workspace: Path, port: int, log: Path) -> Iterator[str]:
-    """Yields the address once the server listens."""
-    command = [sys.executable, "-m", "oncomart", "dashboard", "-w", workspace, "--port", str(port)]
+def serving(
+    command: Sequence[str | Path], port: int, log: Path, env: Mapping[str, str] | None = None
+) -> Iterator[None]:
+    """Runs a server for as long as the block, which starts once it listens."""
+    env = {**os.environ, **(env or {})}
     with (
         log.open("wb") as output,
-        subprocess.Popen(command, stdout=output, stderr=output) as server,
+        subprocess.Popen(command, stdout=output, stderr=output, env=env) as server,
     ):
         try:
-            deadline = time.monotonic() + 120
+            deadline = time.monotonic() + 180
             while not _is_listening(port):
                 if server.poll() is not None or time.monotonic() > deadline:
-                    raise RuntimeError(f"the dashboard did not start:\n{log.read_text()}")
+                    raise RuntimeError(f"{command[0]} did not start:\n{log.read_text('utf-8')}")
                 time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
+            yield
         finally:
             server.kill()
+
+
+@contextmanager
+def dashboard(
+    workspace: Path, port: int, log: Path, env: Mapping[str, str] | None = None
+) -> Iterator[str]:
+    """Yields the address, without the secret of the printed link."""
+    command = [sys.executable, "-m", "oncomart", "dashboard", "-w", workspace, "--port", str(port)]
+    with serving(command, port, log, env):
+        url = f"http://127.0.0.1:{port}"
+        httpx.get(f"{url}/_stcore/health", timeout=180)  # answered once the link is printed
+        yield url
+
+
+def printed_link(log: Path) -> str:
+    """The newest, which has not been used."""
+    return re.findall(r"http://\S+\?token=\S+", log.read_text("utf-8"))[-1]
 
 
 def _is_listening(port: int) -> bool:

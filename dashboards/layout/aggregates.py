@@ -1,15 +1,26 @@
 """The pages that a lead may see."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
-from layout.drawing import choose_study, draw, show, tabs
-from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Heading, Notice, Text
+from layout.buttons import download_button
+from layout.choices import (
+    choose,
+    choose_newer,
+    choose_percent,
+    choose_study,
+    choose_threshold,
+    tabs,
+)
+from layout.drawing import draw, show
+from oncomart.presentation import wording
+from oncomart.presentation.blocks import Heading, Link, Notice, Text
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.report import report
+from oncomart.presentation.report import report, report_pdf
+from oncomart.presentation.serving.access import Reader
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import (
     data,
@@ -21,6 +32,7 @@ from oncomart.presentation.views import (
     performance,
     screening,
 )
+from oncomart.release.audit import record_access
 from oncomart.workspace import Workspace
 
 
@@ -50,31 +62,22 @@ def overview_page(workspace: Workspace, reading: Reading) -> None:
 def _study_card(reading: Reading, name: str) -> None:
     draw([reading.once(("card", name), partial(overview.study_card, reading, name))])
     titles = ["Decision", "Evidence", *["Worklist"] * (name in reading.worklists)]
-    with st.container(horizontal=True):
-        for page in filter(None, map(st.session_state["pages"].get, titles)):
-            st.page_link(page, label=f":primary[{page.title} →]", query_params={"study": name})
+    draw(Link(title, title, {"study": name}) for title in titles)
 
 
-def trained_study(title: str, reading: Reading) -> Findings | None:
+def _trained_study(title: str, reading: Reading) -> Findings | None:
     """None, with the reason on the page, if the chosen study has no model."""
-    if not reading.studies:
-        draw([Heading(title, 1), Notice("This workspace has no studies.")])
+    if not (study := choose_study(title, reading.studies, list(reading.trained_studies))):
         return None
-    findings = reading.findings(choose_study(title, reading.studies))
+    findings = reading.findings(study)
     if findings.headline is None:
         draw([Text(findings.study["description"]), Notice(findings.study["reason"])])
         return None
     return findings
 
 
-def _choose_model(findings: Findings, names: list[str]) -> str:
-    return st.selectbox(
-        "Model", names, format_func=findings.model_label, key=f"model {findings.name}"
-    )
-
-
 def decision_page(reading: Reading) -> None:
-    if not (findings := trained_study("The decision", reading)):
+    if not (findings := _trained_study("The decision", reading)):
         return
     show(reading, overview.doubts, reading, findings.name)
     models = decision.models_to_choose(findings)
@@ -83,19 +86,12 @@ def decision_page(reading: Reading) -> None:
         return
     slider, first, second = st.columns([4, 3, 3], gap="medium")
     with first:
-        name = _choose_model(findings, models)
-    subgroup = second.selectbox(
-        "Patients",
-        decision.subgroups_to_choose(findings, name),
-        format_func=findings.subgroup,
-        key=f"subgroup {findings.name}",
-    )
-    thresholds, threshold = decision.thresholds_to_choose(findings, name)
-    if len(thresholds) > 1:
-        key = f"threshold {findings.name} {name} {thresholds}"
-        threshold = slider.select_slider("Threshold", thresholds, threshold, numbers.threshold, key)
-    else:
-        slider.selectbox("Threshold", thresholds, format_func=numbers.threshold, disabled=True)
+        name = choose("model", "Model", models, findings.model_label)
+    with second:
+        subgroups = decision.subgroups_to_choose(findings, name)
+        subgroup = choose("patients", "Patients", subgroups, findings.subgroup)
+    with slider:
+        threshold = choose_threshold(*decision.thresholds_to_choose(findings, name))
     chosen = findings, name, subgroup
     pages = {
         "At this threshold": partial(show, reading, decision.consequences, *chosen, threshold),
@@ -104,29 +100,25 @@ def decision_page(reading: Reading) -> None:
     }
     if findings.rows("screening"):
         pages["Screening rules"] = partial(show, reading, screening.rules, findings, name)
-    tabs(pages, "decision tab")
+    tabs(pages)
 
 
 def evidence_page(snapshot: Snapshot, reading: Reading) -> None:
-    if not (findings := trained_study("The evidence", reading)):
+    if not (findings := _trained_study("The evidence", reading)):
         return
     study = findings.name
     draw([Text(findings.study["description"])])
     choice, action = st.columns([3, 2], vertical_alignment="bottom")
-    if reading.exact and findings.live.get("challenger_version"):
-        challenger = reading.findings(study, challenger=True)
-        if challenger.headline and st.toggle("Show the newer version, which does not score yet"):
-            findings = challenger
+    challenger = reading.findings(study, challenger=True)
+    waits = reading.exact and findings.live.get("challenger_version") and challenger.headline
+    if choose_newer(findings.study["version"], challenger.study["version"] if waits else None):
+        findings = challenger
     with choice:
-        name = _choose_model(findings, list(findings.models))
-    action.download_button(
-        "Download the report",
-        partial(report, snapshot, study),
-        f"{study}.html",
-        "text/html",
-        on_click="ignore",
-        width="stretch",
-    )
+        name = choose("model", "Model", list(findings.models), findings.model_label)
+    with action.container(horizontal=True, horizontal_alignment="right"):
+        logged = partial(_report, snapshot, study, st.session_state["reader"])
+        download_button("Download the report", f"{study}.html", partial(logged, report))
+        download_button("As PDF", f"{study}.pdf", partial(logged, report_pdf))
     show(reading, model.caveats, findings, name)
     pages = {
         "Accuracy": partial(_accuracy, reading, findings, name),
@@ -136,24 +128,31 @@ def evidence_page(snapshot: Snapshot, reading: Reading) -> None:
         "Cohort": partial(show, reading, participants.cohort, findings),
         "Fitting": partial(show, reading, model.details, findings, name),
     }
-    tabs(pages, "evidence tab")
+    tabs(pages)
+
+
+def _report(
+    snapshot: Snapshot, study: str, reader: Reader, write: Callable[[Snapshot, str], str | bytes]
+) -> str | bytes:
+    release = snapshot.release
+    record_access(release.workspace, reader.name, "export report", study, release=release.id)
+    return write(snapshot, study)
 
 
 def _accuracy(reading: Reading, findings: Findings, name: str) -> None:
     classes = performance.classes_to_choose(findings, name)
     outcome = findings.study["outcome_class"]
     if len(classes) > 1:
-        outcome = st.selectbox("Class", classes, format_func=findings.class_label, width=300)
+        outcome = choose("class", "Class", classes, findings.class_label, width=300)
     show(reading, performance.accuracy, findings, name, outcome)
     if reading.exact and findings.validated("calibration", name):
-        label = "Confusion matrix at any threshold, %"
-        share = st.number_input(label, 0.0, 100.0, None, 1.0, placeholder="Type one", width=300)
+        share = choose_percent("cut", "Confusion matrix at any threshold, %")
         if share is not None:
             draw(performance.at_any_threshold(findings, name, outcome, share / 100))
 
 
 def monitoring_page(reading: Reading) -> None:
-    if findings := trained_study("Monitoring", reading):
+    if findings := _trained_study("Monitoring", reading):
         show(reading, model_monitoring.monitoring, reading, findings.name)
 
 
@@ -163,9 +162,12 @@ def quality_page(reading: Reading) -> None:
         draw([Heading("Data quality", 1)])
     show(reading, data.held_batches, reading)
     if sources := data.sources_to_choose(reading):
-        source = choice.selectbox(
-            "Source", sources, format_func=wording.words, label_visibility="collapsed"
-        )
-        show(reading, data.quality, reading, source)
+        with choice:
+            source = choose(
+                "source", "Source", sources, wording.words, label_visibility="collapsed"
+            )
+        # Only a file that exists may become a key of the views that are kept.
+        batch = reading.activity("batches", batch_id=st.query_params.get("batch")).first()
+        show(reading, data.quality, reading, source, batch.get("batch_id"))
     else:
         draw([Notice("No file has been loaded yet.")])

@@ -1,17 +1,13 @@
-"""Letting a reader in, and keeping their page on the current release."""
+"""Letting a reader in, and keeping their tab in step with their access and the current release."""
 
 import gc
-import os
-import time
-from pathlib import Path
-from typing import NoReturn
 
 import streamlit as st
 
-from layout.drawing import draw
-from oncomart.cli.options import WORKSPACE_VARIABLE
-from oncomart.presentation.blocks import Heading, Notice, Tone
-from oncomart.presentation.serving import access
+from oncomart.errors import OncomartError
+from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.door import door_of
+from oncomart.presentation.serving.web_app import served_workspace
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import current_release_id, open_release
 from oncomart.workspace import Workspace
@@ -19,31 +15,24 @@ from oncomart.workspace import Workspace
 _CHECK_SECONDS = 5
 
 
-def open_workspace() -> Workspace:
-    """Read on every run, so that a reader who is taken off `roles` is out at once."""
-    return Workspace.open(Path(os.environ.get(WORKSPACE_VARIABLE, ".")))
+def enter(workspace: Workspace) -> tuple[Reader | Refusal, Snapshot | None]:
+    reader, state = _admit(workspace), st.session_state
+    if state.setdefault("reader", reader) != reader:
+        state.clear()  # the next person at this tab finds no patient open
+        state["reader"] = reader
+    snapshot = _open_snapshot(workspace) if isinstance(reader, Reader) else None
+    release = snapshot.release.id if snapshot else None
+    if state.get("release", "") != release:
+        state.update(release=release, offers={})
+    _follow(reader, release)
+    return reader, snapshot
 
 
-def admit(workspace: Workspace) -> access.Reader:
-    """Ends the run for anyone who may see nothing."""
-    if not (st.secrets.load_if_toml_exists() and "auth" in st.secrets):
-        reader = access.local_reader(st.get_option("server.address"), st.context.headers.to_dict())
-        return reader or _turn_away(access.LOOPBACK_ONLY, "stop")
-    claims = st.user.to_dict()
-    if not (claims.get("is_logged_in") and access.is_recent(claims, time.time())):
-        _turn_away("Sign in to see this dashboard.", "plain", "Sign in")
-    reader = access.signed_in_reader(claims, workspace.settings.roles)
-    return reader or _turn_away("Your account has no role here. Ask for one.", "stop", "Sign out")
+def _admit(workspace: Workspace) -> Reader | Refusal:
+    return door_of(workspace.root).admit(workspace, st.context.headers, st.context.cookies)
 
 
-def _turn_away(text: str, tone: Tone, button: str = "") -> NoReturn:
-    draw([Heading("oncomart", 1), Notice(text, tone)])
-    if button:
-        st.button(button, type="primary", on_click=st.login if button == "Sign in" else st.logout)
-    st.stop()
-
-
-def open_snapshot(workspace: Workspace) -> Snapshot | None:
+def _open_snapshot(workspace: Workspace) -> Snapshot | None:
     release = current_release_id(workspace)
     if release is None:
         _snapshot.clear()
@@ -59,6 +48,14 @@ def _snapshot(_workspace: Workspace, release: str, settings: str) -> Snapshot:
 
 
 @st.fragment(run_every=_CHECK_SECONDS)
-def follow_releases(workspace: Workspace, shown: str | None) -> None:
-    if current_release_id(workspace) != shown:
+def _follow(reader: Reader | Refusal, release: str | None) -> None:
+    try:
+        workspace = served_workspace()
+        now = _admit(workspace)
+        same = now == reader and (
+            isinstance(now, Refusal) or current_release_id(workspace) == release
+        )
+    except OncomartError:  # the page gives way to the message
+        same = False
+    if not same:
         st.rerun(scope="app")

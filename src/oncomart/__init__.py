@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from oncomart.api import OpenRelease
 
 __version__ = "0.1.0"
+WORKSPACE_VARIABLE = "ONCOMART_WORKSPACE"
 
 # Each library reads its switch once, on import, so these are set before any stage loads.
 os.environ.update(

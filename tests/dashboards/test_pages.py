@@ -14,9 +14,7 @@ from oncomart.presentation.serving import access
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
-from tests.dashboards.visits import visit as visit
-
-STUDY = "prostate_biopsy"
+from tests.dashboards.visits import STUDY
 
 
 def table_rows(markup):
@@ -81,9 +79,26 @@ def test_a_lead_sees_the_tables_of_the_report_and_no_others(visit, biopsy_worksp
 
 @pytest.mark.parametrize("address", ["0.0.0.0", None])
 def test_however_it_was_started_it_shows_nothing_beyond_loopback(visit, biopsy_workspace, address):
-    markup = visit(biopsy_workspace, address=address).markup  # nothing listens in an AppTest
+    markup = visit(biopsy_workspace, None, address).markup  # nothing listens in an AppTest
     assert "this machine only" in markup
     assert "Prostate" not in markup
+
+
+def test_without_the_printed_link_only_a_synthetic_workspace_opens(visit, tmp_path):
+    assert "newest link" in visit(create_workspace(tmp_path / "real"), None).text
+    assert "published" in visit(create_workspace(tmp_path / "demo", synthetic=True), None).text
+
+
+def test_a_link_says_what_it_could_not_restore(visit, biopsy_workspace):
+    page = visit(biopsy_workspace).open("Decision", study="prostate_biopsi")
+    assert "no study named “prostate_biopsi”" in page.text
+    assert "1,000" not in page.text
+    page.open("Decision", model="gone", threshold="0.3001", patients="site=Gone", tab="Gone")
+    for said in ("Continuous predictors (live)", "30%", "Everyone", "At this threshold"):
+        assert f"so this shows “{said}”" in page.text
+    assert "acting from a risk of 30%" in page.text
+    assert "so this shows “v1”" in page.open("Evidence", version="v9").text
+    assert "Confusion" not in page.open("Evidence", tab="Cohort", cut="nan").text
 
 
 def test_plain_streamlit_run_is_private():
@@ -104,6 +119,7 @@ def test_a_release_with_no_data_has_every_page(visit, tmp_path):
     pages = {title: shown.walk(title, STUDY) for title in shown.pages}
     assert "No model yet" in pages["Overview"]
     assert "there are no records yet" in pages["Patient"]
+    assert "No study has data" in shown.open("Decision").text
     assert "No file has been loaded" in pages["Data"]
 
 
@@ -115,5 +131,8 @@ def test_every_page_of_every_study_opens(visit, demo_workspace, copy_workspace, 
         for title in shown.pages.keys() - {"Overview", "Data"}:
             markup = shown.walk(title, study)
             assert "Synthetic data" in markup
-            assert title == "Worklist" or shown.app.selectbox("study_choice").value == study
+            assert shown.control("selectbox", "Study").value == study
+            assert not re.search(
+                r">[^<]*[a-z]_[a-z]", re.sub("<style.*</style>", "", markup, flags=re.S)
+            ), (study, title)
             assert not re.search(r">[^<]*\b(None|nan)\b(?! of)", markup), (study, title)

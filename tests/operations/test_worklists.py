@@ -67,6 +67,24 @@ def test_where_dates_cannot_say_which_record_is_latest_the_more_urgent_is_listed
     assert listed(nights) == ["b beyond range", "a undated"]
 
 
+def test_a_record_dated_in_the_future_hides_nothing(nights):
+    nights.add(
+        record("a urgent", 0.9, patient_id="a"),
+        record("a mistyped", 0.1, "2062-06-20", patient_id="a"),
+        record("b urgent", 0.8, patient_id="b"),
+        record("b mistyped", 0.1, "2026-07-01", patient_id="b", outcome=True, diagnosed=True),
+        record("c earlier", 0.95, "2026-06-10", patient_id="c"),
+        record("c latest", 0.2, patient_id="c"),
+        record("c booked", 0.3, "2026-07-15", patient_id="c"),
+    )
+    assert listed(nights, as_of="2026-06-30") == ["a urgent", "b urgent", "c booked"]
+
+
+def test_records_that_share_an_id_and_name_no_patient_are_two_people(nights):
+    nights.add(record("1", 0.9, record_qualifier="2025"), record("1", 0.2, record_qualifier="2026"))
+    assert listed(nights, "record_qualifier") == ["2025", "2026"]
+
+
 def test_being_newly_above_lasts_through_idle_nights_until_the_scores_change(nights):
     columns = "record_id, newly_above, above_since::varchar"
     nights.add(record("a", 0.9), record("b", 0.2))

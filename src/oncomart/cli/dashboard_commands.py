@@ -18,7 +18,7 @@ def dashboard(
     ] = "127.0.0.1",
     folder: WorkspaceOption = HERE,
 ) -> None:
-    """Serve the dashboard. It follows each new release by itself."""
+    """Serve the dashboard, and print the link that opens it. It follows each new release."""
     from oncomart.presentation.serving.serve import serve
 
     serve(open_workspace(folder), port, address)

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from oncomart import WORKSPACE_VARIABLE
+
 if TYPE_CHECKING:
     from oncomart.workspace import Workspace
 
-WORKSPACE_VARIABLE = "ONCOMART_WORKSPACE"
 HERE = Path()
 
 WorkspaceOption = Annotated[

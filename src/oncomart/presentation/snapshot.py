@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from oncomart import database
 from oncomart.presentation.rows import Rows
 from oncomart.release.reader import Release
-from oncomart.studies.study_file import Study
 
 T = TypeVar("T")
 
@@ -65,7 +64,3 @@ class Snapshot:
             column = found[name]
             found = found.filter(column.is_null() if value is None else pc.equal(column, value))
         return Rows(found.to_pylist())
-
-    @property
-    def definitions(self) -> dict[str, Study]:
-        return self.release.studies

@@ -9,11 +9,13 @@ import hmac
 import json
 import os
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from oncomart.contracts.ids import bare_id, spell_id
 from oncomart.workspace import Workspace
 
 
@@ -31,16 +33,21 @@ def record_access(
     study: str | None = None,
     *,
     patient: str | None = None,
+    listed: Iterable[str] = (),
     rows: int | None = None,
     release: str | None = None,
 ) -> None:
-    """Append one line. Call it before showing the data, so that no access goes unrecorded."""
+    """Append one line. Call it before showing the data, so that no access goes unrecorded.
+
+    It is about one `patient`, or about a list that shows the patients who are `listed`.
+    """
     entry = {
         "at": datetime.now(UTC).isoformat(timespec="seconds"),
         "who": who,
         "action": action,
         "study": study,
-        "patient": None if patient is None else _pseudonym(workspace, patient),
+        "patient": None if patient is None else _pseudonyms(workspace, [bare_id(patient)])[0],
+        "listed": " ".join(_pseudonyms(workspace, set(map(bare_id, listed)))),
         "rows": rows,
         "release": release,
     }
@@ -49,19 +56,24 @@ def record_access(
 
 
 def read_accesses(workspace: Workspace, patient: str | None = None) -> list[dict[str, Any]]:
-    """Every entry, oldest first, or those about one patient."""
+    """Every entry, oldest first, or those that showed one patient, however the id is spelt."""
     path = workspace.data / "audit.log"
+    if not path.exists():
+        return []
+    # Format 1 hashed an id as it was written.
+    spellings = {patient, spell_id(patient), bare_id(patient)} if patient is not None else ()
+    wanted = [name.encode() for name in _pseudonyms(workspace, spellings)]
     entries = []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
-        with suppress(ValueError):
-            entries.append(json.loads(line))
-    if patient is None:
-        return entries
-    wanted = _pseudonym(workspace, patient)
-    return [entry for entry in entries if entry["patient"] == wanted]
+    with path.open("rb") as lines:
+        for line in lines:
+            if patient is None or any(name in line for name in wanted):
+                with suppress(ValueError):
+                    entries.append(json.loads(line))
+                    entries[-1].pop("listed", None)
+    return entries
 
 
-def _pseudonym(workspace: Workspace, patient: str) -> str:
+def _pseudonyms(workspace: Workspace, patients: Iterable[str]) -> list[str]:
     path = workspace.data / "audit.key"
     if not path.exists():
         # Readers hold no lock. Linking lets exactly one of several racing keys win.
@@ -70,7 +82,8 @@ def _pseudonym(workspace: Workspace, patient: str) -> str:
         with suppress(FileExistsError):
             os.link(draft, path)
         draft.unlink()
-    return hmac.new(path.read_bytes(), patient.encode(), "sha256").hexdigest()[:24]
+    key = path.read_bytes()
+    return [hmac.digest(key, patient.encode(), "sha256").hex()[:24] for patient in patients]
 
 
 def _append(workspace: Workspace, path: Path, content: bytes) -> None:

@@ -5,28 +5,39 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from oncomart.contracts.ids import same_id_sql
 from oncomart.errors import InputError
+from oncomart.progress import note
 from oncomart.release.audit import local_account, record_access
 from oncomart.release.reader import Release
 from oncomart.spreadsheets import write_table
-from oncomart.studies.study_file import load_study
+from oncomart.studies.study_file import Study
 from oncomart.tables import literal
 from oncomart.workspace import Workspace
 
-Rows = tuple[list[str], list[Any]]
+Listing = tuple[list[str], list[Any]]
 
 
-def read_worklist(release: Release, study: str, *, action: str, who: str | None = None) -> Rows:
+def read_worklist(
+    release: Release, study: str, *, action: str, who: str | None = None, where: str = "true"
+) -> Listing:
     """The header and rows of a study's worklist, with the release's date and id on each row."""
+    _require_worklist(release, study)
     with release.connect() as connection:
         result = connection.execute(f"""
             select *, date '{release.as_of}' as as_of, {literal(release.id)} as release
-            from scores.worklist where study = {literal(study)} order by rank""")
+            from scores.worklist where study = {literal(study)} and {where} order by rank""")
         header, rows = [column[0] for column in result.description], result.fetchall()
-    if not rows:
-        _require_worklist(release, study)
-    who = who or local_account()
-    record_access(release.workspace, who, action, study, rows=len(rows), release=release.id)
+    patient, record = header.index("patient_id"), header.index("record_id")
+    record_access(
+        release.workspace,
+        who or local_account(),
+        action,
+        study,
+        listed=(row[patient] or row[record] for row in rows),
+        rows=len(rows),
+        release=release.id,
+    )
     return header, rows
 
 
@@ -43,7 +54,9 @@ def export_worklist(
 
 def trace_scores(release: Release, study: str, record: str) -> list[dict[str, Any]]:
     """Where the current and first scores of a record, or of all a patient's records, came from."""
-    chosen = f"study = {literal(study)} and {literal(record)} in (record_id, patient_id)"
+    _definition(release, study)
+    same = f"{same_id_sql('record_id', record)} or {same_id_sql('patient_id', record)}"
+    chosen = f"study = {literal(study)} and ({same})"
     with release.connect() as connection:
         found = connection.execute(f"""
             with scored as (
@@ -63,19 +76,29 @@ def trace_scores(release: Release, study: str, record: str) -> list[dict[str, An
                 from scored left join quality.batches on source_batch_id = batch_id
             ) as traced
             order by record_id, record_qualifier, score""").fetchall()
-    record_access(
-        release.workspace, local_account(), "trace", study, patient=record, release=release.id
-    )
-    if not found:
-        load_study(release.workspace, study)
+    traced = [row for (row,) in found]
+    people = {row["patient_id"] or row["record_id"] for row in traced}
+    what: dict[str, Any] = {"patient": record, "listed": people, "release": release.id}
+    record_access(release.workspace, local_account(), "trace", study, **what)
+    if not traced:
         raise InputError(f"{study} has no score for a record or patient with that id.")
-    return [row for (row,) in found]
+    if len(people) > 1:
+        note(f"That id fits {len(people)} different patients. Each score names its own.")
+    return traced
+
+
+def _definition(release: Release, name: str) -> Study:
+    if name not in release.studies:
+        known = ", ".join(release.studies) or "none"
+        raise InputError(f"No study is named {name} in release {release.id}. Choose from: {known}.")
+    return release.studies[name]
 
 
 def _require_worklist(release: Release, name: str) -> None:
     """An empty list must mean that nobody is waiting, never that nobody was looked for."""
-    study = load_study(release.workspace, name)
+    if name in release.worklists:
+        return
+    study = _definition(release, name)
     if study.worklist_days is None:
         raise InputError(f"{study.file}: worklist_days is null, so {name} has no worklist.")
-    if name not in release.worklists:
-        raise InputError(f"Release {release.id} has no scores for {name}. See `oncomart status`.")
+    raise InputError(f"Release {release.id} has no scores for {name}. See `oncomart status`.")

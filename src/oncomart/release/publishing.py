@@ -115,7 +115,7 @@ def _derive(
         monitored.append(watch.watch(draft, study, scores, first, batches, failed.get(name)))
     tables = {
         "scores.first": first_scores.all_first_scores(draft),
-        "scores.worklist": stacked(worklists.COLUMNS, lists.values()),
+        "scores.worklist": stacked(worklists.WORKLIST.columns, lists.values()),
     }
     for name, schema in MONITORING_TABLES.items():
         tables[name] = stacked(schema.columns, [found[name] for found in monitored])

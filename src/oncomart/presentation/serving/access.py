@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from oncomart.release.audit import local_account
 from oncomart.settings import Roles
 
 Role = Literal["lead", "clinician"]
 
-# Streamlit keeps a sign-in for 30 days, and would not notice that a reader has left a group.
+# The provider does not tell us when a reader leaves a group, so we ask again after this long.
 SIGN_IN_HOURS = 12
 LOOPBACK_ONLY = (
     "Without sign-in the dashboard serves this machine only. Start it on 127.0.0.1, or add an "
@@ -26,6 +25,13 @@ class Reader:
     role: Role
 
 
+@dataclass(frozen=True)
+class Refusal:
+    text: str
+    remedy: Literal["Sign in", "Sign out"] | None = None
+    tone: Literal["stop", "plain"] = "stop"
+
+
 def is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
@@ -33,14 +39,12 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def local_reader(address: str | None, headers: Mapping[str, str]) -> Reader | None:
-    """Whoever sits at this machine, unless the server listens more widely, or the request came
-    through a proxy or under another host's name."""
+def is_local(address: str | None, headers: Mapping[str, str]) -> bool:
+    """False if the server listens beyond this machine, or the request came through a proxy or
+    under another host's name."""
     given = {name.lower(): value for name, value in headers.items()}
     host = urlsplit(f"//{given.get('host', 'localhost')}").hostname
-    if is_loopback(address) and is_loopback(host) and given.keys().isdisjoint(_PROXY_HEADERS):
-        return Reader(local_account(), "clinician")
-    return None
+    return is_loopback(address) and is_loopback(host) and given.keys().isdisjoint(_PROXY_HEADERS)
 
 
 def is_recent(claims: Mapping[str, Any], now: float) -> bool:

@@ -7,15 +7,18 @@ import pytest
 
 from oncomart.presentation import html
 from oncomart.presentation.blocks import Figure, SideBySide, Tiles
-from oncomart.presentation.numbers import percent
-from oncomart.presentation.patients import Patients
+from oncomart.presentation.clinical import marker_view, patient_view, two_networks
+from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.patients import Patients
+from oncomart.presentation.clinical.worklist_filter import Sought
+from oncomart.presentation.numbers import day, percent
 from oncomart.presentation.serving.access import Reader
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.views import marker, patient
 from oncomart.release.audit import read_accesses
 from oncomart.release.reader import open_release
 
 STUDY, DOCTOR = "prostate_biopsy", Reader("doctor@example.org", "clinician")
+OVARIAN = "ovarian_ca125"
 
 
 @pytest.fixture
@@ -33,7 +36,16 @@ def tiles(blocks):
 
 
 def typed(patients, study, **values):
-    return patient.one_patient(patients, study, patients.as_record(study, values))
+    return patient_view.one_patient(patients, study, patients.typed(study).record(values))
+
+
+def typed_series(snapshot, *tests):
+    patients, about = (
+        Patients(snapshot, DOCTOR),
+        {"baseline_age_years": "62", "family_history": False},
+    )
+    records = marker_view.typed_series(patients, OVARIAN, about, tests)
+    return marker_view.series(patients, OVARIAN, records)
 
 
 def test_a_lead_cannot_be_given_patients(biopsies):
@@ -52,19 +64,19 @@ def test_a_lookup_gives_the_stored_score_and_is_logged(snapshot, opened):
     assert scores
     for score in scores:
         study = score["study"]
-        record = patients.find(study, score["record_id"]).first(record_id=score["record_id"])
-        answer = patient.ask(patient.live_model(patients, study), record["values"])
+        record = patients.records(study, Target.of(score)).first(record_id=score["record_id"])
+        answer = patient_view.ask(patients.live_model(study), record["values"])
         assert answer.probability == pytest.approx(score["probability"], abs=1e-9)
         assert (
             percent(score["probability"])
-            in tiles(patient.one_patient(patients, study, record)).values()
+            in tiles(patient_view.one_patient(patients, study, record)).values()
         )
         person = score["patient_id"] or score["record_id"]
         assert read_accesses(snapshot.release.workspace, person)[-1]["who"] == DOCTOR.name
 
 
 def test_an_id_is_only_ever_a_value(biopsies, opened):
-    assert not Patients(opened(biopsies), DOCTOR).find(STUDY, "x' or '1' = '1")
+    assert not Patients(opened(biopsies), DOCTOR).meanings(STUDY, "x' or '1' = '1")
 
 
 def test_the_place_on_the_nomogram_reads_back_as_the_risk(biopsies):
@@ -100,10 +112,12 @@ def test_outside_its_range_the_model_refuses_and_says_why(biopsies, values, reas
 def test_exports_hold_the_whole_worklist_and_are_logged(biopsies, opened):
     snapshot = opened(biopsies)
     patients = Patients(snapshot, DOCTOR)
-    ids = [row["record_id"] for row in patients.worklist(STUDY)]
-    as_csv = csv.DictReader(io.StringIO(patients.export(STUDY, ".csv").decode("utf-8-sig")))
+    ids = [row["record_id"] for row in patients.worklist(STUDY, patients.ranks(STUDY, Sought()))]
+    as_csv = csv.DictReader(
+        io.StringIO(patients.export(STUDY, Sought(), ".csv").decode("utf-8-sig"))
+    )
     header, *rows = openpyxl.load_workbook(
-        io.BytesIO(patients.export(STUDY, ".xlsx"))
+        io.BytesIO(patients.export(STUDY, Sought(), ".xlsx"))
     ).active.values
     assert (
         ids == [row["record_id"] for row in as_csv] == [r[header.index("record_id")] for r in rows]
@@ -123,7 +137,7 @@ class TestOnTheDemo:
 
     def test_the_inpatient_figure_is_never_a_risk(self, demo):
         patients = Patients(demo, DOCTOR)
-        both = patient.joint(patients, {"age_years": 70, "psa_ng_ml": 12})
+        both = two_networks.joint(patients, {"age_years": 70, "psa_ng_ml": 12})
         assert len(tiles(both)) == 3
         assert "if cancer is present" in list(tiles(both))[1]
         alone = typed(patients, "inpatient_prostate", age_years=70)
@@ -131,27 +145,31 @@ class TestOnTheDemo:
         assert "risk" not in repr(alone).lower()
 
     def test_a_typed_series_names_the_condition_that_fired(self, demo):
-        patients = Patients(demo, DOCTOR)
-        tests = marker.typed_series(patients, "ovarian_ca125", [(13, 50), (24, 355)], 71, False)
-        shown = text(marker.series(patients, "ovarian_ca125", tests))
+        shown = text(typed_series(demo, ("13", "50"), ("24", "355")))
         assert "Condition 1 fired" in shown
         assert "27.7" in shown
         assert "reconstruction" in shown
 
-    def test_a_typed_series_outside_the_study_gets_no_risk(self, demo):
-        patients = Patients(demo, DOCTOR)
-        tests = marker.typed_series(patients, "ovarian_ca125", [(0, 20), (2, 40)], 60, False)
-        blocks = marker.series(patients, "ovarian_ca125", tests)
-        assert "Risk" not in tiles(blocks)
-        assert tiles(blocks)["Today's rule"] == "Positive"
+    def test_no_older_answer_stands_in_for_the_latest_test(self, demo):
+        assert tiles(typed_series(demo, ("0", "10"), ("12", "11")))["Threshold"] == "Below"
+        blocks = typed_series(demo, ("15", ">400"), ("0", "10"), ("12", "11,0"))
+        assert tiles(blocks) == {"Latest result, month 15": ">400", "Today's rule": "Positive"}
         assert "At least 6 months" in text(blocks)
+        assert [b.title for b in blocks if isinstance(b, Figure)] == ["Results over time"]
 
-    def test_a_stored_series_shows_the_worklists_risk(self, demo, opened):
-        patients = Patients(opened(demo), DOCTOR)
-        waiting = patients.worklist("ovarian_ca125").having("probability")[0]
-        found = patients.find("ovarian_ca125", waiting["record_id"])
-        tests = marker.stored_series(patients, "ovarian_ca125", found)
-        assert len(tests) > 1
-        shown = tiles(marker.series(patients, "ovarian_ca125", tests))
-        risks = [value for label, value in shown.items() if label.startswith("Risk")]
-        assert risks == [percent(waiting["probability"])]
+    def test_a_stored_series_leads_with_its_latest_test(self, demo, opened):
+        patients, agreed = Patients(opened(demo), DOCTOR), set()
+        for waiting in patients.worklist(OVARIAN, range(1, 20)).having("probability")[:6]:
+            records = patients.records(OVARIAN, Target(waiting["patient_id"]))
+            assert Target.of(records[0]) == Target.of(waiting)
+            tests = marker_view.stored_series(patients, OVARIAN, records)
+            blocks = marker_view.series(patients, OVARIAN, tests)
+            latest = max(tests.distinct("record_date"))
+            assert next(iter(tiles(blocks))) == f"Latest result, {day(latest)}"
+            agreed.add(latest == waiting["record_date"])
+            if latest == waiting["record_date"]:
+                assert tiles(blocks)["Risk"] == percent(waiting["probability"])
+            else:  # a repeat that came too soon for the model
+                assert "Risk" not in tiles(blocks)
+                assert "The worklist lists another test" in text(blocks)
+        assert agreed == {True, False}

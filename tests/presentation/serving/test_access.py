@@ -28,11 +28,6 @@ def test_a_role_needs_a_named_address_or_group(claims, role):
     assert (reader and reader.role) == role
 
 
-def test_a_sign_in_lapses():
-    assert access.is_recent({"iat": 1000}, now=1000 + 11 * 3600)
-    assert not access.is_recent({"iat": 1000}, now=1000 + 13 * 3600)
-
-
 @pytest.mark.parametrize(
     ("address", "headers", "admitted"),
     [
@@ -45,7 +40,7 @@ def test_a_sign_in_lapses():
     ],
 )
 def test_without_sign_in_only_this_machine_is_served(address, headers, admitted):
-    assert bool(access.local_reader(address, headers)) == admitted
+    assert access.is_local(address, headers) == admitted
 
 
 def test_another_address_is_refused_before_anything_listens(tmp_path, monkeypatch):

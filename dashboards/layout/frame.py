@@ -1,0 +1,107 @@
+"""What every page has: the check at the door, the navigation, and the notices around it."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from layout import aggregates, entry
+from layout.buttons import form_button
+from layout.drawing import draw
+from layout.patient_page import patient_page
+from layout.worklist_page import worklist_page
+from oncomart.errors import OncomartError
+from oncomart.presentation import html, wording
+from oncomart.presentation.blocks import Heading, Notice, Text
+from oncomart.presentation.clinical.patients import Patients
+from oncomart.presentation.reading import Reading
+from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.door import SIGN_IN, SIGN_OUT, door_of, path_of
+from oncomart.presentation.serving.web_app import served_workspace
+from oncomart.presentation.snapshot import Snapshot
+from oncomart.presentation.views.overview import first_steps, freshness
+from oncomart.workspace import Workspace
+
+_TITLES = ("Overview", "Decision", "Evidence", "Worklist", "Patient", "Monitoring", "Data")
+
+
+def draw_page() -> None:
+    st.set_page_config(page_title="oncomart", layout="wide")
+    st.html(_styles())
+    try:
+        workspace = served_workspace()
+        reader, snapshot = entry.enter(workspace)
+        if isinstance(reader, Refusal):
+            _turn_away(reader)
+            return
+        if door_of(workspace.root).provider:
+            text = f"Signed in as {reader.name}, a {reader.role}."
+            form_button("Sign out", path_of(SIGN_OUT), method="post", account=text)
+        if snapshot:
+            _release(workspace, reader, snapshot)
+        else:
+            _navigation({})
+            draw([Heading("Nothing has been published yet", 1), *first_steps()])
+    except OncomartError as error:
+        draw([Notice(str(error), "stop")])
+
+
+def _release(workspace: Workspace, reader: Reader, snapshot: Snapshot) -> None:
+    reading = Reading(snapshot, exact=reader.role == "clinician")
+    pages: dict[str, Callable[[], None]] = {
+        "Overview": partial(aggregates.overview_page, workspace, reading),
+        "Decision": partial(aggregates.decision_page, reading),
+        "Evidence": partial(aggregates.evidence_page, snapshot, reading),
+        "Monitoring": partial(aggregates.monitoring_page, reading),
+        "Data": partial(aggregates.quality_page, reading),
+    }
+    if reader.role == "clinician":
+        patients = Patients(snapshot, reader)
+        pages["Worklist"] = partial(worklist_page, workspace, patients)
+        pages["Patient"] = partial(patient_page, patients)
+    chosen = _navigation(pages)
+    if reading.synthetic:
+        draw([Notice(wording.SYNTHETIC, "care", "Synthetic data.")])
+    chosen.run()
+    st.divider()
+    hidden = [Text(wording.small_cells(reading.rounded_to), "small")] if reading.rounded_to else []
+    draw([*hidden, freshness(reading), Text(wording.INTENDED_USE, "small")])
+
+
+def _navigation(pages: dict[str, Callable[[], None]]) -> st.Page:
+    """Every page has its address for every reader, so that a link is never lost on the way in."""
+    listed = {
+        title: st.Page(
+            pages.get(title, _only_clinicians),
+            title=title,
+            url_path=title.lower(),
+            visibility="visible" if title in pages else "hidden",
+        )
+        for title in _TITLES
+    }
+    st.session_state["pages"] = {title: listed[title] for title in _TITLES if title in pages}
+    chosen = st.navigation(list(listed.values()), position="top" if pages else "hidden")
+    if st.session_state.get("page") != chosen.title:
+        st.session_state.update(page=chosen.title, view=None)
+    return chosen
+
+
+def _only_clinicians() -> None:
+    text = "This page shows patients, so only a clinician may open it."
+    draw([Heading(st.session_state["page"], 1), Notice(text)])
+
+
+def _turn_away(refusal: Refusal) -> None:
+    view = f"{_navigation({}).url_path}?{urlencode(st.query_params.to_dict())}".rstrip("?")
+    draw([Heading("oncomart", 1), Notice(refusal.text, refusal.tone)])
+    if refusal.remedy:
+        action = SIGN_IN if refusal.remedy == "Sign in" else SIGN_OUT
+        form_button(refusal.remedy, f"{path_of(action)}?{urlencode({'view': view})}", method="post")
+
+
+@cache
+def _styles() -> str:
+    own = Path(__file__).with_name("app.css").read_text(encoding="utf-8")
+    return f"<style>{html.stylesheet()}{own}</style>"

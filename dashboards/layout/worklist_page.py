@@ -1,0 +1,113 @@
+"""The worklist: every waiting patient, a page at a time, each a click from their own page."""
+
+import json
+import math
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+from jinja2 import Template
+
+from layout.buttons import download_button
+from layout.choices import choose, choose_study
+from layout.drawing import draw
+from oncomart.files import fingerprint
+from oncomart.presentation.blocks import Notice, Text
+from oncomart.presentation.clinical import worklist_view
+from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.patients import Patients
+from oncomart.presentation.clinical.worklist_filter import NO_SITE, REASONS, Sought
+from oncomart.presentation.rows import Rows
+from oncomart.presentation.views import overview
+from oncomart.workspace import Workspace
+
+_PAGE_ROWS = 100
+_EXPORTS = {"CSV": ".csv", "Excel": ".xlsx"}
+_TABLE = Template(
+    Path(__file__).with_name("worklist.html").read_text(encoding="utf-8"), autoescape=True
+)
+# A row reports whom it shows, and not its position, which a new release may have changed.
+_CLICKS = """
+export default function ({ setTriggerValue }) {
+  const open = (event) => {
+    const row = event.target.closest("tr[data-target]");
+    if (row && (event.target.closest("button") || getSelection().isCollapsed))
+      setTriggerValue("target", row.dataset.target);
+  };
+  document.addEventListener("click", open);
+  return () => document.removeEventListener("click", open);
+}"""
+
+
+def worklist_page(workspace: Workspace, patients: Patients) -> None:
+    reading, state = patients.reading, st.session_state
+    state.pop("opened", None)
+    if not (study := choose_study("Worklist", reading.studies, reading.worklists)):
+        return
+    draw(overview.gate_notice(workspace, reading))
+    if study not in reading.worklists:
+        draw([Notice("This study has no worklist.")])
+        return
+    clicks = st.components.v2.component("worklist_clicks", js=_CLICKS)
+    if clicked := clicks(key="clicks", on_target_change=lambda: None).target:
+        shown, *target = json.loads(clicked)
+        state["opened"] = shown, Target(*target)
+        st.switch_page(state["pages"]["Patient"], query_params={"study": shown})
+    draw([*overview.doubts(reading, study), overview.waiting(reading, study)])
+    sought = _filters(patients, study)
+    ranks = patients.ranks(study, sought)
+    if not len(ranks):
+        none = Notice("No waiting patient fits the search and filters.")
+        draw([none if any(sought) else Notice("Nobody is waiting.", "good")])
+        return
+
+    pages = math.ceil(len(ranks) / _PAGE_ROWS)
+    # The widget's state ends with the page, and the reader comes back to where they were.
+    place = fingerprint(study, sought)
+    page = min(state.setdefault("places", {}).get(place, 1), pages)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        summary = st.container(width="stretch")
+        if pages > 1:
+            key = f"page {place} {pages}"
+            page = state["places"][place] = st.pagination(pages, default=page, key=key)
+        for kind, suffix in _EXPORTS.items():
+            name = f"{'synthetic-' * reading.synthetic}{study}{'-part' * any(sought)}"
+            export = partial(patients.export, study, sought, suffix)
+            download_button(
+                f"Export to {kind}", f"{name}-{reading.as_of}{suffix}", export, of=sought
+            )
+    start = (page - 1) * _PAGE_ROWS
+    rows = patients.worklist(study, ranks[start : start + _PAGE_ROWS])
+    with summary:
+        span = f"{start + 1:,} to {start + len(rows):,} of {len(ranks):,}"
+        draw([Text(f"Showing {span}. {worklist_view.ORDER}", "small")])
+    _table(patients, study, rows)
+
+
+def _filters(patients: Patients, study: str) -> Sought:
+    sites, reasons = patients.filters(study)
+    search, first, second = st.columns([4, 3, 3])
+    text = search.text_input(
+        "Search",
+        max_chars=200,
+        key=f"search {study}",
+        type="search",
+        autocomplete="off",
+        placeholder="Part of a patient's or record's id",
+        live=True,
+        persist_state="session",
+    )
+    names = {"": "All sites", NO_SITE: "Not recorded"}
+    with first:
+        site = choose("site", "Site", ["", *sites], lambda name: names.get(name, name))
+    with second:
+        reason = choose("reason", "Reason", ["", *reasons], lambda r: REASONS[r][0] if r else "Any")
+    return Sought(text.strip(), site, reason)
+
+
+def _table(patients: Patients, study: str, rows: Rows) -> None:
+    listed = [
+        (json.dumps([study, *Target.of(row)]), worklist_view.cells(patients, study, row))
+        for row in rows
+    ]
+    st.html(_TABLE.render(header=listed[0][1], rows=listed))

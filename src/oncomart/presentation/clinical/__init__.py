@@ -1,0 +1,1 @@
+"""What only a clinician may see: patients, their records and the worklist."""

@@ -1,0 +1,297 @@
+"""One patient: the live model's answer, why, and what other calculators say."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from oncomart.errors import InputError
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.runtime import StoredModel
+from oncomart.learn.trainer import settled
+from oncomart.presentation import html, numbers, wording
+from oncomart.presentation.blocks import (
+    Block,
+    Figure,
+    Heading,
+    Notice,
+    SideBySide,
+    Text,
+    TextTable,
+    Tile,
+    Tiles,
+    facts,
+)
+from oncomart.presentation.charts import diagrams, plain
+from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.patients import Patients
+from oncomart.presentation.clinical.typed_records import qualifier_column
+from oncomart.presentation.findings import Findings
+from oncomart.presentation.numbers import percent
+from oncomart.presentation.relabelling import in_words
+from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.views.model import nomogram
+from oncomart.presentation.views.overview import doubts
+from oncomart.scoring.prediction import Prediction, predict
+
+
+def inputs_of(models: Iterable[StoredModel | None]) -> list[Input]:
+    """Each input once, with the limits of the first model that has it and the levels of all."""
+    merged: dict[str, Input] = {}
+    for item in (item for model in models if model for item in model.card.inputs):
+        first = merged.setdefault(item.name, item)
+        levels = tuple(dict.fromkeys(first.levels + item.levels))
+        merged[item.name] = first.model_copy(update={"levels": levels})
+    return list(merged.values())
+
+
+def ask(model: StoredModel, values: Mapping[str, Any]) -> Prediction | str:
+    """The model's answer, or in plain words why it gives none."""
+    try:
+        return predict(model, {item.name: values.get(item.name) for item in model.card.inputs})
+    except InputError as refusal:
+        return in_labels(model, str(refusal))
+
+
+def in_labels(model: StoredModel | None, refusal: str) -> str:
+    """A refusal starts with the name of the input at fault."""
+    labels = {item.name: item.label for item in model.card.inputs} if model else {}
+    reason = refusal.split(" gives no answer: ", 1)[-1]
+    reason = re.sub(r"^\w+", lambda name: labels.get(name[0], name[0]), reason)
+    return wording.sentence(in_words(reason, labels))
+
+
+def one_patient(
+    patients: Patients, study: str, record: Row, others: Sequence[Row] = ()
+) -> list[Block]:
+    """`others` are the same patient's records."""
+    findings, model = patients.reading.findings(study), patients.live_model(study)
+    values, rule = record["values"], rule_tile(patients, study, record)
+    blocks = identity(patients, record) + _other_records(patients, record, others)
+    answer = ask(model, values) if model else wording.why_no_model(findings.study)
+    if step := record["left_out"]:
+        answer = f"The study is only of records that meet “{step}”, and this one does not."
+    if model is None or isinstance(answer, str):
+        blocks += [Notice(str(answer), "stop", "The model gives no answer."), Tiles(rule)]
+    else:
+        tiles = [probability_tile(findings, answer), *threshold_tile(findings, answer), *rule]
+        blocks += [*doubts(patients.reading, study), Tiles(tiles)]
+        blocks += explanation(findings, model, answer, values)
+    if not step:
+        blocks += _calculators(patients, findings, values)
+    if not isinstance(answer, str):
+        blocks += nomogram(findings, str(findings.headline), answer.contributions)
+    used = values_used([item for group in form(patients, study).values() for item in group], values)
+    return [*blocks, *used, provenance(patients, {study: findings.live.get("model")})]
+
+
+def form(patients: Patients, study: str) -> dict[str, list[Input]]:
+    """All that the page can use, in groups by what it is needed for."""
+    live = patients.live_model(study)
+    every = inputs_of([live, *(model for _, model in patients.calculators(study))])
+    own = len(inputs_of([live]))
+    for_rule = {item.name: item for item in patients.typed(study).rule_inputs()}
+    optional = [item.model_copy(update={"if_missing": "unknown"}) for item in every[own:]]
+    groups = {
+        "": every[:own],
+        "For the published calculators only": optional,
+        "For today's rule only": [
+            i for n, i in for_rule.items() if all(n != e.name for e in every)
+        ],
+    }
+    return {title: inputs for title, inputs in groups.items() if inputs}
+
+
+def identity(patients: Patients, record: Row) -> list[Block]:
+    """Who is open. Every answer starts with this."""
+    if "record_id" not in record:
+        return [Heading("Typed values", aside="no stored patient is open")]
+    title = f"Patient {record['patient_id']}" if record["patient_id"] else "No patient id"
+    blocks: list[Block] = [Heading(title, 2, record_label(record))]
+    if is_future(patients, record):
+        blocks.append(Notice("This record is dated in the future. Check its date.", "care"))
+    if record["outcome"] or record["diagnosed"]:
+        blocks.append(
+            Notice("This record already shows a diagnosis. No figure below changes that.", "care")
+        )
+    elif record["outcome"] is not None:
+        blocks.append(Notice("This record's result is already known: it did not have the outcome."))
+    return blocks
+
+
+def is_future(patients: Patients, record: Row) -> bool:
+    return bool((record.get("record_date") or date.min) > patients.reading.as_of)
+
+
+def record_label(record: Row) -> str:
+    key = ":".join(filter(None, (record["record_id"], record["record_qualifier"])))
+    day = numbers.day(record["record_date"]) if record["record_date"] else "no date"
+    return " · ".join(filter(None, (f"Record {key}", record["site"], day)))
+
+
+def meaning(target: Target, records: Rows) -> str:
+    """One of the things that a typed id may mean."""
+    if target.record_id:
+        whose = f"patient {target.patient_id}" if target.patient_id else "an unnamed patient"
+        return f"{record_label(records[0])}, of {whose}"
+    sites = ", ".join(filter(None, records.distinct("site")))
+    days = records.having("record_date").distinct("record_date")
+    seen = f"last record {numbers.day(max(days))}" if days else ""
+    return " · ".join(filter(None, (f"Patient {target.patient_id}", sites, seen)))
+
+
+def _other_records(patients: Patients, record: Row, others: Sequence[Row]) -> list[Block]:
+    rest = Rows(other for other in others if other is not record)
+    dated = [other for other in rest.having("record_date") if not is_future(patients, other)]
+    newest = max(dated, key=itemgetter("record_date"), default=None)
+    said = []
+    if listed := rest.first(listed=True):
+        said.append(f"The worklist lists another record of this patient: {record_label(listed)}.")
+    if (
+        newest
+        and newest is not listed
+        and newest["record_date"] > (record.get("record_date") or date.max)
+    ):
+        said.append(f"This patient has a later record: {record_label(newest)}.")
+    if not record.get("outcome") and (diagnosed := rest.first(outcome=True)):
+        said.append(f"Another record of this patient has the outcome: {record_label(diagnosed)}.")
+    return [Notice(" ".join(said), "care")] if said else []
+
+
+def values_used(inputs: Iterable[Input], values: Row) -> list[Block]:
+    return [Heading("Values used"), facts({item.label: written(item, values) for item in inputs})]
+
+
+def provenance(patients: Patients, models: Mapping[str, str | None]) -> Text:
+    """`models` names the one that was asked in each study."""
+    reading, named = patients.reading, []
+    for study, model in models.items():
+        findings = reading.findings(study)
+        if model:
+            named.append(f"Model: {findings.title(model)}, version {findings.study['version']}.")
+    release = f"Release {reading.id}, with data as of {numbers.day(reading.as_of)}."
+    return Text(" ".join([*named, release]), "small")
+
+
+def rule_tile(patients: Patients, study: str, record: Row) -> list[Tile]:
+    label, positive = patients.rule_label(study), record["rule_positive"]
+    if positive is None:
+        return [Tile("Today's rule", "Not known", f"These values do not settle: {label}")] * bool(
+            label
+        )
+    return [Tile("Today's rule", wording.result(positive), f"The rule: {label}")]
+
+
+def threshold_tile(findings: Findings, answer: Prediction) -> list[Tile]:
+    threshold = findings.live["threshold"]
+    if findings.live["status"] != "promoted":
+        return [Tile("Threshold", "None in use", "the model is provisional")] * bool(threshold)
+    side = "Above" if settled(np.array(answer.probability)) >= threshold else "Below"
+    return [Tile("Threshold", side, f"it is {numbers.threshold(threshold)}")]
+
+
+def probability_tile(findings: Findings, answer: Prediction) -> Tile:
+    ends = "95% interval {} to {}".format(*map(percent, answer.interval)) if answer.interval else ""
+    return Tile(wording.probability_title(findings.study), percent(answer.probability), ends)
+
+
+def explanation(
+    findings: Findings, model: StoredModel, answer: Prediction, values: Row
+) -> list[Block]:
+    """The answer as so many in a hundred, and what each factor adds to it."""
+    chance = float(answer.probability or 0)
+    inputs = model.card.inputs
+    labels = {item.name: f"{item.label}: {written(item, values)}" for item in inputs}
+    blocks: list[Block] = []
+    if bounds := [labels[item.name] for item in inputs if values.get(qualifier_column(item.name))]:
+        text = "The model took the limit itself, so the true answer may lie further out."
+        blocks.append(Notice(f"{'; '.join(bounds)}. {text}", "care", "Known only as a limit."))
+    if answer.imputed:
+        names = imputed(model, answer)
+        blocks.append(
+            Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
+        )
+    people = 100 if chance >= 0.01 else 1000
+    affected = min(round(chance * people), people - 1)
+    many = f"About {affected}" if affected else "Fewer than 1"
+    title = f"{many} in {people:,} {findings.units} like this"
+    caption = f"Coloured: {findings.study['outcome_label']}."
+    figures = [Figure(title, diagrams.icon_array(affected, people), caption)]
+    if len(answer.probabilities) > 2:
+        bars = [
+            {"label": wording.words(c), "x": p, "tip": percent(p)}
+            for c, p in answer.probabilities.items()
+        ]
+        figures.append(Figure("Each outcome", plain.bars(bars, "Probability")))
+    elif answer.contributions:
+        bars = [
+            {
+                "label": labels.get(name) or findings.label(name),
+                "x": shift,
+                "tip": f"× {numbers.ratio(math.exp(min(shift, 20)))}",
+            }
+            | {"series": "Raises it" if shift > 0 else "Lowers it"}
+            for name, shift in sorted(answer.contributions.items(), key=lambda item: item[1])
+        ]
+        spec = plain.bars(bars, "Effect on the odds", ("Lowers it", "Raises it"), what="Factor")
+        caption = "Each factor multiplies the odds of the study's average patient by this much."
+        figures.append(Figure("What each factor adds", spec, caption))
+    return [*blocks, SideBySide(figures)]
+
+
+def imputed(model: StoredModel, answer: Prediction) -> str:
+    return ", ".join(item.label for item in model.card.inputs if item.name in answer.imputed)
+
+
+def _calculators(patients: Patients, findings: Findings, values: Mapping[str, Any]) -> list[Block]:
+    body, outcome = [], findings.study["outcome_class"]
+    for equation, model in patients.calculators(findings.name):
+        answer = ask(model, values)
+        if isinstance(answer, str):
+            body.append([equation.title, "No answer", answer])
+            continue
+        says = [] if answer.points is None else [f"{answer.points:g} points"]
+        if counted := [
+            c for c in equation.predicts.get(outcome, (outcome,)) if c in answer.probabilities
+        ]:
+            says.insert(0, percent(sum(answer.probabilities[name] for name in counted)))
+        says += [f"class: {choice_label(answer.category)}"] if answer.category else []
+        ratio = (
+            findings.metric(equation.name, "observed_over_expected")
+            if equation.name in findings.models
+            else {}
+        )
+        here = "Not validated here." if equation.name not in findings.models else ""
+        if ratio.get("value"):
+            here = f"Here, cases were {numbers.ratio(ratio['value'])} times what it expected."
+        body.append([equation.title, ", ".join(says), here])
+    header = ["Calculator", "Says", "Remark"]
+    return [Heading("What published calculators say"), TextTable(header, body, 3)] if body else []
+
+
+def written(item: Input, values: Row) -> str:
+    """A patient's value with its unit, and its sign if it is only a bound."""
+    value = values.get(item.name)
+    if value is None:
+        return "not known"
+    if item.kind == "number":
+        bound = values.get(qualifier_column(item.name)) or ""
+        return f"{bound}{float(value):g} {item.unit or ''}".strip()
+    return choice_label(bool(value) if item.kind == "boolean" else str(value))
+
+
+def choice_label(value: str | bool) -> str:
+    return ("no", "yes")[value] if isinstance(value, bool) else value.replace("_", " ")
+
+
+def printable(patients: Patients, title: str, blocks: list[Block]) -> str:
+    now = datetime.now().astimezone()
+    printed = f"Printed on {numbers.day(now)}, {now:%H:%M %Z}, by {patients.reader.name}."
+    start: list[Block] = [Heading(title, 1), Text(printed, "small")]
+    if patients.reading.synthetic:
+        start.append(Notice(wording.SYNTHETIC, "care", "Synthetic data."))
+    return html.document("One patient", [*start, *blocks, Text(wording.INTENDED_USE, "small")])

@@ -1,0 +1,116 @@
+"""The one check that every page and download passes, and the sessions that it rests on.
+
+A browser holds only a random key to its session. So a session that has ended is over in every tab
+and for every copy of the cookie, and a restart ends them all.
+"""
+
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import streamlit as st
+
+from oncomart.presentation.serving import access
+from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.provider import Provider, read_provider
+from oncomart.progress import note
+from oncomart.release.audit import local_account
+from oncomart.workspace import Workspace
+
+SIGN_IN, SIGN_OUT = "auth/login", "auth/logout"
+PROBLEM_COOKIE = "oncomart_problem"  # carries a failure to the page that offers another try
+_NEEDS_LINK = (
+    "Open the newest link that the dashboard printed where it was started. Each link lets one "
+    "browser in, and keeps the other accounts on this machine out."
+)
+
+
+@dataclass
+class Session:
+    claims: Mapping[str, Any] = field(default_factory=dict)  # empty without sign-in
+    id_token: str | None = None
+    # For each open tab, what closes its connection.
+    tabs: set[Callable[[], Awaitable[None]]] = field(default_factory=set)
+
+
+class Door:
+    def __init__(self, root: Path, provider: Provider | None) -> None:
+        self.root, self.provider = root, provider
+        self._sessions: dict[str, Session] = {}
+        self._secret = secrets.token_urlsafe()
+
+    @property
+    def cookie(self) -> str:
+        """Browsers share cookies between ports, and two dashboards may run side by side."""
+        return f"oncomart_{st.get_option('server.port')}"
+
+    def admit(
+        self, workspace: Workspace, headers: Mapping[str, str], cookies: Mapping[str, str]
+    ) -> Reader | Refusal:
+        """Give a workspace that was just opened, so that its `roles` are today's."""
+        session = self.session(cookies)
+        if self.provider is None:
+            if not access.is_local(st.get_option("server.address"), headers):
+                return Refusal(access.LOOPBACK_ONLY)
+            if session or workspace.settings.synthetic:
+                return Reader(local_account(), "clinician")
+            return Refusal(_NEEDS_LINK, tone="plain")
+        if not (session and access.is_recent(session.claims, time.time())):
+            if problem := cookies.get(PROBLEM_COOKIE):
+                return Refusal(f"Signing in failed. {unquote(problem)}", "Sign in")
+            return Refusal("Sign in to see this dashboard.", "Sign in", "plain")
+        reader = access.signed_in_reader(session.claims, workspace.settings.roles)
+        return reader or Refusal("Your account has no role here. Ask for one.", "Sign out")
+
+    def session(self, cookies: Mapping[str, str]) -> Session | None:
+        return self._sessions.get(cookies.get(self.cookie, ""))
+
+    def begin(self, session: Session) -> str:
+        """Returns the cookie's value."""
+        if self.provider:
+            now, kept = time.time(), self._sessions.items()
+            self._sessions = {k: s for k, s in kept if access.is_recent(s.claims, now)}
+        key = secrets.token_urlsafe()
+        self._sessions[key] = session
+        return key
+
+    async def end(self, cookies: Mapping[str, str]) -> Session | None:
+        """Each tab connects again by itself, and is then judged afresh."""
+        session = self._sessions.pop(cookies.get(self.cookie, ""), None)
+        for close in list(session.tabs) if session else []:
+            await close()
+        return session
+
+    def redeem(self, secret: str) -> bool:
+        """True once for each secret, since a link that was opened stays in the browser's history
+        and may show in the list of processes."""
+        if self.provider or not secrets.compare_digest(secret.encode(), self._secret.encode()):
+            return False
+        self._secret = secrets.token_urlsafe()
+        note(f"That link has now been used. For another browser: {self.link()}")
+        return True
+
+    def link(self) -> str:
+        address, port = st.get_option("server.address") or "", st.get_option("server.port")
+        scheme = "https" if st.get_option("server.sslCertFile") else "http"
+        host = f"[{address}]" if ":" in address else address
+        link = f"{scheme}://{host}:{port}{path_of('').rstrip('/')}"
+        if self.provider or Workspace.open(self.root).settings.synthetic:
+            return link
+        return f"{link}/?token={self._secret}"
+
+
+@cache
+def door_of(root: Path) -> Door:
+    """The server's routes and its pages share one."""
+    return Door(root, read_provider(root))
+
+
+def path_of(name: str) -> str:
+    """An address on this server, which a proxy may serve under a folder."""
+    return "/".join(["", *filter(None, st.get_option("server.baseUrlPath").split("/")), name])
