@@ -10,7 +10,7 @@ from oncomart import synth
 from oncomart.cli import app
 from oncomart.contracts.contract import load_contracts
 from oncomart.intake.batch_log import read_log
-from oncomart.intake.inspection import inspect
+from oncomart.intake.inspecting.inspection import inspect
 
 
 @pytest.fixture

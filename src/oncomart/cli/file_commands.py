@@ -87,7 +87,7 @@ def inspect(
 
     It loads nothing and needs no workspace.
     """
-    from oncomart.intake.inspection import inspect as inspect_path
+    from oncomart.intake.inspecting.inspection import inspect as inspect_path
 
     if save and save.exists():
         raise InputError(f"{save} exists already. Name a new file.")

@@ -14,7 +14,8 @@ from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.ingest import ingest
 from oncomart.intake.quality.repair import quarantined_rows
-from oncomart.intake.read import statistical_files, workbook
+from oncomart.intake.read import statistical_files
+from oncomart.intake.read.grids import workbook
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 

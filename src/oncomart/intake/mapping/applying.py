@@ -21,7 +21,7 @@ from oncomart.intake.mapping.code_replacement import (
 )
 from oncomart.intake.mapping.companion_columns import Companions, UnitColumn, with_hispanic_origin
 from oncomart.intake.mapping.headers import find_header, match_headers, split_unit
-from oncomart.intake.mapping.mapping_file import Entry, Mapping
+from oncomart.intake.mapping.mapping_file import ColumnEntry, Mapping
 from oncomart.intake.read.stream import (
     ORIGINAL,
     Stream,
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 class _Origin:
     """How one contract column is made."""
 
-    entry: Entry
+    entry: ColumnEntry
     headers: tuple[str, ...] = ()
     expression: "Expression | None" = None
     codes: dict[str, str] = field(default_factory=dict)
@@ -141,7 +141,7 @@ def _plan(
     matched = match_headers(free, contract, settled)
     origins = {}
     for name, column in contract.columns.items():
-        entry = mapping.columns.get(name, Entry())
+        entry = mapping.columns.get(name, ColumnEntry())
         if entry.ignore or (name not in mapping.columns and name not in matched):
             continue
         if entry.unit and not conversion(entry.unit, column.own_units):

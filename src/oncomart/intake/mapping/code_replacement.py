@@ -8,13 +8,13 @@ import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column
 from oncomart.contracts.ids import spell_ids
-from oncomart.intake.mapping.mapping_file import Entry, Mapping
+from oncomart.intake.mapping.mapping_file import ColumnEntry, Mapping
 from oncomart.intake.quality.profile import SYNTHETIC_PREFIX
 from oncomart.intake.read.stream import Stream, encoded, plain, with_values
 from oncomart.intake.read.vocabulary import NOT_KNOWN, ROUNDED_ID
 
 
-def mapped_codes(entry: Entry, mapping: Mapping) -> dict[str, str]:
+def mapped_codes(entry: ColumnEntry, mapping: Mapping) -> dict[str, str]:
     codes = {_code(written): meant for written, meant in entry.values.items()}
     # Codes that differ only in case keep their own meanings.
     codes |= {text: meant for text, meant in entry.values.items() if codes[_code(text)] != meant}

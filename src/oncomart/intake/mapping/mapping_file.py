@@ -41,7 +41,7 @@ class _Spelt(Document):
         return pattern
 
 
-class Entry(_Spelt):
+class ColumnEntry(_Spelt):
     """Where one contract column comes from. With no source, it is the matching header."""
 
     header: str | None = Field(default=None, alias="from")
@@ -73,7 +73,7 @@ class Entry(_Spelt):
         return {_text(written): _text(meant) for written, meant in given.items()}
 
     @model_validator(mode="after")
-    def _one_source(self) -> "Entry":
+    def _one_source(self) -> "ColumnEntry":
         if self._sources > 1:
             raise ValueError(
                 "give only one of from, constant, sql, years_between, row_number and ignore"
@@ -93,7 +93,7 @@ class Entry(_Spelt):
 
 
 class Mapping(_Spelt):
-    columns: dict[str, Entry] = {}
+    columns: dict[str, ColumnEntry] = {}
     where: str | None = None
     encoding: str | None = None
     sheet: str | None = None

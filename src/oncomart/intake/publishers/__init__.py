@@ -17,7 +17,7 @@ __all__ = ["companions", "is_companion", "open_with_layout", "to_contract"]
 
 
 def open_with_layout(file: "DataFile", layout: Path) -> "Stream":
-    from oncomart.intake.publishers import seerstat_dictionary
+    from oncomart.intake.publishers.registries import seerstat_dictionary
     from oncomart.intake.read.fixed import cutting, layout_dialects
 
     text = layout_dialects.layout_text(layout)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from oncomart.contracts.contract import Contract
 from oncomart.intake.mapping.headers import match_headers
 from oncomart.intake.mapping.mapping_file import Mapping
-from oncomart.intake.publishers import diagnosis_rows, nhis, nis, plco, seer, seerstat
+from oncomart.intake.publishers import diagnosis_rows, nhis, nis, plco
 from oncomart.intake.publishers.recoding import identity_by_line, recode
+from oncomart.intake.publishers.registries import seer, seerstat
 from oncomart.intake.read.fixed import cutting
 from oncomart.intake.read.stream import Stream
 

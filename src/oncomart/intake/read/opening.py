@@ -23,7 +23,7 @@ def open_file(file: DataFile) -> Stream:
 
         return open_parquet(file)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from oncomart.intake.read.workbook import open_workbook
+        from oncomart.intake.read.grids.workbook import open_workbook
 
         return open_workbook(file)
     if start.startswith(b"**COMPRESSED**"):
@@ -36,6 +36,6 @@ def open_file(file: DataFile) -> Stream:
         from oncomart.intake.read.statistical_files import open_statistical
 
         return open_statistical(file, *known[1:])
-    from oncomart.intake.read.delimited import open_delimited
+    from oncomart.intake.read.grids.delimited import open_delimited
 
     return open_delimited(file)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from oncomart.errors import InputError
-from oncomart.intake.read import grid
+from oncomart.intake.read.grids import grid
 from oncomart.intake.read.stream import (
     CHUNK_ROWS,
     HEAD_ROWS,

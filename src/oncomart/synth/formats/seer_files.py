@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from oncomart.files import write_bytes
-from oncomart.intake.publishers import seer, seerstat
+from oncomart.intake.publishers.registries import seer, seerstat
 from oncomart.synth.block import Cohort
 from oncomart.synth.cohorts import first_rows
 from oncomart.synth.formats.fixed_lines import (

@@ -12,7 +12,7 @@ from oncomart.intake import batch_messages, publishers
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.batching import make_batch
 from oncomart.intake.delivery import Delivery, data_members, deliver
-from oncomart.intake.drafting import draft_mapping, likely_source
+from oncomart.intake.inspecting.mapping_draft import draft_mapping, likely_source
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.workspace import Workspace
 

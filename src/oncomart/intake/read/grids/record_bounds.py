@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncomart.intake.read import grid
+from oncomart.intake.read.grids import grid
 from oncomart.intake.read.limits import MAX_LINE_CHARACTERS
 from oncomart.intake.read.stream import DataFile
 from oncomart.intake.read.text_blocks import Lines, line_blocks
@@ -28,7 +28,7 @@ class Shape:
 
 
 @dataclass
-class Records:
+class RecordBlock:
     """A block's whole records with the line of each, and the lines that are none."""
 
     text: pa.Buffer
@@ -61,7 +61,7 @@ def record_span(lines: Iterable[str], separator: str) -> tuple[int, bool | None]
     return count, None
 
 
-def record_blocks(file: DataFile, shape: Shape) -> Iterator[Records]:
+def record_blocks(file: DataFile, shape: Shape) -> Iterator[RecordBlock]:
     blocks = line_blocks(file)
     current = next(blocks, None)
     while current:
@@ -86,7 +86,7 @@ class _Block:
         self._broken: list[tuple[int, str, str]] = []
         self.unfinished = b""  # the start of a record that goes on in the next block
 
-    def records(self) -> Records:
+    def records(self) -> RecordBlock:
         if b'"' in self._text:
             self._follow_quotes()
         self._drop_blank_lines()
@@ -97,7 +97,7 @@ class _Block:
             size = int(np.diff(self._offsets)[kept].sum())
             text = self._lines.filter(kept).buffers()[2][:size]
         starts = self._numbers[kept & ~self._continues]
-        return Records(text, starts, self._numbers[left_out].tolist(), self._broken)
+        return RecordBlock(text, starts, self._numbers[left_out].tolist(), self._broken)
 
     def _follow_quotes(self) -> None:
         lines, mark = self._lines, re.escape(self._shape.separator)

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pyarrow as pa
 
 from oncomart.errors import InputError
-from oncomart.intake.publishers.seer import PROSTATE
-from oncomart.intake.publishers.seerstat import FORMAT
-from oncomart.intake.read.delimited import open_delimited
+from oncomart.intake.publishers.registries.seer import PROSTATE
+from oncomart.intake.publishers.registries.seerstat import FORMAT
 from oncomart.intake.read.fixed.layout import MAX_FIELDS
-from oncomart.intake.read.record_bounds import split_line
+from oncomart.intake.read.grids.delimited import open_delimited
+from oncomart.intake.read.grids.record_bounds import split_line
 from oncomart.intake.read.stream import DataFile, Stream, encoded, with_column, with_values
 from oncomart.intake.read.text_blocks import line_blocks
 

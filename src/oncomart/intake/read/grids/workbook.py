@@ -15,9 +15,9 @@ import pyarrow as pa
 import python_calamine as calamine
 
 from oncomart.errors import InputError
-from oncomart.intake.read import grid
-from oncomart.intake.read.header_rows import whole_header
-from oncomart.intake.read.sheet_markup import Merge, check_sheets
+from oncomart.intake.read.grids import grid
+from oncomart.intake.read.grids.header_rows import whole_header
+from oncomart.intake.read.grids.sheet_markup import Merge, check_sheets
 from oncomart.intake.read.stream import FILTERED, HEAD_ROWS, LINE, DataFile, Spelling, Stream
 from oncomart.intake.read.vocabulary import plain_name
 

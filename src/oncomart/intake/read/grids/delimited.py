@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from oncomart.errors import InputError
-from oncomart.intake.read import grid
-from oncomart.intake.read.header_rows import whole_header
-from oncomart.intake.read.record_bounds import (
-    Records,
+from oncomart.intake.read.grids import grid
+from oncomart.intake.read.grids.header_rows import whole_header
+from oncomart.intake.read.grids.record_bounds import (
+    RecordBlock,
     Shape,
     record_blocks,
     record_span,
@@ -104,7 +104,7 @@ def _fit(rows: list[list[str]]) -> int:
     return count * max(1, min(width, grid.count_names(rows[grid.find_header(rows)])))
 
 
-def _split(records: Records, shape: Shape, columns: list[str]) -> list[pa.Table]:
+def _split(records: RecordBlock, shape: Shape, columns: list[str]) -> list[pa.Table]:
     chunks = []
     ragged: list[int] = []
 

@@ -8,7 +8,6 @@ from oncomart.contracts.contract import Contract
 from oncomart.errors import InputError
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.demographics import read_category
-from oncomart.intake.publishers import seer
 from oncomart.intake.publishers.recoding import (
     Headers,
     Rule,
@@ -20,6 +19,7 @@ from oncomart.intake.publishers.recoding import (
     identity_by_line,
     recode,
 )
+from oncomart.intake.publishers.registries import seer
 from oncomart.intake.read.stream import Stream
 
 FORMAT = "seerstat"

@@ -1,0 +1,1 @@
+"""Delimited text and workbooks: rows of cells in which the table has to be found."""
