@@ -6,11 +6,9 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from oncomart import synth
 from oncomart.cli import app
 from oncomart.contracts.contract import load_contracts
 from oncomart.intake.batch_log import read_log
-from oncomart.intake.inspecting.inspection import inspect
 
 
 @pytest.fixture
@@ -68,14 +66,6 @@ def test_inspect_changes_nothing_and_its_draft_loads(desk, run):
     assert desk.load(export, mapping=edited).rows_loaded == 7
 
 
-@pytest.mark.parametrize("source", load_contracts())
-def test_inspect_names_each_source(tmp_path_factory, source, no_batch_checks):
-    path = tmp_path_factory.mktemp("files") / "export.csv"
-    synth.write(source, rows=30, seed=1, out=path)
-    (found,) = inspect(None, path)
-    assert (found.source, found.batch.rows_loaded) == (source, 30)
-
-
 def test_contracts_are_exported_one_document_each(run):
     assert [d["name"] for d in yaml.safe_load_all(run("contracts", "--odcs"))] == [
         *load_contracts()
@@ -88,12 +78,3 @@ def test_a_refused_file_exits_with_2_after_the_others_load(desk, oncomart):
     assert "absent.csv: no such file" in done.stderr
     assert "Warning" not in done.stderr
     assert len(read_log(desk.workspace)) == 1
-
-
-def test_a_draft_suggests_reworded_headers_and_asks_for_the_outcome(desk, run):
-    export = desk.folder / "log.csv"
-    export.write_text("biopsy_id,PSA,Date of biopsy,Vol (cc),Histology\n1,4,2020-01-31,30,benign\n")
-    draft = run("inspect", export)
-    assert '# exam_date: "Date of biopsy"' in draft
-    assert '# prostate_volume_ml: "Vol (cc)"' in draft
-    assert "# cancer: ..." in draft

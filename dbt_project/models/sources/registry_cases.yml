@@ -20,7 +20,7 @@ sources:
           - name: year
             data_type: integer
             description: The year of diagnosis.
-            config: {meta: {label: Year, min: 1960, max: 2100}}
+            config: {meta: {label: Year, min: 1901, max: 2100}}
           - name: age_years
             data_type: double
             description: Age in years at diagnosis.

@@ -40,9 +40,9 @@ def ingest(
 ) -> None:
     """Load files through a source's contract.
 
-    Reads CSV and other delimited text (also gzipped), Excel, Parquet, SAS, SPSS, Stata and
-    fixed-width files. Bad rows go to quarantine, and a suspect batch is held. Loading a file
-    twice changes nothing. The rows reach the marts at the next `oncomart refresh`.
+    Reads CSV and other delimited text (also gzipped), Excel, Parquet, SAS, SPSS, Stata,
+    NAACCR XML and fixed-width files. Bad rows go to quarantine, and a suspect batch is held.
+    Loading a file twice changes nothing. The rows reach the marts at the next `oncomart refresh`.
     """
     from oncomart.contracts.contract import load_contract
     from oncomart.intake.ingest import ingest as ingest_path
@@ -79,27 +79,44 @@ def inspect(
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the drafted mapping to a new file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the drafted mapping or contract to a new file.",
+        ),
     ] = None,
     workspace: WorkspaceOption = HERE,
 ) -> None:
     """Show what would load from a file, and draft its mapping.
 
-    It loads nothing and needs no workspace.
+    For a file that fits no source, it drafts a contract and a staging model. It loads nothing,
+    needs no workspace, and exits with 2 if the file would be refused.
     """
     from oncomart.intake.inspecting.inspection import inspect as inspect_path
 
-    if save and save.exists():
-        raise InputError(f"{save} exists already. Name a new file.")
     options = {"source": source, "sheet": sheet, "encoding": encoding}
-    drafts = []
+    drafts: list[dict[Path, str]] = []
+    refusals = []
     for found in inspect_path(_if_any(workspace), file, mapping=mapping, layout=layout, **options):
         print(*found.lines(), sep="\n")
-        drafts += [found.draft] if found.draft else []
-    if save and drafts:
-        write_bytes(save, drafts[0].encode())
+        refusals += [f"It would be refused. {found.refusal}"] if found.refusal else []
+        if save and (table := found.table):
+            model = save.with_name(table.model_name)
+            drafts.append({save: table.contract_yaml, model: table.model_sql})
+        elif save and found.draft:
+            drafts.append({save: found.draft})
     if save:
-        note(f"Saved the mapping as {save}." if drafts else "No mapping was drafted.")
+        _save(drafts[0] if drafts else {})
+    if refusals:
+        raise InputError("\n".join(dict.fromkeys(refusals)))
+
+
+def _save(drafts: dict[Path, str]) -> None:
+    for path in filter(Path.exists, drafts):
+        raise InputError(f"{path} exists already. Move it, or save the draft elsewhere.")
+    for path, text in drafts.items():
+        write_bytes(path, text.encode())
+    note(f"Saved {' and '.join(map(str, drafts))}." if drafts else "Nothing needed drafting.")
 
 
 @app.command()

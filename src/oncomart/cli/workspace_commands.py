@@ -83,7 +83,7 @@ def synth(
         typer.Option(
             metavar="NAME",
             help="Write it as its publisher would, with any layout beside it: nis or long "
-            "(discharges), seer or seerstat (registry_cases), nhis (survey_adults), "
+            "(discharges), seer, seerstat or naaccr (registry_cases), nhis (survey_adults), "
             "plco (either marker source).",
         ),
     ] = None,

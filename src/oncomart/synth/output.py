@@ -6,7 +6,7 @@ from pathlib import Path
 from oncomart.errors import InputError
 from oncomart.synth.block import Cohort
 from oncomart.synth.cohorts import first_rows, generator_of
-from oncomart.synth.formats import nhis_files, nis_files, plco_files, seer_files
+from oncomart.synth.formats import naaccr_files, nhis_files, nis_files, plco_files, seer_files
 from oncomart.synth.markers import MARKERS
 from oncomart.synth.tabular import write_table
 
@@ -14,7 +14,11 @@ Writer = Callable[[Cohort, int | None, Path], list[Path]]
 
 FORMATS: dict[str, dict[str, Writer]] = {
     "discharges": {"nis": nis_files.write_nis, "long": nis_files.write_long},
-    "registry_cases": {"seer": seer_files.write_seer, "seerstat": seer_files.write_seerstat},
+    "registry_cases": {
+        "seer": seer_files.write_seer,
+        "seerstat": seer_files.write_seerstat,
+        "naaccr": naaccr_files.write_naaccr,
+    },
     "survey_adults": {"nhis": nhis_files.write_nhis},
     "marker_subjects": {"plco": plco_files.write_plco},
     "marker_results": {"plco": plco_files.write_plco},

@@ -79,3 +79,9 @@ def test_rows_scattered_over_many_chunks_give_the_same_discharges(tmp_path, load
     path.write_text("".join([header, *lines]))
     monkeypatch.setattr("oncomart.intake.read.text_blocks.BLOCK_CHARACTERS", 20_000)
     assert_frame_equal(load("discharges", path)[1], together, check_row_order=False)
+
+
+def test_a_bad_code_is_reported_at_its_own_line(file, load):
+    lines = [f"A,2019,10,{code}" for code in ("C61", "C61", "I10", "?x")]
+    batch, _ = load("discharges", file("a.csv", "encounter_id,year,icd_version,icd_code", *lines))
+    assert [(reason.first_line, reason.column_name) for reason in batch.reasons] == [(5, "dx3")]

@@ -102,3 +102,11 @@ def test_a_synthetic_inbox_finds_each_layout_and_loads_no_companion(new_workspac
         "seer": 300,
         "nhis": 300,
     }
+
+
+@pytest.mark.parametrize(("name", "year"), [("cases.xml", None), ("cases.xml.gz", 2020)])
+def test_naaccr_which_from_2018_has_no_psa_interpretation(both, name, year):
+    batch, special, plain = both("registry_cases", "naaccr", name, year=year)
+    assert batch.format == "naaccr"
+    unlike = ["record_id", *(["psa_interpretation", "psa_qualifier"] if year else [])]
+    assert_frame_equal(special.drop(unlike), plain.drop(unlike))

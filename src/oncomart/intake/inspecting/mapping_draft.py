@@ -1,66 +1,29 @@
-"""Guessing which source a file is for, and drafting its mapping for a person to check."""
+"""Drafting a file's mapping, for a person to check."""
 
 import difflib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.contracts.units import conversion
 from oncomart.errors import InputError
-from oncomart.intake import publishers
 from oncomart.intake.mapping.headers import match_headers, split_unit
-from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.cells import CellReader
-from oncomart.intake.read.stream import Spelling, Stream, plain
+from oncomart.intake.read.stream import Head, Spelling, Stream
 from oncomart.intake.read.vocabulary import plain_name
 
-_SAMPLE_ROWS = 5_000
-_FEWEST_REPEATS = 5  # a rarer word may be about one patient, so it is not shown
-_MOST_WORDS = 12
-
-
-def likely_source(stream: Stream, contracts: Iterable[Contract], mapping: Mapping) -> Contract:
-    contracts = list(contracts)
-    sources_with = Counter(name for contract in contracts for name in contract.columns)
-
-    named = [c for c in contracts if mapping.columns.keys() <= c.columns.keys()] or contracts
-
-    def is_recognised(contract: Contract) -> bool:
-        try:
-            converted = publishers.to_contract(stream, contract, mapping)
-        except InputError:
-            return False
-        return bool(converted and not contract.lacking(converted.columns))
-
-    def fit(contract: Contract) -> float:
-        matched = {*_matched(stream, contract), *mapping.columns}
-        near = {n for n, c in contract.columns.items() if _nearest(c, stream.columns, stream)}
-        # A column that only this source has says the most.
-        score = sum(1 / sources_with[name] for name in matched & contract.columns.keys())
-        score += sum(0.5 / sources_with[name] for name in near - matched)
-        score -= 0.1 * len(contract.lacking(matched))
-        return score + 0.3 * (plain_name(contract.name) in plain_name(str(stream.file.path)))
-
-    candidates = list(filter(is_recognised, named)) or named
-    return candidates[0] if len(candidates) == 1 else max(candidates, key=fit)
+FEWEST_REPEATS = 5  # a rarer word may be about one patient, so it is not shown
+MOST_WORDS = 12
 
 
 def draft_mapping(stream: Stream, contract: Contract) -> str:
     """YAML in which only a missing key is guessed outright; other guesses are comments."""
-    matched = _matched(stream, contract)
+    matched = matched_headers(stream, contract)
     free = [header for header in stream.columns if header not in matched.values()]
-    id_like = [
-        header for header in free if re.search(r"(id|key|no|nr|number|sample)$", plain_name(header))
-    ]
-    wanted = {*matched.values(), *id_like}
-    sample = {
-        header: plain(chunk[header][:_SAMPLE_ROWS]).to_pylist()
-        for chunk in islice(stream.read(wanted), 1)
-        for header in wanted - stream.value_labels.keys()
-    }
+    id_like = list(filter(looks_like_id, free))
+    sample = {h: cells for h, cells in stream.first_rows().items() if h not in stream.value_labels}
     lines: list[str] = []
     for name, column in contract.columns.items():
         if header := matched.get(name):
@@ -69,7 +32,9 @@ def draft_mapping(stream: Stream, contract: Contract) -> str:
                 lines += _entry(column, header, words)
         elif name == contract.key[0] and (header := _likely_key(contract, id_like, sample)):
             lines.append(f"  {name}: {_quoted(header)}  # a guess: check it")
-        elif header := _nearest(column, free, stream):
+        elif name == contract.key[0] == "record_id" and not contract.belongs_to:
+            lines.append(f"  # {name}: {{row_number: true}}  # if no header names each row")
+        elif header := nearest_header(column, free, stream):
             lines.append(f"  # {name}: {_quoted(header)}  # a guess: {_summary(column)}")
         elif column.required:
             lines.append(
@@ -87,7 +52,11 @@ def draft_mapping(stream: Stream, contract: Contract) -> str:
     return "\n".join([*top, "columns:" if live else "# columns:", *lines, ""])
 
 
-def _matched(stream: Stream, contract: Contract) -> dict[str, str]:
+def looks_like_id(header: str) -> bool:
+    return bool(re.search(r"(id|key|no|nr|number|sample|accession)$", plain_name(header)))
+
+
+def matched_headers(stream: Stream, contract: Contract) -> dict[str, str]:
     """Header by header, so that one doubtful header does not hide the rest."""
     matched: dict[str, str] = {}
     names = {plain_name(name): name for name in contract.columns}
@@ -105,7 +74,7 @@ def _matched(stream: Stream, contract: Contract) -> dict[str, str]:
     return {name: header for name, header in matched.items() if name not in doubtful} | own
 
 
-def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | None:
+def nearest_header(column: Column, headers: Sequence[str], stream: Stream) -> str | None:
     if column.derived_from or column.code:
         return None
     names = [plain_name(name) for name in (column.name, column.label, *column.aliases) if name]
@@ -126,25 +95,27 @@ def _nearest(column: Column, headers: Sequence[str], stream: Stream) -> str | No
         shortened = bool(unit and conversion(unit, column.own_units)) and any(
             len(word) > 2 and part.startswith(word) for word in words for part in phrases[0]
         )
-        return max([*ratios, 0.8 * bool(words.intersection(names) or reordered or shortened)])
+        cut = len(texts[0]) > 4 and any(name.startswith(texts[0]) for name in names)
+        is_like = words.intersection(names) or reordered or shortened or cut
+        return max([*ratios, 0.8 * bool(is_like)])
 
     best = max(headers, key=likeness, default=None)
     return best if best and likeness(best) >= 0.8 else None
 
 
-def _likely_key(contract: Contract, headers: list[str], sample: dict[str, list]) -> str | None:
+def _likely_key(contract: Contract, headers: list[str], sample: Head) -> str | None:
     for header in headers:
-        ids = [cell for cell in sample.get(header, ()) if cell]
+        ids = [cell for cell in sample.get(header, ()) if cell and cell.strip()]
         if ids and (len(contract.key) > 1 or len(set(ids)) == len(ids)):
             return header
     return None
 
 
-def _unknown_words(column: Column, cells: list[str | None]) -> list[str]:
+def _unknown_words(column: Column, cells: Sequence[str | None]) -> list[str]:
     if not column.values and column.data_type != "boolean":
         return []
-    counts = Counter(cell.strip() for cell in cells if cell).most_common(_MOST_WORDS)
-    words = [word for word, count in counts if count >= _FEWEST_REPEATS]
+    counts = Counter(cell.strip() for cell in cells if cell).most_common(MOST_WORDS)
+    words = [word for word, count in counts if count >= FEWEST_REPEATS]
     cells_read = map(CellReader(column, Spelling(), surveyed=True).read, words)
     allowed = (None, True, False, *(column.values or ()))
     return [

@@ -1,6 +1,6 @@
 """Settling what a cell cannot show by itself from its whole column, or refusing to guess."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
+from oncomart.intake.parse.cells import Unsettled
 from oncomart.intake.parse.dates import readings, split_time
 from oncomart.intake.parse.numerals import split_number
-from oncomart.intake.read.stream import FILTERED, LINE, Stream, encoded, plain
+from oncomart.intake.read.stream import FILTERED, LINE, Result, Stream, encoded, lines_of, plain
 from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, UNIT_MARK, YES, Spelling
 
 # Real ICD-9 data have a leading zero in about one code in fourteen.
@@ -51,6 +52,16 @@ class _Evidence:
                 self.doubts.setdefault("," if "," in text else ".", line)
 
 
+def settling(
+    stream: Stream, contract: Contract, one_pass: Callable[[Stream, bool], Result]
+) -> Result:
+    """Make a pass, and if it meets a doubtful cell, make it again on the surveyed stream."""
+    try:
+        return one_pass(stream, False)
+    except Unsettled:
+        return one_pass(survey(stream, contract), True)
+
+
 def survey(stream: Stream, contract: Contract) -> Stream:
     """Read the whole file once, and return it with every column's spelling settled."""
     evidence = {
@@ -85,8 +96,9 @@ def _distinct(chunk: pa.Table, name: str) -> Iterator[tuple[str, int]]:
             yield part.strip(), line
 
 
-def _refusal(stream: Stream, name: str, line: int, cause: str) -> InputError:
-    return InputError(f"{stream.file.name}, line {line}, column {name}: {cause}")
+def _refusal(stream: Stream, name: str, line: int | None, cause: str) -> InputError:
+    place = f", line {line}" if line else ""
+    return InputError(f"{stream.file.name}{place}, column {name}: {cause}")
 
 
 def _decimal(stream: Stream, name: str, seen: _Evidence, commas_in_file: bool) -> str | None:
@@ -174,15 +186,16 @@ class ZeroWatch:
                     codes, r"^([1-9][0-9]?(\.[0-9]+)?|[0-9]{4,5}\.0)$"
                 )
             if numeric.true_count and name not in self._signs:
-                lines = chunk[LINE].filter(numeric.take(cells.indices))
+                lines = lines_of(chunk, name).filter(numeric.take(cells.indices))
                 if len(lines):
                     self._signs[name] = (lines[0].as_py(), sign)
 
     def conclude(self) -> None:
+        signs: list[tuple[str, int | None, str]]
         signs = [(name, *self._signs[name]) for name in self._unproven if name in self._signs]
         none_proven = len(self._unproven) == len(self._spellings)
         if none_proven and len(self._numeric_codes) >= _MANY_CODES:
-            signs.append((self._unproven[0], 1, "of its many codes none begins with 0"))
+            signs.append((self._unproven[0], None, "of its many codes none begins with 0"))
         if signs:
             name, line, sign = signs[0]
             raise _refusal(

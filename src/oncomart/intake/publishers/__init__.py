@@ -1,4 +1,4 @@
-"""Files that need more than a mapping: fixed width, NIS, SEER, NHIS, PLCO, diagnoses one a row.
+"""Files that need more than a mapping: fixed width, the publishers', and diagnoses one a row.
 
 Readers are imported when a file is opened, because an idle refresh only looks at file names.
 """
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from oncomart.intake.mapping.mapping_file import Mapping
     from oncomart.intake.read.stream import DataFile, Stream
 
-__all__ = ["companions", "is_companion", "open_with_layout", "to_contract"]
+__all__ = ["companions", "is_companion", "open_with_layout", "recognises", "to_contract"]
 
 
 def open_with_layout(file: "DataFile", layout: Path) -> "Stream":
@@ -33,3 +33,10 @@ def to_contract(stream: "Stream", contract: "Contract", mapping: "Mapping") -> "
     from oncomart.intake.publishers.known import convert
 
     return convert(stream, contract, mapping)
+
+
+def recognises(stream: "Stream", contract: "Contract", mapping: "Mapping") -> bool:
+    """Whether the file is in a format that this source knows by its headers."""
+    from oncomart.intake.publishers import known
+
+    return known.recognises(stream, contract, mapping)

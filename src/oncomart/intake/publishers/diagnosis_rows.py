@@ -126,11 +126,16 @@ def _gather(rows: pl.DataFrame, key: list[str], facts: list[str], slots: list[st
     discharges = (
         rows.sort(rank, LINE, nulls_last=True)
         .with_columns(_digest(name).alias(f"{name} digest") for name in others)
+        .with_columns(
+            is_new=pl.struct(*(key or [LINE]), CODE).is_first_distinct()
+            & pl.col(CODE).is_not_null()
+        )
         .group_by(key or [LINE])
         .agg(
             *(pl.col(name).first(ignore_nulls=True) for name in others),
             *((digest.min() != digest.max()).alias(f"{name} differs") for name, digest in digests),
-            codes=pl.col(CODE).drop_nulls().unique(maintain_order=True),
+            codes=pl.col(CODE).filter("is_new"),
+            lines=pl.col(LINE).filter("is_new"),
             first_line=pl.col(LINE).min(),
         )
     )
@@ -147,7 +152,8 @@ def _gather(rows: pl.DataFrame, key: list[str], facts: list[str], slots: list[st
         pl.col("first_line").alias(LINE),
         *facts,
         *(
-            pl.col("codes").list.get(n, null_on_oob=True).alias(slot)
+            pl.col(own).list.get(n, null_on_oob=True).alias(prefix + slot)
+            for own, prefix in (("codes", ""), ("lines", f"{LINE}:"))
             for n, slot in enumerate(slots)
         ),
         reason.alias(PROBLEM),

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from oncomart.contracts.contract import Contract
+from oncomart.errors import InputError
 from oncomart.intake.mapping.headers import match_headers
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.publishers import diagnosis_rows, nhis, nis, plco
 from oncomart.intake.publishers.recoding import identity_by_line, recode
-from oncomart.intake.publishers.registries import seer, seerstat
+from oncomart.intake.publishers.registries import naaccr, seer, seerstat
 from oncomart.intake.read.fixed import cutting
 from oncomart.intake.read.stream import Stream
 
@@ -15,17 +16,31 @@ Converter = Callable[[Stream, Contract, Mapping], Stream | None]
 
 CONVERTERS: dict[str, tuple[Converter, ...]] = {
     "discharges": (nis.convert, diagnosis_rows.convert),
-    "registry_cases": (seer.convert, seerstat.convert),
+    "registry_cases": (naaccr.convert, seer.convert, seerstat.convert),
     "survey_adults": (nhis.convert,),
     "marker_subjects": (plco.convert,),
     "marker_results": (plco.convert,),
 }
 
 
+def recognises(stream: Stream, contract: Contract, mapping: Mapping) -> bool:
+    try:
+        converted = _published(stream, contract, mapping)
+    except InputError:  # it is that format, and something is wrong with it
+        return True
+    # Any table may have a column of diagnoses.
+    is_guess = converted and converted.format == diagnosis_rows.FORMAT
+    return bool(converted and not (is_guess and contract.lacking(converted.columns)))
+
+
+def _published(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | None:
+    found = (convert(stream, contract, mapping) for convert in CONVERTERS.get(contract.name, ()))
+    return next(filter(None, found), None)
+
+
 def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | None:
-    for converter in CONVERTERS.get(contract.name, ()):
-        if converted := converter(stream, contract, mapping):
-            return converted
+    if converted := _published(stream, contract, mapping):
+        return converted
     if stream.format != cutting.FORMAT:
         return None
     # Public-use files often have no key at all.

@@ -162,8 +162,8 @@ def digits(field: str | None) -> Rule | None:
     return Rule((field,), make)
 
 
-def identity(headers: Headers, *parts: Rule | None) -> Rule | None:
-    """An id joined from parts, all of which the file must have."""
+def identity(headers: Headers, *parts: Rule | None, within: Rule | None = None) -> Rule | None:
+    """An id joined from parts, all of which the file must have, after `within` if it has that."""
     rules = [part for part in parts if part]
     if len(rules) < len(parts):
         return None
@@ -176,11 +176,17 @@ def identity(headers: Headers, *parts: Rule | None) -> Rule | None:
             if rows is not None:
                 failed = rows if failed is None else pc.or_kleene(failed, rows)
         ids = pc.binary_join_element_wise(*(plain(cells) for cells, _ in made), "-")
+        if within:
+            ids = pc.coalesce(
+                pc.binary_join_element_wise(plain(within.make(chunk)[0]), ids, "-"), ids
+            )
         if mark:
             ids = pc.binary_join_element_wise(plain(mark.make(chunk)[0]), ids, "")
         return ids, failed
 
-    return Rule(tuple(field for rule in [*rules, mark] if rule for field in rule.fields), make)
+    return Rule(
+        tuple(field for rule in [*rules, within, mark] if rule for field in rule.fields), make
+    )
 
 
 def identity_by_line(stream: Stream) -> Rule | None:

@@ -22,6 +22,7 @@ from oncomart.intake.read.stream import (
     Spelling,
     Stream,
     encoded,
+    lines_of,
     plain,
     whole,
     with_values,
@@ -121,9 +122,10 @@ class Judge:
                     bad = np.asarray(why.is_valid())
                     if action == "quarantined":
                         rejected |= bad
+                        lines = chunk[LINE]
                     else:
-                        bad = bad & ~rejected
-                    reasons.append(_reasons(chunk[LINE].filter(bad), name, why.filter(bad), action))
+                        bad, lines = bad & ~rejected, lines_of(chunk, name)
+                    reasons.append(_reasons(lines.filter(bad), name, why.filter(bad), action))
 
         loaded = pa.table({**{name: typed[name] for name in self.columns}, LINE: chunk[LINE]})
         if rejected.any():

@@ -1,7 +1,10 @@
 """Opening a data file of any kind as a stream of text."""
 
+import re
+
 from oncomart.errors import InputError
 from oncomart.intake.read.stream import DataFile, Stream
+from oncomart.intake.read.text_blocks import unpacked
 
 # By suffix: how such a file starts, whose it is, and pyreadstat's name for it.
 _STATISTICAL: dict[str, tuple[bytes | tuple[()], str, str]] = {
@@ -12,6 +15,7 @@ _STATISTICAL: dict[str, tuple[bytes | tuple[()], str, str]] = {
     ".por": ((), "SPSS", "por"),
     ".dta": (b"<stata_dta>", "Stata", "dta"),
 }
+_XML = re.compile(rb"[\xbb\xbf\xef\xfe\xff\s]*<(\?xml|!--|!DOCTYPE|(\w+:)?NaaccrData)")
 
 
 def open_file(file: DataFile) -> Stream:
@@ -36,6 +40,12 @@ def open_file(file: DataFile) -> Stream:
         from oncomart.intake.read.statistical_files import open_statistical
 
         return open_statistical(file, *known[1:])
+    with unpacked(file) as (content, _):
+        is_xml = _XML.match(content.read(200).replace(b"\0", b""))
+    if is_xml:
+        from oncomart.intake.read.naaccr_xml import open_naaccr
+
+        return open_naaccr(file)
     from oncomart.intake.read.grids.delimited import open_delimited
 
     return open_delimited(file)

@@ -88,6 +88,12 @@ def marks_of(chunk: pa.Table) -> dict[str, pa.ChunkedArray]:
     return {name: chunk[name] for name in MARKS if name in chunk.column_names}
 
 
+def lines_of(chunk: pa.Table, column: str) -> pa.ChunkedArray:
+    """A row that was gathered from several lines gives each cell's own, as `_line:dx2`."""
+    own = f"{LINE}:{column}"
+    return pc.coalesce(chunk[own], chunk[LINE]) if own in chunk.column_names else chunk[LINE]
+
+
 def mark_filtered(chunk: pa.Table, rows: pa.Array) -> pa.Table:
     """Leave out the rows where `rows` is true. A row that already has a problem keeps it."""
     rows = pc.fill_null(rows, False)

@@ -3,7 +3,8 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import chardet
@@ -30,18 +31,28 @@ class Lines(NamedTuple):
         return cls(first, text, np.concatenate([[0], ends]).astype(np.int32))
 
 
-def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
-    """Every line ends in a line feed."""
-    line = 1
+@contextmanager
+def unpacked(file: DataFile) -> Iterator[tuple[Any, Callable[[], None]]]:
+    """The file's bytes, gzipped or not, and a check to call as they are read."""
     try:
         with file.path.open("rb") as packed:
             gzipped = packed.peek(2)[:2] == b"\x1f\x8b"
             content: Any = gzip.GzipFile(fileobj=packed) if gzipped else packed
+            yield content, lambda: check_expansion(file.name, packed.tell(), content.tell())
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError(f"{file.name}: the gzip file is damaged or cut short") from None
+
+
+def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
+    """Every line ends in a line feed."""
+    line = 1
+    try:
+        with unpacked(file) as (content, check_size):
             encoding = file.encoding or _detect(file, content)
-            text = io.TextIOWrapper(content, encoding, newline=None)
+            text = io.TextIOWrapper(content, encoding, "surrogateescape", newline=None)
             while piece := text.read(size or BLOCK_CHARACTERS):
                 piece += text.readline(MAX_LINE_CHARACTERS + 1)
-                check_expansion(file.name, packed.tell(), content.tell())
+                check_size()
                 block = piece.removeprefix("\ufeff").encode()
                 if not block.endswith(b"\n"):
                     block += b"\n"
@@ -54,13 +65,17 @@ def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
                 line += len(offsets) - 1
     except LookupError:
         raise InputError(f"{file.name}: no text encoding is named {file.encoding}") from None
-    except UnicodeError:
+    except UnicodeError as error:
+        # A byte that could not be decoded is kept until here, so that its line is known.
+        place = (
+            line + error.object.count("\n", 0, error.start)
+            if isinstance(error, UnicodeEncodeError)
+            else f"{line} or later"
+        )
         raise InputError(
-            f"{file.name}, line {line} or later: not {encoding} text. Name the encoding, as in "
+            f"{file.name}, line {place}: not {encoding} text. Name the encoding, as in "
             "`--encoding cp1252` or the mapping line `encoding: cp1252`."
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{file.name}: the gzip file is damaged or cut short") from None
 
 
 def _detect(file: DataFile, content: Any) -> str:
@@ -73,7 +88,7 @@ def _detect(file: DataFile, content: Any) -> str:
     if not encoding:
         raise InputError(
             f"{file.name}: not a kind of file that can be loaded. Those are delimited text, "
-            "Excel, Parquet, SAS, SPSS and Stata, and fixed-width text with --layout."
+            "Excel, Parquet, SAS, SPSS, Stata, NAACCR XML, and fixed-width text with --layout."
         )
     content.seek(0)
     return encoding

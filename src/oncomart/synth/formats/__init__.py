@@ -1,1 +1,1 @@
-"""Synthetic data as NIS, SEER, NHIS and PLCO deliver theirs, with the files that describe it."""
+"""Synthetic data as each publisher delivers its own, with the files that describe it."""

@@ -43,15 +43,26 @@ def _cause(alive: object, unknown: object, prostate: object, other: object) -> p
     )
 
 
+def collaborative_stage() -> dict[int, pl.Expr]:
+    """The site-specific factors, by their numbers."""
+
+    def factor(cells: pl.Expr, collected: pl.Expr = IS_PROSTATE) -> pl.Expr:
+        return pl.when(collected).then(cells.fill_null(UNKNOWN)).otherwise(NOT_COLLECTED)
+
+    recent = pl.col("year") >= seer.FIRST_YEAR_OF_BIOPSY_GLEASON
+    return {
+        1: factor((PSA.str.strip_chars_start("<=>").cast(float) * 10).round().cast(int)),
+        2: factor(coded("psa_interpretation", seer.INTERPRETATIONS)),
+        6: factor(GLEASON, IS_PROSTATE & ~recent),
+        8: factor(GLEASON, IS_PROSTATE & recent),
+    }
+
+
 def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
     def digits(cells: pl.Expr, width: int) -> Written:
         return Written(cells, width, fill="0")
 
-    def factor(cells: pl.Expr, collected: pl.Expr = IS_PROSTATE) -> Written:
-        return digits(pl.when(collected).then(cells.fill_null(UNKNOWN)).otherwise(NOT_COLLECTED), 3)
-
-    tenths = (PSA.str.strip_chars_start("<=>").cast(float) * 10).round().cast(int)
-    recent = pl.col("year") >= seer.FIRST_YEAR_OF_BIOPSY_GLEASON
+    factors = {n: digits(cells, 3) for n, cells in collaborative_stage().items()}
     fields = {
         "PUBCSNUM": digits(key_part(3), KEY_DIGITS),
         "REG": digits(key_part(2), 10),
@@ -64,11 +75,11 @@ def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
         "HISTO3V": digits(pl.col("histology"), 4),
         "BEHO3V": digits(coded("behaviour", seer.BEHAVIOURS), 1),
         "CSTUMSIZ": digits(pl.col("tumour_size_mm").fill_null(UNKNOWN), 3),
-        "CS1SITE": factor(tenths),
-        "CS2SITE": factor(coded("psa_interpretation", seer.INTERPRETATIONS)),
-        "CS6SITE": factor(GLEASON, IS_PROSTATE & ~recent),
+        "CS1SITE": factors[1],
+        "CS2SITE": factors[2],
+        "CS6SITE": factors[6],
         "ORIGRECB": digits(RACE.eq_missing("hispanic").cast(int), 1),
-        "CS8SITE": factor(GLEASON, IS_PROSTATE & recent),
+        "CS8SITE": factors[8],
         "SRV_TIME_MON": digits(MONTHS, 4),
         "STAT_REC": digits(coded("vital_status", seer.VITAL_STATUSES), 1),
         "CODPUB": digits(_cause(0, 41000, 28010, 50300), 5),

@@ -93,7 +93,7 @@ def test_a_last_record_that_begins_like_a_footer_is_kept(desk, first):
 def test_an_encoding_that_shows_late_is_refused_until_named(desk, monkeypatch):
     monkeypatch.setattr(text_blocks, "_SAMPLE_BYTES", 20)
     path = desk.save(CLEAN.encode("cp1252"))
-    with pytest.raises(InputError, match="--encoding cp1252"):
+    with pytest.raises(InputError, match=r"line 2: .*--encoding cp1252"):
         desk.load(path)
     assert desk.column(desk.load(path, encoding="cp1252"), "site")[0] == "Zürich"
 

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 from oncomart import assets
 from oncomart.contracts.contract import Contract
@@ -70,12 +71,10 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
         "record_id": identity(has, digits(year), *patient, tumour) or identity_by_line(stream),
         "patient_id": identity(has, *patient),
         "year": digits(year),
-        "age_years": decoded(lambda age: None if code(age) == 999 else code(age), has("AGE_DX")),
+        "age_years": decoded(age, has("AGE_DX")),
         "sex": decoded(labelled(SEXES), has("SEX")),
         "race": decoded(
-            lambda race, origin: (
-                "hispanic" if code(origin) in range(1, 9) else labelled(races)(race)
-            ),
+            partial(race, races=races),
             has("RACE1V", "RACE", "RAC_RECY"),
             has("ORIGRECB", "NHIADE"),
         ),
@@ -84,7 +83,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
         "behaviour": decoded(labelled(BEHAVIOURS), has("BEHO3V")),
         "psa_ng_ml": of_prostate(psa_of_factor, has("CS1SITE")),
         "psa_interpretation": of_prostate(labelled(INTERPRETATIONS), has("CS2SITE")),
-        "gleason_score": of_prostate(_gleason, has("CS6SITE"), has("CS8SITE"), year),
+        "gleason_score": of_prostate(gleason_of_factors, has("CS6SITE"), has("CS8SITE"), year),
         "tumour_size_mm": decoded(lambda size: tumour_size(code(size)), has("CSTUMSIZ")),
         "survival_months": decoded(
             lambda months: None if code(months) == 9999 else code(months), has("SRV_TIME_MON")
@@ -95,6 +94,14 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
         ),
     }
     return recode(stream, contract, mapping, FORMAT, rules)
+
+
+def age(text: str | None) -> int | None:
+    return None if code(text) == 999 else code(text)
+
+
+def race(text: str | None, origin: str | None, races: dict[int, Any] = RACES) -> str | None:
+    return "hispanic" if code(origin) in range(1, 9) else labelled(races)(text)
 
 
 def site_code(text: str | None) -> str:
@@ -139,7 +146,7 @@ def psa_of_factor(text: str | None) -> str | None:
     return f"{tenths / 10:.1f}"
 
 
-def _gleason(
+def gleason_of_factors(
     of_largest_specimen: str | None, at_biopsy: str | None, year: str | None
 ) -> int | None:
     diagnosed = code(year)
