@@ -1,5 +1,7 @@
 """The content of a workspace's `oncomart.yml`."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from oncomart.documents import Document
@@ -15,6 +17,14 @@ class Roles(Document):
     groups_claim: str = "groups"
 
 
+class Export(Document):
+    to: str = Field(min_length=1)
+    tables: tuple[str, ...] = ()  # the only way to export a patient-level table
+    aggregates: bool = True
+    format: Literal["parquet", "csv"] | None = None
+    schema_name: str | None = Field(default=None, alias="schema")
+
+
 class Settings(Document):
     format_version: int
     synthetic: bool = False
@@ -23,5 +33,6 @@ class Settings(Document):
     keep_releases: int = Field(default=7, ge=2)
     stale_after_hours: float = Field(default=36, gt=0)
     on_failure: tuple[str, ...] = ()
+    exports: tuple[Export, ...] = ()
     small_cell_limit: int = Field(default=10, ge=0)
     roles: Roles = Roles()

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from oncomart.errors import InputError
 from oncomart.files import replacing
+from oncomart.tables import literal
 
 EXCEL_ROWS = 1_048_575  # below the header
 FORMULA_START = r"\s*[=+\-@]"
@@ -37,6 +38,13 @@ def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_guarded, header))
     writer.writerows(map(_guarded, row) for row in rows)
+
+
+def guarded_sql(text: str) -> str:
+    """The same guard, on an SQL expression."""
+    needed = f"regexp_matches({text}, {literal(f'^(?:{_NEEDS_GUARD.pattern})')})"
+    harmless = f"regexp_full_match({text}, {literal(_HARMLESS.pattern)})"
+    return f"case when {needed} and not {harmless} then '''' || {text} else {text} end"
 
 
 def _guarded(cell: Any) -> Any:

@@ -13,6 +13,12 @@ from oncomart.settings import FORMAT_VERSION, Settings
 SETTINGS_FILE = "oncomart.yml"
 
 
+def own_paths(root: Path) -> list[Path]:
+    """Those that exist of the names that make up a workspace. Its folder may hold others."""
+    names = (SETTINGS_FILE, "inbox", "data", "dbt_project", "models_ml", "gx")
+    return [root / name for name in names if (root / name).exists()]
+
+
 @dataclass(frozen=True)
 class Workspace:
     root: Path
@@ -73,12 +79,20 @@ class Workspace:
         return path.relative_to(self.root).as_posix()
 
     @contextmanager
-    def writing(self, wait_seconds: float = 0) -> Iterator[None]:
-        """Hold the one writer's lock, and keep new files from other accounts. Re-entrant."""
-        from filelock import FileLock, Timeout
-
+    def private_files(self) -> Iterator[None]:
+        """Keep new files from other accounts."""
         previous_mask = os.umask(0o007 if self.settings.group else 0o077)
         try:
+            yield
+        finally:
+            os.umask(previous_mask)
+
+    @contextmanager
+    def writing(self, wait_seconds: float = 0) -> Iterator[None]:
+        """Hold the one writer's lock, and keep new files private. Re-entrant."""
+        from filelock import FileLock, Timeout
+
+        with self.private_files():
             self.data.mkdir(exist_ok=True)
             lock = FileLock(self.data / "writer.lock", is_singleton=True)
             try:
@@ -91,5 +105,3 @@ class Workspace:
                 yield
             finally:
                 lock.release()
-        finally:
-            os.umask(previous_mask)

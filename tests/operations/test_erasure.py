@@ -14,7 +14,9 @@ from oncomart.operations.refresh import refresh
 from oncomart.operations.status import read_status
 from oncomart.release.audit import record_access
 from oncomart.release.catalogue import kept_releases
+from oncomart.release.exports.exporting import export_release
 from oncomart.release.reader import current_release_id, open_release
+from oncomart.settings import Export
 from oncomart.studies.registry import model_versions
 from oncomart.workspace import Workspace
 from tests.operations.hospital import STUDIES, content, load, query, records
@@ -90,7 +92,14 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
     others = "from scores.first where record_id not like 'ZQX%' and study = 'biopsy' order by all"
     history, reader = query(workspace, others), open_release(workspace)
 
+    with (workspace.root / "oncomart.yml").open("a", encoding="utf-8") as settings:
+        settings.write("exports: [{to: bi, tables: [scores.current]}]\n")
+    for target in (workspace.root / "bi", workspace.root.parent / "once.duckdb"):
+        export_release(reader, Export(to=str(target), tables=("scores.current",)))
+    assert "bi/scores.current.parquet" in files_with_the_patient(workspace)
+
     done = oncomart("erase", PATIENT, "-w", workspace.root)
+    assert "once.duckdb (scores.current)" in done.stdout and "bi (scores" not in done.stdout
 
     own = "inbox/prostate_biopsies/own.csv"
     assert files_with_the_patient(workspace) == [own]

@@ -19,12 +19,16 @@ def workspace(tmp_path):
 
 @pytest.fixture
 def publish_rows(workspace):
-    """Publish a release whose one table, `marts.t`, holds the rows of a query."""
+    """Publish a release whose table `marts.t` holds the rows of a query."""
 
-    def run(query, inputs=None, studies=None):
+    def stored(query):
         path = workspace.data / "marts" / f"{secrets.token_hex(4)}.parquet"
         with database.connect() as connection:
             database.write_parquet(connection, query, path)
+        return Table(parts=(Part(path=workspace.relative(path)),))
+
+    def run(query, inputs=None, studies=None, others=None):
+        queries = {"marts.t": query, **(others or {})}
         manifest = Manifest(
             id=next_release_id(workspace),
             as_of=date(2026, 1, 1),
@@ -32,7 +36,7 @@ def publish_rows(workspace):
             synthetic=False,
             inputs=inputs or query,
             studies={name: study.stored() for name, study in (studies or {}).items()},
-            tables={"marts.t": Table(parts=(Part(path=workspace.relative(path)),))},
+            tables={name: stored(each) for name, each in queries.items()},
         )
         publish(workspace, manifest)
         return manifest.id

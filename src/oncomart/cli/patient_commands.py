@@ -107,10 +107,13 @@ def erase(
     """
     from oncomart.operations.erasure import erase_patient
     from oncomart.operations.refresh import rebuild_after_erasure
+    from oncomart.release.exports.ledger import out_of_reach
 
     opened = open_workspace(workspace)
     if not yes and sys.stdin.isatty():
         typer.confirm("Erase this patient and drop all earlier releases?", abort=True, err=True)
     with opened.writing():
         print("\n".join(erase_patient(opened, patient, record_of).lines()), flush=True)
+        for target in out_of_reach(opened):
+            print(f"This export may still hold the patient. Repeat it, or delete it: {target}")
         finish_run(rebuild_after_erasure(opened))

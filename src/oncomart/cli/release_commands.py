@@ -1,7 +1,8 @@
 """Commands that query and manage releases."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -42,6 +43,50 @@ def sql(
         note(SYNTHETIC_NOTE)
 
 
+@app.command()
+def export(
+    target: Annotated[
+        str, typer.Argument(metavar="TARGET", help="A .duckdb file, a folder or a database URL.")
+    ],
+    table: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Also this table, such as scores.worklist. Repeatable."),
+    ] = None,
+    aggregates: Annotated[
+        bool, typer.Option(help="Write the results, monitoring and quality tables.")
+    ] = True,
+    format: Annotated[
+        Literal["parquet", "csv"] | None, typer.Option(help="For a folder. Default: parquet.")
+    ] = None,
+    schema: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For a URL. Default: the account's own.")
+    ] = None,
+    workspace: WorkspaceOption = HERE,
+    release: ReleaseOption = None,
+) -> None:
+    """Copy the release's tables for other tools, replacing the last export to that target.
+
+    Tables of patients go only when named with --table, and are logged.
+    """
+    from oncomart.release.exports.exporting import export_release
+    from oncomart.release.reader import open_release
+    from oncomart.servers import is_url, shown
+    from oncomart.settings import Export
+
+    opened = open_release(open_workspace(workspace), release)
+    wanted = Export(
+        to=target if is_url(target) else str(Path(target).expanduser().absolute()),
+        tables=tuple(table or ()),
+        aggregates=aggregates,
+        format=format,
+        schema=schema,
+    )
+    written = export_release(opened, wanted)
+    print(f"Exported {len(written)} tables of release {opened.id} to {shown(target)}.")
+    if opened.synthetic:
+        note(SYNTHETIC_NOTE)
+
+
 @releases.command("list")
 def list_releases(workspace: WorkspaceOption = HERE) -> None:
     """List the releases that can still be read, newest first."""
@@ -75,6 +120,7 @@ def rollback(
     workspace: WorkspaceOption = HERE,
 ) -> None:
     """Show readers another kept release, until the data or a model next change."""
+    from oncomart.operations.refresh import follow_rollback
     from oncomart.release.catalogue import read_index, roll_back
 
     opened = open_workspace(workspace)
@@ -85,3 +131,5 @@ def rollback(
             "The next change of data or model publishes again, so withdraw the faulty batch "
             "or roll back the model before then."
         )
+    if opened.settings.exports:
+        finish_run(follow_rollback(opened), summarise=False)

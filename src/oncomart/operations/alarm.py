@@ -14,8 +14,9 @@ _LAST_GOOD = Path("data") / "last_settings.json"
 
 
 def remember_settings(workspace: Workspace) -> None:
-    if last_good_settings(workspace.root) != workspace.settings:
-        write_bytes(workspace.root / _LAST_GOOD, workspace.settings.model_dump_json().encode())
+    kept = workspace.settings.model_copy(update={"exports": ()})  # a URL may hold a password
+    if last_good_settings(workspace.root) != kept:
+        write_bytes(workspace.root / _LAST_GOOD, kept.model_dump_json().encode())
 
 
 def last_good_settings(folder: Path) -> Settings | None:

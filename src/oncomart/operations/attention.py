@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from oncomart.errors import OncomartError
+from oncomart.errors import InputError, OncomartError
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.operations import Stage
 from oncomart.operations.erasure import is_erasing
@@ -23,6 +23,7 @@ _KINDS = {
     "rolled_back": ("An earlier release is shown, so newer patients are missing.", True),
     "gate": ("The newest data was not published, so new patients are missing.", True),
     "stale_refresh": ("The data has not been refreshed lately.", True),
+    "export": ("An export to another tool is out of date.", False),
     "erasure": ("The erasure of a patient is unfinished.", False),
     "damage": ("Stored data is damaged, so new patients may be missing.", True),
 }
@@ -99,13 +100,18 @@ def _of_runs(workspace: Workspace) -> Iterator[Concern]:
         cut_short = "The last refresh was cut short. The next one will finish its work."
         yield Concern("failed_run", cut_short)
     for problem in _standing([run for run in runs if run.status != "unfinished"]):
-        refused = problem.stage == Stage.INBOX and problem.exit_code == 2
-        kind = "study" if problem.study else "refused_file" if refused else "failed_run"
+        kind = _kind_of(problem)
         yield Concern(kind, problem.message, problem.study, problem.source, file=problem.file)
     ended = [run.started_at for run in runs if run.is_refresh and Stage.PUBLISH in run.seconds]
     hours = workspace.settings.stale_after_hours
     if runs and datetime.now(UTC) - max(ended, default=runs[0].started_at) > timedelta(hours=hours):
         yield Concern("stale_refresh", f"No refresh has reached its end for {hours:g} hours.")
+
+
+def _kind_of(problem: Problem) -> str:
+    if problem.stage == Stage.INBOX and problem.exit_code == InputError.exit_code:
+        return "refused_file"
+    return "study" if problem.study else "export" if problem.stage == "export" else "failed_run"
 
 
 def _standing(runs: list[Run]) -> list[Problem]:

@@ -6,10 +6,9 @@ from pathlib import Path
 from oncomart.errors import InputError
 from oncomart.files import replacing
 from oncomart.operations.erasure import finish_erasure
-from oncomart.operations.permissions import own_paths
 from oncomart.release.retention import apply_retention
 from oncomart.warehouse.project import dbt_output
-from oncomart.workspace import Workspace
+from oncomart.workspace import Workspace, own_paths
 
 
 def write_backup(workspace: Workspace, path: Path, wait_seconds: float = 0) -> None:

@@ -8,10 +8,10 @@ from oncomart import assets
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import write_bytes
-from oncomart.operations.permissions import group_id, own_paths, secure
+from oncomart.operations.permissions import group_id, secure
 from oncomart.settings import FORMAT_VERSION, Settings
 from oncomart.warehouse.project import create_project
-from oncomart.workspace import SETTINGS_FILE, Workspace
+from oncomart.workspace import SETTINGS_FILE, Workspace, own_paths
 
 _SETTINGS = """\
 # An oncomart workspace. The settings that are commented out show their defaults.
@@ -35,6 +35,10 @@ group: {group}
 # A program and its arguments, run without a shell when a refresh fails. It gets the run's
 # JSON summary on standard input. For example: [mail, -s, oncomart failed, me@example.org]
 # on_failure: []
+
+# Where each release is copied for other tools: a .duckdb file, a folder or a database URL.
+# For example: [{{to: /srv/bi/urology.duckdb, tables: [scores.worklist]}}]
+# exports: []
 
 # Reports, and all that a lead sees, hide counts from 1 up to this.
 # small_cell_limit: {defaults.small_cell_limit}

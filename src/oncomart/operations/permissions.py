@@ -7,13 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oncomart.errors import InputError
-from oncomart.workspace import SETTINGS_FILE, Workspace
-
-
-def own_paths(root: Path) -> list[Path]:
-    """Those that exist of the names that make up a workspace. Its folder may hold others."""
-    names = (SETTINGS_FILE, "inbox", "data", "dbt_project", "models_ml", "gx")
-    return [root / name for name in names if (root / name).exists()]
+from oncomart.workspace import Workspace, own_paths
 
 
 def secure(workspace: Workspace) -> None:

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
-from oncomart.errors import InputError, OncomartError
+from oncomart.errors import InputError, OncomartError, describe
 from oncomart.intake.inbox import InboxReport, load_inbox
 from oncomart.operations import Stage
 from oncomart.operations.alarm import last_good_settings, raise_alarm, remember_settings
@@ -23,6 +23,8 @@ from oncomart.progress import note
 from oncomart.release.audit import local_account, record_access
 from oncomart.release.catalogue import read_index, restore_index
 from oncomart.release.damage import clear_damage, note_checksums
+from oncomart.release.exports.exporting import update_standing
+from oncomart.release.exports.ledger import target_of
 from oncomart.release.gate.findings import GateClosedError, held_release
 from oncomart.release.gate.judging import will_judge
 from oncomart.release.gate.validating import great_expectations
@@ -107,6 +109,11 @@ def accept_held_release(workspace: Workspace) -> Run:
         return carry_out(workspace, Request("accept", [Stage.PUBLISH], day, override_gate=True))
 
 
+def follow_rollback(workspace: Workspace) -> Run:
+    """Give the standing exports the release that readers now see."""
+    return carry_out(workspace, Request("rollback", ["export"], _last_date(workspace)))
+
+
 def rebuild_after_erasure(workspace: Workspace) -> Run:
     """At the last release's date, and without taking in new files."""
     return carry_out(workspace, Request("erase", AFTER_INBOX, _last_date(workspace)))
@@ -145,7 +152,7 @@ def _last_date(workspace: Workspace) -> date:
 
 def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     stages, remote = request.stages, request.remote
-    builds = bool(set(stages) - {"inbox"})
+    builds = bool(set(stages) & set(AFTER_INBOX))
     with closing(DbtProcess(workspace)) as dbt:
         if "inbox" in stages:
             with _stage(run, "inbox", fatal=False):
@@ -166,6 +173,8 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     if "publish" in stages and run.status != "failed":
         with _stage(run, "publish"):
             _publish(workspace, run, marts, request.override_gate)
+    if {"publish", "export"} & set(stages):
+        _export(workspace, run)
     with _stage(run, "retention", fatal=False):
         apply_retention(workspace)
         note_checksums(workspace)
@@ -235,6 +244,21 @@ def _publish(workspace: Workspace, run: Run, marts: dict[str, Table], override: 
         run.status = "failed"
         for finding in closed.findings:
             run.add_problem("gate", InputError(finding.message), finding.study)
+
+
+def _export(workspace: Workspace, run: Run) -> None:
+    """Also after a failure, as an erasure must reach the exports even with no release to follow."""
+    with _stage(run, "export", fatal=False):
+        for export in workspace.settings.exports:
+            target = target_of(workspace, export)
+            try:
+                if update_standing(workspace, export):
+                    run.exported.append(target)
+            except Exception as error:
+                kind = InputError if isinstance(error, InputError) else OncomartError
+                left = "may still hold the patient" if run.command == "erase" else "is behind"
+                cause = describe(error).removeprefix(f"{target}: ")
+                run.add_problem("export", kind(f"The export to {target} {left}. {cause}"))
 
 
 @contextmanager

@@ -44,6 +44,7 @@ class Run(BaseModel):
     release: str | None = None
     published: bool = False
     rolled_back: bool = False
+    exported: list[str] = []
     problems: list[Problem] = []
 
     @property
@@ -92,6 +93,7 @@ class Run(BaseModel):
             yield f"Nothing new. Readers stay on release {self.release}, after a rollback."
         else:
             yield f"Nothing new. Release {self.release} is up to date."
+        yield from (f"Exported to {target}." for target in self.exported)
 
 
 class History(BaseModel):

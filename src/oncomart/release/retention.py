@@ -1,12 +1,10 @@
 """Removing old releases, the parts that nothing lists, and what killed runs left behind."""
 
-import shutil
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from oncomart.files import UNFINISHED_SUFFIX, read_json
+from oncomart.files import UNFINISHED_SUFFIX, read_json, remove
 from oncomart.intake.batch_log import stored_files
 from oncomart.release.catalogue import (
     manifest_path,
@@ -55,14 +53,14 @@ def remove_leftovers(workspace: Workspace, *, spill_idle: float = SPILL_IDLE_SEC
     for folder in (workspace.data, workspace.versions):
         for unfinished in list(folder.rglob(f"*{UNFINISHED_SUFFIX}")):
             if unfinished.parent not in spills:
-                _remove(unfinished)
+                remove(unfinished)
     for spill in spills:
         try:
             last_use = max(path.stat().st_mtime for path in (spill, *spill.iterdir()))
         except FileNotFoundError:  # its reader has just finished
             continue
         if max(time.time() - last_use, 0) >= spill_idle:
-            _remove(spill)
+            remove(spill)
 
 
 def _wanted_releases(workspace: Workspace) -> set[str]:
@@ -85,10 +83,3 @@ def _strings(content: Any) -> Iterator[str]:
     elif isinstance(content, list):
         for item in content:
             yield from _strings(item)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)

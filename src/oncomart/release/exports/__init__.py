@@ -1,0 +1,1 @@
+"""Copies of a release for other tools, at an address that does not change."""
