@@ -134,3 +134,24 @@ def test_a_splines_knots_are_stored(lab):
     assert lab.rows("select transform, knots from results.terms") == [
         ("log2", pytest.approx(knots))
     ]
+
+
+def test_a_stated_r2_sets_the_size_that_is_needed(lab):
+    lab.put(PEOPLE[:500]).study("plain").study("weak", anticipated_r2=0.02)
+    lab.study("strong", anticipated_r2=0.2).study("absurd", anticipated_r2=0.9).run()
+    checks = lab.frame("from results.checks where check_name = 'events'").set_index("study")
+    assert list(checks.passed[["strong", "weak", "absurd"]]) == [True, False, False]
+    assert "anticipated_r2 is 0.9" in checks.message.absurd
+
+
+def test_an_equation_of_three_classes_is_promoted_for_one_of_them(lab):
+    men = PEOPLE.rename(
+        columns={"age": "age_years", "psa": "psa_ng_ml", "sick": "significant_cancer"}
+    )
+    lab.put(men.assign(african_ancestry=False))
+    lab.study(outcome={"column": "significant_cancer"}, predictors={"dre": {}}, threshold=0.3).run()
+    assert model_versions.live(lab.workspace, "s").model == "full"
+    model_versions.promote(lab.workspace, "s", model="pbcg_2018")
+    scores = lab.run().frame("from scores.current where probability is not null")
+    ratio = lab.metric("observed_over_expected", "external", "pbcg_2018")
+    assert scores.outcome.mean() / scores.probability.mean() == pytest.approx(ratio)

@@ -221,7 +221,7 @@ def _train(workspace: Workspace, run: Run, marts: dict[str, Table], retrain: boo
             if outcome.status == "failed":
                 kind = InputError if outcome.bad_input else OncomartError
                 run.add_problem("train", kind(f"{outcome.study}: {outcome.message}"), outcome.study)
-            elif outcome.status != "trained" and not run.is_refresh:
+            elif outcome.has_rows or (outcome.status != "trained" and not run.is_refresh):
                 note(f"{outcome.study}: {outcome.message or 'nothing has changed'}")
 
 

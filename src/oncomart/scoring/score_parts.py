@@ -119,6 +119,7 @@ def scores_query(
         "record_date": records.date,
         "site": records.text(study.site),
         **traced,
+        **study.kind.follow_up(records),
     }
     selected = [f"{sql} as {name}" for name, sql in own.items()]
     selected.append(f"{first_unmet(each.where for each in study.include)} as unmet")

@@ -43,8 +43,9 @@ def cutoff_for_specificity(roc: Roc, target: float) -> float:
 
 
 def confusion(positive: Flags, events: Counts, nonevents: Counts) -> Confusion:
-    cells = (events @ positive, nonevents @ positive, events @ ~positive, nonevents @ ~positive)
-    return Confusion(*(round(float(cell)) for cell in cells))
+    """Weighted counts are rounded so that each side has the same total at every cut-off."""
+    tp, fp = (round(float(side @ positive)) for side in (events, nonevents))
+    return Confusion(tp, fp, round(float(events.sum())) - tp, round(float(nonevents.sum())) - fp)
 
 
 def proportion(

@@ -99,6 +99,7 @@ class Analysis:
             if isinstance(model.fitted, Regression)
             and len(model.candidate.target.classes) == 2
             and model.candidate.rows.all()
+            and not model.fitted.fit.is_penalised
         ]
         if study.survey and binary_on_everyone:
             report_design_based(
@@ -120,8 +121,13 @@ class Analysis:
                 store.keep(here, model)
                 models.append(model)
             except NotEstimable as reason:
-                here.note("not_fitted", f"{candidate.name} was not fitted: {reason}.")
-        if not self.version.models:
+                leak = promotion_checks.check_leakage(study.predictors_of(candidate.recipe), leaks)
+                why = f"{reason}." if leak["passed"] else f"{reason}. {leak['summary']}"
+                here.within(title=candidate.title).note(
+                    "not_fitted", f"{candidate.name} was not fitted: {why}"
+                )
+        if not any(model.fitted for model in models):
+            self.version.models.clear()
             first = next(row for row in self.results.rows["notes"] if row["kind"] == "not_fitted")
             raise NotEstimable(first["message"].rstrip("."))
         return models
@@ -158,6 +164,7 @@ class Analysis:
             outcome_label=study.outcome.label or study.positive_name.replace("_", " ").capitalize(),
             outcome_class=study.positive_name,
             outcome_kind=study.outcome.kind,
+            **study.kind.described,
             probability_label=study.outcome.probability_label,
             n=version.n,
             events=version.events,

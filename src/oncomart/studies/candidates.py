@@ -55,10 +55,12 @@ def find_bases(
     for name, equation in equations.items():
         if (positive := study.kind.counted_classes(equation.card)) is None:
             continue
-        if not (lack := lacking_column(equation.card, records)):
+        if reason := study.kind.mismatch(equation.card):
+            not_validated(results, name, equation.card, reason)
+        elif not (lack := lacking_column(equation.card, records)):
             bases[name] = Base(equation, positive)
         elif equation.card.is_imported:
-            not_validated(results, name, lack)
+            not_validated(results, name, equation.card, lack)
     for name in (name for recipe in study.models.values() for name in recipe.of):
         if "/" not in name and name not in equations:
             raise InputError(
@@ -77,14 +79,16 @@ def make_candidates(
         try:
             yield _local(study, cohort, name, recipe, bases)
         except NotEstimable as reason:
-            results.within(model=name).note("not_fitted", f"{name} was not fitted: {reason}.")
+            results.within(model=name, title=recipe.title).note(
+                "not_fitted", f"{name} was not fitted: {reason}."
+            )
     for name, base in bases.items():
         if "/" in name or name in study.models:
             continue
         try:
             yield _published(study, cohort, name, base)
         except NotEstimable as reason:
-            not_validated(results, name, str(reason))
+            not_validated(results, name, base.model.card, str(reason))
             continue
         for refit in ("intercept", "slope") if base.positive else ("slope",):
             how = "intercept" if refit == "intercept" else "intercept and slope"
@@ -116,6 +120,8 @@ def _local(
         folds=cohort.bucket,
         seed=study.validation.seed,
         bases=[bases[base] for base in recipe.of],
+        time=cohort.followed.time if cohort.followed else None,
+        horizon=study.outcome.horizon,
     )
     trainer = family_named(recipe.family).trainer(recipe, data)
     rows = rows & trainer.accepted

@@ -26,8 +26,10 @@ def lacking_column(card: Card, records: Records) -> str | None:
     return None
 
 
-def not_validated(results: Results, name: str, reason: str) -> None:
-    results.within(model=name).note("not_validated", f"{name} was not validated: {reason}.")
+def not_validated(results: Results, name: str, card: Card, reason: str) -> None:
+    results.within(model=name, title=card.title).note(
+        "not_validated", f"{name} was not validated: {reason}."
+    )
 
 
 def in_local_terms(
@@ -40,7 +42,7 @@ def in_local_terms(
         try:
             kept[name] = _converted(base, inputs)
         except NotEstimable as reason:
-            not_validated(results, name, str(reason))
+            not_validated(results, name, base.model.card, str(reason))
     return kept
 
 

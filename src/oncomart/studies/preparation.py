@@ -20,11 +20,11 @@ from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import open_equation
 from oncomart.learn.recipe import Step
-from oncomart.stats.types import Flags, NotEstimable
+from oncomart.stats.types import Flags
 from oncomart.studies.candidates import find_bases
 from oncomart.studies.cohort.assembly import assemble, split_by_kind
 from oncomart.studies.cohort.exclusions import Remaining, report_attrition, report_biased_steps
-from oncomart.studies.cohort.follow_up import odds_factor_for_losses
+from oncomart.studies.cohort.follow_up import odds_factor_for_losses, report_short_follow_up
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import UNSEEN, TrainingRows
 from oncomart.studies.cohort.records import Records
@@ -86,9 +86,9 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
         cohort = cohort.take(scored)
     report_attrition(results, exclusions)
     report_biased_steps(results, by_file, exclusions)
-    for name, n in zip(study.classes, cohort.counts.sum(axis=0), strict=True):
-        if not n:
-            raise NotEstimable(f"no record has the outcome {name}")
+    study.kind.require_outcomes(cohort)
+    if not cohort.followed:
+        report_short_follow_up(results, training, by_file)
 
     for_losses = odds_factor_for_losses(training) if study.screening else 1.0
     sampling = Sampling.of(study, cohort.share_of_events, for_losses)
@@ -118,6 +118,7 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
 def _digest(study: Study, cohort: Cohort, bases: dict[str, Base]) -> str:
     """Of all that a version is made from, less what is there only to judge the champion."""
     content = hashlib.sha256(cohort.counts.tobytes())
+    content.update(cohort.followed.time.tobytes() if cohort.followed else b"")
     read = [item.name for base in bases.values() for item in base.model.card.inputs]
     for name in (*study.definitions(), *study.describe, *read):
         if name in cohort.columns:

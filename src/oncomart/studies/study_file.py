@@ -13,7 +13,7 @@ from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.learn.families import family_named
-from oncomart.learn.onnx.card import OUTPUTS
+from oncomart.learn.onnx.card import OUTPUTS, TimeUnit
 from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step, Text
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -34,11 +34,19 @@ class OutcomeSetting(Document):
     probability_label: str = "Risk"
     # A boolean column: only where it is true can the outcome be missing, as with a cancer's grade.
     graded_among: str | None = None
+    time: str | None = None  # until the event, the competing event or the end of follow-up
+    horizon: float | None = Field(default=None, gt=0)
+    time_unit: TimeUnit | None = None
+    competing: str | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in (self.column, self.time, self.competing) if name]
 
     @property
     def kind(self) -> str:
         """Its module in `studies.outcomes`."""
-        return "classes" if self.classes else "binary"
+        return "time_to_event" if self.time else "classes" if self.classes else "binary"
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -46,6 +54,10 @@ class OutcomeSetting(Document):
             raise ValueError("classes must be two or more different values, the reference first")
         if self.positive and self.positive not in self.classes[1:]:
             raise ValueError("positive must be one of the classes after the reference")
+        if bool(self.time) != bool(self.horizon):
+            raise ValueError("time and horizon go together: a column, and a number in its unit")
+        if not self.time and (self.competing or self.time_unit):
+            raise ValueError("competing and time_unit need a time and a horizon")
         return self
 
 
@@ -120,6 +132,7 @@ class Study(Document):
     screening: Screening | None = None
     prevalence: Share | None = None
     enriched_above: Share | None = None
+    anticipated_r2: Share | None = None  # Cox-Snell
     maturity_days: int = Field(default=0, ge=0, le=36_500)
     worklist_days: int | None = Field(default=365, ge=1, le=36_500)
     promotion: Literal["manual", "if_better"] = "manual"
@@ -157,7 +170,9 @@ class Study(Document):
     @property
     def predicts(self) -> str:
         """Versions can be compared only while this stays the same."""
-        return f"{self.outcome.column}={self.positive_name}"
+        own = self.outcome
+        by_when = f" by {own.time}={own.horizon:g} before {own.competing}" if own.horizon else ""
+        return f"{own.column}={self.positive_name}{by_when}"
 
     @property
     def builds_on(self) -> list[str]:
@@ -197,16 +212,32 @@ class Study(Document):
                 found.setdefault(name, []).append(predictor)
         return found
 
+    @model_validator(mode="before")
+    @classmethod
+    def _cox_by_default(cls, given: Any) -> Any:
+        """For an outcome with a time."""
+        outcome, models = given.get("outcome"), given.get("models", {"full": {}})
+        if not (isinstance(outcome, dict) and outcome.get("time") and isinstance(models, dict)):
+            return given
+        own = {n: {"family": "cox"} | m if isinstance(m, dict) else m for n, m in models.items()}
+        return given | {"models": own}
+
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
         for name, recipe in self.models.items():
             for predictor, own in (recipe.predictors or {}).items():
                 if own is None and predictor not in self.predictors:
                     raise ValueError(f"model {name} uses {predictor}, which is not in predictors")
+            for predictor in (each for pair in recipe.interactions for each in pair):
+                if predictor not in self.predictors_of(recipe):
+                    raise ValueError(
+                        f"model {name}: interactions: {predictor} is not its predictor"
+                    )
             if recipe.family != "combined" and not self.predictors_of(recipe):
                 raise ValueError(f"model {name} has no predictors")
-        if self.outcome.column in self.definitions():
-            raise ValueError("the outcome cannot also be a predictor")
+        if shared := [name for name in self.outcome.columns if name in self.definitions()]:
+            raise ValueError(f"the outcome cannot also be a predictor, as {shared[0]} is")
+        self.kind.check()
         if taken := sorted(OUTPUTS & self.definitions().keys()):
             raise ValueError(f"{taken[0]} names an output of every model: rename that column")
         if self.maturity_days and not self.date:

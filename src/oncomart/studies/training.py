@@ -24,6 +24,7 @@ class Outcome:
     status: Literal["trained", "unchanged", "no_data", "failed"]
     message: str = ""
     bad_input: bool = False
+    has_rows: bool = False  # though no model: something that its author can put right
 
 
 def train(
@@ -90,7 +91,8 @@ def _train(
             outcome = Outcome(study.name, "trained", _register(workspace, study, state, version))
             note(f"{study.name}: {outcome.message}")
         else:
-            outcome, state.untrained = Outcome(study.name, "no_data", version.reason), version.name
+            outcome = Outcome(study.name, "no_data", version.reason, has_rows=version.n > 0)
+            state.untrained = version.name
     if state != before:
         model_versions.write_state(workspace, study.name, state)
     return outcome

@@ -46,6 +46,19 @@ def adapted(model: StoredModel, feeds: Mapping[str, Feed], card: Card) -> Stored
     return StoredModel(graph.finish(card.model_copy(update=changes), outputs).SerializeToString())
 
 
+def in_two_classes(model: StoredModel, positive: tuple[str, ...], card: Card) -> bytes:
+    """The model as scoring takes it: the chance of the rest, then that of `positive`."""
+    graph, counted = Graph(), np.isin(model.card.classes, positive)
+    names = {item.name: item.name for item in card.inputs}
+    outputs = graph.embed(onnx.load_from_string(model.content), names)
+    changes: dict[str, object] = {"predicts": {}}
+    if counted.tolist() != [False, True]:
+        sides = np.column_stack([~counted, counted]).astype(float)
+        outputs = {"probabilities": graph.op("MatMul", outputs["probabilities"], sides)}
+        changes |= {"factors": (), "categories": (), "probe": None}
+    return graph.finish(card.model_copy(update=changes), outputs).SerializeToString()
+
+
 def _converted(graph: Graph, feed: Feed) -> str:
     name, scale = feed.local.name, 10**_DECIMALS
     if feed.codes:

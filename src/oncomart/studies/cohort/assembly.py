@@ -15,7 +15,7 @@ from oncomart.learn.onnx.card import Input
 from oncomart.learn.recipe import Predictor
 from oncomart.stats.types import Flags, Floats
 from oncomart.studies.cohort.exclusions import Remaining
-from oncomart.studies.cohort.pattern_cohort import Cohort, Labels
+from oncomart.studies.cohort.pattern_cohort import Cohort, Followed, Labels
 from oncomart.studies.cohort.patterns_query import Patterns
 from oncomart.studies.cohort.records import Records, input_values
 from oncomart.studies.study_file import Study
@@ -80,6 +80,13 @@ def assemble(
         patient=patient if patterns.patients_kept_apart else None,
         cluster=patient if patterns.repeats_matter else None,
         hospitals=table["hospital"].to_numpy() if study.hospital else None,
+        followed=Followed(
+            table["followup_time"].to_numpy(),
+            table["followup_cause"].to_numpy().astype(np.int64),
+            study.outcome.horizon,
+        )
+        if study.outcome.horizon
+        else None,
     )
     kept, attrition = np.ones(len(cohort), bool), []
     for label, usable in requirements(study, inputs, cohort.columns):

@@ -11,6 +11,7 @@ from oncomart.studies.results.result_tables import Results
 
 _BEYOND_CHANCE = 0.01
 _ODDS_RATIO_THAT_MATTERS = 1.5
+_COMMON = 0.1  # a rarer outcome is absent from many a group that is rightly left out
 
 # A step asks for data, or says whom the model is for, or is one that oncomart adds against bias.
 # Those outside the population may well differ, so only leaving out a single class is suspect there.
@@ -61,7 +62,8 @@ def report_biased_steps(
 
 def report_if_biased(results: Results, cause: str, before: Remaining, after: Remaining) -> bool:
     n, events = before.known - after.known, before.events - after.events
-    is_meant = after.purpose == "ours" or (after.purpose == "population" and 0 < events < n)
+    is_one_class = events == n or (not events and before.events >= _COMMON * before.known)
+    is_meant = after.purpose == "ours" or (after.purpose == "population" and not is_one_class)
     if is_meant or not (n and after.known):
         return False
     # The two sides of the odds ratio between those left out and those kept.

@@ -1,11 +1,42 @@
-"""Tests that lack an outcome because follow-up stopped short of the horizon."""
+"""Records that lack an outcome because follow-up stopped short of the horizon."""
+
+import re
+from itertools import pairwise
 
 import numpy as np
 
 from oncomart.stats.serial_markers import cumulative_risk, shift_to_prevalence
+from oncomart.studies.cohort.exclusions import Remaining
 from oncomart.studies.cohort.patterns_query import TrainingRows
+from oncomart.studies.results.result_tables import Results
+from oncomart.tables import identifier
 
 _NEGLIGIBLE_LOG_ODDS = 0.02
+_FOLLOW_UP = re.compile(r"follow|surviv|censor|(?<![a-z])futime", re.I)
+
+
+def report_short_follow_up(results: Results, training: TrainingRows, left: list[Remaining]) -> None:
+    """Counts the rows that are too recent, that a step about follow-up leaves out, or that have a
+    length of follow-up and no outcome."""
+    records, lost = training.records, 0
+    for step, (before, after) in zip(training.steps, pairwise(left), strict=True):
+        if step is training.maturity or _FOLLOW_UP.search(f"{step.label} {step.where}"):
+            lost += before.n - after.n
+    lengths = [n for n in records.columns if _FOLLOW_UP.search(n) and records.is_number(n)]
+    if lengths and left[-1].n < left[0].n:
+        followed = " or ".join(f"{identifier(name)} is not null" for name in lengths)
+        lost += records.connection.execute(
+            f"select count(*) from {training.with_unknown} "
+            f"and ({records.outcome}) is null and ({followed})"
+        ).fetchall()[0][0]
+    if lost:
+        results.note(
+            "short_follow_up",
+            "Some records are left out because their follow-up is too short to say yes or no. A "
+            "study of time to event would use them: give its outcome a `time` and a `horizon`.",
+            "There are {n:,}.",
+            n=lost,
+        )
 
 
 def odds_factor_for_losses(training: TrainingRows) -> float:

@@ -19,6 +19,15 @@ class Labels(NamedTuple):
     names: tuple[str, ...]
 
 
+class Followed(NamedTuple):
+    """Each pattern's time, cut at the horizon, and what ended it: 0 for nothing, 1 for the event,
+    and 2 for the competing one."""
+
+    time: Floats
+    cause: Ints
+    horizon: float
+
+
 @dataclass(frozen=True)
 class Cohort:
     classes: tuple[str, ...]
@@ -33,6 +42,7 @@ class Cohort:
     patient: Ints | None  # only where patients repeat
     cluster: Ints | None  # only where they repeat enough to widen intervals
     hospitals: Ints | None  # a hash of each pattern's hospital, or MANY_HOSPITALS
+    followed: Followed | None = None
 
     def __len__(self) -> int:
         return len(self.count)
@@ -44,6 +54,16 @@ class Cohort:
     @property
     def share_of_events(self) -> float:
         return float(self.count @ self.is_event / self.count.sum())
+
+    @property
+    def follow_up(self) -> Followed:
+        assert self.followed is not None
+        return self.followed
+
+    @property
+    def is_control(self) -> Flags:
+        """Known to be free of the outcome. With a time, that takes reaching the horizon."""
+        return self.outcome == 0 if self.followed else ~self.is_event
 
     @property
     def units(self) -> str:
@@ -58,8 +78,8 @@ class Cohort:
 
     def take(self, rows: Flags) -> "Cohort":
         def subset(value: Any) -> Any:
-            if isinstance(value, Labels):
-                return Labels(value.codes[rows], value.names)
+            if isinstance(value, Labels | Followed):
+                return type(value)(*map(subset, value))
             if isinstance(value, dict):
                 return {name: subset(item) for name, item in value.items()}
             return value[rows] if isinstance(value, np.ndarray) else value

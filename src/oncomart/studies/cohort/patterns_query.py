@@ -53,13 +53,14 @@ class TrainingRows:
     def __init__(self, records: Records, as_of: date, further: Sequence[Step] = ()) -> None:
         self.records, study = records, records.study
         self.steps = [*study.include, *further]
+        self.maturity: Step | None = None
         if study.maturity_days and self._fetch(f"count({records.date})")[0][0]:
             # Recent cases are left out with their recent non-cases, or risk would be inflated.
             latest = as_of - timedelta(days=study.maturity_days)
             label = f"At least {study.maturity_days} days before {as_of}"
-            self.steps.append(
-                Step(label=label, where=f"coalesce({records.date} <= date '{latest}', true)")
-            )
+            where = f"coalesce({records.date} <= date '{latest}', true)"
+            self.maturity = Step(label=label, where=where)
+            self.steps.append(self.maturity)
         self.with_unknown = self.rows
         balance = self._balance_ungraded(study.outcome.graded_among)
         self.steps.append(Step(label="Outcome known", where=f"({records.outcome}) is not null"))
@@ -135,7 +136,7 @@ class TrainingRows:
         study = self.records.study
         if not 0 <= step < len(study.include):
             return "ours"
-        about_gaps = rf"\b(null|{re.escape(study.outcome.column)})\b"
+        about_gaps = rf"\b(null|{'|'.join(map(re.escape, study.outcome.columns))})\b"
         asks = mostly_unknown or re.search(about_gaps, study.include[step].where, re.I)
         return "data" if asks else "population"
 
@@ -171,6 +172,7 @@ class TrainingRows:
         if apart or matter:
             columns["patient"] = seeded if apart else f"{seeded} % {_PATIENT_GROUPS}"
         columns |= {"outcome": records.outcome, "bucket": f"{seeded} % {BUCKETS}"}
+        columns |= study.kind.follow_up(records)
         selected = [f"{sql} as {identifier(name)}" for name, sql in columns.items()]
         selected.append("count(*) as count")
         if study.hospital:

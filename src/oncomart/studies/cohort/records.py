@@ -29,6 +29,10 @@ class Records:
         types = database.columns_of(connection, f"from {self.source}")
         self._types = {name.lower(): kind for name, kind in types.items()}
 
+    @property
+    def columns(self) -> list[str]:
+        return list(self._types)
+
     def has(self, column: str) -> bool:
         return column.lower() in self._types
 

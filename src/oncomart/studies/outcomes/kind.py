@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from oncomart.learn.families import family_named
+from oncomart.stats.fitting.regression import nagelkerke_r2
 from oncomart.stats.sample_size import SampleSize, events_needed
-from oncomart.stats.types import Flags, Floats, Ints
+from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
 from oncomart.studies.validation.sample import Sample
 from oncomart.tables import identifier, literal
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.card import Card
+    from oncomart.learn.regression_model import Regression
     from oncomart.studies.cohort.pattern_cohort import Cohort
     from oncomart.studies.cohort.records import Records
+    from oncomart.studies.results.result_tables import Results
     from oncomart.studies.study_file import Study
 
 INVALID_OUTCOME = -1
@@ -33,6 +37,11 @@ class Target:
         columns = np.eye(len(self.classes))[self.class_of]
         return columns[cohort.outcome] * (cohort.count * rows)[:, None]
 
+    def members(self, cohort: "Cohort", rows: Flags) -> dict[str, Flags]:
+        """The patterns at `rows` that are in each class."""
+        own = self.class_of[cohort.outcome]
+        return {name: rows & (own == code) for code, name in enumerate(self.classes)}
+
     def is_event(self, cohort: "Cohort", view: str) -> Flags:
         return self.views[view][self.class_of[cohort.outcome]] > 0
 
@@ -42,6 +51,7 @@ class OutcomeKind(ABC):
 
     sample: ClassVar[type[Sample]] = Sample  # computes the figures of validation
     ratio: ClassVar[str] = "odds_ratio"  # what a regression's effects are
+    link: ClassVar[str] = "logit"  # the scale on which its terms add up
 
     def __init__(self, study: "Study") -> None:
         self.study, self.setting = study, study.outcome
@@ -50,6 +60,12 @@ class OutcomeKind(ABC):
     def states(self) -> tuple[str, ...]:
         """They begin with the study's classes."""
         return self.study.classes
+
+    def check(self) -> None:
+        """Raise ValueError for a study's settings that do not suit it."""
+        for name, recipe in self.study.models.items():
+            if not family_named(recipe.family).takes_classes:
+                raise ValueError(f"model {name}: family {recipe.family} needs outcome.time")
 
     @abstractmethod
     def state(self, records: "Records") -> str:
@@ -62,6 +78,15 @@ class OutcomeKind(ABC):
     def is_positive(self, records: "Records") -> str:
         codes = ", ".join(str(self.states.index(name)) for name in self.study.positive_classes)
         return f"nullif({self.state(records)}, {INVALID_OUTCOME}) in ({codes})"
+
+    def follow_up(self, records: "Records") -> dict[str, str]:
+        """SQL for `followup_time` and `followup_cause`, if it has them."""
+        return {}
+
+    def require_outcomes(self, cohort: "Cohort") -> None:
+        for name, n in zip(self.states, cohort.counts.sum(axis=0), strict=True):
+            if not n:
+                raise NotEstimable(f"no record has the outcome {name}")
 
     def target(self, *, binary: bool) -> Target:
         """With `binary`, the positive classes against all others."""
@@ -77,13 +102,40 @@ class OutcomeKind(ABC):
             return self.study.positive_classes
         return card.predicts.get(self.study.positive_name)
 
-    def size_needed(self, parameters: int, share: float, cohort: "Cohort") -> SampleSize:
-        """`share` is that of the rarer class."""
-        return events_needed(parameters, share)
+    def mismatch(self, card: "Card") -> str | None:
+        """Why a stored model of this outcome cannot be judged here after all."""
+        return "its risk is by a horizon, and the outcome has no time" if card.horizon else None
 
-    def effect_of(self, outcome_class: str, position: int) -> dict[str, Any]:
+    @property
+    def on_card(self) -> dict[str, Any]:
+        """What its models' cards must say."""
+        return {}
+
+    @property
+    def described(self) -> dict[str, Any]:
+        """Its own columns of `results.studies`."""
+        return {}
+
+    def size_needed(
+        self, parameters: int, cohort: "Cohort", events: Flags, others: Flags
+    ) -> tuple[SampleSize, int, str]:
+        """What the cohort must have, how many it has of those that matter, and who they are."""
+        rarer = min(cohort.patients(events), cohort.patients(others))
+        share = min(rarer / cohort.patients(events | others), 0.5)  # a patient may be in both
+        needed = events_needed(parameters, share, cox_snell_r2=self.study.anticipated_r2)
+        return needed, rarer, "in the rarer class"
+
+    def baseline(self, model: "Regression") -> dict[str, Any]:
+        """Its own columns of `results.models`, for a regression."""
+        return {}
+
+    def effect_of(self, classes: tuple[str, ...], position: int) -> dict[str, Any]:
         """What a regression's column of coefficients is about, as the results name it."""
-        return {"outcome_class": outcome_class}
+        return {"outcome_class": classes[1 + position]}
+
+    def report_fit(self, results: "Results", title: str, model: "Regression") -> None:
+        """What only this kind's regressions have."""
+        results.metric("nagelkerke_r2", lambda: nagelkerke_r2(model.fit))
 
 
 def position_among(records: "Records", column: str, values: tuple[str, ...] = ()) -> str:

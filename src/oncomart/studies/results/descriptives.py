@@ -25,7 +25,8 @@ def report_descriptives(results: Results, cohort: Cohort, names: Iterable[str]) 
         known = ~np.isnan(values)
         missing = with_total[~known].sum(axis=0)
         here = results.within(variable=name, label=item.label, unit=item.unit)
-        test = partial(here.test, table="descriptive_tests")
+        # Classes that depend on how long each was followed are described, and not compared.
+        test = partial((Results() if cohort.followed else here).test, table="descriptive_tests")
         if item.kind == "number" or not known.any():
             lone = bool(cohort.one_hospital(known[position].astype(np.int64), 2).any())
             for outcome_class, own, gaps in zip(classes, with_total.T, missing, strict=True):

@@ -20,7 +20,7 @@ from oncomart.studies.cohort.assembly import requirements
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import TrainingRows
 from oncomart.studies.cohort.records import input_values
-from oncomart.studies.results.effects import report_coefficients
+from oncomart.studies.results.effects import Effects
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Survey
 
@@ -51,7 +51,7 @@ def report_design_based(
 
     fits, scores = [], []
     for candidate, model in models:
-        x = design_matrix(model.design.terms, columns)[:, model.columns]
+        x = design_matrix(model.design.parts, columns)[:, model.columns]
         try:
             rows, estimable = survey.estimable_part(x, weighted)
             x = x[:, estimable]
@@ -72,9 +72,10 @@ def report_design_based(
             _note_failure(results, candidate, reason)
             continue
         covariance = survey.design_covariance(fit.covariance, own, sample.stratum_of_cluster)
-        here = results.within(model=candidate.name, method="design_based")
+        here = results.within(model=candidate.name)
         weighted_model = replace(model, fit=fit, robust_covariance=covariance)
-        report_coefficients(here, cohort, candidate, weighted_model, df)
+        effects = Effects(here, training.records.study.kind, cohort, candidate)
+        effects.report_adjusted(weighted_model, "design_based", df)
 
 
 class _WeightedSample:

@@ -1,4 +1,7 @@
-"""What a logistic model says about its predictors: odds ratios, coefficients and global tests."""
+"""What a regression says about its predictors: ratios, coefficients and tests."""
+
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -6,88 +9,90 @@ from oncomart.learn import estimates
 from oncomart.learn.features.patterns import add_up
 from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
-from oncomart.stats.fitting import regression
+from oncomart.stats.fitting.regression import heuristic_shrinkage
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.outcomes.kind import OutcomeKind
 from oncomart.studies.results.result_tables import Results, attempt
 
 
-def report_effects(
-    results: Results, cohort: Cohort, candidate: Candidate, model: Regression
-) -> None:
-    for step, (name, action, p_value) in enumerate(model.steps, 1):
-        named = {"predictor": name, "label": cohort.inputs[name].label}
-        results.add("selection", step=step, **named, action=action, p_value=p_value)
-    for term in model.terms:
-        results.add(
-            "terms",
-            predictor=term.name,
-            label=term.input.label,
-            **term.predictor.model_dump(include={"transform", "floor"}),
-            knots=list(term.knots) or None,
-            reference=term.class_labels[term.reference] if term.class_labels else None,
+@dataclass(frozen=True)
+class Effects:
+    results: Results
+    kind: OutcomeKind
+    cohort: Cohort
+    candidate: Candidate
+
+    def report(self, model: Regression) -> None:
+        results, labels = self.results, {part.name: part.label for part in model.design.parts}
+        for step, (name, action, p_value) in enumerate(model.steps, 1):
+            named = {"predictor": name, "label": labels.get(name)}
+            results.add("selection", step=step, **named, action=action, p_value=p_value)
+        for term in model.terms:
+            results.add(
+                "terms",
+                predictor=term.name,
+                label=term.label,
+                **term.predictor.model_dump(include={"transform", "floor"}),
+                knots=list(term.knots) or None,
+                reference=term.class_labels[term.reference] if term.class_labels else None,
+            )
+        if model.fit.method == "firth":
+            summary = "a predictor separates the outcomes, so Firth's fit was used."
+            results.note("separation", f"{self.candidate.name}: {summary}")
+        self.report_adjusted(model, model.fit.method)
+        for term in model.design.terms:
+            self._report_crude(model, term)
+        self._report_fit(model, labels)
+
+    def report_adjusted(self, model: Regression, method: str, df: int | None = None) -> None:
+        """Coefficients and adjusted ratios. `df` is that of a survey's design."""
+        here = self.results.within(method=method, adjusted=True)
+        for found in estimates.coefficients(model):
+            row = found._asdict()
+            here.within(**self._about(row.pop("outcome"))).add("coefficients", **row)
+        replace(self, results=here)._report_ratios(model, df)
+
+    def _about(self, position: int) -> dict[str, Any]:
+        return self.kind.effect_of(self.candidate.target.classes, position)
+
+    def _report_ratios(self, model: Regression, df: int | None = None) -> None:
+        for found in estimates.ratios(model, self.cohort.columns, self.cohort.count, df):
+            row = found._asdict()
+            row[self.kind.ratio] = row.pop("ratio")
+            self.results.within(**self._about(row.pop("outcome"))).add(f"{self.kind.ratio}s", **row)
+
+    def _report_crude(self, model: Regression, term: Term) -> None:
+        """The predictor alone, among the patients who have it."""
+        cohort, here = self.cohort, self.results.within(adjusted=False)
+        recorded = term.flags_missing or ~np.isnan(cohort.columns[term.name])
+        counts, trainer = self.candidate.counts(cohort, recorded), model.trainer.alone(term)
+        try:
+            alone = trainer.fit(add_up(trainer.group, counts, trainer.size))
+        except NotEstimable as why:
+            here.add(f"{self.kind.ratio}s", predictor=term.name, label=term.label, reason=str(why))
+            return
+        alone = alone.with_patients(trainer.group, counts, cohort.cluster)
+        replace(self, results=here.within(method=alone.fit.method))._report_ratios(alone)
+
+    def _report_fit(self, model: Regression, labels: dict[str, str]) -> None:
+        classes = self.candidate.target.classes
+        results = self.results.within(
+            evaluation="apparent",
+            subgroup="all",
+            outcome_class=classes[1] if len(classes) == 2 else "all classes",
+            n=model.counts.sum(),
+            events=model.counts[:, 1 : len(classes)].sum(),
         )
-    if model.fit.method == "firth":
-        results.note(
-            "separation",
-            f"{candidate.name}: a predictor separates the outcomes, so Firth's fit was used.",
-        )
-    fitted = results.within(method=model.fit.method)
-    report_coefficients(fitted, cohort, candidate, model)
-    for term in model.design.terms:
-        _report_crude(results.within(adjusted=False), cohort, candidate, model, term)
-    _report_fit(results.within(evaluation="apparent", subgroup="all"), candidate, model)
-
-
-def report_coefficients(
-    results: Results, cohort: Cohort, candidate: Candidate, model: Regression, df: int | None = None
-) -> None:
-    """Coefficients and adjusted odds ratios. `df` is that of a survey's design."""
-    for found in estimates.coefficients(model):
-        row = found._asdict()
-        results.add(
-            "coefficients", outcome_class=candidate.target.classes[1 + row.pop("outcome")], **row
-        )
-    _report_ratios(results.within(adjusted=True), cohort, candidate, model, df)
-
-
-def _report_ratios(
-    results: Results, cohort: Cohort, candidate: Candidate, model: Regression, df: int | None = None
-) -> None:
-    for found in estimates.ratios(model, cohort.columns, cohort.count, df):
-        row = found._asdict()
-        row["odds_ratio"] = row.pop("ratio")
-        results.add(
-            "odds_ratios", outcome_class=candidate.target.classes[1 + row.pop("outcome")], **row
-        )
-
-
-def _report_crude(
-    results: Results, cohort: Cohort, candidate: Candidate, model: Regression, term: Term
-) -> None:
-    """The predictor alone, among the patients who have it."""
-    counts = candidate.counts(cohort, term.flags_missing or ~np.isnan(cohort.columns[term.name]))
-    trainer = model.trainer.alone(term)
-    try:
-        alone = trainer.fit(add_up(trainer.group, counts, trainer.size))
-    except NotEstimable as reason:
-        results.add("odds_ratios", predictor=term.name, label=term.input.label, reason=str(reason))
-        return
-    alone = alone.with_patients(trainer.group, counts, cohort.cluster)
-    _report_ratios(results.within(method=alone.fit.method), cohort, candidate, alone)
-
-
-def _report_fit(results: Results, candidate: Candidate, model: Regression) -> None:
-    n = int(model.counts.sum())
-    outcome = candidate.target.classes[1] if len(candidate.target.classes) == 2 else "all classes"
-    results = results.within(outcome_class=outcome, n=n, events=n - int(model.counts[:, 0].sum()))
-    results.metric("nagelkerke_r2", lambda: regression.nagelkerke_r2(model.fit))
-    tests, reason = attempt(model.global_tests)
-    for name in ("likelihood_ratio", "score", "wald"):
-        results.add("tests", test=name, reason=reason, **(tests[name]._asdict() if tests else {}))
-    if tests:
-        chi_square, df, _ = tests["likelihood_ratio"]
-        results.metric(
-            "heuristic_shrinkage", lambda: regression.heuristic_shrinkage(chi_square, df or 0)
-        )
+        self.kind.report_fit(results, self.candidate.title, model)
+        tests, reason = attempt(model.global_tests)
+        for name in ("likelihood_ratio", "score", "wald"):
+            figures = tests[name]._asdict() if tests else {}
+            results.add("tests", test=name, reason=reason, **figures)
+        if tests:
+            chi_square, df, _ = tests["likelihood_ratio"]
+            results.metric("heuristic_shrinkage", lambda: heuristic_shrinkage(chi_square, df or 0))
+        for name, test in (attempt(model.interaction_tests)[0] or {}).items():
+            named = {"predictor": name, "label": labels[name]}
+            results.add("tests", test="interaction", **named, **test._asdict())

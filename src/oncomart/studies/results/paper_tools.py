@@ -7,7 +7,6 @@ import numpy as np
 from oncomart.learn.classifier import Classifier
 from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
-from oncomart.stats.calibration import logit
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort
@@ -21,8 +20,8 @@ _RISK_TICKS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10)
 
 def report_nomogram(
     results: Results, cohort: Cohort, model: Regression, odds_factor: float
-) -> dict[str, float | str]:
-    """Axes on which the strongest predictor spans 100 points. Log odds = base + scale × points."""
+) -> dict[str, float]:
+    """Axes on which the strongest predictor spans 100 points. Link = base + scale × points."""
     coefficients, totals = model.coefficients[:, 0], model.counts.sum(axis=1)
     axes = []
     for term in model.terms:
@@ -44,10 +43,10 @@ def report_nomogram(
             )
     most = sum(np.ptp(effects) for *_, effects in axes) / scale
     for position, risk in enumerate(_RISK_TICKS):
-        if 0 <= (total := (logit(risk) - base) / scale) <= most:
+        if 0 <= (total := (model.link(risk) - base) / scale) <= most:
             row = {"level": f"{risk * 100:g}%", "value": risk, "points": total}
             results.add("nomogram", predictor=TOTAL, label="Total points", position=position, **row)
-    return {"nomogram_base": base, "nomogram_scale": scale, "nomogram_link": "logit"}
+    return {"nomogram_base": base, "nomogram_scale": scale}
 
 
 def _ticks(term: Term, cohort: Cohort) -> tuple[list[str], list[float | None], Floats]:
@@ -60,7 +59,7 @@ def _ticks(term: Term, cohort: Cohort) -> tuple[list[str], list[float | None], F
         low, high = quantiles(cohort.columns[term.name], cohort.count, [0.005, 0.995])
         ticks = _round_values(low, high, geometric=term.predictor.transform is not None)
         ticks = ticks[(ticks >= term.input.bounds[0]) & (ticks <= term.input.bounds[1])]
-        levels, values, rows = [f"{tick:g}" for tick in ticks], [*ticks], term.design(ticks)
+        levels, values, rows = list(map(term.written, ticks)), [*ticks], term.design(ticks)
     if term.flags_missing:
         return [*levels, "missing"], [*values, None], np.vstack([rows, term.fill])
     return levels, values, rows
@@ -99,12 +98,9 @@ def _report_points(results: Results, model: Regression) -> Floats | None:
     """The point score of a model on categories, and the total of each of its trainer's rows."""
     coefficients = model.fit.coefficients[1:]
     is_categorical = all(term.class_labels for term in model.terms)
-    if coefficients.shape[1] > 1 or not (
-        is_categorical and coefficients.size and coefficients.all()
-    ):
-        results.note(
-            "no_points", "A point score needs a binary model on bands, levels or booleans."
-        )
+    if not (model.has_one_scale and is_categorical and coefficients.size and coefficients.all()):
+        needs = "a binary model on bands, levels or booleans, with no interactions"
+        results.note("no_points", f"A point score needs {needs}.")
         return None
     points = np.zeros(model.design.x.shape[1])
     points[model.columns[1:]] = points_from(coefficients[:, 0])

@@ -5,7 +5,7 @@ import numpy as np
 from oncomart.learn import bootstrap
 from oncomart.learn.classifier import Classifier
 from oncomart.learn.regression_model import Regression
-from oncomart.studies.results.effects import report_effects
+from oncomart.studies.results.effects import Effects
 from oncomart.studies.results.paper_tools import report_paper_tools
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.validation import evaluation
@@ -29,7 +29,7 @@ def report_models(results: Results, validator: Validator, models: list[Validated
             evaluation.report_model(here, validator, model, groups, grid)
             report_paper_tools(here, validator, model)
             if isinstance(model.fitted, Regression):
-                report_effects(here, cohort, model.candidate, model.fitted)
+                Effects(here, study.kind, cohort, model.candidate).report(model.fitted)
             if study.screening and model.candidate.gives_probability:
                 report_screening(here, validator, model, study.screening)
         evaluation.report_rule(results, validator, groups)

@@ -69,6 +69,7 @@ SCHEMAS = {
         model=OPEN.text("Null for a note on the whole study"),
         kind=OPEN.text("What it is about"),
         **SENTENCE,
+        title=OPEN.text("The name for readers of a model that has no row in `models`"),
     ),
     "batches": TableSchema(
         "Where the cohort came from", source_batch_id=OPEN.text("The batch"), n=SIZE["n"]

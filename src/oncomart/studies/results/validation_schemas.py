@@ -49,7 +49,7 @@ SCHEMAS = {
         tau2=ESTIMATE.real("The variance between sites, on the scale of the pooling"),
     ),
     "tests": TableSchema(
-        "Tests of a fit, of its calibration and of proportional hazards",
+        "Tests of a fit, its interactions, its calibration and proportional hazards",
         **EVALUATED,
         **TEST,
         **PREDICTOR | {"predictor": OPEN.text("Null for a test of the whole model")},
@@ -132,7 +132,7 @@ SCHEMAS = {
         risk_group=OPEN.text("`all`, or from `1` for the lowest predicted risks"),
         label=OPEN.text("The group's name for readers"),
         time=OPEN.real("A round time, from 0 to the horizon"),
-        at_risk=COUNT.whole("Records that are still followed, and free of any event"),
+        at_risk=COUNT.whole("Records still followed after this time, free of any event"),
         events=COUNT.whole("Events since the time before"),
         competing=COUNT.whole("Competing events since the time before"),
         censored=COUNT.whole("Records whose follow-up ended since the time before"),

@@ -34,7 +34,7 @@ def report_ranking(results: Results, sample: Sample) -> None:
     thresholds, true, false = curve
     factor = sample.sampling.odds_factor
     ppv = times_odds(true / (true + false), factor) if factor else np.full(len(true), np.nan)
-    columns = thresholds, true, false, true / true[-1], 1 - false / false[-1], ppv
+    columns = thresholds, true.round(), false.round(), true / true[-1], 1 - false / false[-1], ppv
     kept = _curve_points(true, false)
     names = ("threshold", "tp", "fp", "sensitivity", "specificity", "ppv")
     for row in zip(*(column[kept].tolist() for column in columns), strict=True):
@@ -93,8 +93,9 @@ def report_distribution(results: Results, sample: Sample, *, is_probability: boo
                 "median": (2, 2),
             }.items():
                 by_class.add("distributions", kind=kind, low=cuts[a], high=cuts[b], n=n)
-    if is_probability:
-        errors = sample.is_event - sample.score
+    for row in sample.curves():
+        results.add("survival_curves", **row if is_probability else row | {"predicted": None})
+    if is_probability and (errors := sample.errors()) is not None:
         _histogram(
             results.within(kind="error"), sample, errors, np.linspace(-1, 1, _HISTOGRAM_BINS + 1)
         )

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from oncomart.learn.classifier import Classifier
 from oncomart.learn.families.combined import Base
+from oncomart.learn.onnx.card import recoded
 from oncomart.learn.trainer import settled
 from oncomart.stats.calibration import brier
 from oncomart.studies.cohort.patterns_query import UNSEEN
@@ -38,7 +40,7 @@ def propose(
         return models[0], "It is the only model that qualifies."
     loss = {model.name: samples[model.name].log_loss() for model in models}
     ranked = sorted(models, key=lambda model: round(loss[model.name], 10))
-    plain = [model for model in ranked if model.candidate.recipe.family in ("logistic", "combined")]
+    plain = [model for model in ranked if not isinstance(model.fitted, Classifier)]
     best = ranked[0]
     reason = f"Its {how} log loss, {loss[best.name]:.4f}, is the lowest of {len(models)} models"
     if not plain or plain[0] is best:
@@ -59,7 +61,8 @@ def challenge(validator: Validator, challenger: Validated, champion: Base) -> di
     that did not see them either."""
     cohort = validator.cohort
     unseen = cohort.flags.get(UNSEEN, np.zeros(len(cohort), bool))
-    rival = settled(1 / (1 + np.exp(-champion.score(cohort.inputs, cohort.columns))))
+    inputs = recoded(champion.model.card.inputs, cohort.inputs, cohort.columns)
+    rival = settled(champion.model.outputs(inputs)["probabilities"][:, 1:].sum(axis=1))
     sample = validator.sample(challenger).where(unseen & ~np.isnan(rival))
     row: dict[str, Any] = {**sample.size, "is_better": False}
     if sample.fewest_patients < FEWEST_EVENTS_TO_COMPARE:

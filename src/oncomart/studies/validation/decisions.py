@@ -65,7 +65,7 @@ def report_decisions(
         if threshold is not None:
             row["net_benefit"] = attempt(partial(sample.net_benefit, positive, threshold))[0]
             row["net_benefit_of_all"] = sample.net_benefit(positive | True, threshold)
-        row |= with_limits("avoided", attempt(partial(share, ~positive))[0])
+        row |= with_limits("avoided", attempt(partial(sample.share_of_records, ~positive))[0])
         row |= with_limits("missed", attempt(partial(share, ~positive & sample.is_event))[0])
         at = results.within(threshold=threshold)
         at.add("decisions", is_study_threshold=own is not None and threshold == own, **row)

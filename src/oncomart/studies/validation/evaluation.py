@@ -1,10 +1,12 @@
 """Every validation figure of one model, for each evaluation, class and subgroup."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from oncomart.learn.bootstrap import METRICS, Optimism
+from oncomart.learn.bootstrap import Optimism
 from oncomart.stats.descriptive import quantiles
-from oncomart.stats.types import Flags
+from oncomart.stats.types import Flags, NotEstimable
 from oncomart.studies.cohort.assembly import column_in_words
 from oncomart.studies.cohort.exclusions import Remaining, report_if_biased
 from oncomart.studies.cohort.pattern_cohort import Cohort
@@ -18,7 +20,7 @@ from oncomart.studies.validation.validator import MOST_SITES, Validated, Validat
 
 ALL, COMMON = "all", "patients=common"
 CLINICAL_RULE = "clinical_rule"
-_LIMITS = {"auc": (0, 1), "brier": (0, 1)}
+_LIMITS = {"auc": (0, 1), "c_index": (0, 1), "brier": (0, 1)}
 
 
 def subgroups(results: Results, cohort: Cohort, models: list[Validated]) -> dict[str, Flags]:
@@ -76,16 +78,23 @@ def report_model(
                     continue
                 here = of_view.within(subgroup=subgroup, subgroup_label=_in_words(subgroup))
                 accuracy.report_metrics(here, sample, is_probability=is_probability)
-                if view in evaluation.youden:
-                    _report_youden(here.within(policy="youden"), sample, evaluation.youden[view])
-                if (own := model.threshold if view == positive_view else None) is not None:
-                    figures = decisions.cutoff_figures(sample, sample.score >= own)
-                    here.add("cutoffs", policy="study", threshold=own, **figures)
-                if is_probability and (is_validated or name == "apparent"):
-                    at = sorted({*grid, *([own] if own and 0 < own < 1 else [])})
-                    decisions.report_decisions(
-                        here, sample, {t: sample.score >= t for t in at}, own
-                    )
+                with suppress(NotEstimable):  # nobody was followed to the horizon, as metrics say
+                    if view in evaluation.youden:
+                        _report_youden(here, sample, evaluation.youden[view])
+                    own = model.threshold if view == positive_view else None
+                    has_decisions = is_probability and (is_validated or name == "apparent")
+                    _report_thresholds(here, sample, own, grid if has_decisions else None)
+
+
+def _report_thresholds(
+    results: Results, sample: Sample, own: float | None, grid: list[float] | None
+) -> None:
+    if own is not None:
+        figures = decisions.cutoff_figures(sample, sample.score >= own)
+        results.add("cutoffs", policy="study", threshold=own, **figures)
+    if grid is not None:
+        at = sorted({*grid, *([own] if own and 0 < own < 1 else [])})
+        decisions.report_decisions(results, sample, {t: sample.score >= t for t in at}, own)
 
 
 def _in_words(subgroup: str) -> str:
@@ -120,7 +129,10 @@ def _report_youden(results: Results, sample: Sample, cutoffs: np.ndarray) -> Non
         own = cutoffs[sample.rows]
         typical = quantiles(own, sample.count, [0.5])[0]
         results.add(
-            "cutoffs", threshold=typical, **decisions.cutoff_figures(sample, sample.score >= own)
+            "cutoffs",
+            policy="youden",
+            threshold=typical,
+            **decisions.cutoff_figures(sample, sample.score >= own),
         )
 
 
@@ -136,8 +148,10 @@ def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]
     results = results.within(model=CLINICAL_RULE, outcome_class=validator.study.positive_name)
     for evaluation, whole in samples.items():
         for subgroup, sample in [(ALL, whole), *((k, whole.where(v)) for k, v in groups.items())]:
-            if len(sample.rows):
-                here = results.within(evaluation=evaluation, subgroup=subgroup)
+            if not len(sample.rows):
+                continue
+            here = results.within(evaluation=evaluation, subgroup=subgroup)
+            with suppress(NotEstimable):
                 here.add(
                     "cutoffs", policy=RULE, **decisions.cutoff_figures(sample, sample.score > 0)
                 )
@@ -156,7 +170,7 @@ def report_optimism(results: Results, model: Validated, optimism: Optimism) -> N
         here = results.within(
             evaluation="optimism_corrected", outcome_class=view, subgroup=ALL, **size
         )
-        for metric, gap in zip(METRICS, gaps, strict=True):
+        for metric, gap in zip(optimism.metrics, gaps, strict=True):
             row = apparent[view, metric]
             limits = _LIMITS.get(metric, (-np.inf, np.inf))
             moved = {

@@ -1,6 +1,6 @@
 """The two checks that a model must pass before it may flag anyone."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,23 +26,26 @@ def _check(name: str, passed: bool, summary: str, detail: str = "", **size: int)
 
 
 def check_events(
-    kind: OutcomeKind, cohort: Cohort, counts: Floats, classes: Sequence[str], parameters: int
+    kind: OutcomeKind, cohort: Cohort, members: Mapping[str, Flags], parameters: int
 ) -> dict[str, Any]:
     """Riley's criteria, for the class that falls furthest short against the reference."""
-    reference, *others = counts.T > 0
+    (first, reference), *others = members.items()
     shortfalls = []
-    for name, own in zip(classes[1:], others, strict=True):
-        rows, events = cohort.patients(own | reference), min(map(cohort.patients, (own, reference)))
-        # A patient may be in both classes.
-        needed = kind.size_needed(parameters, min(events / rows, 0.5), cohort)
+    for name, own in others:
+        try:
+            needed, events, who = kind.size_needed(parameters, cohort, own, reference)
+        except NotEstimable as reason:
+            return _check(EVENTS, False, f"The size that it takes is not known: {reason}.")
+        rows = cohort.patients(own | reference)
         shortfalls.append((needed.rows / rows, name, events, rows, needed))
     ratio, name, events, rows, needed = max(shortfalls)
-    pair = f" of {name} or {classes[0]}" if len(classes) > 2 else ""
+    work = f"Fitting {parameters} coefficient{'s' * (parameters > 1)}"
+    pair = f" of {name} or {first}" if len(others) > 1 else ""
     return _check(
         EVENTS,
         bool(ratio <= 1),
-        f"Fitting {parameters} coefficient{'s' * (parameters > 1)} takes about {needed.rows:,} "
-        f"{cohort.units}{pair}, {needed.events:,} of them in the rarer class.",
+        f"{work if parameters else 'Judging its risks'} takes about {needed.rows:,} "
+        f"{cohort.units}{pair}, {needed.events:,} of them {who}.",
         "The cohort has {n:,} and {events:,}.",
         n=rows,
         events=events,
@@ -54,7 +57,7 @@ def find_leaks(
 ) -> dict[str, str]:
     """The predictors that seem to be known only after the outcome, and why."""
     leaks = {}
-    sides = cohort.count * cohort.is_event, cohort.count * ~cohort.is_event
+    sides = cohort.count * cohort.is_event, cohort.count * cohort.is_control
     for name in names:
         values = cohort.columns[name]
         known = ~np.isnan(values)
@@ -78,7 +81,7 @@ def check_leakage(predictors: Collection[str], leaks: dict[str, str]) -> dict[st
 
 
 def _too_few(cohort: Cohort, rows: Flags | bool) -> bool:
-    sides = cohort.is_event, ~cohort.is_event
+    sides = cohort.is_event, cohort.is_control
     return min(cohort.patients(side & rows) for side in sides) < _FEWEST_TO_JUDGE
 
 
@@ -89,7 +92,7 @@ def _in_one_class_only(rows: Flags, sides: tuple[Floats, Floats]) -> bool:
 
 def _has_level_of_cases_only(cohort: Cohort, name: str, sides: tuple[Floats, Floats]) -> bool:
     """Such as a treatment. The reverse is no leak: a good test may well rule the outcome out."""
-    if cohort.inputs[name].kind == "number" or cohort.patients(~cohort.is_event) < _FEWEST_OTHERS:
+    if cohort.inputs[name].kind == "number" or cohort.patients(cohort.is_control) < _FEWEST_OTHERS:
         return False
     position = np.unique(cohort.columns[name], return_inverse=True)[1]
     events, others = (np.bincount(position, side) for side in sides)
@@ -102,7 +105,7 @@ def _separates(cohort: Cohort, name: str, known: Flags, sides: tuple[Floats, Flo
     if _too_few(cohort, known):
         return False
     if cohort.inputs[name].kind == "category":
-        values = events / (events + nonevents)
+        values = events / np.maximum(events + nonevents, 1)
     try:
         area = auc(values, events, nonevents)
     except NotEstimable:

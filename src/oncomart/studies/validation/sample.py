@@ -1,9 +1,9 @@
 """Predictions beside outcomes: what every figure of validation is computed from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -110,9 +110,11 @@ class Sample:
     @property
     def fewest_patients(self) -> int:
         """With the outcome, or without it."""
-        return min(
-            self.cohort.patients(self.rows[side]) for side in (self.is_event, ~self.is_event)
-        )
+        return min(self.cohort.patients(self.rows[s]) for s in (self.is_event, self.is_control))
+
+    @property
+    def is_control(self) -> Flags:
+        return ~self.is_event
 
     @cached_property
     def merged(self) -> tuple[Floats, Floats, Floats]:
@@ -141,6 +143,10 @@ class Sample:
         if (part & ~self.is_event).any():
             mixed += (1 - prevalence) * np.array(self.share(part, ~self.is_event))
         return Estimate(*mixed.tolist())
+
+    def share_of_records(self, part: Flags) -> Estimate:
+        """Of a part that is chosen without the outcome, such as those below a threshold."""
+        return self.population_share(part)
 
     def risk(self, among: Flags | bool = True) -> Estimate:
         """The observed share with the outcome, at the population's prevalence."""
@@ -187,6 +193,13 @@ class Sample:
     def calibration_curve(self) -> calibration.Curve:
         """At the cohort's own prevalence."""
         return calibration.calibration_curve(*self.as_sampled, cluster=self.cluster)
+
+    def errors(self) -> Floats | None:
+        return self.is_event - self.score
+
+    def curves(self) -> Iterator[dict[str, Any]]:
+        """Rows of `results.survival_curves`."""
+        return iter(())
 
     def by_score(self, groups: int) -> list[Self]:
         """Cut at quantiles, the lowest first. Equal scores stay together, so there may be fewer."""

@@ -59,7 +59,11 @@ class Validator:
         if not self.study.holdout:
             return None
         held = self.cohort.bucket < round(self.study.holdout * BUCKETS)
-        parts = (side & own for side in (held, ~held) for own in self.cohort.counts.T > 0)
+        parts = (
+            side & own
+            for side in (held, ~held)
+            for own in self.cohort.counts.T[: len(self.study.classes)] > 0
+        )
         return held if min(map(self.cohort.patients, parts)) >= _FEWEST_HELD_OUT else None
 
     def sample(
@@ -177,7 +181,7 @@ class Validator:
         trainer = candidate.trainer
         assert trainer is not None
         counts = add_up(trainer.group, candidate.counts(self.cohort, rows), trainer.size)
-        if not counts.any(axis=0).all():
+        if not counts[:, : len(candidate.target.classes)].any(axis=0).all():
             raise NotEstimable("one of the outcome's classes has no rows")
         return trainer.fit(counts, like=like)
 

@@ -1,0 +1,114 @@
+"""The figures of validation where follow-up can end before the horizon.
+
+A record that is followed for long enough also stands for those like it that are not. So counts of
+events and non-events are estimates, weighted by the inverse chance of being followed that far.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from oncomart.stats import roc, thresholds
+from oncomart.stats.calibration import Curve
+from oncomart.stats.survival import concordance, horizon_accuracy
+from oncomart.stats.survival.censoring import FollowUp
+from oncomart.stats.types import Estimate, Flags, Floats, Test
+from oncomart.studies.validation.sample import Measures, Sample
+
+_RISK_GROUPS = 4
+_INTERVALS = (20, 12, 15, 16, 18, 14, 10)  # the first that gives round times is used
+
+
+class CensoredSample(Sample):
+    @cached_property
+    def follow_up(self) -> FollowUp:
+        time, cause, horizon = self.cohort.follow_up
+        return FollowUp(time[self.rows], cause[self.rows], self.count, horizon, self.cluster)
+
+    @cached_property
+    def events(self) -> Floats:
+        return self.follow_up.weighted[0]
+
+    @cached_property
+    def nonevents(self) -> Floats:
+        return self.follow_up.weighted[1]
+
+    @property
+    def is_control(self) -> Flags:
+        return self.cohort.is_control[self.rows]
+
+    def share(self, part: Flags, whole: Flags | bool = True) -> Estimate:
+        return self.follow_up.share(part, np.broadcast_to(whole, part.shape))
+
+    def share_of_records(self, part: Flags) -> Estimate:
+        return super().share(part)
+
+    def risk(self, among: Flags | bool = True) -> Estimate:
+        return self.follow_up.risk() if among is True else super().risk(among)
+
+    def net_benefit(self, positive: Flags, threshold: float) -> float:
+        """From the risk among the positives alone, whose follow-up may differ from the rest's."""
+        flagged = float(self.count @ positive)
+        tp = flagged and flagged * self.part(positive).risk().value
+        return thresholds.net_benefit(tp, flagged - tp, self.count.sum(), threshold)
+
+    def auc(self) -> Estimate:
+        return horizon_accuracy.auc_interval(self.score, self.follow_up)
+
+    def compare_aucs(self, rival: Floats) -> roc.Comparison:
+        return horizon_accuracy.compare_aucs(self.score, rival, self.follow_up)
+
+    def measures_of_order(self) -> Measures:
+        return {
+            "auc": self.auc,
+            "c_index": partial(self._of, concordance.harrell_c),
+            "uno_c": partial(self._of, concordance.uno_c),
+            "observed_risk": self.risk,
+        }
+
+    def measures_of_risk(self) -> Measures:
+        names = ("brier", "calibration_slope", "calibration_intercept", "observed_over_expected")
+        measures = {name: partial(self._of, getattr(horizon_accuracy, name)) for name in names}
+        return {**measures, "log_loss": self.log_loss}
+
+    def calibration_tests(self, *, fitted_here: bool) -> dict[str, Callable[[], Test]]:
+        return {}
+
+    def calibration_curve(self) -> Curve:
+        return self._of(horizon_accuracy.calibration_curve)
+
+    def errors(self) -> Floats | None:
+        return None
+
+    def _of(self, measure: Callable[[Floats, FollowUp], Any]) -> Any:
+        return measure(self.score, self.follow_up)
+
+    def curves(self) -> Iterator[dict[str, Any]]:
+        groups = self.by_score(_RISK_GROUPS)
+        yield from self._curve("all", "Everyone")
+        for number, group in enumerate(groups if len(groups) > 1 else (), 1):
+            end = {1: " (lowest risk)", len(groups): " (highest risk)"}.get(number, "")
+            yield from group._curve(str(number), f"Group {number}{end}")
+
+    def _curve(self, risk_group: str, label: str) -> Iterator[dict[str, Any]]:
+        """At round times only, since each step of the exact curve is one patient's."""
+        time, cause, horizon = self.cohort.follow_up
+        time, cause = time[self.rows], cause[self.rows]
+        steps = next((n for n in _INTERVALS if (4 * horizon / n).is_integer()), _INTERVALS[0])
+        times = np.append(np.round(np.arange(steps) * horizon / steps, 10), horizon)
+        interval = np.maximum(np.searchsorted(times, time), 1)
+        ended = {"events": cause == 1, "competing": cause == 2}
+        ended["censored"] = (cause == 0) & (time < horizon)
+        exits = {k: np.bincount(interval, self.count * v, len(times)) for k, v in ended.items()}
+        at_risk = self.count.sum() - np.cumsum(list(exits.values()), axis=1).sum(axis=0)
+        found = self.follow_up.curve(times)
+        figures = {"risk": found.risk, "risk_low": found.low, "risk_high": found.high}
+        figures = {name: np.append(0.0, values[1:]) for name, values in figures.items()}
+        lone = self.one_hospital(interval, len(times))
+        columns = {"time": times, "at_risk": at_risk, **exits, **figures, "one_hospital": lone}
+        mean = float(np.average(self.score, weights=self.count))
+        for row in zip(*(values.tolist() for values in columns.values()), strict=True):
+            named = dict(zip(columns, row, strict=True))
+            yield {"risk_group": risk_group, "label": label, "predicted": mean, **named}
