@@ -33,9 +33,20 @@ def relabelled(findings: Findings) -> Findings:
     def rows(table: str, /, **equal: Any) -> Rows:
         found = findings.rows(table, **equal)
         texts = found[0].keys() & (_SENTENCES | _PHRASES) if found else ()
+        found = Rows(map(titled, found)) if table == "notes" else found
         return Rows(
             row | {name: row[name] and in_words(row[name], findings.labels) for name in texts}
             for row in found
+        )
+
+    def titled(note: Row) -> Row:
+        """A note that starts with its model's name, which may be one plain word."""
+        name = note["model"] or ""
+        start = re.match(rf"{re.escape(name)}(?=[ :])", note["message"]) if name else None
+        return (
+            note | {"message": findings.title(name) + note["message"][len(name) :]}
+            if start
+            else note
         )
 
     return replace(findings, rows=rows)

@@ -290,6 +290,8 @@ def _classes(findings: Findings) -> list[Block]:
 
 def _discussion(reading: Reading, findings: Findings, name: str) -> Section:
     doubts = [r for r in reading.verdict(findings.name).reasons if r[0] in ("care", "stop")]
+    said = " ".join(text for _, text in doubts)
+    doubts += [remark for remark in model.remarks(findings, name) if remark[1] not in said]
     limit = (
         "Only records with a known outcome were studied. If patients were examined because they "
         "seemed at risk, the figures may not hold for others."
@@ -300,7 +302,6 @@ def _discussion(reading: Reading, findings: Findings, name: str) -> Section:
         "25 Interpretation": [_by_hand("what the results mean beside earlier studies")],
         "26 Limitations": [
             Points([("plain", limit), *doubts]),
-            *model.caveats(findings, name, said=doubts),
             _by_hand("other limitations"),
         ],
         "27 Use in current care": [

@@ -55,11 +55,16 @@ def _nearest_shown(
     rows = findings.validated("decisions", model, subgroup=subgroup)
     if row := rows.first(threshold=threshold):
         return row, []
-    what = f"every figure for “{findings.subgroup(subgroup)}”"
+    what = f"the counts for “{findings.subgroup(subgroup)}”"
     if not rows:
         others = findings.validated("decisions", model).distinct("subgroup")
         text = f" This model can be shown for: {'; '.join(map(findings.subgroup, others))}."
-        return {}, [Notice(wording.hidden(what, findings.limit) + text * bool(others), "care")]
+        return {}, [
+            Notice(
+                wording.hidden(f"{what} at any threshold", findings.limit) + text * bool(others),
+                "care",
+            )
+        ]
     row = min(rows, key=lambda row: abs(math.log(row["threshold"] / threshold)))
     asked, given = numbers.threshold(threshold), numbers.threshold(row["threshold"])
     text = f"{given} is the nearest threshold that can be shown."

@@ -1,5 +1,6 @@
 """A regression written out, so that a reader can work out its answer with no software of ours."""
 
+from oncomart.learn.features.transforms import BASES
 from oncomart.presentation import wording
 from oncomart.presentation.blocks import Block, Heading, Text, TextTable
 from oncomart.presentation.findings import Findings
@@ -21,9 +22,15 @@ def equation(findings: Findings, model: str) -> list[Block]:
         return []
     terms = findings.rows("terms", model=model)
     blocks: list[Block] = [Heading("The equation"), Text(_recipe(findings, model, rows))]
-    width = 3 if terms.having("knots") else 2
+    width = 4 if terms.having("knots") else 2
     described = [_described(findings, model, term)[:width] for term in terms]
-    blocks.append(TextTable(["Predictor", "Enters as", "Spline knots"][:width], described, width))
+    blocks.append(
+        TextTable(
+            ["Predictor", "Enters as", "Spline knots, as x", "The same, as values"][:width],
+            described,
+            width,
+        )
+    )
     if terms.having("knots"):
         blocks.append(Text(_SPLINE, "small"))
     own = Rows(r | {"of": findings.outcome_of(r)} for r in rows if r["method"] != "design_based")
@@ -74,14 +81,16 @@ def _recipe(findings: Findings, model: str, rows: Rows) -> str:
 
 def _described(findings: Findings, model: str, term: Row) -> list[str]:
     if term["reference"]:
-        return [term["label"], f"Bands or levels, against {term['reference']}", ""]
+        return [term["label"], f"Bands or levels, against {term['reference']}", "", ""]
     unit = findings.rows("inputs", model=model, name=term["predictor"]).first().get("unit")
     x = "the value" + f" in {unit}" * bool(unit)
     if term["floor"] is not None:
         x += f", or {_exact(term['floor'])} if that is more"
     if term["transform"]:
         x = f"{_LOGARITHMS[term['transform']]}({x})"
-    return [term["label"], f"x = {x}", "; ".join(map(_exact, term["knots"] or ()))]
+    knots = term["knots"] or []
+    values = [BASES[term["transform"]] ** knot for knot in knots] if term["transform"] else knots
+    return [term["label"], f"x = {x}", *("; ".join(map(_exact, own)) for own in (knots, values))]
 
 
 def _term(findings: Findings, row: Row) -> str:

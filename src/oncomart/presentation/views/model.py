@@ -1,12 +1,13 @@
 """What a model is: its odds ratios, nomogram, points or tree, and how it was fitted."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
     Figure,
+    Folded,
     Heading,
     Points,
     Text,
@@ -215,9 +216,17 @@ def _curves(rows: Rows) -> list[Figure]:
     return figures
 
 
-def caveats(findings: Findings, model: str, said: Sequence[Reason] = ()) -> list[Block]:
-    """Failed checks, assumptions, what was left out or could not be done, and errata. What has
-    just been `said` is left out."""
+def caveats(findings: Findings, model: str) -> list[Block]:
+    """What is wrong with a model, and under it all else that was noted."""
+    points = remarks(findings, model)
+    plain_notes = [point for point in points if point[0] == "plain"]
+    title = f"Assumptions, errata and what was left out ({len(plain_notes)})"
+    blocks: list[Block] = [Points([point for point in points if point not in plain_notes])]
+    return blocks + [Folded(title, [Points(plain_notes)])] * bool(plain_notes)
+
+
+def remarks(findings: Findings, model: str) -> list[Reason]:
+    """Failed checks, assumptions, what was left out or could not be done, and errata."""
     own = (model, findings.models[model]["recalibrates"] or model)
     points: list[Reason] = [
         ("stop", check["message"]) for check in findings.rows("checks", model=model, passed=False)
@@ -227,8 +236,7 @@ def caveats(findings: Findings, model: str, said: Sequence[Reason] = ()) -> list
         for note in findings.rows("notes")
         if note["model"] in own or note["model"] not in findings.models
     ]
-    points = [p for p in dict.fromkeys(points) if not any(p[1] in text for _, text in said)]
-    return [Points(points)] if points else []
+    return list(dict.fromkeys(points))
 
 
 def details(findings: Findings, model: str) -> list[Block]:

@@ -127,11 +127,15 @@ def study_card(reading: Reading, study: str) -> StudyCard:
 def doubts(reading: Reading, study: str) -> list[Block]:
     """The verdict again, on any page that a reader may act on, unless all is well."""
     findings, verdict = reading.findings(study), reading.verdict(study)
-    text = " ".join(text for tone, text in verdict.reasons if tone in ("care", "stop"))
+    reasons = [r for tone in ("stop", "care") for r in verdict.reasons if r[0] == tone]
+    if not reasons:
+        return []
+    (_, first), *others = reasons
     model = (
         f" (the live model, “{findings.title(findings.live['model'])}”)" if findings.live else ""
     )
-    return [Notice(text, verdict.tone, f"{verdict.label}{model}.")] if text else []
+    more = Folded(f"{len(others)} more reason{'s' * (len(others) > 1)}", [Points(others)])
+    return [Notice(first, verdict.tone, f"{verdict.label}{model}."), *[more] * bool(others)]
 
 
 def without_data(reading: Reading) -> list[Block]:

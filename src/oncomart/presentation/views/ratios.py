@@ -52,7 +52,7 @@ def _log_axis(title: str, points: list[Row]) -> Row:
     drawn = [*_DRAWN, *(point["x"] for point in points)]
     low, high = max(min(ends), min(drawn)) / 1.1, min(max(ends), max(drawn)) * 1.1
     x = axis("x", title, ".3~g", type="log", domain=[low, high], nice=False)
-    ticks = sorted({*_TICKS, *_FINE_TICKS}) if high / low < 4 else _TICKS
+    ticks = sorted({*_TICKS, *_FINE_TICKS}) if high / low < 6 else _TICKS
     x["axis"] |= {"values": ticks, "tickCount": 100}
     return x
 
