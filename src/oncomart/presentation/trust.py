@@ -29,7 +29,7 @@ _LIMITS = {
     RATIO: (RATIO_TOLERANCE, 0.85),
     SLOPE: (SLOPE_TOLERANCE, 0.7),
 }
-_FEWEST_TO_DOUBT = 20  # cases in one setting
+_FEWEST_TO_DOUBT = 50  # cases in one setting; with fewer, chance often passes the second limit
 _MISFIT, _POSSIBLE_MISFIT = 0.01, 0.05  # Hosmer-Lemeshow's p
 _SITES_NAMED = 4
 WARNINGS = ("outcome_dependent_exclusion", "proportional_hazards")  # kinds of note
@@ -191,7 +191,7 @@ def _other_settings(own: _Setting) -> Iterator[Reason]:
     if not later.metric(AUC):
         later = next(reversed(each("period", own.evaluation)), later)
     pooled = _Setting(shown, stored, "site_held_out")
-    places = {"At sites that it was not fitted on": pooled, "On later patients": later}
+    places = {"Over the sites that it was not fitted on": pooled, "On later patients": later}
     for place, setting in places.items():
         if faults := setting.faults(auc):
             yield "care", f"{place} {faults}"

@@ -29,7 +29,11 @@ def nomogram(ticks: Rows, marks: Sequence[Row], what: str, title: str) -> Spec:
     placed = []
     span = max(row["points"] for row in ticks) - min(row["points"] for row in ticks)
     for own in ticks.by("label").values():
-        ends = {-13: -span, 14: -span}  # how far the text above and below the axis has come
+        # How far the text has come on each line above and below the axis. A number that finds no
+        # room can be read from its neighbours, but a level cannot, so levels have more lines.
+        ends = dict.fromkeys(
+            (-13, 14) if own[0]["value"] is not None else (-13, 14, -26, 27), -span
+        )
         for row in sorted(own, key=lambda row: row["points"]):
             half = (len(row["level"]) + 1) * span / 125
             side = next((s for s, end in ends.items() if row["points"] - half > end), None)
@@ -55,7 +59,8 @@ def nomogram(ticks: Rows, marks: Sequence[Row], what: str, title: str) -> Spec:
             "point", shape="diamond", size=130, filled=True, color=RED, opacity=1
         )
         layers.append(dots.encode(x=x, y=y, tooltip="tip"))
-    return finish(*layers, height=52 * len(ticks.distinct("label")))
+    reach = max(abs(row["at"] or 0) for row in placed)
+    return finish(*layers, height=(2 * reach + 24) * len(ticks.distinct("label")))
 
 
 def tree(nodes: Rows) -> Spec:
