@@ -11,9 +11,11 @@ from playwright.sync_api import expect
 
 from benchmarks.driving import chromium, dashboard, find_chromium, free_port, printed_link, settle
 from oncomart.operations.refresh import publish_current
+from oncomart.presentation.report import report
+from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.audit import read_accesses
 from oncomart.release.catalogue import roll_back
-from oncomart.release.reader import current_release_id
+from oncomart.release.reader import current_release_id, open_release
 from oncomart.studies.registry.model_versions import promote
 from oncomart.workspace import Workspace
 from tests.dashboards.hospital_network import CLIENT, PASSWORD, PROGRAMS, behind_sign_in
@@ -172,6 +174,22 @@ def test_the_printed_link_lets_one_browser_in_and_markup_stays_text(new_browser,
     expect(page.locator(".stVegaLiteChart").first).to_contain_text("Site: <img src=/planted>")
     page.set_content(download(page, "Download the report")[0])
     expect(page.get_by_role("cell", name=f"Site: {SITE}").first).to_be_visible()
+
+
+OVERPRINTED = """() => [...document.querySelectorAll('figure svg')].flatMap(chart => {
+    const texts = [...chart.querySelectorAll('text:not([opacity="0"])')]
+        .map(text => [text.textContent, text.getBoundingClientRect()]);
+    const meet = (p, q) => Math.min(p.right, q.right) > Math.max(p.left, q.left)
+        && Math.min(p.bottom, q.bottom) > Math.max(p.top, q.top) + 2;
+    return texts.flatMap(([a, p], i) =>
+        texts.slice(i + 1).filter(([, q]) => meet(p, q)).map(([b]) => `${a} on ${b}`));
+})"""
+
+
+def test_no_label_of_a_chart_overprints_another(page, biopsy_workspace):
+    page.set_content(report(Snapshot(open_release(biopsy_workspace)), STUDY))
+    assert page.locator("figure svg").count() > 10
+    assert page.evaluate(OVERPRINTED) == []
 
 
 def test_a_clinic_works_through_its_list_and_types_a_patient_in(page, local):

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from oncomart import assets
+from oncomart import assets, synth
 from oncomart.operations.create import create_workspace
 from oncomart.operations.refresh import refresh
 from oncomart.presentation.report import report
@@ -112,8 +112,9 @@ def test_before_the_first_refresh_it_says_what_to_do(visit, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_release_with_no_data_has_every_page(visit, tmp_path):
+def test_a_release_with_no_data_has_every_page_and_steps_that_work(visit, tmp_path, oncomart):
     workspace = create_workspace(tmp_path)
+    (workspace.studies / "prostate_significant.yml").unlink()  # one study of biopsies is enough
     refresh(workspace)
     shown = visit(workspace)
     pages = {title: shown.walk(title, STUDY) for title in shown.pages}
@@ -121,6 +122,14 @@ def test_a_release_with_no_data_has_every_page(visit, tmp_path):
     assert "there are no records yet" in pages["Patient"]
     assert "No study has data" in shown.open("Decision").text
     assert "No file has been loaded" in pages["Data"]
+
+    synth.write("prostate_biopsies", rows=400, seed=1, out=tmp_path / "first.csv")
+    steps = re.search("<code>(.*?)</code>", pages["Overview"], re.S)[1]
+    for step in (
+        steps.replace("FILE", "first.csv").replace("SOURCE", "prostate_biopsies").splitlines()
+    ):
+        oncomart(*step.split()[1:], cwd=tmp_path)
+    assert "For every 1,000 patients" in shown.open("Decision").text
 
 
 @pytest.mark.slow

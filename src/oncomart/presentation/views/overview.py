@@ -106,11 +106,15 @@ def _about_studies(reading: Reading) -> Iterator[tuple[Reason, Link | None]]:
 
 def first_steps() -> list[Block]:
     steps = (
-        "oncomart inspect FILE        # says which source it fits, and drafts a mapping if needed\n"
-        "oncomart ingest SOURCE FILE  # with --mapping, if it needed one\n"
-        "oncomart refresh             # trains each study that has data, and publishes"
+        "oncomart inspect FILE --save mapping.yml\n"
+        "oncomart ingest SOURCE FILE --mapping mapping.yml\n"
+        "oncomart refresh"
     )
-    text = "An analyst runs these in the workspace's folder, and this page follows."
+    text = (
+        "An analyst runs these in the workspace's folder, and this page follows. The first names "
+        "the file's source and drafts its mapping. Check that draft, and give it the column with "
+        "the outcome: a study trains only on records that have one."
+    )
     return [Notice(text, "care", "No file has been loaded yet."), Text(steps, "code")]
 
 
