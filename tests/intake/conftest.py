@@ -7,6 +7,7 @@ import pytest
 
 from oncomart.intake.ingest import ingest
 from oncomart.intake.quality.repair import faults
+from oncomart.intake.records.accepted import read_accepted
 from oncomart.settings import FORMAT_VERSION
 from oncomart.workspace import Workspace
 
@@ -46,6 +47,17 @@ class Desk:
     def records(self, batch):
         """The rows without where they came from."""
         return [{k: v for k, v in row.items() if k[0] != "_"} for row in self.rows(batch)]
+
+    def current(self, column, source="prostate_biopsies"):
+        """Each record's value, as dbt makes it from what intake calls accepted."""
+        accepted, records = read_accepted(self.workspace), {}
+        for batch in (b for b in accepted.batches if b.source == source):
+            for row in self.rows(batch):
+                records.setdefault(row["record_id"], {}).update(row)
+        if source in accepted.absent:
+            for row in pq.read_table(self.workspace.root / accepted.absent[source]).to_pylist():
+                del records[row["record_id"]]
+        return {id: record.get(column) for id, record in records.items()}
 
     def faults(self, batch):
         found = faults(self.workspace, batch)

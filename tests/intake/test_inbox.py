@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from oncomart.intake import inbox
+from oncomart.intake import copying, inbox
 from oncomart.intake.inbox import InboxReport, load_inbox
 from oncomart.intake.quality.repair import withdraw
 
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("no_batch_checks")
 
 @pytest.fixture
 def drop(desk, monkeypatch):
-    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(copying, "QUIET_SECONDS", 0)
     return lambda name, text: desk.save(text, f"workspace/inbox/prostate_biopsies/{name}")
 
 
@@ -57,7 +57,7 @@ def test_a_new_mapping_does_not_bring_a_withdrawn_file_back_unasked(desk, drop):
 def test_a_file_that_is_still_growing_waits(desk, drop, monkeypatch):
     drop("a.csv", "record_id,psa\n1,4")
     with monkeypatch.context() as patch:
-        patch.setattr(inbox, "_wait_for_quiet", lambda _: drop("a.csv", "record_id,psa\n1,45\n"))
+        patch.setattr(inbox, "wait_for_quiet", lambda _: drop("a.csv", "record_id,psa\n1,45\n"))
         assert load_inbox(desk.workspace) == InboxReport(waiting=["prostate_biopsies/a.csv"])
     assert desk.column(load_inbox(desk.workspace).batches[0], "psa_ng_ml") == [45]
 
@@ -84,3 +84,41 @@ def test_with_nothing_new_no_file_is_hashed_and_nothing_heavy_is_imported(desk, 
         subprocess.check_output([sys.executable, "-c", script, desk.workspace.root]).strip()
         == b"set()"
     )
+
+
+@pytest.mark.parametrize("written", ["record_id,psa\n1,4", "record_id,psa\n1,4\n"])
+def test_a_stalled_copy_waits_where_there_are_no_leases(desk, drop, monkeypatch, written):
+    monkeypatch.setattr(copying, "_refuses_a_lease", lambda path: None)
+    with drop("a.csv", written).open("a") as copy:
+        if not written.endswith("\n"):
+            copy.close()  # as if another machine wrote it
+        assert load_inbox(desk.workspace).waiting
+    drop("a.csv", "record_id,psa\n1,45\n")
+    assert desk.column(load_inbox(desk.workspace).batches[0], "psa_ng_ml") == [45]
+
+
+def test_a_linked_folder_is_read_and_a_broken_link_is_reported(desk, drop):
+    share = desk.save("id\n1\n", "share/a.csv").parent
+    desk.save("columns: {record_id: id}", "share/mapping.yml")
+    (share / "circle").symlink_to(share)
+    desk.workspace.inbox.mkdir()
+    (desk.workspace.inbox / "prostate_biopsies").symlink_to(share)
+    (batch,) = load_inbox(desk.workspace).batches
+    assert batch.original == "inbox/prostate_biopsies/a.csv"
+    share.rename(desk.folder / "unmounted")
+    assert load_inbox(desk.workspace).refused == [
+        "inbox/prostate_biopsies: a link to something that is not there"
+    ]
+
+
+def test_a_renamed_mapping_or_a_reverted_export_leaves_the_latest_values(desk, drop):
+    mapping = drop("north.yml", "columns: {record_id: id}")
+    for name, psa in (("export", 40), ("export", 0.4), ("export", 40), ("fix", 4)):
+        drop(f"{name}.csv", f"id,psa\n1,{psa}\n")
+        load_inbox(desk.workspace)
+        assert desk.current("psa_ng_ml") == {"1": psa}
+    mapping = mapping.rename(mapping.with_stem("mapping"))
+    assert load_inbox(desk.workspace) == InboxReport()
+    drop("export.yml", "columns: {record_id: id, site: {constant: A}}")
+    assert load_inbox(desk.workspace).batches[0].sequence == 3
+    assert desk.current("psa_ng_ml") == {"1": 4}

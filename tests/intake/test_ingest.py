@@ -5,7 +5,8 @@ import pytest
 from oncomart.database import columns_of, connect, create_views
 from oncomart.errors import InputError
 from oncomart.intake import batching
-from oncomart.intake.batch_log import QUALITY_COLUMNS, quality_tables, read_log, stored_files
+from oncomart.intake.batch_log import read_log
+from oncomart.intake.quality.quality_tables import QUALITY_TABLES, quality_tables, stored_files
 from oncomart.intake.quality.repair import accept, withdraw
 
 FILE = "record_id,a,b\n1,4,40\n2,SECRET,50\n"
@@ -58,9 +59,9 @@ def test_quality_tables_have_their_declared_columns_and_no_values(desk):
     def read():
         connection = connect()
         create_views(connection, desk.workspace.root, quality_tables(desk.workspace))
-        for name, columns in QUALITY_COLUMNS.items():
-            assert columns_of(connection, f"from quality.{name}") == dict(columns)
-        return {n: connection.sql(f"from quality.{n}").fetchall() for n in QUALITY_COLUMNS}
+        for name, schema in QUALITY_TABLES.items():
+            assert columns_of(connection, f"from quality.{name}") == dict(schema.columns)
+        return {n: connection.sql(f"from quality.{n}").fetchall() for n in QUALITY_TABLES}
 
     assert not any(read().values())
     batch = desk.load(FILE, mapping="columns: {psa_ng_ml: a, site: {constant: North}}")

@@ -9,8 +9,9 @@ import pytest
 
 from oncomart import database
 from oncomart.contracts.contract import load_contract
-from oncomart.files import read_json, write_json
+from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.parse.values import ARROW_TYPES
+from oncomart.intake.records.accepted import commit
 from oncomart.warehouse.build import build
 from oncomart.warehouse.project import create_project
 from oncomart.workspace import Workspace
@@ -43,7 +44,7 @@ class Warehouse:
 
     def load(self, source, rows, status="accepted"):
         """Log `rows` as a file that has the columns they mention, and return its batch id."""
-        log = self._read_log()
+        log = read_log(self.workspace)
         batch_id = f"b{len(log) + 1}"
         contract = load_contract(source, self.workspace)
         names = [name for name in contract.columns if any(name in row for row in rows)]
@@ -59,14 +60,22 @@ class Warehouse:
         table = pa.table({**columns, "_batch_id": [batch_id] * len(rows), "_line": lines})
         with (self.root / part).open("wb") as file:
             pq.write_table(table, file)
-        batch = {"source": source, "batch_id": batch_id, "sequence": len(log) + 1}
-        batch |= {"status": status, "columns": names, "parts": [part], "rows_loaded": len(rows)}
-        write_json(self.workspace.data / "batches.json", {"batches": [*log, batch]})
+        counts = {"rows_read": len(rows), "rows_loaded": len(rows)}
+        batch = Batch(
+            **{"source": source, "batch_id": batch_id, "sequence": len(log) + 1, "status": status},
+            **{"file": "", "sha256": "", "rows_filtered": 0, "rows_quarantined": 0, **counts},
+            columns=names,
+            parts=[part],
+        )
+        commit(self.workspace, [*log, batch])
         return batch_id
 
+    def change(self, batch_id, **changes):
+        log = read_log(self.workspace)
+        commit(self.workspace, [b.but(**changes) if b.batch_id == batch_id else b for b in log])
+
     def set_status(self, batch_id, status):
-        log = [b | {"status": status} if b["batch_id"] == batch_id else b for b in self._read_log()]
-        write_json(self.workspace.data / "batches.json", {"batches": log})
+        self.change(batch_id, status=status)
 
     def write(self, name, text):
         (self.project / name).parent.mkdir(parents=True, exist_ok=True)
@@ -83,9 +92,6 @@ class Warehouse:
         with database.connect() as connection:
             database.create_views(connection, self.root, self.tables)
             return connection.execute(sql).fetchall()
-
-    def _read_log(self):
-        return read_json(self.workspace.data / "batches.json", {"batches": []})["batches"]
 
 
 @pytest.fixture(scope="session")

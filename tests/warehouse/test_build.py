@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from oncomart.files import write_json
+from oncomart.intake.records.accepted import AcceptedRows
 from oncomart.warehouse import plan
 from oncomart.warehouse.build import built_tables, reset
-from oncomart.warehouse.state import AcceptedBatch, Stored
+from oncomart.warehouse.state import Stored
 
 DISCHARGES = "marts.discharge_risk_factors"
 ICD9 = {"year": 2010, "code_system": "icd9cm"}
@@ -77,7 +77,7 @@ def test_reset_leaves_nothing_that_dbt_wrote(warehouse):
 )
 def test_when_appending_is_allowed(first_build, parts, rows, earlier_digests, appends):
     batches = [
-        AcceptedBatch(source="s", batch_id="", sequence=i, columns=[], parts=[], rows_loaded=n)
+        AcceptedRows(source="s", batch_id="", sequence=i, columns=[], parts=[], rows_loaded=n)
         for i, n in enumerate(rows)
     ]
     digests = [batch.digest for batch in batches]
@@ -167,13 +167,11 @@ def test_marker_tests_built_in_slices_equal_those_built_whole(warehouse):
     )
     results = [p | {"day": day, "value": day / 9} for p in people for day in (1, 200, 600)]
     warehouse.load("marker_results", results)
-    warehouse.load("marker_results", [result | {"value": 5} for result in results[::4]])
+    last = warehouse.load("marker_results", [result | {"value": 5} for result in results[::4]])
     every_row = "from marts.marker_windows order by all"
     warehouse.build()
     whole = warehouse.query(every_row)
 
-    log = warehouse._read_log()
-    log[-1]["rows_loaded"] = 3_000_000
-    write_json(warehouse.workspace.data / "batches.json", {"batches": log})
+    warehouse.change(last, rows_loaded=3_000_000)
     assert len(warehouse.build()["marts.marker_tests"].parts) == 3
     assert (len(whole), warehouse.query(every_row)) == (60, whole)

@@ -22,11 +22,7 @@
 
 
 {% macro default__accepted_batches() %}
-    {% set log = oncomart.read_state('batches.json').get('batches', []) %}
-    {{ return(
-        log | selectattr('status', 'eq', 'accepted') | selectattr('parts')
-        | sort(attribute='sequence')
-    ) }}
+    {{ return(oncomart.read_state('accepted.json').get('batches', [])) }}
 {% endmacro %}
 
 

@@ -142,6 +142,14 @@
     {%- for group in groups.values() %}
     left join {{ group.alias }} on latest._row = {{ group.alias }}.latest_row
     {%- endfor %}
+    {#- Outcomes that wait for their record, and records that a complete file removed. #}
+    {%- set absent = oncomart.read_state('accepted.json').get('absent', {}).get(contract.name) %}
+    {%- if absent %}
+    anti join read_parquet({{ oncomart.project_file('../' ~ absent) }}) as absent on
+        {%- for column in oncomart.key_of(contract) %}
+        {{ 'and' if not loop.first }} latest.{{ column }} is not distinct from absent.{{ column }}
+        {%- endfor %}
+    {%- endif %}
 {% endmacro %}
 
 

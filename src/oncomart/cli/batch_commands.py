@@ -30,9 +30,12 @@ def _batches(context: typer.Context, workspace: WorkspaceOption = HERE) -> None:
 def list_batches(workspace: WorkspaceOption = HERE) -> None:
     """List every batch in load order, with why any is held."""
     from oncomart.intake.batch_log import read_log
+    from oncomart.intake.batch_messages import waiting
+    from oncomart.intake.records.accepted import last_accepted
 
     header = ["batch_id", "source", "status", "read", "loaded", "filtered", "quarantined", "file"]
-    log = sorted(read_log(open_workspace(workspace)), key=lambda batch: batch.sequence)
+    opened = open_workspace(workspace)
+    log, accepted = sorted(read_log(opened), key=lambda b: b.sequence), last_accepted(opened)
     rows = [
         [
             *(b.batch_id, b.source, b.status),
@@ -45,6 +48,8 @@ def list_batches(workspace: WorkspaceOption = HERE) -> None:
     for batch in log:
         if batch.status == "held":
             note(f"{batch.batch_id} is held: {'; '.join(batch.alarms)}.")
+        for line in waiting(batch, accepted.rows_waiting(batch)):
+            note(f"{batch.batch_id}: {line}")
 
 
 @batches.command()
@@ -65,6 +70,15 @@ def withdraw(batch: BatchArgument, workspace: WorkspaceOption = HERE) -> None:
     note(f"Withdrew {found.batch_id} ({found.file}). It goes at the next `oncomart refresh`.")
 
 
+@batches.command()
+def recover(workspace: WorkspaceOption = HERE) -> None:
+    """List stored rows that the batch log has lost as held batches, to accept or withdraw."""
+    from oncomart.intake.quality import repair
+
+    found = repair.recover(open_workspace(workspace))
+    note(f"Recovered {len(found)} batches. `oncomart batches` lists them: accept each that counts.")
+
+
 @quarantine.callback(invoke_without_command=True)
 def _quarantine(context: typer.Context, workspace: WorkspaceOption = HERE) -> None:
     """List the rows that did not load, or export them for repair."""
@@ -76,7 +90,7 @@ def list_quarantine(
     batch: Annotated[str | None, typer.Argument(help="One batch; by default, all in use.")] = None,
     workspace: WorkspaceOption = HERE,
 ) -> None:
-    """List each bad cell's file, line, column and reason. No patient's value is shown."""
+    """List each bad cell and waiting row: its file, line, column and reason, but no value."""
     from oncomart.intake.batch_log import find_batch, read_log
     from oncomart.intake.quality.repair import faults
 

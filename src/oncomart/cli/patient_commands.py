@@ -16,6 +16,7 @@ from oncomart.cli.options import (
     open_workspace,
 )
 from oncomart.cli.printing import SYNTHETIC_NOTE, finish_run, printable, show_rows
+from oncomart.errors import InputError, OncomartError
 from oncomart.progress import note
 
 app = typer.Typer()
@@ -100,20 +101,48 @@ def erase(
         typer.Option(metavar="SOURCE", help="The id is that of a record in this source."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask for confirmation.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would be removed.")
+    ] = False,
 ) -> None:
     """Remove one patient from every file that oncomart wrote, for good, and rebuild.
 
     All earlier releases are dropped, and the patient's rows are never loaded again.
     """
-    from oncomart.operations.erasure import erase_patient
+    from oncomart.operations.erasure import erase_patient, preview
     from oncomart.operations.refresh import rebuild_after_erasure
     from oncomart.release.exports.ledger import out_of_reach
 
     opened = open_workspace(workspace)
-    if not yes and sys.stdin.isatty():
-        typer.confirm("Erase this patient and drop all earlier releases?", abort=True, err=True)
     with opened.writing():
-        print("\n".join(erase_patient(opened, patient, record_of).lines()), flush=True)
+        found, lines = preview(opened, patient, record_of)
+        print("\n".join(lines), flush=True)
+        if dry_run:
+            raise typer.Exit(0 if found else InputError.exit_code)
+        if not yes and sys.stdin.isatty():
+            question = "Erase them and drop all earlier releases?" if found else "Block the id?"
+            typer.confirm(question, abort=True, err=True)
+        erasure = erase_patient(opened, patient, record_of)
+        print("\n".join(erasure.lines()), flush=True)
         for target in out_of_reach(opened):
             print(f"This export may still hold the patient. Repeat it, or delete it: {target}")
         finish_run(rebuild_after_erasure(opened))
+    if erasure.unfinished:
+        raise OncomartError(erasure.unfinished)
+
+
+@app.command()
+def unblock(
+    patient: Annotated[str, typer.Argument(metavar="PATIENT", help="The id, as it was typed.")],
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Let an id be loaded again that `erase` blocked though it matched no row."""
+    from oncomart.intake.erasing import raw_erasure
+
+    batches = raw_erasure.unblock(open_workspace(workspace), patient)
+    note("The id is no longer blocked.")
+    if batches:
+        note(
+            f"{batches:,} batches left out blocked rows. The next refresh reads the inbox's files "
+            "again. `ingest` any others again yourself."
+        )

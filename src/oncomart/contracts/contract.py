@@ -16,6 +16,7 @@ from oncomart.files import fingerprint
 from oncomart.workspace import Workspace
 
 SOURCE_NAME = "raw"
+OWNER_COLUMNS = (PATIENT, "site", "hospital_id")  # whose a record is
 
 
 class Column(Document):
@@ -93,6 +94,8 @@ class Contract(Document):
     columns: dict[str, Column]
     # The source whose records these rows detail, and whose key they carry.
     belongs_to: str | None = None
+    # Further sources whose records these rows name by key. Each such join is counted.
+    joins: tuple[str, ...] = ()
     # A column whose values have different scales, so that batch checks compare like with like.
     compare_by: str | None = None
     # Of a file's rows with one key whose optional columns are empty, the highest in this stands.
@@ -116,6 +119,21 @@ class Contract(Document):
         if not any(self.columns[name].required for name in self.key):
             raise ValueError("at least one column of the key must be `required: true`")
         return self
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(filter(None, (self.belongs_to, *self.joins))))
+
+    def only_amends(self, present: Collection[str], filled: Collection[str]) -> bool:
+        """Whether a file gives records their outcomes, and says too little to make any."""
+        describing = {
+            name
+            for name, c in self.columns.items()
+            if name not in (*self.key, *OWNER_COLUMNS)
+            and not (c.outcome or c.known_later or c.identifies or c.derived_from)
+        }
+        has_outcome = any(c.outcome and name in present for name, c in self.columns.items())
+        return has_outcome and bool(describing) and describing.isdisjoint(filled)
 
     def lacking(self, present: Collection[str]) -> list[str]:
         return [name for name, c in self.columns.items() if c.required and name not in present]

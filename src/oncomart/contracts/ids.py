@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 PATIENT = "patient_id"
+SYNTHETIC_PREFIX = "SYN-"  # begins every id that `oncomart synth` makes up
 
 # As East Asian keyboards type them. Unicode's own folding would also turn 10² into 102.
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
@@ -75,9 +76,13 @@ def bare_ids(spelt: "pa.StringArray") -> "pa.StringArray":
     return pc.ascii_lower(spelt)
 
 
+def bare_id_sql(expression: str) -> str:
+    """`bare_id` in DuckDB, of an id that is already spelt."""
+    return rf"lower(regexp_replace({expression}::varchar, '{_PADDED}', '\1'))"
+
+
 def same_id_sql(column: str, written: object) -> str:
     """A DuckDB condition: the stored ids in `column` that may be the one that a person typed."""
     from oncomart.tables import literal
 
-    bare = rf"regexp_replace({column}::varchar, '{_PADDED}', '\1')"
-    return f"lower({bare}) = lower({literal(bare_id(written))})"
+    return f"{bare_id_sql(column)} = lower({literal(bare_id(written))})"

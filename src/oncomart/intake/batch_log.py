@@ -1,22 +1,32 @@
-"""The batch log, `data/batches.json`: what was loaded, from where, and how it was judged."""
+"""The batch log, `data/batches.json`: what was loaded, from where, and how it was judged.
 
+Each change is first written to `data/journal/`, which is never rewritten. So a log that is lost,
+damaged or an older copy is brought up to date from there.
+"""
+
+import os
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from oncomart.errors import InputError, OncomartError
-from oncomart.files import fingerprint, read_json, replacing, write_json
+from oncomart.errors import DamagedFileError, InputError
+from oncomart.files import read_model, write_bytes
 from oncomart.settings import FORMAT_VERSION
-from oncomart.tables import Part, Table
 from oncomart.workspace import Workspace
 
+ID_LENGTH = 12
+TIME_FORMAT = "%Y-%m-%d %H:%M:%S"  # in UTC
 Status = Literal["accepted", "held", "withdrawn"]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_inf_nan="constants")
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
 
 class Check(Record):
@@ -30,6 +40,10 @@ class Check(Record):
     expected_max: float | None = None
     message: str
 
+    @classmethod
+    def failed(cls, name: str, why: str) -> Self:
+        return cls(check_name=name, passed=False, observed=1, message=why)
+
 
 class Reason(Record):
     column_name: str | None
@@ -42,9 +56,9 @@ class Reason(Record):
 class Summary(Record):
     """A statistic of a batch, with its standard error. Never of a handful of patients."""
 
-    kind: Literal["log_median", "share_true", "association"]
+    kind: Literal["log_median", "share_true", "association", "foreign_codes"]
     column: str
-    within: str = ""  # the group for a median, the other column for an association
+    within: str = ""  # a median's group, an association's other column, or a code system
     value: float
     error: float
 
@@ -63,18 +77,27 @@ class Batch(Record):
     rows_filtered: int
     rows_quarantined: int
     cells_blanked: int = 0
+    rows_blocked: int = 0  # those of the filtered rows that are erased patients'
     repeated_keys: int = 0  # within the first chunk
+    may_repeat_keys: bool = True
     file_rows: int = 0  # differs from rows_read where a format reshapes its rows
     synthetic: bool = False
     format: str = ""
     corrects: bool = False  # a small file that mostly repeats recent records
+    amends: bool = False  # it has outcomes and no predictor, so it makes no record
+    scope: str = ""  # of a complete file: the series whose other records it removes
     loaded_at: str = ""
+    modified: float = 0  # the file's own time, in seconds since 1970
+    expect_every_days: float | None = None
     original: str = ""  # the user's own file: relative inside the workspace, else absolute
     sheet: str | None = None
     mapping: str | None = None
     layout: str | None = None
     recipe: str = ""  # fingerprint of the mapping, layout and companion files
     contract: str = ""  # fingerprint of the contract's rules
+    stands_under: str = ""  # the rules under which a refresh need not read the file again
+    types: dict[str, str] = {}  # each column's, as the contract had them
+    units: dict[str, str] = {}
     replaced_by: str | None = None
     origins: dict[str, str] = {}
     constants: dict[str, str] = {}
@@ -94,29 +117,26 @@ class Batch(Record):
         return [*self.parts, *filter(None, (self.reasons_part, self.quarantine_part))]
 
 
-def _columns(text: str) -> tuple[tuple[str, str], ...]:
-    pairs = (entry.partition(":") for entry in f"source batch_id {text}".split())
-    return tuple((name, (kind or "varchar").upper()) for name, _, kind in pairs)
+class _Log(Record):
+    """The whole log as of a journal entry, or that entry's changed batches."""
 
-
-QUALITY_COLUMNS = {
-    "batches": _columns(
-        "sequence:bigint status file format sha256 rows_read:bigint rows_loaded:bigint "
-        "rows_filtered:bigint rows_quarantined:bigint cells_blanked:bigint file_rows:bigint "
-        "synthetic:boolean loaded_at:timestamp mapping layout contract replaced_by alarms"
-    ),
-    "checks": _columns(
-        "check_name column_name passed:boolean observed:double expected_min:double "
-        "expected_max:double message"
-    ),
-    "missingness": _columns("column_name rows_loaded:bigint missing:bigint missing_share:double"),
-    "constants": _columns("column_name value"),
-    "quarantine": _columns("file line:bigint column_name reason action"),
-}
+    format_version: int = FORMAT_VERSION
+    revision: int = 0
+    batches: tuple[Batch, ...] = ()
 
 
 def read_log(workspace: Workspace) -> list[Batch]:
-    return [Batch.model_validate(batch) for batch in _read(workspace)["batches"]]
+    return list(_read(workspace)[0].batches)
+
+
+def in_use(batches: Iterable[Batch], source: str | None = None) -> list[Batch]:
+    """The accepted batches, of one source or of all, in load order."""
+    found = (b for b in batches if b.status == "accepted" and source in (None, b.source))
+    return sorted(found, key=lambda batch: batch.sequence)
+
+
+def next_sequence(batches: Iterable[Batch]) -> int:
+    return 1 + max((batch.sequence for batch in batches), default=0)
 
 
 def find_batch(batches: Sequence[Batch], batch_id: str) -> Batch:
@@ -129,42 +149,24 @@ def find_batch(batches: Sequence[Batch], batch_id: str) -> Batch:
 
 
 def write_log(workspace: Workspace, batches: Sequence[Batch]) -> None:
-    """Commit a change. Call it only after every part that the batches name is written."""
-    tables = {
-        name: [_write_quality(workspace, name, rows)] if rows else []
-        for name, rows in _quality_rows(batches).items()
-    }
-    tables["quarantine"] = [batch.reasons_part for batch in batches if batch.reasons_part]
-    content: dict[str, Any] = {
-        "batches": [batch.model_dump(mode="json") for batch in batches],
-        "quality": tables,
-    }
-    content["format_version"] = FORMAT_VERSION
-    write_json(_path(workspace), content)
-
-
-def quality_tables(workspace: Workspace) -> dict[str, Table]:
-    paths = _read(workspace).get("quality", {})
-    return {
-        f"quality.{name}": Table(
-            parts=tuple(Part(path=path) for path in paths.get(name, ())), columns=columns
-        )
-        for name, columns in QUALITY_COLUMNS.items()
-    }
-
-
-def stored_files(workspace: Workspace) -> set[str]:
-    """Every part that the log still needs, a withdrawn batch's too."""
-    files = {path for table in quality_tables(workspace).values() for path in table.files()}
-    return files.union(*(batch.files() for batch in read_log(workspace)))
+    """Commit the log. To change it, call `records.accepted.commit`, which derives the rest."""
+    log, is_written = _read(workspace)
+    # A journal that does not reach this revision starts afresh, with every batch.
+    known = log.batches if _entry(workspace, log.revision).exists() else ()
+    by_id = {batch.batch_id: batch for batch in known}
+    changed = tuple(b for b in batches if (old := by_id.get(b.batch_id)) is not b and old != b)
+    if changed:
+        log = _Log(revision=log.revision + 1, batches=tuple(batches))
+        _write(_entry(workspace, log.revision), log.but(batches=changed))
+    if changed or not is_written:
+        _write(_path(workspace), log)
 
 
 def with_batch(batches: Iterable[Batch], batch: Batch) -> list[Batch]:
     """The log with `batch` added or changed. It displaces other readings of its file."""
     displaced = {"accepted": ("accepted", "held"), "held": ("held",), "withdrawn": ()}[batch.status]
-    withdrawn = {"status": "withdrawn", "replaced_by": batch.batch_id}
     by_id = {
-        other.batch_id: other.model_copy(update=withdrawn)
+        other.batch_id: other.but(status="withdrawn", replaced_by=batch.batch_id)
         if other.sequence == batch.sequence and other.status in displaced
         else other
         for other in batches
@@ -176,47 +178,37 @@ def _path(workspace: Workspace) -> Path:
     return workspace.data / "batches.json"
 
 
-def _read(workspace: Workspace) -> dict[str, Any]:
+def _entry(workspace: Workspace, revision: int) -> Path:
+    return workspace.data / "journal" / f"{revision:06}.json"
+
+
+def _write(path: Path, log: _Log) -> None:
+    write_bytes(path, log.model_dump_json().encode())
+
+
+@lru_cache(maxsize=1)
+def _parsed(content: bytes) -> _Log:
+    return _Log.model_validate_json(content)
+
+
+def _read(workspace: Workspace) -> tuple[_Log, bool]:
+    """The log with every entry of the journal, and whether `batches.json` says the same."""
+    path, journal = _path(workspace), _entry(workspace, 0).parent
+    names = os.listdir(journal) if journal.is_dir() else []  # noqa: PTH208
+    revisions = [int(name[:-5]) for name in names if name[:-5].isdigit()]
     try:
-        return read_json(_path(workspace), {"batches": []})
+        log = _parsed(path.read_bytes())
+    except FileNotFoundError:
+        log = _Log()
     except ValueError:
-        raise OncomartError(f"{_path(workspace)} is damaged. Restore it from a backup.") from None
-
-
-def _quality_rows(batches: Sequence[Batch]) -> dict[str, list[dict[str, Any]]]:
-    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in QUALITY_COLUMNS}
-    for batch in batches:
-        own = {"source": batch.source, "batch_id": batch.batch_id}
-        facts = {name: getattr(batch, name) for name, _ in QUALITY_COLUMNS["batches"]}
-        rows["batches"].append(facts | {"alarms": "; ".join(batch.alarms) or None})
-        rows["checks"] += [own | dict(check) for check in batch.checks]
-        rows["constants"] += [
-            own | {"column_name": name, "value": value} for name, value in batch.constants.items()
-        ]
-        rows["missingness"] += [
-            {
-                **own,
-                "column_name": name,
-                "rows_loaded": batch.rows_loaded,
-                "missing": missing,
-                "missing_share": missing / batch.rows_loaded if batch.rows_loaded else None,
-            }
-            for name, missing in batch.missing.items()
-        ]
-    return rows
-
-
-def _write_quality(workspace: Workspace, name: str, rows: list[dict[str, Any]]) -> str:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    path = workspace.data / "quality" / f"{name}-{fingerprint(rows)}.parquet"
-    if not path.exists():
-        aliases = {"VARCHAR": "string", "BIGINT": "int64", "TIMESTAMP": "timestamp[us]"}
-        columns = {
-            column: pa.array([row[column] for row in rows]).cast(aliases.get(kind, kind.lower()))
-            for column, kind in QUALITY_COLUMNS[name]
-        }
-        with replacing(path) as scratch:
-            pq.write_table(pa.table(columns), scratch)
-    return workspace.relative(path)
+        if not revisions:
+            remedy = "Restore it from a backup, or move it away and run `oncomart batches recover`."
+            raise DamagedFileError(path, remedy) from None
+        log = _Log()
+    newer = sorted(revision for revision in revisions if revision > log.revision)
+    if not newer:
+        return log, True
+    batches = {batch.batch_id: batch for batch in log.batches}
+    for entry in (_entry(workspace, revision) for revision in newer):
+        batches |= {batch.batch_id: batch for batch in read_model(entry, _Log).batches}
+    return _Log(revision=newer[-1], batches=tuple(batches.values())), False

@@ -38,6 +38,14 @@ def other_readings(batch: Batch, log: Sequence[Batch]) -> Iterator[str]:
             )
 
 
+def waiting(batch: Batch, rows: int) -> Iterator[str]:
+    if rows:
+        yield (
+            f"{rows:,} of its rows match no record, and are waiting for theirs. "
+            f"`oncomart quarantine list {batch.batch_id}` gives their lines."
+        )
+
+
 def counts(batch: Batch) -> str:
     return (
         f"{batch.rows_read:,} rows read: {batch.rows_loaded:,} loaded, "

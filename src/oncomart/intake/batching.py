@@ -1,6 +1,8 @@
 """From a delivered file to a judged batch."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -9,13 +11,15 @@ import pyarrow.parquet as pq
 
 from oncomart.contracts.contract import Contract, load_contract
 from oncomart.errors import InputError
-from oncomart.intake.batch_log import Batch
-from oncomart.intake.blocklist import Blocklist
-from oncomart.intake.delivery import Delivery, stamp_of
-from oncomart.intake.loading import Destination, load
+from oncomart.intake.batch_log import Batch, in_use, next_sequence
+from oncomart.intake.delivery import Delivery, stamp_of, stored_path
+from oncomart.intake.erasing.blocklist import Blocklist
+from oncomart.intake.loading import Destination, Loaded, load
+from oncomart.intake.quality.admission import record_checks
 from oncomart.intake.quality.batch_checks import profile_checks, run_checks
 from oncomart.intake.quality.profile import Profile
 from oncomart.intake.read.stream import plain
+from oncomart.intake.redelivery import scope_of, second_reading_doubts
 from oncomart.workspace import Workspace
 
 _BATCHES_SEARCHED = 3
@@ -32,51 +36,92 @@ def make_batch(
     write: bool,
 ) -> Batch:
     """Judge a file's rows and then the whole. `facts` are the fields that the caller decides."""
-    erased = destination = None
+    if write and workspace:
+        return _judged(workspace, contract, delivery, log, facts, workspace.data)
+    if not log:
+        return _judged(workspace, contract, delivery, log, facts, None)
+    # To compare a dry run's rows with the known ones, they must be somewhere.
+    with tempfile.TemporaryDirectory() as folder:
+        facts = facts | {"sequence": next_sequence(log)}
+        return _judged(workspace, contract, delivery, log, facts, Path(folder))
+
+
+def _judged(
+    workspace: Workspace | None,
+    contract: Contract,
+    delivery: Delivery,
+    log: Sequence[Batch],
+    facts: dict[str, Any],
+    folder: Path | None,
+) -> Batch:
+    erased = None
     if workspace:
         owner = load_contract(contract.belongs_to, workspace) if contract.belongs_to else contract
         erased = Blocklist.read(workspace), owner
-        if write:
-            destination = _destination(workspace, contract.name, facts["batch_id"])
+    destination = _destination(folder, contract.name, facts["batch_id"]) if folder else None
     stream = delivery.open()
     loaded = load(stream, contract, delivery.mapping, erased, destination)
-    profile, reasons = loaded.profile, loaded.profile.reasons()
-    parts: dict[str, Any] = {"parts": ()}
+    batch = _described(contract, delivery, loaded, facts)
+    batch = batch.but(format=batch.format or stream.format)
+    earlier = [other for other in in_use(log, contract.name) if other.sequence != batch.sequence]
+    checks = batch.checks
+    if workspace:
+        if refusal := _refusal(workspace, delivery, loaded.profile):
+            raise InputError(f"{batch.file}: {refusal}")
+        batch = batch.but(
+            mapping=stored_path(workspace, delivery.mapping_path) or None,
+            corrects=_corrects(workspace, contract, loaded.profile, earlier),
+        )
     if workspace and destination:
-        parts = {
-            "parts": [workspace.relative(destination.rows)] if profile.loaded else [],
-            "reasons_part": workspace.relative(destination.reasons) if reasons else None,
-            "quarantine_part": workspace.relative(destination.quarantine)
-            if profile.quarantined
+        batch = batch.but(
+            parts=(stored_path(workspace, destination.rows),) if batch.rows_loaded else (),
+            reasons_part=stored_path(workspace, destination.reasons) if batch.reasons else None,
+            quarantine_part=stored_path(workspace, destination.quarantine)
+            if batch.rows_quarantined
             else None,
-        }
-    earlier = [
-        other
-        for other in log
-        if (other.source, other.status) == (contract.name, "accepted")
-        and other.sequence != facts["sequence"]
-    ]
-    batch = Batch(
+        )
+        batch = batch.but(scope=scope_of(workspace, contract, delivery, batch, log))
+        checks += second_reading_doubts(workspace, contract, batch, log)
+        if log or batch.may_repeat_keys:
+            checks += record_checks(workspace, batch, log)
+    batch = batch.but(checks=checks + run_checks(profile_checks(batch, contract, earlier)))
+    return batch.but(status="held") if batch.alarms else batch
+
+
+def _described(
+    contract: Contract, delivery: Delivery, loaded: Loaded, facts: dict[str, Any]
+) -> Batch:
+    profile, reasons = loaded.profile, loaded.profile.reasons()
+    columns = [contract.columns[name] for name in loaded.columns]
+    filled = [name for name, missing in profile.missing.items() if missing < profile.loaded]
+    return Batch(
         **facts,
-        **parts,
         source=contract.name,
         status="accepted",
         file=delivery.member.name,
-        format=loaded.stream.format or stream.format,
+        format=loaded.stream.format,
         sha256=delivery.sha256,
+        modified=delivery.modified,
         sheet=delivery.mapping.sheet,
+        expect_every_days=delivery.mapping.expect_every_days,
         recipe=delivery.recipe,
         contract=contract.rules(),
+        stands_under=contract.rules(),
         columns=loaded.columns,
+        types={column.name: column.data_type for column in columns},
+        units={column.name: column.unit for column in columns if column.unit},
+        parts=(),
         rows_read=profile.loaded + profile.filtered + profile.quarantined,
         rows_loaded=profile.loaded,
         rows_filtered=profile.filtered,
+        rows_blocked=loaded.rows_blocked,
         rows_quarantined=profile.quarantined,
         cells_blanked=sum(reason.count for reason in reasons if reason.action == "blanked"),
         repeated_keys=profile.repeated_keys,
+        may_repeat_keys=profile.may_repeat_keys(),
+        amends=contract.only_amends(loaded.columns, filled if profile.loaded else loaded.columns),
         file_rows=loaded.file_rows,
         synthetic=profile.synthetic > 0,
-        corrects=bool(workspace and _corrects(workspace, contract, profile, earlier)),
         origins=dict(loaded.stream.origins),
         constants=dict(loaded.stream.constants),
         ignored=loaded.stream.ignored,
@@ -84,21 +129,13 @@ def make_batch(
         summaries=profile.summaries(),
         reasons=reasons,
     )
-    if write and workspace and (refusal := _refusal(workspace, delivery, profile)):
-        for part in batch.files():
-            (workspace.root / part).unlink()
-        raise InputError(f"{batch.file}: {refusal}")
-    batch = batch.model_copy(
-        update={"checks": run_checks(profile_checks(batch, contract, earlier))}
-    )
-    return batch.model_copy(update={"status": "held"}) if batch.alarms else batch
 
 
-def _destination(workspace: Workspace, source: str, batch_id: str) -> Destination:
-    quarantine = workspace.data / "quarantine" / source
+def _destination(folder: Path, source: str, batch_id: str) -> Destination:
+    quarantine = folder / "quarantine" / source
     return Destination(
         batch_id,
-        rows=workspace.data / "raw" / source / f"{batch_id}.parquet",
+        rows=folder / "raw" / source / f"{batch_id}.parquet",
         reasons=quarantine / f"{batch_id}-reasons.parquet",
         quarantine=quarantine / f"{batch_id}-rows.parquet",
     )

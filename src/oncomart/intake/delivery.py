@@ -1,6 +1,6 @@
 """A data file with everything that decides how it is read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +11,7 @@ from oncomart.files import fingerprint, sha256_of
 from oncomart.intake import publishers
 from oncomart.intake.mapping.mapping_file import Mapping, load_mapping
 from oncomart.intake.read.containers import Member, members
+from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
     from oncomart.intake.read.stream import Stream
@@ -25,8 +26,15 @@ class Delivery:
     sha256: str
     recipe: str
     stamp: tuple[int, int]
+    ready: "Callable[[], Stream] | None" = None  # in place of reading the member by its kind
+
+    @property
+    def modified(self) -> float:
+        return self.member.original.stat().st_mtime
 
     def open(self) -> "Stream":
+        if self.ready:
+            return self.ready()
         from oncomart.intake.read.opening import open_file
         from oncomart.intake.read.stream import DataFile
 
@@ -59,8 +67,23 @@ def deliver(
     layout, others = publishers.companions(member.path, layout)
     stamp = stamp_of(member.path)
     beside = [sha256_of(path) for path in filter(None, (layout, *others))]
-    recipe = fingerprint(mapping.model_dump(exclude_defaults=True), beside)
+    recipe = recipe_of(mapping, beside)
     return Delivery(member, mapping, mapping_path, layout, sha256_of(member.path), recipe, stamp)
+
+
+def recipe_of(mapping: Mapping, beside: list[str]) -> str:
+    """A digest of all that decides how a file is read, with those of the files `beside` it."""
+    settings = mapping.model_dump(exclude_defaults=True, exclude={"expect_every_days"})
+    return fingerprint(settings, beside)
+
+
+def stored_path(workspace: Workspace, path: Path | None) -> str:
+    """Relative inside the workspace, so that it can be moved. A linked folder counts as inside."""
+    if path is None:
+        return ""
+    is_inside = path.is_relative_to(workspace.root) and ".." not in path.parts
+    path = path if is_inside else path.resolve()
+    return workspace.relative(path) if path.is_relative_to(workspace.root) else str(path)
 
 
 def stamp_of(path: Path) -> tuple[int, int]:

@@ -1,9 +1,7 @@
 """Loading whatever is new in `inbox/<source>/`, with nobody watching."""
 
+import json
 import os
-import signal
-import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -13,17 +11,15 @@ from typing import Any
 from oncomart import __version__
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError, OncomartError
-from oncomart.files import fingerprint, read_json, write_json
+from oncomart.files import fingerprint, write_json
 from oncomart.intake import publishers
 from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.copying import is_being_written, wait_for_quiet
 from oncomart.intake.delivery import stamp_of
 from oncomart.intake.ingest import ingest
 from oncomart.intake.read.containers import MAPPING_SUFFIXES, files_under
+from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
-
-QUIET_SECONDS = 2.0
-# Some network file systems refuse every lease, so a refusal cannot keep a file waiting for ever.
-STALLED_SECONDS = 600
 
 
 @dataclass
@@ -59,21 +55,22 @@ def load_inbox(workspace: Workspace, on_news: Callable[[], None] = lambda: None)
     report = InboxReport()
     state_path = workspace.data / "inbox.json"
     with workspace.writing():
-        before, log = read_json(state_path, {}), read_log(workspace)
+        before, log = _read_state(state_path), restored_log(workspace)
         known = {batch.batch_id for batch in log}
+        standing = {batch.batch_id for batch in log if batch.stands_under}
         seen, new = {}, {}
         for arrival, state in _arrivals(workspace, log, report):
             name = arrival.path.relative_to(workspace.inbox).as_posix()
             entry = before.get(name, {})
             # A refused file is tried again after any load, which may have been of that file.
             stale = "refusal" in entry and entry["log_length"] != len(log)
-            if entry.get("state") == state and known.issuperset(entry["batches"]) and not stale:
+            if entry.get("state") == state and standing.issuperset(entry["batches"]) and not stale:
                 seen[name] = entry
             else:
                 new[name] = arrival, state
         if new:
             on_news()
-        _wait_for_quiet([path for arrival, _ in new.values() for path in arrival.data_files])
+        wait_for_quiet([path for arrival, _ in new.values() for path in arrival.data_files])
         for name, (arrival, state) in new.items():
             if entry := _load(workspace, arrival, state):
                 seen[name] = entry
@@ -90,9 +87,17 @@ def load_inbox(workspace: Workspace, on_news: Callable[[], None] = lambda: None)
     return report
 
 
+def _read_state(path: Path) -> dict[str, Any]:
+    """It only saves reading files again, so the log alone will do if it is damaged."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+
+
 def _load(workspace: Workspace, arrival: _Arrival, state: str) -> dict[str, Any] | None:
     """What to remember of the file, or None if it is still changing."""
-    if arrival.state() != state or any(map(_is_open_for_writing, arrival.data_files)):
+    if arrival.state() != state or any(map(is_being_written, arrival.data_files)):
         return None
     try:
         batches = ingest(
@@ -115,7 +120,11 @@ def _arrivals(
     workspace: Workspace, log: Sequence[Batch], report: InboxReport
 ) -> list[tuple[_Arrival, str]]:
     loaded_names = {stem for batch in log for stem in _stems(Path(batch.original))}
-    paths = files_under(workspace.inbox)
+
+    def unreadable(error: OSError) -> None:
+        report.refused.append(f"{workspace.relative(Path(error.filename))}: {error.strerror}")
+
+    paths = files_under(workspace.inbox, unreadable) if workspace.inbox.is_dir() else []
     contracts = load_contracts(workspace) if paths else {}
     rules = cache(lambda source: contracts[source].rules())
     mappings_in = cache(lambda folder: _mappings_in(folder, loaded_names))
@@ -173,27 +182,3 @@ def _mapping_for(
 
 def _stems(path: Path) -> set[str]:
     return {path.name, path.stem, Path(path.stem).stem if path.suffix == ".gz" else path.stem}
-
-
-def _wait_for_quiet(paths: Sequence[Path]) -> None:
-    """Watch a file that was written a moment ago for long enough to see whether it still grows."""
-    # Tools that preserve a copy's modification time cannot set its change time.
-    changes = [path.stat().st_ctime for path in paths if path.exists()]
-    time.sleep(min(QUIET_SECONDS, max(0, max(changes, default=0) + QUIET_SECONDS - time.time())))
-
-
-def _is_open_for_writing(path: Path) -> bool:
-    """Linux refuses a read lease on such a file, which shows a copy that has stalled."""
-    if sys.platform != "linux":
-        return False
-    import fcntl
-
-    try:
-        with path.open("rb") as file:
-            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # SIGIO would end this process
-            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-    except BlockingIOError:
-        return time.time() < path.stat().st_ctime + STALLED_SECONDS
-    except OSError:  # another account's file, or a file system without leases
-        pass
-    return False

@@ -15,7 +15,7 @@ from oncomart.contracts.contract import Contract
 from oncomart.errors import InputError
 from oncomart.files import replacing
 from oncomart.intake import publishers
-from oncomart.intake.blocklist import Blocklist
+from oncomart.intake.erasing.blocklist import Blocklist
 from oncomart.intake.mapping.applying import apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.ambiguity import ZeroWatch, survey
@@ -42,6 +42,7 @@ class Loaded:
     columns: tuple[str, ...]
     profile: Profile
     file_rows: int = 0
+    rows_blocked: int = 0
 
 
 def to_contract(stream: Stream, contract: Contract, mapping: Mapping) -> Stream:
@@ -50,10 +51,11 @@ def to_contract(stream: Stream, contract: Contract, mapping: Mapping) -> Stream:
     mapped = mapped or apply_mapping(stream, contract, mapping, keep_originals=True)
     absent = contract.lacking(mapped.columns)
     if absent:
+        numbering = " If it has no ids, write `columns: {record_id: {row_number: true}}`."
         raise InputError(
             f"{stream.file.name}: {contract.name} requires {', '.join(absent)}, and no header "
             f"matches. Say which it is with the mapping line `columns: {{{absent[0]}: HEADER}}`; "
-            "`oncomart inspect FILE` drafts a mapping."
+            f"`oncomart inspect FILE` drafts a mapping.{numbering if 'record_id' in absent else ''}"
         )
     return mapped
 
@@ -103,6 +105,7 @@ def _pass(
             zeros.see(chunk)
             if erased and (blocked := erased[0].blocks(chunk, erased[1])).any():
                 loaded.profile.filtered += int(blocked.sum())
+                loaded.rows_blocked += int(blocked.sum())
                 chunk = chunk.filter(~blocked)
             judged = judge.judge(chunk)
             loaded.profile.add(judged)

@@ -10,11 +10,11 @@ from pyspark.sql import functions as f
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from oncomart.contracts.contract import Contract
+from oncomart.contracts.ids import SYNTHETIC_PREFIX
 from oncomart.errors import InputError
 from oncomart.intake.parse.cells import Unsettled
 from oncomart.intake.parse.values import ARROW_TYPES
 from oncomart.intake.quality.batch_checks import MOST_QUARANTINED
-from oncomart.intake.quality.profile import SYNTHETIC_PREFIX
 from oncomart.intake.quality.row_checks import Judge
 from oncomart.intake.read.stream import LINE, DataFile, Stream
 from oncomart.lakehouse.connection import Lakehouse

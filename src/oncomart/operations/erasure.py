@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from oncomart import database
-from oncomart.errors import InputError
+from oncomart.contracts.ids import spell_id
+from oncomart.errors import InputError, OncomartError
 from oncomart.files import write_json
 from oncomart.monitoring import watch
 from oncomart.progress import note
@@ -29,7 +30,7 @@ from oncomart.warehouse.build import reset
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
-    from oncomart.intake.raw_erasure import Erased
+    from oncomart.intake.erasing.raw_erasure import Erased
 
 
 class Erasure(BaseModel):
@@ -42,6 +43,7 @@ class Erasure(BaseModel):
     rows: int = 0
     originals: set[str] = set()
     dropped_models: list[str] = []
+    unfinished: str | None = None  # what is beyond this command's reach
 
     def lines(self) -> Iterator[str]:
         yield f"Erased {self.rows:,} loaded or quarantined rows, their scores and all releases."
@@ -51,18 +53,36 @@ class Erasure(BaseModel):
         yield from (f"  {path}" for path in sorted(self.originals))
 
 
+def preview(workspace: Workspace, patient: str, record_of: str | None) -> tuple[bool, list[str]]:
+    """Whether the id matches anything, and what erasing it would remove. Nothing is changed."""
+    from oncomart.intake.erasing.raw_erasure import erase_rows
+
+    found = erase_rows(workspace, patient, record_of=record_of, dry_run=True)
+    counts = {**found.rows_by_source, "quarantine": found.quarantined_rows}
+    lines = [f"  {place}: {rows:,} rows" for place, rows in counts.items() if rows]
+    if not lines:
+        return False, ["The id matches no stored row."]
+    if len(found.patient_ids) > 1:
+        lines.append(f"  The id has {len(found.patient_ids)} spellings, by leading zeros or case.")
+    files = (f"  from {path}" for path in found.originals)
+    return True, ["To be erased, with their scores and every release:", *lines, *files]
+
+
 def erase_patient(workspace: Workspace, patient: str, record_of: str | None = None) -> Erasure:
     """Leaves the workspace without a release until the next refresh."""
-    request = Erasure(id=patient.strip(), record_of=record_of)
+    request = Erasure(id=spell_id(patient), record_of=record_of)
     with workspace.writing():
         resumed = finish_erasure(workspace)
         if resumed and (resumed.id, resumed.record_of) == (request.id, record_of):
             return resumed
         erasure = _erase(workspace, request)
+    if erasure.unfinished and not erasure.rows:
+        raise OncomartError(erasure.unfinished)
     if not erasure.rows:
+        blocked = " A patient with that id will not be loaded. `oncomart unblock ID` undoes that."
         raise InputError(
             "No stored row has that id, so nothing was erased. Check its spelling, or use "
-            "--record-of SOURCE for a record's id. A patient with that id will not be loaded."
+            f"--record-of SOURCE for a record's id.{'' if record_of else blocked}"
         )
     return erasure
 
@@ -86,7 +106,7 @@ def _journal(workspace: Workspace) -> Path:
 
 
 def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
-    from oncomart.intake.raw_erasure import erase_rows
+    from oncomart.intake.erasing.raw_erasure import erase_rows
 
     def remember(found: "Erased") -> None:
         """Once the raw rows are gone, nothing else says which records were the patient's."""

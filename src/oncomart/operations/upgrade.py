@@ -18,10 +18,12 @@ Step = Callable[[Workspace], Iterable[str] | None]
 
 def _steps() -> list[Step]:
     """From format 1 to 2, in order. Each lives in the package that owns what it changes."""
+    from oncomart.intake.erasing.format_1_batches import upgrade_batches
     from oncomart.monitoring.deliveries import record_deliveries_of_versions
     from oncomart.studies.registry.old_results import complete_old_results
 
     return [
+        upgrade_batches,
         record_deliveries_of_versions,
         complete_old_results,
         _renew_shipped_package,

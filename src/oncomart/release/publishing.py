@@ -10,7 +10,8 @@ from oncomart.assets import equation_files
 from oncomart.documents import read_yaml
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
-from oncomart.intake.batch_log import Batch, quality_tables, read_log
+from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.quality.quality_tables import quality_tables
 from oncomart.monitoring import watch
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
 from oncomart.release.catalogue import (

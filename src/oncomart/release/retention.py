@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oncomart.files import UNFINISHED_SUFFIX, read_json, remove
-from oncomart.intake.batch_log import stored_files
+from oncomart.intake.quality.quality_tables import stored_files
 from oncomart.release.catalogue import (
     manifest_path,
     manifest_paths,

@@ -6,12 +6,12 @@ from contextlib import closing
 
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
+from oncomart.intake.records.accepted import read_accepted
 from oncomart.tables import Table
 from oncomart.warehouse.process import DbtProcess
 from oncomart.warehouse.project import dbt_output, project_digest, vendor_shipped_package
 from oncomart.warehouse.state import (
     State,
-    accepted_batches,
     is_intact,
     read_state,
     work_folder,
@@ -33,7 +33,7 @@ def build(
         raise InputError(f"{project / 'dbt_project.yml'} is missing. Restore it from a backup.")
     with workspace.writing():
         vendor_shipped_package(project)
-        sources = [project_digest(project), *(b.digest for b in accepted_batches(workspace))]
+        sources = [project_digest(project), *(b.digest for b in read_accepted(workspace).batches)]
 
         def inputs(state: State) -> str:
             return fingerprint(sources, sorted(set(wanted) & set(state.optional_models)))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from oncomart.errors import InputError
+from oncomart.intake.records.accepted import AcceptedRows
 from oncomart.tables import Part, Table, identifier, literal
 from oncomart.warehouse.lineage import Node
-from oncomart.warehouse.state import AcceptedBatch, State, Stored, is_intact
+from oncomart.warehouse.state import State, Stored, is_intact
 from oncomart.workspace import Workspace
 
 # Each part with replaced keys costs its readers a join, so a longer mart is written afresh.
@@ -30,7 +31,7 @@ class Plan:
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
-def can_append(earlier: Stored, batches: list[AcceptedBatch]) -> bool:
+def can_append(earlier: Stored, batches: list[AcceptedRows]) -> bool:
     """True if the only change is a few rows that were loaded after all the others."""
     old, new = batches[: len(earlier.batches)], batches[len(earlier.batches) :]
     if _digests(old) != earlier.batches or not 0 < len(earlier.table.parts) < MAX_PARTS:
@@ -39,7 +40,7 @@ def can_append(earlier: Stored, batches: list[AcceptedBatch]) -> bool:
     return sum(batch.rows_loaded for batch in new) <= most
 
 
-def _digests(batches: list[AcceptedBatch]) -> list[str]:
+def _digests(batches: list[AcceptedRows]) -> list[str]:
     return [batch.digest for batch in batches]
 
 
@@ -48,7 +49,7 @@ class Planner:
         self,
         workspace: Workspace,
         nodes: dict[str, Node],
-        batches: list[AcceptedBatch],
+        batches: list[AcceptedRows],
         before: State,
     ) -> None:
         self._workspace = workspace
@@ -90,7 +91,7 @@ class Planner:
         own_names = {node.name for node in nodes if not node.shipped}
         return [node for node in nodes if not (node.shipped and node.name in own_names)]
 
-    def _batches_of(self, node: Node) -> list[AcceptedBatch]:
+    def _batches_of(self, node: Node) -> list[AcceptedRows]:
         return [batch for batch in self._batches if batch.source in node.sources]
 
     def _has_no_rows(self, node: Node) -> bool:

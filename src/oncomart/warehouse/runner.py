@@ -14,11 +14,12 @@ from typing import Any, BinaryIO
 from oncomart import database
 from oncomart.errors import OncomartError
 from oncomart.files import write_json
+from oncomart.intake.records.accepted import last_accepted
 from oncomart.tables import Part, Table
 from oncomart.warehouse.invocation import Dbt
 from oncomart.warehouse.lineage import Node
 from oncomart.warehouse.plan import Plan, Planner
-from oncomart.warehouse.state import State, accepted_batches, read_state, work_folder
+from oncomart.warehouse.state import State, read_state, work_folder
 from oncomart.workspace import Workspace
 
 
@@ -29,7 +30,9 @@ def run_dbt(workspace: Workspace, requests: "SimpleQueue[list[str]]") -> State:
     dbt = Dbt(workspace, "refresh")
     import_module("dbt.task.build")  # now, while there may be time to spare
     nodes, wanted = dbt.nodes, requests.get()
-    planner = Planner(workspace, nodes, accepted_batches(workspace), read_state(workspace))
+    planner = Planner(
+        workspace, nodes, list(last_accepted(workspace).batches), read_state(workspace)
+    )
     plan = planner.plan(wanted)
     if not plan.selected:
         return plan.state

@@ -1,29 +1,13 @@
 """What the last build stored, and what it was built from."""
 
-from functools import cached_property
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from oncomart.files import fingerprint, read_json, write_json
+from oncomart.files import read_json, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
-
-
-class AcceptedBatch(BaseModel):
-    """The part of intake's log that decides a source's rows."""
-
-    source: str
-    batch_id: str
-    sequence: int
-    columns: list[str]
-    parts: list[str]
-    rows_loaded: int
-
-    @cached_property
-    def digest(self) -> str:
-        return fingerprint(self.model_dump())
 
 
 class Stored(BaseModel):
@@ -60,13 +44,6 @@ def read_state(workspace: Workspace) -> State:
 
 def write_state(workspace: Workspace, state: State) -> None:
     write_json(work_folder(workspace) / "state.json", state.model_dump())
-
-
-def accepted_batches(workspace: Workspace) -> list[AcceptedBatch]:
-    """In load order, as the macro of the same name reads them."""
-    log = read_json(workspace.data / "batches.json", {}).get("batches", [])
-    accepted = [AcceptedBatch(**b) for b in log if b["status"] == "accepted" and b["parts"]]
-    return sorted(accepted, key=lambda batch: batch.sequence)
 
 
 def is_intact(workspace: Workspace, table: Table) -> bool:

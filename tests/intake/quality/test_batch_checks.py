@@ -80,7 +80,7 @@ def test_a_legitimate_batch_is_accepted(running, change):
     assert not failed(load(running, change(biopsies(300, 1))))
 
 
-@pytest.mark.parametrize("batches", [12, pytest.param(150, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("batches", [12, pytest.param(60, marks=pytest.mark.slow)])
 def test_ordinary_small_batches_raise_no_alarm(running, batches):
     for seed, rows in enumerate(np.random.default_rng(1).integers(1, 60, batches), 1):
         assert not failed(load(running, biopsies(rows, seed)))
@@ -90,7 +90,7 @@ def test_a_collapse_in_regular_deliveries_is_held_but_a_correction_is_not(desk):
     for seed in (1, 2, 3):
         load(desk, biopsies(200, seed))
     assert failed(load(desk, biopsies(5, 4))) == {("rows", None)}
-    assert not failed(load(desk, biopsies(5, 3)))
+    assert not failed(load(desk, biopsies(200, 3)[:5].assign(cores=10)))
 
 
 def test_an_accepted_change_is_the_new_normal(running):

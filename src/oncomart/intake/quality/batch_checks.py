@@ -13,6 +13,7 @@ RECENT_BATCHES = 12
 FEWEST_BAD_ROWS = 10
 MOST_QUARANTINED = 0.2
 MOST_BLANKED = 0.5
+MOST_FOREIGN_CODES = 0.05
 FEWEST_FOR_EMPTY = 20
 USUALLY_FILLED = 0.5
 SLIP_RATIO = 3
@@ -29,7 +30,7 @@ def run_checks(checks: Mapping[str, Iterable[Check]]) -> tuple[Check, ...]:
             found += results
         except Exception as error:  # its message might quote a cell
             why = f"the check {name} could not be run ({type(error).__name__})"
-            found.append(Check(check_name=name, passed=False, observed=0, message=why))
+            found.append(Check.failed(name, why))
     return tuple(found)
 
 
@@ -63,6 +64,7 @@ def profile_checks(
     return {
         "quarantined_share": _bad_rows(batch),
         "filled_share": _emptied(batch, contract, recent),
+        "code_system": _code_systems(batch),
         "rows": _volume(batch, recent),
         "median": (c for m in medians for c in _scale(m, contract.columns[m.column], recent)),
         "outcome_direction": (c for column in outcomes for c in _direction(batch, column, recent)),
@@ -84,6 +86,17 @@ def _bad_rows(batch: Batch) -> Iterator[Check]:
         if count >= FEWEST_FOR_EMPTY:
             alarm = f"{count / written:.0%} of the values of {name} are invalid, and were blanked"
             yield bounded("blanked_share", name, count / written, None, MOST_BLANKED, alarm)
+
+
+def _code_systems(batch: Batch) -> Iterator[Check]:
+    for found in (summary for summary in batch.summaries if summary.kind == "foreign_codes"):
+        # `error` is the share that one code makes. A stray one or two are no cause.
+        allowed = max(MOST_FOREIGN_CODES, min(0.5, 4.5 * found.error))
+        alarm = (
+            f"{found.value:.0%} of the codes that it calls {found.within} are of another code "
+            f"system, so they would match nothing: check its {found.column}"
+        )
+        yield bounded("code_system", found.column, found.value, None, allowed, alarm)
 
 
 def _emptied(batch: Batch, contract: Contract, recent: Sequence[Batch]) -> Iterator[Check]:

@@ -5,19 +5,27 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncomart.contracts.contract import Column, Contract
+from oncomart.contracts.contract import OWNER_COLUMNS, Column, Contract
+from oncomart.contracts.ids import SYNTHETIC_PREFIX
 from oncomart.intake.batch_log import Reason, Summary
 from oncomart.intake.quality.row_checks import Judged
 from oncomart.intake.read.stream import plain
 
-SYNTHETIC_PREFIX = "SYN-"
 _SAMPLE_ROWS = 20_000
 _FEWEST_FOR_MEDIAN = 10
 _FEWEST_FOR_OUTCOME = 30
 _MOST_GROUPS = 20
+CODE_SYSTEM = "code_system"
+# V and E begin codes of both ICD versions, but only ICD-10 puts its dot after E and two digits.
+_FOREIGN_CODES = {
+    "icd9cm": r"^([A-DF-UW-Z][0-9]|E[0-9]{2}(\.|$)|[0-9]{6})",
+    "icd10cm": r"^[0-9]{3}",
+    "snomed": r"^([A-Z][0-9]|[0-9]{3,5}(\.|$))",
+}
 
 
 class Profile:
@@ -35,6 +43,8 @@ class Profile:
             and not column.derived_from
             and (column.is_number or column.data_type == "boolean" or column.outcome)
         ]
+        self._codes = [name for name in columns if contract.columns[name].code]
+        self._key_hashes: list[np.ndarray] = []
         self._sample: list[pa.Table] = []
         self._share = 1.0
         self._random = np.random.default_rng(0)
@@ -85,12 +95,31 @@ class Profile:
                 found += _outcome_summaries(column, numbers)
             elif column.is_number and (column.unit or column.typical):
                 found += _medians(column, numbers[column.name], groups)
-        return tuple(found)
+        return (*found, *self._foreign_codes(sample))
+
+    def may_repeat_keys(self) -> bool:
+        """False only if no two rows have one key, or no column says whose a record is."""
+        hashes = np.concatenate([np.empty(0, np.uint64), *self._key_hashes])
+        hashes.sort()
+        return bool((hashes[1:] == hashes[:-1]).any())
+
+    def _foreign_codes(self, sample: pa.Table) -> Iterator[Summary]:
+        """For each code system, the share of its codes that can only be another's."""
+        for system, foreign in _FOREIGN_CODES.items() if CODE_SYSTEM in sample.column_names else ():
+            rows = sample.select(self._codes).filter(pc.equal(sample[CODE_SYSTEM], system))
+            codes = pa.chunked_array(map(plain, rows.columns), pa.string()).drop_null()
+            if len(codes):
+                share = pc.mean(pc.match_substring_regex(codes, foreign, ignore_case=True)).as_py()
+                column = self._contract.columns[CODE_SYSTEM]
+                yield _summary("foreign_codes", column, system, share, 1 / len(codes))
 
     def _add_keys(self, rows: pa.Table) -> None:
         key = [name for name in self._contract.key if name in self.missing]
         ids = plain(rows[key[0]])
         self.synthetic += pc.starts_with(ids, SYNTHETIC_PREFIX).true_count
+        if any(name in self.missing and name not in key for name in OWNER_COLUMNS):
+            cells = pl.DataFrame({name: pl.Series(plain(rows[name])) for name in key})
+            self._key_hashes.append(cells.hash_rows().to_numpy())
         if not self.loaded:
             self.first_ids = ids[:_SAMPLE_ROWS].drop_null().to_pylist()
             self.repeated_keys = len(rows) - len(rows.select(key).group_by(key).aggregate([]))
@@ -98,6 +127,8 @@ class Profile:
     def _add_to_sample(self, rows: pa.Table) -> None:
         """Every row of the batch has the same chance, which halves whenever the sample is full."""
         names = {column.name for column in self._sampled}
+        if self._codes and CODE_SYSTEM in self.missing:
+            names.update(self._codes, [CODE_SYSTEM])
         if not names:
             return
         names.update({self._contract.compare_by} & self.missing.keys())  # type: ignore[arg-type]

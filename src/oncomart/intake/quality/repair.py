@@ -4,37 +4,71 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from oncomart.errors import InputError
-from oncomart.intake.batch_log import Batch, Status, find_batch, read_log, with_batch, write_log
+from oncomart.intake.batch_log import Batch, find_batch, read_log
+from oncomart.intake.quality.admission import admit, record_checks
+from oncomart.intake.records.accepted import commit, last_accepted
+from oncomart.intake.records.recovery import recovered_batches
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_IDENTITY_CHECKS = ("key_owner", "id_spelling")
+
 
 def accept(workspace: Workspace, batch_id: str) -> Batch:
-    """Let a held or withdrawn batch into the marts, in its original place in the load order."""
-    return _set_status(workspace, batch_id, "accepted")
+    """Let a held or withdrawn batch into the marts, in its original place in the load order.
+
+    Other people's records may have taken its keys meanwhile. That is said once, and recorded.
+    """
+    with workspace.writing():
+        log = read_log(workspace)
+        batch = find_batch(log, batch_id)
+        if batch.status == "accepted":
+            return batch
+        said = {(check.check_name, check.column_name) for check in batch.checks if not check.passed}
+        news = tuple(
+            check
+            for check in record_checks(workspace, batch, log, _IDENTITY_CHECKS)
+            if not check.passed and (check.check_name, check.column_name) not in said
+        )
+        if news:
+            admit(workspace, log, batch.but(checks=batch.checks + news))
+            raise InputError(
+                f"{batch.file} was not accepted: {'; '.join(check.message for check in news)}. "
+                "To accept it all the same, run this command again."
+            )
+        batch = batch.but(status="accepted", replaced_by=None)
+        admit(workspace, log, batch)
+        return batch
 
 
 def withdraw(workspace: Workspace, batch_id: str) -> Batch:
     """Take a batch out of the marts. Its parts are kept, so `accept` undoes this."""
-    return _set_status(workspace, batch_id, "withdrawn")
-
-
-def _set_status(workspace: Workspace, batch_id: str, status: Status) -> Batch:
     with workspace.writing():
         log = read_log(workspace)
-        batch = find_batch(log, batch_id)
-        if batch.status != status:
-            batch = batch.model_copy(update={"status": status, "replaced_by": None})
-            write_log(workspace, with_batch(log, batch))
+        batch = find_batch(log, batch_id).but(status="withdrawn")
+        admit(workspace, log, batch)
         return batch
 
 
+def recover(workspace: Workspace) -> list[Batch]:
+    """Put the raw parts that the log has lost back in it, as held batches."""
+    with workspace.writing():
+        found = recovered_batches(workspace)
+        commit(workspace, [*read_log(workspace), *found])
+        return found
+
+
 def faults(workspace: Workspace, batch: Batch) -> Iterator[dict[str, Any]]:
-    """Each bad cell's line, column_name, reason and action, and no values."""
+    """Each bad cell's line, column_name, reason and action, then each waiting row's. No values."""
     for rows in _chunks(workspace, batch.reasons_part):
         yield from rows.to_pylist()
+    accepted = last_accepted(workspace)
+    if accepted.rows_waiting(batch):
+        why = {"column_name": None, "reason": "no record has its key", "action": "waiting"}
+        for rows in _chunks(workspace, accepted.standing[batch.source].waiting):
+            yield from (row | why for row in rows.to_pylist() if row["batch_id"] == batch.batch_id)
 
 
 def quarantined_rows(workspace: Workspace, batch: Batch) -> tuple[list[str], Iterator[list[Any]]]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from oncomart.contracts import schema
 from oncomart.contracts.contract import Column, Contract
-from oncomart.intake.blocklist import PATIENT
+from oncomart.contracts.ids import PATIENT
 from oncomart.intake.parse.cells import CellReader
 from oncomart.intake.parse.numerals import BOUNDS
 from oncomart.intake.parse.values import read_values

@@ -1,10 +1,11 @@
 """The data files in a folder or a zip archive."""
 
+import os
 import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,14 +33,35 @@ class Member(NamedTuple):
     original: Path  # the user's own file: the archive, for what came out of one
 
 
-def files_under(folder: Path) -> list[Path]:
-    """In natural order, so that week 10 follows week 9."""
-    found = [
-        path
-        for path in folder.rglob("*")
-        if path.is_file() and not any(map(_NOT_DATA.fullmatch, path.relative_to(folder).parts))
-    ]
-    return sorted(found, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+def files_under(folder: Path, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
+    """In natural order. Links are followed, but not round a circle."""
+
+    def fail(error: OSError) -> None:
+        if not on_error:
+            raise InputError(f"{error.filename}: {error.strerror}")
+        on_error(error)
+
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
+        here = Path(parent)
+        # Two sources of the inbox may rightly link to one folder.
+        visit = (here.relative_to(folder).parts[:1], here.resolve())
+        if visit in seen or (here != folder and visit[1] == folder.resolve()):
+            folders.clear()
+            continue
+        seen.add(visit)
+        folders[:] = sorted(name for name in folders if not _NOT_DATA.fullmatch(name))
+        for path in (here / name for name in names if not _NOT_DATA.fullmatch(name)):
+            if path.is_file():
+                found.append(path)
+            elif path.is_symlink() and not path.exists():
+                fail(OSError(0, "a link to something that is not there", str(path)))
+    return sorted(found, key=natural_order)
+
+
+def natural_order(name: str | Path) -> str:
+    """A key by which week 10 follows week 9."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))
 
 
 @contextmanager

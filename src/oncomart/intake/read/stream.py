@@ -157,6 +157,11 @@ def with_values(cells: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArr
     )
 
 
+def cells_of_unsplit(lines: pa.Array | pa.ChunkedArray) -> pa.ListArray:
+    """What might be the cells of lines that could not be split: any of them may be an id."""
+    return pc.split_pattern_regex(plain(lines), r'[,;|\t"]')
+
+
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on a few threads, in order, with only a few results in memory at a time."""
     workers = min(os.cpu_count() or 1, 4)

@@ -1,0 +1,1 @@
+"""What the batches say together: which count, which keys are records, and how sources join."""

@@ -1,0 +1,182 @@
+"""Where a file stands when its bytes were seen before, and which complete files it follows.
+
+The same bytes may be the same delivery, a better reading of it, or a new delivery that reverts a
+change. Only the last may come after the batches that were loaded in between.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from oncomart.contracts.contract import OWNER_COLUMNS, Contract
+from oncomart.files import fingerprint
+from oncomart.intake.batch_log import Batch, Check, in_use, next_sequence
+from oncomart.intake.delivery import Delivery, stored_path
+from oncomart.intake.read.containers import natural_order
+from oncomart.tables import identifier
+from oncomart.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Placing:
+    sequence: int
+    doubts: tuple[Check, ...] = ()
+
+
+def place(
+    workspace: Workspace,
+    contract: Contract,
+    delivery: Delivery,
+    log: Sequence[Batch],
+    unattended: bool,
+) -> Batch | Placing:
+    """The batch that the file already is, or else its place in the load order."""
+    batches = [b for b in log if b.source == contract.name and not b.replaced_by]
+    batches.sort(key=lambda batch: batch.sequence)
+    same, last = [b for b in batches if b.sha256 == delivery.sha256], next_sequence(log)
+    if not same:
+        return Placing(last)
+    withdrawn: tuple[Check, ...] = ()
+    if all(batch.status == "withdrawn" for batch in same):
+        why = f"the same file was withdrawn as batch {same[-1].batch_id}"
+        withdrawn = (Check.failed("withdrawn_before", why),)
+
+    original = stored_path(workspace, delivery.member.original)
+    origin = _origin(original, delivery.member.name)
+    here = [batch for batch in batches if _origin(batch.original, batch.file) == origin]
+    overwritten = max((b.sequence for b in here if b.sha256 != delivery.sha256), default=0)
+    readings = [batch for batch in here if batch.sequence > overwritten] if here else same
+    if not readings:
+        return Placing(last, withdrawn)
+
+    later = [b for b in in_use(batches) if b.sequence > same[-1].sequence and b not in same]
+    newer = later and delivery.modified > max(batch.modified for batch in later)
+    if not here and later and same[-1].status == "accepted":
+        expected = _continues(delivery.member.name, later) or (newer and delivery.mapping.complete)
+        if (expected or newer) and (undone := _undone(workspace, contract, same[-1], later)):
+            if expected:
+                return Placing(last)
+            if delivery.recipe == same[-1].recipe:
+                return Placing(last, (_undoing(same[-1], undone),))
+
+    for batch in reversed(readings):
+        if _stands(batch, contract, delivery, unattended):
+            return batch
+    mapping = stored_path(workspace, delivery.mapping_path)
+    for batch in reversed(readings):
+        if _corrects(workspace, batch, delivery, mapping, unattended):
+            return Placing(batch.sequence, withdrawn if unattended else ())
+    return Placing(last, withdrawn if unattended else ())
+
+
+def second_reading_doubts(
+    workspace: Workspace, contract: Contract, batch: Batch, log: Sequence[Batch]
+) -> tuple[Check, ...]:
+    """Another mapping may take other rows from an old file, but not undo what came after it."""
+    used = in_use(log, contract.name)
+    same = [b for b in used if b.sha256 == batch.sha256 and b.sequence < batch.sequence]
+    if not same or same[-1].recipe == batch.recipe or same[-1].sheet != batch.sheet:
+        return ()
+    later = [b for b in used if same[-1].sequence < b.sequence < batch.sequence]
+    is_revert = any(
+        _origin(b.original, b.file) == _origin(batch.original, batch.file) for b in later
+    )
+    undone = later and not is_revert and _undone(workspace, contract, batch, later)
+    return (_undoing(same[-1], undone),) if undone else ()
+
+
+def scope_of(
+    workspace: Workspace, contract: Contract, delivery: Delivery, batch: Batch, log: Sequence[Batch]
+) -> str:
+    """Names the series of complete files that a batch belongs to.
+
+    A series is that of one mapping, while it covers the same rows. A mapping that was renamed or
+    copied is known by its columns and records.
+    """
+    if not delivery.mapping.complete or batch.amends:
+        return ""
+    fixed = {n: v for n, v in batch.constants.items() if n in (*contract.key, *OWNER_COLUMNS)}
+    covers = fingerprint(delivery.mapping.where, fixed, batch.sheet if batch.sheet else None)[:8]
+    series = [b for b in log if b.source == contract.name and b.scope.startswith(covers)]
+    series.sort(key=lambda other: other.sequence)
+    for other in reversed(series):
+        if other.mapping == batch.mapping or other.sequence == batch.sequence:
+            return other.scope
+    for other in {b.scope: b for b in in_use(series) if b.columns == batch.columns}.values():
+        if 2 * _shared_keys(workspace, contract, batch, other) > batch.rows_loaded:
+            return other.scope
+    return f"{covers}-{batch.batch_id}"
+
+
+def _origin(original: str, name: str) -> tuple[str, str]:
+    """A file's own path, and its name within it if that is an archive."""
+    return original, name.lower().partition(".zip/")[2]
+
+
+def _continues(name: str, later: Sequence[Batch]) -> bool:
+    """Whether it is the next of files that differ only in a date or number."""
+    own, *others = (Path(file).name for file in (name, *(batch.file for batch in later)))
+    series = [other for other in others if re.sub(r"\d+", "", other) == re.sub(r"\d+", "", own)]
+    return bool(series) and natural_order(own) > max(map(natural_order, series))
+
+
+def _stands(batch: Batch, contract: Contract, delivery: Delivery, unattended: bool) -> bool:
+    """An unattended load never undoes what a person did with the same file."""
+    if batch.recipe != delivery.recipe:
+        return unattended and not delivery.mapping_path and not delivery.layout
+    if unattended:
+        return batch.stands_under == contract.rules() or batch.status == "withdrawn"
+    return batch.stands_under == batch.contract == contract.rules()
+
+
+def _corrects(
+    workspace: Workspace, batch: Batch, delivery: Delivery, mapping: str | None, unattended: bool
+) -> bool:
+    """Two mappings may rightly take different rows from one file. One that was edited or renamed
+    corrects itself, and a file in the inbox has only one."""
+    if batch.sheet != delivery.mapping.sheet:
+        return False
+    if batch.mapping is None or batch.mapping == mapping or batch.recipe == delivery.recipe:
+        return True
+    was_beside_it = Path(batch.mapping).parent in Path(batch.original).parents
+    return (unattended and was_beside_it) or not (workspace.root / batch.mapping).exists()
+
+
+def _undoing(same: Batch, undone: Batch) -> Check:
+    why = f"it is the same file as batch {same.batch_id}, and would undo batch {undone.batch_id}"
+    return Check.failed("repeats_older_file", why)
+
+
+def _undone(
+    workspace: Workspace, contract: Contract, batch: Batch, later: Sequence[Batch]
+) -> Batch | None:
+    """The last of the later batches that changed or removed any of this one's records."""
+    from oncomart.database import connect
+    from oncomart.intake.records.raw_rows import from_file_with, rows_of, same_key
+
+    differs = " or ".join(
+        f"(own.{identifier(name)} is distinct from other.{identifier(name)}"
+        f" and {from_file_with(name, later)})"
+        for name in batch.columns
+        if name in contract.columns
+    )
+    with connect(workspace) as connection:
+        [(sequence,)] = connection.sql(f"""
+            select max(_sequence) from {rows_of(workspace, contract, later)} as other
+            inner join (select * exclude (_sequence) from {rows_of(workspace, contract, [batch])})
+                as own on {same_key(contract, "own", "other")}
+            where {differs}""").fetchall()
+    changed = [b for b in later if b.sequence == sequence or (b.scope and b.scope == batch.scope)]
+    return changed[-1] if changed else None
+
+
+def _shared_keys(workspace: Workspace, contract: Contract, batch: Batch, other: Batch) -> int:
+    from oncomart.database import connect
+    from oncomart.intake.records.raw_rows import rows_of, same_key
+
+    own, others = (rows_of(workspace, contract, [each]) for each in (batch, other))
+    with connect(workspace) as connection:
+        return connection.sql(f"""
+            select count(*) from {own} as own
+            semi join {others} as other on {same_key(contract, "own", "other")}""").fetchall()[0][0]

@@ -1,0 +1,82 @@
+import pytest
+
+from oncomart.intake.quality.repair import accept, withdraw
+from oncomart.intake.records.accepted import read_accepted
+
+COMPLETE = "complete: true"
+
+
+def export(*ids, header="record_id,psa", cell="4"):
+    return "".join([f"{header}\n", *(f"{id},{cell}\n" for id in ids)])
+
+
+def records(desk):
+    return "".join(sorted(desk.current("record_id")))
+
+
+@pytest.mark.parametrize("header", ["record_id,cancer,mrn", "record_id,cancer,psa"])
+def test_outcomes_wait_for_their_record_and_then_join_it(desk, header, capsys):
+    desk.load(export("a"))
+    pathology = desk.load(export(*"abcd", header=header, cell="yes,"))
+    assert "3 of its rows match no record" in capsys.readouterr().err
+    assert desk.current("cancer") == {"a": True}
+    assert desk.faults(pathology) == [(line, "", "no record has its key") for line in (3, 4, 5)]
+
+    arrival = desk.load("record_id,psa,cancer\nb,5,\nc,6,no\n")
+    assert desk.current("cancer") == {"a": True, "b": True, "c": False}
+    assert read_accepted(desk.workspace).rows_waiting(pathology) == 1
+    withdraw(desk.workspace, pathology.batch_id)
+    assert desk.current("cancer") == {"a": None, "b": None, "c": False}
+    accept(desk.workspace, pathology.batch_id)
+    withdraw(desk.workspace, arrival.batch_id)
+    assert desk.current("cancer") == {"a": True}
+
+
+def test_a_complete_file_removes_only_what_an_earlier_one_had(desk):
+    desk.load(export(*"abc"), mapping=COMPLETE)
+    desk.load(export("x"))
+    second = desk.load(export(*"ab"), mapping=COMPLETE)
+    assert records(desk) == "abx"
+    desk.load("record_id,cancer\nc,yes\n")
+    assert records(desk) == "abx"
+    withdraw(desk.workspace, second.batch_id)
+    assert records(desk) == "abcx"
+    desk.load(export(*"ac"), mapping=COMPLETE)
+    assert (records(desk), desk.current("cancer")["c"]) == ("acx", True)
+
+
+def test_a_record_whose_row_is_quarantined_is_not_removed(desk):
+    desk.load(export(*"abcdefg"), mapping=COMPLETE)
+    desk.load(export(*"abcd") + " e ,high\nf,4,5\n", mapping=COMPLETE)
+    assert records(desk) == "abcdef"
+    assert desk.load(export(*"abcde", "1.2E+11"), mapping=COMPLETE).status == "held"
+
+
+@pytest.mark.parametrize("kept", ["", "abc"])
+def test_a_large_removal_is_held(desk, kept):
+    desk.load(export(*"abcdefghij"), mapping=COMPLETE)
+    held = desk.load(export(*kept), mapping=COMPLETE)
+    assert held.alarms == [
+        f"it would remove {10 - len(kept)} of the 10 records of the last complete file"
+    ]
+    assert len(records(desk)) == 10
+    accept(desk.workspace, held.batch_id)
+    assert records(desk) == kept
+
+
+def test_each_mapping_has_its_own_series_which_survives_a_new_name(desk):
+    north, south = (desk.save(COMPLETE, f"{name}.yml") for name in ("north", "south"))
+    desk.load(export(*"abcd"), mapping=north)
+    desk.load(export(*"wxyz"), mapping=south)
+    desk.load(export(*"wxya"), mapping=south)
+    desk.load(export(*"bc"), mapping=north.rename(north.with_stem("renamed")))
+    assert records(desk) == "abcwxy"
+
+
+def test_what_is_derived_is_made_again(desk):
+    desk.load("record_id,cancer\na,yes\n")
+    before = read_accepted(desk.workspace)
+    (desk.workspace.root / before.absent["prostate_biopsies"]).unlink()
+    assert (read_accepted(desk.workspace), records(desk)) == (before, "")
+    (desk.workspace.data / "accepted.json").write_text("{")
+    assert read_accepted(desk.workspace) == before

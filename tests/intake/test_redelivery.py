@@ -1,0 +1,58 @@
+import os
+
+import pytest
+
+from oncomart.intake.batch_log import read_log
+from oncomart.intake.ingest import ingest
+from oncomart.intake.quality.repair import withdraw
+
+
+def deliver(desk, name, psa, **options):
+    path = desk.save(f"record_id,psa\n1,{psa}\n", name)
+    os.utime(path, (1e9, 1e9 + len(read_log(desk.workspace))))
+    return desk.load(path, **options)
+
+
+def psa(desk):
+    return desk.current("psa_ng_ml")["1"]
+
+
+@pytest.mark.parametrize(
+    "names", [["export.csv"] * 3, ["week 9.csv", "week 10.csv", "week 11.csv"]]
+)
+def test_a_delivery_that_reverts_a_change_counts(desk, names):
+    for name, value in zip(names, (40, 0.4, 40), strict=True):
+        deliver(desk, f"nightly/{name}", value)
+        assert psa(desk) == value
+    log = read_log(desk.workspace)
+    ingest(desk.workspace, "prostate_biopsies", desk.folder / "nightly")
+    assert read_log(desk.workspace) == log
+
+
+def test_an_old_file_undoes_no_correction_when_loaded_again_moved_or_copied(desk):
+    first = deliver(desk, "export.csv", 40)
+    deliver(desk, "correction.csv", 0.4)
+    moved = (desk.folder / "export.csv").rename(desk.folder / "archived.csv")
+    assert desk.load(moved) == deliver(desk, "export.csv", 40) == first
+    assert "would undo batch" in deliver(desk, "copy.csv", 40).alarms[0]
+    assert psa(desk) == 0.4
+
+
+def test_a_withdrawn_file_that_comes_again_is_held(desk):
+    withdraw(desk.workspace, deliver(desk, "export.csv", 400).batch_id)
+    deliver(desk, "export.csv", 4)
+    assert (deliver(desk, "export.csv", 400).status, psa(desk)) == ("held", 4)
+
+
+def test_a_renamed_mapping_changes_nothing_and_still_corrects_itself(desk):
+    mapping = desk.save("columns: {site: {constant: A}}", "old.yml")
+    first = deliver(desk, "export.csv", 40, mapping=mapping)
+    deliver(desk, "correction.csv", 0.4)
+    mapping = mapping.rename(desk.folder / "new.yml")
+    assert deliver(desk, "export.csv", 40, mapping=mapping) == first
+    mapping.write_text("columns: {site: {constant: B}}")
+    assert deliver(desk, "export.csv", 40, mapping=mapping).sequence == first.sequence
+    assert (psa(desk), desk.current("site")) == (0.4, {"1": "B"})
+
+    copy = desk.save("columns: {site: {constant: B}, cores: {constant: 12}}", "copy.yml")
+    assert (deliver(desk, "export.csv", 40, mapping=copy).status, psa(desk)) == ("held", 0.4)
