@@ -9,8 +9,12 @@ import pytest
 from typer.testing import CliRunner
 
 from oncomart import assets, synth
+from oncomart.errors import OncomartError
+from oncomart.files import read_json
 from oncomart.intake.ingest import ingest
+from oncomart.operations.attention import needs_attention
 from oncomart.operations.create import create_workspace
+from oncomart.operations.erasure import erase_patient
 from oncomart.operations.refresh import refresh
 from oncomart.release.reader import open_release
 
@@ -166,6 +170,31 @@ def test_a_survey_with_bad_rows_matches_duckdb_and_retrains(spark, tmp_path):
     assert "It is a challenger" in run_on_spark(on_spark, "claims", "--retrain")
     versions = spark.table("claims_scores.current").select("model_version").distinct().collect()
     assert versions == [("v1",)]
+
+    def tables_holding(id):
+        schemas = [s.name for s in spark.catalog.listDatabases() if s.name.startswith("claims_")]
+        names = [
+            f"{s}.{t.name}" for s in schemas for t in spark.catalog.listTables(s) if t.namespace
+        ]
+        return [
+            name
+            for name in names
+            for column in {"record_id", "unit"} & set(spark.table(name).columns)
+            if spark.table(name).where(f"{column} = '{id}'").take(1)
+        ]
+
+    (gone,) = spark.table(read_json(next(on_spark.root.rglob("trained_on.json")))["table"]).first()[
+        :1
+    ]
+    assert tables_holding(gone)
+    with pytest.raises(OncomartError, match=r"erasure is unfinished.*--prefix claims"):
+        erase_patient(on_spark, gone, "discharges")
+    assert "erasure" in {concern.kind for concern in needs_attention(on_spark)}
+    kept = spark.table("claims").where(f"record_id <> '{gone}'").localCheckpoint()
+    kept.write.insertInto("claims", overwrite=True)
+    run_on_spark(on_spark, "claims")
+    assert tables_holding(gone) == []
+    assert "erasure" not in {concern.kind for concern in needs_attention(on_spark)}
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def in_process(work, *arguments):
 
 
 def refresh(root, file_size_limit=None):
-    inbox.QUIET_SECONDS = 0
+    copying.QUIET_SECONDS = 0
     if file_size_limit is not None:
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)  # so that the write fails instead
         resource.setrlimit(resource.RLIMIT_FSIZE, (file_size_limit, file_size_limit))

@@ -120,8 +120,8 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
 @pytest.mark.parametrize(
     "step",
     [
-        "intake.erasing.raw_erasure.write_log",
-        "intake.erasing.raw_erasure._delete_unlisted",
+        "intake.erasing.raw_erasure.commit",
+        "intake.erasing.raw_erasure.remove_replaced_parts",
         "release.catalogue.write_bytes",
         "operations.erasure.drop_models_holding",
         "operations.erasure.remove_unlisted_parts",

@@ -40,7 +40,7 @@ TOMORROW = AS_OF + timedelta(days=1)
 
 @pytest.fixture
 def workspace(hospital, copy_workspace, monkeypatch):
-    monkeypatch.setattr("oncomart.intake.inbox.QUIET_SECONDS", 0)
+    monkeypatch.setattr("oncomart.intake.copying.QUIET_SECONDS", 0)
     return copy_workspace(hospital)
 
 

@@ -55,7 +55,7 @@ sources:
 
       - name: encounters
         description: One row for each stay or visit.
-        config: {meta: {key: [record_id]}}
+        config: {meta: {key: [record_id], joins: [patients]}}
         columns:
           - name: record_id
             data_type: varchar
@@ -102,7 +102,10 @@ sources:
 
       - name: diagnoses
         description: One row for each diagnosis code given to a person, at an encounter or on a day.
-        config: {meta: {key: [patient_id, record_id, date, code_system, code]}}
+        config:
+          meta:
+            key: [patient_id, record_id, date, code_system, code]
+            joins: [patients, encounters]
         columns:
           - *patient
           - name: code
@@ -142,7 +145,11 @@ sources:
       - name: lab_results
         description: One row for each result of any laboratory test or measurement.
         config:
-          meta: {key: [patient_id, date, code, result_id], compare_by: code, keep_highest: value}
+          meta:
+            key: [patient_id, date, code, result_id]
+            joins: [patients]
+            compare_by: code
+            keep_highest: value
         columns:
           - *patient
           - name: date

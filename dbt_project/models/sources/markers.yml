@@ -89,7 +89,11 @@ sources:
         description: >
           One row for each laboratory result.
         config:
-          meta: {key: [patient_id, marker, day, sample_id], compare_by: marker, keep_highest: value}
+          meta:
+            key: [patient_id, marker, day, sample_id]
+            joins: [marker_subjects]
+            compare_by: marker
+            keep_highest: value
         columns:
           - name: patient_id
             data_type: varchar

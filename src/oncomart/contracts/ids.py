@@ -22,7 +22,7 @@ _WRAPPED = re.compile(r"""=?"([^"]*)"|'([^']*)'?""")
 _THOUSANDS = re.compile(r"([1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.0+)?")
 _WHOLE = re.compile(r"([0-9]+)[.,]0+")
 _SCIENTIFIC = re.compile(r"([1-9])[.,]([0-9]+)[eE]\+?([0-9]{1,2})")
-_NEEDS_NO_SPELLING = r"^[-0-9A-Za-z_/:]*$"
+PLAIN_ID = r"^[-0-9A-Za-z_/:]*$"  # needs no spelling
 _PADDED = r"^0+([0-9]+)$"
 
 
@@ -50,7 +50,7 @@ def spell_ids(written: "pa.StringArray") -> "pa.StringArray":
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    odd = pc.invert(pc.match_substring_regex(written, _NEEDS_NO_SPELLING)).fill_null(False)
+    odd = pc.invert(pc.match_substring_regex(written, PLAIN_ID)).fill_null(False)
     if not odd.true_count:
         return written
     distinct = written.filter(odd).dictionary_encode()

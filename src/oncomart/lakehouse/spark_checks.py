@@ -12,6 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from oncomart.contracts.contract import Contract
 from oncomart.contracts.ids import SYNTHETIC_PREFIX
 from oncomart.errors import InputError
+from oncomart.intake.erasing.blocklist import Blocklist
 from oncomart.intake.parse.cells import Unsettled
 from oncomart.intake.parse.values import ARROW_TYPES
 from oncomart.intake.quality.batch_checks import MOST_QUARANTINED
@@ -19,24 +20,29 @@ from oncomart.intake.quality.row_checks import Judge
 from oncomart.intake.read.stream import LINE, DataFile, Stream
 from oncomart.lakehouse.connection import Lakehouse
 from oncomart.progress import note
+from oncomart.workspace import Workspace
 
 # A judged row is a loaded one, or else one reason why a row or cell was set aside.
 _REASON = ("column_name", "reason", "action")
+_ERASED = "erased"  # the action of a row that is only counted
 _AMBIGUOUS = "holds values that can be read in two ways; give its numbers and dates their own types"
 
 
-def check_table(lakehouse: Lakehouse, name: str, contract: Contract, synthetic: bool) -> list[str]:
+def check_table(
+    lakehouse: Lakehouse, name: str, contract: Contract, workspace: Workspace
+) -> list[str]:
     """Make the raw table and the quarantine from table `name`, and return the columns it has."""
     spark = lakehouse.spark
     source = spark.table(name)
     columns = _matching_columns(source, name, contract)
     texts = source.select([f.col(column).cast("string").alias(column) for column in columns])
-    judge = partial(_judge, contract, tuple(columns))
+    judge = partial(_judge, contract, tuple(columns), Blocklist.read(workspace))
     checked = lakehouse.table("raw", f"{contract.name}_checked")
     judged = texts.mapInArrow(judge, from_arrow_schema(_judged_schema(contract)))
     judged.write.mode("overwrite").saveAsTable(checked)
 
-    loaded, reasons = "where action is null", "where action is not null"
+    loaded, reasons = "where action is null", f"where action <> '{_ERASED}'"
+    synthetic = workspace.settings.synthetic
     _require_fit(spark.sql(f"select * from {checked}"), source.count(), name, contract, synthetic)
     origin = name.replace("\\", "\\\\").replace("'", "\\'")
     spark.sql(
@@ -83,9 +89,9 @@ def _require_fit(
         f.count_if(f.col("count") > 1),
         f.count_if(invented != synthetic),
     ).collect()
-    quarantined = rows_read - rows
+    quarantined = rows_read - rows - judged.where(f.col("action") == _ERASED).count()
     note(f"{name}: {rows_read:,} rows read, {rows:,} loaded, {quarantined:,} quarantined")
-    faults = judged.where("action is not null").groupBy(*_REASON).count()
+    faults = judged.where(f.col("action") != _ERASED).groupBy(*_REASON).count()
     for column, reason, action, count in faults.orderBy(f.desc("count"), *_REASON).take(10):
         note(f"  {column}: {reason} ({count:,} {action})")
 
@@ -107,7 +113,10 @@ def _judged_schema(contract: Contract) -> pa.Schema:
 
 
 def _judge(
-    contract: Contract, columns: tuple[str, ...], batches: Iterator[pa.RecordBatch]
+    contract: Contract,
+    columns: tuple[str, ...],
+    erased: Blocklist,
+    batches: Iterator[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """Runs on an executor."""
     stream = Stream(DataFile(Path(), contract.name, ""), columns, lambda _: iter(()))
@@ -123,7 +132,10 @@ def _judge(
         return pa.table(cells, schema=schema).to_batches()
 
     for batch in batches:
-        chunk = pa.table(batch).append_column(LINE, pa.arange(0, len(batch)))
+        blocked = erased.blocks(pa.table(batch), contract)
+        yield from in_schema(pa.table({"action": pa.repeat(_ERASED, blocked.sum())}))
+        chunk = pa.table(batch).filter(~blocked)
+        chunk = chunk.append_column(LINE, pa.arange(0, len(chunk)))
         try:
             judged = judge.judge(chunk)
         except Unsettled:

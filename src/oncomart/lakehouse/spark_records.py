@@ -33,7 +33,7 @@ class SparkRecords(Records):
         self._lakehouse = lakehouse
 
     def keep_units(self, rows: str, path: Path, also: Iterable[Path] = ()) -> None:
-        """`also` serves erasure, which does not reach the cluster."""
+        """`also` serves erasure, which `forget_departed` does on the cluster."""
         name = self._lakehouse.table("models", f"trained_on_{secrets.token_hex(8)}")
         self._lakehouse.sql(f"select {self.unit} as unit from {rows}").frame.write.saveAsTable(name)
         write_json(path.with_suffix(".json"), {"table": name})

@@ -8,7 +8,9 @@ from oncomart.contracts.contract import load_contract
 from oncomart.errors import InputError
 from oncomart.lakehouse.connection import Lakehouse, short_errors
 from oncomart.lakehouse.marts import CODE_QUALITY, MART, build_marts
+from oncomart.lakehouse.prefixes import end_erasure, note_use, read_prefixes
 from oncomart.lakehouse.spark_checks import check_table
+from oncomart.lakehouse.spark_erasure import forget_departed
 from oncomart.lakehouse.spark_records import SparkMart
 from oncomart.lakehouse.spark_scores import write_scores
 from oncomart.progress import note, step
@@ -31,10 +33,11 @@ class SparkStages:
     def build(self) -> dict[str, Table]:
         workspace, table = self._workspace, self._table
         with short_errors(table):
+            note_use(workspace, self._prefix)
             lakehouse = Lakehouse(_session(), self._prefix)
             with step(f"Checking {table}"):
                 contract = load_contract("discharges", workspace)
-                columns = check_table(lakehouse, table, contract, workspace.settings.synthetic)
+                columns = check_table(lakehouse, table, contract, workspace)
             with step("Building the marts"):
                 key = build_marts(workspace, lakehouse, columns)
             count = f"select coalesce(sum(malformed_codes), 0) from marts.{CODE_QUALITY}"
@@ -46,6 +49,9 @@ class SparkStages:
     def score(self) -> None:
         with short_errors(self._table), step(f"Scoring into {self._prefix}_scores.current"):
             write_scores(self._workspace, self._mart.lakehouse, self._mart, self.studies)
+            if self._prefix in read_prefixes(self._workspace).erasing:
+                forget_departed(self._mart.lakehouse)
+                end_erasure(self._workspace, self._prefix)
 
 
 def _session() -> SparkSession:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from oncomart.errors import InputError, OncomartError
 from oncomart.intake.batch_log import Batch, read_log
+from oncomart.lakehouse.prefixes import read_prefixes
 from oncomart.operations import Stage
 from oncomart.operations.erasure import is_erasing
 from oncomart.operations.runs import Problem, Run, read_runs
@@ -83,6 +84,8 @@ def _of_releases(workspace: Workspace) -> Iterator[Concern]:
         yield Concern("rolled_back", f"Readers were rolled back to release {index.current}.")
     if is_erasing(workspace) and not _is_locked(workspace):
         yield Concern("erasure", "An erasure was cut short. Run `oncomart refresh` to finish it.")
+    if unfinished := read_prefixes(workspace).unfinished():
+        yield Concern("erasure", unfinished)
 
 
 def _of_batches(workspace: Workspace) -> Iterator[Concern]:

@@ -14,23 +14,26 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from oncomart import database
-from oncomart.contracts.ids import spell_id
+from oncomart.contracts.ids import PLAIN_ID, spell_id
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import write_json
-from oncomart.monitoring import watch
+from oncomart.lakehouse.prefixes import begin_erasure
 from oncomart.progress import note
 from oncomart.release.catalogue import newest_manifest, retract_all
-from oncomart.release.publishing import stored_progress
+from oncomart.release.publishing import HISTORY, stored_progress
 from oncomart.release.retention import remove_leftovers, remove_unlisted_parts
-from oncomart.scoring import first_scores, worklists
+from oncomart.scoring import worklists
 from oncomart.scoring.draft import Derived, Draft
 from oncomart.studies.registry.forgetting import drop_models_holding
-from oncomart.tables import literal
+from oncomart.studies.registry.model_versions import TRAINED_ON
+from oncomart.tables import literal, read_parquet
 from oncomart.warehouse.build import reset
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
     from oncomart.intake.erasing.raw_erasure import Erased
+
+_HISTORY = (*HISTORY, worklists.PREFIX)
 
 
 class Erasure(BaseModel):
@@ -117,10 +120,12 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
         write_json(_journal(workspace), erasure.model_dump(mode="json"))
 
     erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
+    erasure.unfinished = begin_erasure(workspace).unfinished()
     if erasure.rows:
         with database.connect(workspace) as connection:
             before = stored_progress(workspace, newest_manifest(workspace))
             draft = Draft(workspace, connection, "", date.min, {}, before)
+            _add_old_spellings(workspace, draft, erasure)
             retract_all(workspace, history_without(draft, erasure.patients, erasure.ids))
         erasure.dropped_models = drop_models_holding(workspace, erasure.ids)
         reset(workspace)
@@ -130,6 +135,22 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
         remove_unlisted_parts(workspace)
     _journal(workspace).unlink()
     return erasure
+
+
+def _add_old_spellings(workspace: Workspace, draft: Draft, erasure: Erasure) -> None:
+    """What format 1 scored and trained on keeps the ids that its raw rows then had."""
+    lists = [
+        f"select unnest([patient_id, record_id]) as id from {draft.rows(known.table)}"
+        for name, known in draft.before.items()
+        if name.startswith(_HISTORY) and known.table.parts
+    ]
+    if trained_on := list(workspace.versions.glob(f"*/*/{TRAINED_ON}")):
+        lists.append(f"select unit as id from {read_parquet(trained_on)}")
+    for query in lists:
+        odd = f"select distinct id from ({query}) where not regexp_matches(id, '{PLAIN_ID}')"
+        found = [id for (id,) in draft.connection.execute(odd).fetchall()]
+        erasure.patients |= {id for id in found if spell_id(id) in erasure.patients}
+        erasure.ids |= {id for id in found if spell_id(id) in erasure.ids}
 
 
 def history_without(draft: Draft, patients: set[str], ids: set[str]) -> dict[str, Derived]:
@@ -142,6 +163,5 @@ def history_without(draft: Draft, patients: set[str], ids: set[str]) -> dict[str
     return {
         name: Derived(table=draft.write(f"from {draft.rows(known.table)} where not {theirs}"))
         for name, known in draft.before.items()
-        if name.startswith((first_scores.PREFIX, worklists.PREFIX, *watch.HISTORY))
-        and known.table.parts
+        if name.startswith(_HISTORY) and known.table.parts
     }

@@ -86,7 +86,7 @@ def test_plco_which_counts_days_from_the_first_test(both, marker):
 
 
 def test_a_synthetic_inbox_finds_each_layout_and_loads_no_companion(new_workspace, monkeypatch):
-    monkeypatch.setattr("oncomart.intake.inbox.QUIET_SECONDS", 0)
+    monkeypatch.setattr("oncomart.intake.copying.QUIET_SECONDS", 0)
     workspace = new_workspace(synthetic=True)
     for source, format, name, year in [
         ("discharges", "nis", "NIS_2015_Core.ASC", 2015),

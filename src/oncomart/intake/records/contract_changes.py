@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from oncomart.contracts.contract import Column, Contract
-from oncomart.contracts.units import factor
+from oncomart.contracts.units import conversion
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import Batch
 from oncomart.intake.batch_messages import some
@@ -18,7 +18,8 @@ def require_same_meaning(
     for name, column in contract.columns.items():
         stored = [batch for batch in batches if name in batch.columns and batch.parts]
         for unit in {batch.units[name] for batch in stored if name in batch.units}:
-            if column.unit and factor(unit, column.unit) not in (1, None):
+            change = conversion(unit, [column.unit] if column.unit else [])
+            if change and change.factor != 1:
                 cause = f"is now in {column.unit}, but its stored values are in {unit}"
                 raise _refusal(
                     contract, name, cause, [b for b in stored if b.units.get(name) == unit]
