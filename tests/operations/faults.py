@@ -8,7 +8,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from oncomart.intake import inbox
+from oncomart.intake import copying
 from oncomart.operations import refresh as refreshing
 from oncomart.operations.demo import AS_OF
 from oncomart.workspace import Workspace

@@ -42,7 +42,8 @@ def ages_by_hand(files, log, source):
         if batch.source == source and batch.status == "accepted":
             for row in files[batch.batch_id].iter_rows(named=True):
                 record = ":".join(row[name] for name in key)
-                ages[record] = row.get("age_years", ages.get(record))
+                if set(row) != {"record_id", "cancer"}:  # outcomes alone make no record
+                    ages[record] = row.get("age_years", ages.get(record))
     return {record: age and float(age) for record, age in ages.items()}
 
 

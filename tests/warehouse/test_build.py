@@ -34,7 +34,7 @@ def test_a_small_batch_appends_a_part_that_names_only_real_replacements(warehous
     first, second = after[DISCHARGES].parts
     assert (first,) == before[DISCHARGES].parts
     replaced = after[DISCHARGES].model_copy(
-        update={"parts": (first.model_copy(update={"path": second.replaces}),)}
+        update={"parts": (first.model_copy(update={"path": second.replaces}),), "columns": ()}
     )
     assert warehouse.query(replaced.select(warehouse.root)) == [("2", 2010)]
     found = warehouse.query(f"select record_id, race, prostate_cancer from {DISCHARGES} order by 1")

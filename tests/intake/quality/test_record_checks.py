@@ -1,11 +1,11 @@
 import re
 
 import pytest
+from oncomart.intake.inspection import inspect
 
 from oncomart.database import connect
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
-from oncomart.intake.inspection import inspect
 from oncomart.intake.quality.quality_tables import quality_tables
 from oncomart.intake.quality.repair import accept, withdraw
 
