@@ -1,5 +1,6 @@
 """The command line. Commands import their stage when they run, so that help is instant."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -65,7 +66,20 @@ def _shared_options(
         os.environ[WORKSPACE_VARIABLE] = str(workspace)
 
 
+def _use_utf_8() -> None:
+    """Windows gives a pipe its own code page, which has no ≤ and differs between countries."""
+    os.environ["PYTHONUTF8"] = "1"  # for dbt and the dashboard
+    for stream, encoding in (
+        (sys.stdin, "utf-8-sig"),
+        (sys.stdout, "utf-8"),
+        (sys.stderr, "utf-8"),
+    ):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def main() -> None:
+    _use_utf_8()
     try:
         app(prog_name="oncomart")
     except OncomartError as error:

@@ -107,7 +107,7 @@ def _listen(pipe: BinaryIO, requests: "SimpleQueue[list[str]]") -> None:
 
 def main() -> None:
     # The pipes move off the standard streams, which an analyst's model may use.
-    pipe, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    pipe, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="utf-8")
     for stream in (0, 1):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     requests: SimpleQueue[list[str]] = SimpleQueue()
