@@ -22,7 +22,7 @@ def lacks_an_encoding(call):
     if name.startswith("subprocess."):
         return bool(given & {"text", "universal_newlines"})
     if name.endswith((".read_text", ".write_text", "TextIOWrapper", "FileHandler")):
-        return not (name.endswith("TextIOWrapper") and len(call.args) > 1)
+        return len(call.args) <= (0 if name.endswith("read_text") else 1)
     if re.search(r"(?<!tarfile)\.open$|^open$|fdopen$|TemporaryFile$", name):
         is_path = name == "open" or (not call.args and re.search(r"(path|file|\))\.open$", name))
         return "b" not in modes[0] if modes else bool(is_path)
