@@ -83,7 +83,7 @@ def _hand_over(root: Path, study: dict[str, Any], scratch: Path) -> dict[str, fl
     x = x[:, np.ptp(x[~held], axis=0) > 0]
     folded = Folded(x[~held], np.eye(2)[y[~held]], bucket[~held])
     tuning = [np.isin(bucket[~held], split.training_buckets) for split in folded.splits]
-    x = (x - folded.whole.mean) / folded.whole.unit
+    x = (folded.ruler(x) - folded.whole.mean) / folded.whole.unit
     np.savez(scratch / "rows.npz", x=x, y=y, held=held, tuning=tuning, flags=folded.whole.is_flag)
     grids = {
         name: import_module(f"oncomart.learn.families.{name}").FAMILY.grid(folded.whole)

@@ -17,6 +17,7 @@ from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.learner import Learner, learn
 from oncomart.learn.tuning.options import Grid, Option, Settings, read_options
+from oncomart.learn.tuning.ruler import Feature
 from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
@@ -31,6 +32,7 @@ class TunedFamily(Family):
     settings = ("options",)
     is_quick = False
     options: Mapping[str, Option]
+    library = "numpy"  # the module that fits it
     measure = "log loss"
     two_classes_only = False
     most_patterns: int | None = MOST_PATTERNS
@@ -91,17 +93,17 @@ class Classifier:
         return self.learner.predict(design_matrix(self.design.terms, columns)[:, 1:])
 
     def edges(self) -> dict[str, list[float]]:
-        splits = self.learner.edges()
-        found = {}
-        for term, block in zip(self.design.terms, self.design.blocks.values(), strict=True):
-            on_raw_scale = not (term.class_labels or term.predictor.transform)
-            own = splits.get(int(block[0]) - 1, []) if on_raw_scale else []
-            found[term.name] = [*(edge for edge, _ in term.edges), *own]
-        return found
+        return {term.name: [edge for edge, _ in term.edges] for term in self.design.terms}
+
+    def smallest_leaf(
+        self, columns: Mapping[str, Floats], count: Floats, patient: Ints | None
+    ) -> int | None:
+        x = design_matrix(self.design.terms, columns)[:, 1:]
+        return self.learner.smallest_leaf(x, count, patient)
 
     def in_graph(self, graph: "Graph") -> dict[str, str]:
         features = graph.side_by_side([t.design_in_graph(graph) for t in self.design.terms])
-        return graph.embed(self.learner.to_onnx(), {"features": features})
+        return {"probabilities": self.learner.write(graph, features)}
 
 
 class ClassifierTrainer(Trainer):
@@ -124,16 +126,15 @@ class ClassifierTrainer(Trainer):
         if not design.terms:
             raise NotEstimable("none of its predictors is recorded and varies")
         folded = Folded(design.x[self._design_row, 1:], counts, self._folds)
-        names = [name for term in design.terms for name in _feature_names(term)]
-        learner = learn(self._family, folded, self._given, names, self._seed, curves)
+        features = [each for term in design.terms for each in _features(term)]
+        learner = learn(self._family, folded, self._given, features, self._seed, curves)
         return Classifier(design, learner, self._design_row)
 
 
-def _feature_names(term: Term) -> list[str]:
-    label, transform = term.input.label, term.predictor.transform
+def _features(term: Term) -> list[Feature]:
     if term.input.kind == "boolean" and term.levels == ["yes"]:
-        return [label]
-    names = [f"{label}: {level}" for level in term.levels]
+        return [Feature(term.label)]
+    features = [Feature(f"{term.label}: {level}") for level in term.levels]
     if not term.class_labels:
-        names[0] = f"{transform}({label})" if transform in BASES else label
-    return names
+        features[0] = Feature(term.label, BASES.get(term.predictor.transform or ""))
+    return features

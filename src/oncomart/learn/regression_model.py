@@ -120,6 +120,9 @@ class Regression(ABC):
     def edges(self) -> dict[str, list[float]]:
         return {term.name: [edge for edge, _ in term.edges] for term in self.terms}
 
+    def smallest_leaf(self, *training: object) -> None:
+        return None
+
     def in_graph(self, graph: "Graph") -> dict[str, str]:
         used = self._graph_columns
         coefficients = self.coefficients[used]

@@ -37,6 +37,11 @@ class Fitted(Protocol):
     def edges(self) -> dict[str, list[float]]:
         """The raw values at which the prediction jumps."""
 
+    def smallest_leaf(
+        self, columns: Mapping[str, Floats], count: Floats, patient: Ints | None, /
+    ) -> int | None:
+        """The fewest of its training patients that a leaf describes. None if it has no trees."""
+
     def in_graph(self, graph: "Graph") -> dict[str, str]:
         """Add the model to a graph, and return its outputs."""
 

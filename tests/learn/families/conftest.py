@@ -7,9 +7,10 @@ from scipy.special import expit
 from oncomart.learn.families import family_named
 from oncomart.learn.tuning.learner import learn
 from oncomart.learn.tuning.options import read_options
+from oncomart.learn.tuning.ruler import Feature
 from oncomart.learn.tuning.splits import Folded
 
-NAMES = ["age", "marker", "smoker", "rare"]
+NAMES = [Feature(name) for name in ("age", "marker", "smoker", "rare")]
 
 
 class Rows(NamedTuple):
@@ -46,6 +47,7 @@ def fit():
     def tuned(name, x, counts, folds=None, *, curves=False, **options):
         folds = np.arange(len(x)) % 20 if folds is None else folds
         family = family_named(name)
+        options = ({"trees": 12} if name == "forest" else {}) | options  # for speed
         given = read_options(family.options, options)
         return learn(family, Folded(x, counts, folds), given, NAMES[: x.shape[1]], 1, curves)
 

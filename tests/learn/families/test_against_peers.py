@@ -7,24 +7,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import approx_fprime
 from scipy.special import logit, xlogy
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from oncomart.learn.families import boosting, naive_bayes, svm_kernel, svm_linear
-from oncomart.learn.families.network import Training
-from oncomart.learn.tuning import growth
+from oncomart.learn.families import naive_bayes, network, svm_kernel, svm_linear
 from oncomart.learn.tuning.splits import Folded
 
 ANSWERS = Path(__file__).parents[2] / "stats" / "answers"
 
 
 def patterns_of(rows):
-    return Folded(rows.x, rows.counts, rows.folds).whole
+    """The patterns, and the rows on the same ruler."""
+    folded = Folded(rows.x, rows.counts, rows.folds)
+    return folded.whole, rows._replace(x=folded.ruler(rows.x))
 
 
 def leaves(learner):
@@ -39,14 +38,13 @@ def test_the_tree_is_rparts(fit, outcome):
     x, y = np.c_[cohort["age"], cohort["marker"], cohort["flag"]], cohort[outcome].astype(int)
     learner = fit("tree", x, np.eye(y.max() + 1)[y], max_depth=3, min_leaf=12, complexity=0)
     assert leaves(learner) == sorted(wanted["leaves"])
-    tree = learner.model.tree
-    totals = tree.totals[:, tree.leaves_of(np.array(wanted["grid"]))]
-    assert_allclose((totals[:-1] / totals[-1]).T, wanted["shares"], atol=1e-6)
+    (leaf,) = learner.model.leaves(learner.ruler(np.array(wanted["grid"])))
+    counts = learner.model.counts[leaf]
+    assert_allclose(counts / counts.sum(axis=1, keepdims=True), wanted["shares"], atol=1e-6)
 
 
-@pytest.mark.parametrize(("classes", "cells"), [(2, 500_000), (3, 100)])
-def test_the_tree_on_patterns_is_scikit_learns_on_rows(draw, fit, monkeypatch, classes, cells):
-    monkeypatch.setattr(growth, "HISTOGRAM_CELLS", cells)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_tree_on_patterns_is_scikit_learns_on_rows(draw, fit, classes):
     rows = draw(20_000, 7, classes)
     learner = fit("tree", rows.x, rows.counts, max_depth=5, min_leaf=150, complexity=0)
     peer = DecisionTreeClassifier(max_depth=5, min_samples_leaf=150).fit(rows.x, rows.y)
@@ -86,18 +84,18 @@ def test_the_diagram_reads_as_the_tree_predicts(fit):
         (3, 2, "not smoker", (20, 20)),
         (4, 2, "smoker", (5, 35)),
     ]
-    at_edge = learner.predict(np.array([[np.nextafter(65, 0), 1, 0], [65, 1, 0]]))[:, 1]
-    assert_allclose(at_edge, [(0 + 55 / 180) / 101, (20 + 55 / 180) / 41])
+    at_edge = learner.predict(np.array([[64.999, 1, 0], [65, 1, 0]]))[:, 1]
+    assert_allclose(at_edge, [(0 + 55 / 180) / 101, (20 + 55 / 180) / 41], atol=2e-7)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_naive_bayes_on_patterns_is_scikit_learns_on_rows(draw, classes):
-    rows = draw(3_000, 9, classes)
+    sample, rows = patterns_of(draw(3_000, 9, classes))
     numbers, flags = rows.x[:, :2], rows.x[:, 2:]
     normal = GaussianNB(var_smoothing=0).fit(numbers, rows.y)
     bernoulli = BernoulliNB(alpha=1e-9, fit_prior=False).fit(flags, rows.y)
     joint = normal.predict_joint_log_proba(numbers) + bernoulli.predict_joint_log_proba(flags)
-    found = naive_bayes.raw_model(patterns_of(rows), 1e-9).log_odds(rows.x)
+    found = naive_bayes.raw_model(sample, 1e-9).log_odds(rows.x)
     assert_allclose(found, joint[:, 1:] - joint[:, :1], atol=1e-8)
 
 
@@ -119,7 +117,7 @@ def peer_margins(features, y, penalty):
 
 def test_the_linear_machine_is_liblinears(draw):
     rows = draw(2_000, 11)
-    sample = patterns_of(rows)
+    sample, rows = patterns_of(rows)
     model = svm_linear.FAMILY.fit(sample, {"penalty": 0.01}, 1)
     wanted = peer_margins((rows.x - sample.mean) / sample.unit, rows.y, 0.01)
     assert_allclose(model.log_odds(rows.x)[:, 0], wanted, atol=1e-4)
@@ -127,7 +125,7 @@ def test_the_linear_machine_is_liblinears(draw):
 
 def test_the_kernel_machine_is_exact_when_every_row_is_a_landmark(draw):
     rows = draw(190, 12)
-    sample = patterns_of(rows)
+    sample, rows = patterns_of(rows)
     model = svm_kernel.FAMILY.fit(sample, {"gamma": 0.3, "penalty": 0.003}, 1)
     features = Nystroem(gamma=0.3, n_components=190).fit_transform(rows.x / sample.unit)
     assert_allclose(model.log_odds(rows.x)[:, 0], peer_margins(features, rows.y, 0.003), atol=1e-3)
@@ -147,30 +145,17 @@ def test_neighbours_are_the_k_nearest_rows_and_all_that_tie(draw, fit, k):
     assert_allclose(learner.predict(ages)[:, 1].mean(), rows.y.mean())
 
 
-def test_boosting_on_patterns_is_scikit_learns_on_rows(draw, fit):
-    rows = draw(20_000, 14)
-    learner = fit("boosting", rows.x, rows.counts, max_depth=2, learning_rate=0.2, rounds=15)
-    peer = HistGradientBoostingClassifier(
-        max_depth=2,
-        learning_rate=0.2,
-        max_iter=15,
-        l2_regularization=boosting.RIDGE,
-        min_samples_leaf=1,
-        early_stopping=False,
-    ).fit(rows.x, rows.y)
-    assert_allclose(logit(learner.predict(rows.x)[:, 1]), peer.decision_function(rows.x), atol=1e-3)
+def test_boosting_does_not_overshoot_on_a_strong_sign_of_a_rare_outcome(fit):
+    x, counts = np.array([[0.0], [1]]), np.array([[1e6, 500], [300, 300]])
+    learner = fit("boosting", x, counts, max_depth=1, learning_rate=0.5, rounds=150)
+    assert_allclose(learner.predict(x)[:, 1], [500 / 1_000_500, 0.5], rtol=0.1)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_the_networks_gradient_is_that_of_its_loss_on_rows(draw, classes):
-    rows = draw(3_000, 15, classes)
-    training = Training(patterns_of(rows), hidden=3, decay=0)
-    vector = training.start(1)
-
-    def log_loss(weights):
-        predicted = training.network(weights).predict(rows.x)
-        return -np.log(predicted[np.arange(3_000), rows.y]).mean()
-
-    loss, gradient = training.loss_and_gradient(vector)
-    assert_allclose(loss, log_loss(vector), atol=1e-6)
-    assert_allclose(gradient, approx_fprime(vector, log_loss), atol=1e-6)
+def test_the_network_on_patterns_is_scikit_learns_on_rows(draw, fit):
+    sample, rows = patterns_of(draw(3_000, 15))
+    model = network.FAMILY.fit(sample, {"hidden": 2, "decay": 5, "iterations": 300}, 1)
+    x = (rows.x - sample.mean) / sample.unit
+    peer = MLPClassifier(
+        [2], "tanh", solver="lbfgs", alpha=5, tol=1e-7, max_iter=300, random_state=1
+    )
+    assert_allclose(model.predict(rows.x), peer.fit(x, rows.y).predict_proba(x), atol=0.01)

@@ -48,6 +48,9 @@ class Converted:
 
     estimator: object
 
+    def smallest_leaf(self, *training):
+        return None
+
     def predict(self, columns):
         x = np.column_stack([columns[item.name] for item in INPUTS])
         if hasattr(self.estimator, "predict_proba"):

@@ -1,57 +1,56 @@
-"""Gradient-boosted trees on the log loss, with Newton steps at the leaves."""
+"""Gradient-boosted trees on the log loss, by scikit-learn's histogram method."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
-from itertools import groupby, islice
-from typing import TYPE_CHECKING
+from itertools import chain, groupby, pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
-from oncomart.learn.tuning.growth import Bins, Tree, grow, split_values
-from oncomart.learn.tuning.log_odds import LogOddsModel, probabilities
+from oncomart.learn.tuning.log_odds import LogOddsModel, probabilities, shift_to_observed
 from oncomart.learn.tuning.options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
-from oncomart.stats.types import Floats
+from oncomart.stats.descriptive import quantiles
+from oncomart.stats.types import Floats, Ints
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.graph import Graph
 
 MOST_BINS = 255
-# Both are in units of information, rows × risk × (1 - risk): for a rare outcome, expected events.
-RIDGE = 5.0
-LEAST_IN_LEAF = 1.0
-# Leaves are multiples of this, so that ONNX's float32 sums them exactly.
-LEAF_STEP = 2.0**-16
-LARGEST_STEP = 4.0
+RIDGE = 3.0  # in units of information: about twice as many events
+LEAST_IN_LEAF = 20  # rows
+MOST_COPIES = 20_000
+LEAF_STEP = 2.0**-16  # ONNX's float32 sums multiples of this exactly
 
 
 @dataclass(frozen=True)
-class Ensemble(LogOddsModel):
-    trees: Sequence[Tree]
-    values: Sequence[Floats]
-    base: float
-    binned: list[str]
+class Boosted(LogOddsModel):
+    classifier: Any
+    shift: Floats
+    is_binned: bool
 
     def log_odds(self, x: Floats) -> Floats:
-        total = np.zeros(len(x))
-        for tree, values in zip(self.trees, self.values, strict=True):
-            total += values[tree.leaves_of(x)]
-        return total[:, None] + self.base
+        return self.classifier.decision_function(x)[:, None] + self.shift
 
-    def write_log_odds(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.tuning.graph_parts import sum_of_leaves
+    def write_log_odds(self, graph: "Graph", x: str) -> str:
+        from oncomart.learn.onnx.converting import converted
 
-        return graph.op("Add", sum_of_leaves(graph, x, self.trees, self.values), self.base)
+        scores = converted(graph, self.classifier, x, single=True, raw_scores=True)
+        return graph.op("Add", graph.op("MatMul", scores, [[0], [1]]), self.shift)
 
-    def edges(self) -> dict[int, list[float]]:
-        return split_values(self.trees)
+    def leaves(self, x: Floats) -> Iterable[Ints]:
+        """It cannot name a row's leaf, but can add up leaves' numbers in place of their values."""
+        numbered = deepcopy(self.classifier)
+        for (tree,) in numbered._predictors:
+            tree.nodes["value"] = np.arange(len(tree.nodes))
+        sums = pairwise(chain([0], numbered.staged_decision_function(x)))
+        return (np.ravel(after - before).astype(np.int64) for before, after in sums)
 
     def bounds(self) -> list[str]:
-        return self.binned
+        return [f"splits were sought at {MOST_BINS} quantiles of a predictor"] * self.is_binned
 
 
 class Boosting(TunedFamily):
@@ -60,48 +59,59 @@ class Boosting(TunedFamily):
         "learning_rate": Option(float, 1e-3, 1),
         "rounds": Option(int, 1, 2000),
     }
+    library = "sklearn.ensemble"
     two_classes_only = True
 
     def grid(self, sample: Examples) -> Grid:
         return {"max_depth": [1, 3], "learning_rate": [0.2], "rounds": [5, 15, 40, 80, 150]}
 
     def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
-        bins = Bins(sample, MOST_BINS)
-        rounds = _boost(sample, bins, settings["max_depth"], settings["learning_rate"])
-        trees, values = zip(*islice(rounds, settings["rounds"]), strict=True)
-        return Ensemble(trees, values, _base(sample), bins.bounds)
+        classifier = _boost(sample, settings, seed)
+        shift = shift_to_observed(classifier.decision_function(sample.x)[:, None], sample)
+        return Boosted(classifier, shift, any(len(np.unique(v)) > MOST_BINS for v in sample.x.T))
 
     def trials(
         self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
-        bins = Bins(sample, MOST_BINS)
-        for shape, alike in groupby(candidates, lambda c: (c["max_depth"], c["learning_rate"])):
-            rounds, done, at_x = _boost(sample, bins, *shape), 0, np.zeros(len(x))
-            for settings in alike:
-                for tree, leaves in islice(rounds, settings["rounds"] - done):
-                    at_x += leaves[tree.leaves_of(x)]
-                done = settings["rounds"]
-                yield probabilities(at_x[:, None] + _base(sample))
+        for _, group in groupby(candidates, lambda c: (c["max_depth"], c["learning_rate"])):
+            alike = {settings["rounds"]: settings for settings in group}
+            classifier = _boost(sample, alike[max(alike)], seed)
+            stages = classifier.staged_decision_function(np.vstack([x, sample.x]))
+            for rounds, scores in enumerate(stages, 1):
+                if rounds in alike:
+                    at_x, own = np.split(scores.reshape(-1, 1), [len(x)])
+                    yield probabilities(at_x + shift_to_observed(own, sample))
 
 
-def _base(sample: Examples) -> float:
-    return np.log(sample.prevalence[1] / sample.prevalence[0])
+def _boost(sample: Examples, settings: Settings, seed: int) -> Any:
+    """On even odds, where no Newton step overshoots however rare the outcome is."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
-
-def _boost(sample: Examples, bins: Bins, depth: int, rate: float) -> Iterator[tuple[Tree, Floats]]:
-    """Without end: a tree and its nodes' values."""
-    from scipy import special
-
-    total = np.full(len(sample.x), _base(sample))
-    while True:
-        risk = special.expit(total)
-        expected = sample.totals * risk
-        targets = np.array([sample.counts[:, 1] - expected, expected * (1 - risk)])
-        tree, leaf = grow(bins, targets, max_depth=depth, min_weight=LEAST_IN_LEAF, ridge=RIDGE)
-        step = np.clip(tree.totals[0] / (tree.totals[1] + RIDGE), -LARGEST_STEP, LARGEST_STEP)
-        values = np.round(rate * step / LEAF_STEP) * LEAF_STEP
-        total += values[leaf]
-        yield tree, values
+    x, classes, weights = sample.by_class()
+    for values in x.T:  # its own weighted quantiles take longer than the whole fit
+        if len(np.unique(values)) > MOST_BINS:
+            kept = np.unique(
+                quantiles(values, weights, (np.arange(MOST_BINS) + 0.5) / MOST_BINS).round()
+            )
+            values[:] = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, values)]
+    # Its least leaf counts patterns, so where those are few, a common one goes in several times.
+    copies = np.clip(weights.astype(int), 1, np.clip(MOST_COPIES // len(x), 1, LEAST_IN_LEAF))
+    weights = weights / copies * (sample.class_totals.min() / sample.class_totals)[classes]
+    classifier = HistGradientBoostingClassifier(
+        max_depth=settings["max_depth"],
+        learning_rate=settings["learning_rate"],
+        max_iter=settings["rounds"],
+        max_leaf_nodes=None,
+        min_samples_leaf=LEAST_IN_LEAF,
+        l2_regularization=RIDGE,
+        max_bins=MOST_BINS,
+        early_stopping=False,
+        random_state=seed % 2**32,
+    ).fit(*(each.repeat(copies, axis=0) for each in (x, classes, weights)))
+    classifier._baseline_prediction[:] = 0  # as it is, but for rounding
+    for (tree,) in classifier._predictors:
+        tree.nodes["value"] = np.round(tree.nodes["value"] / LEAF_STEP) * LEAF_STEP
+    return classifier
 
 
 FAMILY = Boosting()

@@ -107,6 +107,11 @@ class Combined:
     def edges(self) -> dict[str, list[float]]:
         return {}
 
+    def smallest_leaf(self, *training: object) -> int | None:
+        """That of its bases. One of format 1 does not say, so its leaves may be of one patient."""
+        with_trees = (base.model for base in self.bases if b"TreeEnsemble" in base.model.content)
+        return min((model.card.smallest_leaf or 1 for model in with_trees), default=None)
+
     def in_graph(self, graph: "Graph") -> dict[str, str]:
         inputs = {item.name: item for item in self.inputs}
         parts = [base.score_in_graph(graph, inputs) for base in self.bases]

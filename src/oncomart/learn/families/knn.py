@@ -1,7 +1,7 @@
 """The k nearest rows by Euclidean distance, and every row as near as the k-th.
 
-Values are put on a fine grid of whole numbers, where float64 finds each distance exactly. So ties,
-which whole-year ages make common, are the same ties in any order and in any runtime.
+Written here because scikit-learn's takes no counts, and breaks ties by the order of the rows. On
+the ruler's whole numbers each distance is exact, so ties are the same in any order and runtime.
 """
 
 from __future__ import annotations
@@ -15,17 +15,16 @@ from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import shift_to_observed
 from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.ruler import STEPS_A_DEVIATION
 from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.graph import Graph
-    from oncomart.learn.tuning.graph_parts import Function
+    from oncomart.learn.tuning.row_blocks import Subgraph
 
 MOST_STORED = 2_048
 MOST_NEAR = 256  # stored patterns in one neighbourhood, before ties
-STEPS_A_UNIT = 4_096
-FARTHEST = 2.0**21  # in steps; sums of squares of these stay whole in float64
 AT_ONCE = 64
 
 
@@ -34,14 +33,11 @@ class Neighbours(Estimator):
 
     def __init__(self, sample: Examples, neighbours: int, seed: int) -> None:
         self.neighbours, self.prevalence = neighbours, sample.prevalence
-        steps = STEPS_A_UNIT / sample.unit
-        # Whole steps keep a year older and a year younger equally far.
-        self.steps = np.where(steps > 16, np.round(steps), steps)
-        self.centre = np.round(sample.mean * self.steps)
+        self.steps = np.where(sample.is_flag, STEPS_A_DEVIATION, 1.0)
         self.patterns, self.tilt = len(sample.x), np.ones(len(self.prevalence))
         draws = 1 - np.random.default_rng(seed).random(self.patterns)
         self.stored = sample.x[np.sort(np.argsort(draws / sample.totals)[:MOST_STORED])]
-        stored = self._on_grid(self.stored)
+        stored = self.stored * self.steps
         self.directions, self.lengths = -2 * stored.T, np.square(stored).sum(axis=1)
         self.counts = sample.counts
         if self.patterns > MOST_STORED:
@@ -68,11 +64,9 @@ class Neighbours(Estimator):
         return counts / counts.sum(axis=2, keepdims=True)
 
     def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.tuning.graph_parts import in_blocks
+        from oncomart.learn.tuning.row_blocks import in_blocks
 
-        steps = graph.op("Sub", graph.op("Round", graph.op("Mul", x, self.steps)), self.centre)
-        known = graph.op("Where", graph.op("IsNaN", steps), 0.0, steps)  # NaN cannot be sorted
-        points = graph.op("Clip", known, -FARTHEST, FARTHEST)
+        points = graph.op("Mul", x, self.steps)
         return in_blocks(graph, points, self._write_block, len(self.steps), len(self.prevalence))
 
     def bounds(self) -> list[str]:
@@ -85,7 +79,7 @@ class Neighbours(Estimator):
             bounds.append(f"a neighbourhood ends at {self._reach(self.neighbours)} patterns")
         return bounds
 
-    def _write_block(self, graph: Function, points: str) -> str:
+    def _write_block(self, graph: Subgraph, points: str) -> str:
         distance = graph.op("Add", graph.op("MatMul", points, self.directions), self.lengths)
         ranked, near = graph.smallest(distance, self._reach(self.neighbours))
         across = graph.constant(1, np.int64)
@@ -102,12 +96,9 @@ class Neighbours(Estimator):
         needed = int(np.searchsorted(np.cumsum(np.sort(self.rows)), size)) + 1
         return min(needed, MOST_NEAR, len(self.rows))
 
-    def _on_grid(self, x: Floats) -> Floats:
-        return np.clip(np.round(x * self.steps) - self.centre, -FARTHEST, FARTHEST)
-
     def _distances(self, x: Floats) -> Iterator[Floats]:
         """Squared distances, less each point's own squared length, which changes no order."""
-        points = self._on_grid(x)
+        points = x * self.steps
         for start in range(0, max(len(x), 1), AT_ONCE):
             distance = points[start : start + AT_ONCE] @ self.directions
             distance += self.lengths

@@ -15,8 +15,6 @@ from oncomart.stats.fitting.regression import class_probabilities
 from oncomart.stats.types import Floats, Ints
 
 if TYPE_CHECKING:
-    import onnx
-
     from oncomart.learn.onnx.graph import Graph
 
 
@@ -46,16 +44,9 @@ class LogisticFamily(RegressionFamily):
 
 def logistic_in_graph(graph: "Graph", features: str, coefficients: Floats) -> str:
     """Class probabilities from features, given coefficients whose first row is the intercept."""
-    converted = graph.embed(_convert(coefficients), {"features": features})
-    return converted["probabilities"]
-
-
-def _convert(coefficients: Floats) -> "onnx.ModelProto":
-    from skl2onnx import convert_sklearn
-    from skl2onnx.common.data_types import DoubleTensorType
     from sklearn.linear_model import LogisticRegression
 
-    from oncomart.learn.onnx.graph import OPSETS
+    from oncomart.learn.onnx.converting import converted
 
     others = coefficients.shape[1]
     # scikit-learn keeps one row for two classes, and a row for every class otherwise.
@@ -63,14 +54,8 @@ def _convert(coefficients: Floats) -> "onnx.ModelProto":
     estimator = LogisticRegression()
     estimator.classes_ = np.arange(others + 1)
     estimator.intercept_, estimator.coef_ = rows[:, 0].copy(), rows[:, 1:].copy()
-    return convert_sklearn(
-        estimator,
-        name="logistic",
-        initial_types=[("features", DoubleTensorType([None, len(coefficients) - 1]))],
-        options={"zipmap": False},
-        target_opset=OPSETS,
-        black_op={"LinearClassifier"},  # it computes in float32
-    )
+    estimator.n_features_in_ = len(coefficients) - 1
+    return converted(graph, estimator, features)
 
 
 FAMILY = LogisticFamily()

@@ -2,6 +2,7 @@
 
 Related predictors, such as the levels of one category, are counted as separate evidence, which
 makes the raw log odds too extreme. A logistic regression on them puts that right.
+Written here because scikit-learn has none that takes both flags and numbers.
 """
 
 from __future__ import annotations

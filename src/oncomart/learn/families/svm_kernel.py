@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 MOST_LANDMARKS = 200
 # Directions of the kernel below this share of the largest would only amplify rounding.
 SMALLEST_EIGENVALUE = 1e-8
-AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,7 @@ class KernelMargin(Margin):
     holds_patient_rows = True
 
     def log_odds(self, x: Floats) -> Floats:
-        pieces = np.split(x, range(AT_ONCE, len(x), AT_ONCE))
-        return np.vstack([self.plane(self.kernel(piece)) for piece in pieces])
+        return self.plane(self.kernel(x))
 
     def write_log_odds(self, graph: Graph, x: str) -> str:
         return self.plane.write(graph, self.kernel.write(graph, x))

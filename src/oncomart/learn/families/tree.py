@@ -4,67 +4,34 @@ It is grown on Gini impurity and pruned on deviance. Pruning on misclassificatio
 the root whenever the outcome is rare.
 """
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator, TreeNode
-from oncomart.learn.tuning.growth import Bins, Tree, grow, split_values
 from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
+from oncomart.learn.tuning.voting import Voting, leaf_limit
 from oncomart.stats.types import Floats
 
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
-
-MOST_BINS = 1_024
+_BELOW = 0.25  # scikit-learn sends a value at a threshold left, and the diagram sends it right
 
 
 @dataclass(frozen=True)
-class TreeModel(Estimator):
-    tree: Tree
-    is_flag: Sequence[bool]
-    binned: list[str]
+class Tree(Voting):
+    counts: Floats  # of each node
 
-    is_exact = True
-
-    @property
-    def probabilities(self) -> Floats:
-        """Each node's shares with one average row added, so that no small leaf is certain."""
-        counts, rows = self.tree.totals[:-1], self.tree.totals[-1]
-        return ((counts + counts[:, :1] / rows[0]) / (rows + 1)).T
-
-    def predict(self, x: Floats) -> Floats:
-        return self.probabilities.take(self.tree.leaves_of(x), axis=0)
-
-    def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.tuning.graph_parts import look_up, sum_of_leaves
-
-        numbers = np.arange(len(self.tree.left), dtype=np.float64)
-        return look_up(graph, self.probabilities, sum_of_leaves(graph, x, [self.tree], [numbers]))
-
-    def edges(self) -> dict[int, list[float]]:
-        return split_values([self.tree])
-
-    def bounds(self) -> list[str]:
-        return self.binned
-
-    def nodes(self, feature_names: Sequence[str]) -> list[TreeNode]:
-        tree = self.tree
-        counts = [tuple(map(round, column)) for column in tree.totals[:-1].T.tolist()]
+    def nodes(self, sides: Callable[[int, float], tuple[str, str]]) -> list[TreeNode]:
+        (tree,), counts = self.trees, [tuple(map(round, row)) for row in self.counts.tolist()]
         nodes = [TreeNode(0, None, "all", counts[0])]
-        for parent in tree.branches.tolist():
-            name, edge = feature_names[tree.feature[parent]], f"{tree.threshold[parent]:.10g}"
-            sides = (f"{name} < {edge}", f"{name} ≥ {edge}")
-            if self.is_flag[tree.feature[parent]]:
-                sides = (f"not {name}", name)
-            for child, condition in enumerate(sides, int(tree.left[parent])):
+        for parent in np.flatnonzero(tree.children_left >= 0).tolist():
+            children = int(tree.children_left[parent]), int(tree.children_right[parent])
+            conditions = sides(tree.feature[parent], tree.threshold[parent] + _BELOW)
+            for child, condition in zip(children, conditions, strict=True):
                 nodes.append(TreeNode(child, parent, condition, counts[child]))
         return nodes
 
@@ -76,12 +43,13 @@ class Cart(TunedFamily):
         "complexity": Option(float, 0, 1),
     }
     is_quick = True
+    library = "sklearn.tree"
     most_patterns = None
 
     def grid(self, sample: Examples) -> Grid:
         leaf = max(sample.rows**0.5 / 4, 7)
         # A split removes its likelihood-ratio χ² from the deviance.
-        root = float(_deviance(sample.class_totals))
+        root = sample.rows * float(_deviance(sample.prevalence))
         shares = (min(chi2 / root, 1) for chi2 in (2, 4, 6, 9, 14, 25))
         return {
             "max_depth": [10],
@@ -90,50 +58,39 @@ class Cart(TunedFamily):
         }
 
     def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
-        return next(_models(sample, [settings]))
+        return next(_models(sample, [settings], seed))
 
     def trials(
         self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
-        return (model.predict(x) for model in _models(sample, candidates))
+        return (model.predict(x) for model in _models(sample, candidates, seed))
 
 
-def _models(sample: Examples, candidates: Sequence[Settings]) -> Iterator[TreeModel]:
-    bins, targets = Bins(sample, MOST_BINS), np.vstack([sample.counts.T, sample.totals])
+def _models(sample: Examples, candidates: Sequence[Settings], seed: int) -> Iterator[Tree]:
+    from sklearn.tree import DecisionTreeClassifier
+
+    x, classes, weights = sample.by_class()
     for (depth, leaf), alike in groupby(candidates, lambda c: (c["max_depth"], c["min_leaf"])):
-        tree, _ = grow(bins, targets, max_depth=depth, min_weight=leaf)
+        grown = DecisionTreeClassifier(
+            max_depth=depth, random_state=seed % 2**32, **leaf_limit(sample, leaf)
+        )
+        tree = grown.fit(x.astype(np.float32), classes, weights, check_input=False).tree_
+        tree.threshold[:] -= _BELOW
+        tree.impurity[:] = _deviance(tree.value[:, 0])
         for settings in alike:
-            pruned = _prune(tree, settings["complexity"])
-            yield TreeModel(pruned, sample.is_flag.tolist(), bins.bounds)
+            # Its pruning is run apart from `fit`, so that one tree serves every complexity.
+            pruned = copy(grown)
+            pruned.ccp_alpha = max(settings["complexity"] * tree.impurity[0], 1e-300)
+            pruned._prune_tree()
+            kept = pruned.tree_
+            model = Tree(pruned, kept.value[:, 0] * kept.weighted_n_node_samples[:, None])
+            model.fill_leaves(sample)
+            yield model
 
 
-def _deviance(counts: Floats) -> Floats:
-    from scipy import special
-
-    return -2 * special.xlogy(counts, counts / counts.sum(axis=0)).sum(axis=0)
-
-
-def _prune(tree: Tree, complexity: float) -> Tree:
-    """The subtree with the least deviance, when each split costs this share of the root's."""
-    deviance = _deviance(tree.totals[:-1]).tolist()
-    price, left = complexity * deviance[0], tree.left.tolist()
-    splits = np.zeros(len(left), dtype=bool)
-    for node in tree.branches[::-1].tolist():
-        divided = deviance[left[node]] + deviance[left[node] + 1] + price
-        if divided < deviance[node]:
-            deviance[node], splits[node] = divided, True
-    kept = [0]
-    for node in kept:
-        if splits[node]:
-            kept += [left[node], left[node] + 1]
-    splits = splits[kept]
-    return Tree(
-        np.where(splits, tree.feature[kept], 0),
-        np.where(splits, tree.threshold[kept], np.inf),
-        np.where(splits, 2 * np.cumsum(splits) - 1, np.arange(len(kept))),
-        tree.totals[:, kept],
-        tree.depth,
-    )
+def _deviance(shares: Floats) -> Floats:
+    """For one row."""
+    return -2 * (shares * np.log(np.maximum(shares, 1e-300))).sum(axis=-1)
 
 
 FAMILY = Cart()

@@ -34,6 +34,8 @@ class TermLearner:
         self._values = values[~np.isnan(values)]
         self._has_missing = len(self._values) < len(values)
         self._origin = _origin(transformed(self._values, predictor.transform, predictor.floor))
+        if not (fill_with_mean or predictor.bands):
+            self._origin = 0.0  # these families measure from an origin of their own
         self._is_plain = item.kind == "number" and not predictor.bands
         self._follows_quantiles = predictor.bands == "quartiles" or isinstance(
             predictor.spline, int

@@ -9,7 +9,7 @@ from oncomart.learn.onnx.card import Card, Input, Probe, refusals
 from oncomart.learn.onnx.graph import Graph, with_card
 from oncomart.learn.onnx.runtime import StoredModel, agree
 from oncomart.learn.trainer import Fitted
-from oncomart.stats.types import Floats, NotEstimable
+from oncomart.stats.types import Floats, Ints, NotEstimable
 
 _STORED_PROBE_ROWS = 40
 _OPEN_RANGE = 1e9  # how far to probe an input that has no limit
@@ -17,9 +17,26 @@ _TRAINING_ROWS_CHECKED = 2_000
 
 
 def export(
-    fitted: Fitted, card: Card, training: Mapping[str, Floats], *, odds_factor: float = 1.0
+    fitted: Fitted,
+    card: Card,
+    training: Mapping[str, Floats],
+    *,
+    count: Floats | None = None,
+    patient: Ints | None = None,
+    odds_factor: float = 1.0,
 ) -> bytes:
-    """The ONNX file of a model. `odds_factor` moves its risks to another prevalence."""
+    """The ONNX file of a model. `odds_factor` moves its risks to another prevalence.
+
+    `count` is how many rows of each pattern it learned from, and `patient` whose they were.
+    """
+    rows = len(training[card.inputs[0].name])
+    used = np.arange(rows) if count is None else np.flatnonzero(count)
+    leaf = fitted.smallest_leaf(
+        {name: values[used] for name, values in training.items()},
+        np.ones(rows) if count is None else count[used],
+        None if patient is None else patient[used],
+    )
+    card = card.model_copy(update={"smallest_leaf": leaf})
     graph = Graph()
     outputs = fitted.in_graph(graph)
     weights = np.array([1.0] + [odds_factor] * (len(card.classes) - 1))
@@ -30,7 +47,6 @@ def export(
     stored = StoredModel(model.SerializeToString())
 
     probes = probe_rows(card.inputs, fitted.edges())
-    rows = len(training[card.inputs[0].name])
     sample = np.unique(np.linspace(0, rows - 1, _TRAINING_ROWS_CHECKED).astype(int))
     columns = {name: np.append(probes[name], training[name][sample]) for name in probes}
     accepted = ~np.any([refused for refused, _ in refusals(card.inputs, columns)], axis=0)

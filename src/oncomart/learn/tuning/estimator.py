@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from oncomart.stats.types import Floats
+from oncomart.stats.types import Floats, Ints
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.graph import Graph
@@ -21,7 +21,6 @@ class TreeNode(NamedTuple):
 
 class Estimator(ABC):
     holds_patient_rows = False
-    is_exact = False  # whether a prediction is a look-up, with no sum whose order could vary
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
@@ -31,11 +30,12 @@ class Estimator(ABC):
     def write(self, graph: Graph, x: str) -> str:
         """Add the nodes that compute `predict`, and return the name of their result."""
 
-    def edges(self) -> dict[int, list[float]]:
-        """For each feature, the values at which the prediction jumps."""
-        return {}
+    def leaves(self, x: Floats) -> Iterable[Ints]:
+        """For each of its trees, the leaf that each row reaches."""
+        return ()
 
-    def nodes(self, feature_names: Sequence[str]) -> list[TreeNode]:
+    def nodes(self, sides: Callable[[int, float], tuple[str, str]]) -> list[TreeNode]:
+        """Its diagram, given the words for each side of a feature's threshold."""
         return []
 
     def bounds(self) -> list[str]:

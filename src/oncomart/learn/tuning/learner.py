@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from itertools import product
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -14,16 +15,17 @@ from threadpoolctl import ThreadpoolController
 
 from oncomart.learn.tuning.estimator import Estimator, TreeNode
 from oncomart.learn.tuning.options import Grid, Settings
+from oncomart.learn.tuning.ruler import Feature, Ruler
 from oncomart.learn.tuning.splits import Examples, Folded, distinct_rows
-from oncomart.stats.types import Floats, NotEstimable
+from oncomart.stats.types import Floats, Ints, NotEstimable
 
 if TYPE_CHECKING:
-    import onnx
-
     from oncomart.learn.classifier import TunedFamily
+    from oncomart.learn.onnx.graph import Graph
 
 Kind = Literal["learning", "validation", "loss"]
 LEARNING_SHARES = (1 / 16, 1 / 4, 1 / 2, 1)
+AT_ONCE = 20_000
 CURVE_PATTERNS = 6_000  # enough to judge a loss that is only drawn
 
 
@@ -39,38 +41,54 @@ class CurvePoint(NamedTuple):
 @dataclass(frozen=True)
 class Learner:
     model: Estimator
-    feature_names: Sequence[str]
+    ruler: Ruler
+    library: str
+    features: Sequence[Feature]
     chosen: dict[str, Any]
     bounds: str | None
     curves: list[CurvePoint]
 
     @property
     def tree(self) -> list[TreeNode]:
-        return self.model.nodes(self.feature_names)
+        return self.model.nodes(
+            lambda column, at: self.ruler.sides(self.features[column], column, at)
+        )
 
     def predict(self, x: Floats) -> Floats:
         """Each distinct row is predicted once, so equal rows tie exactly."""
-        if self.model.is_exact:
-            return self.model.predict(np.ascontiguousarray(x, dtype=np.float64))
-        distinct, pattern = distinct_rows(x)
-        with _one_thread():
-            return self.model.predict(distinct).take(pattern, 0)
+        distinct, pattern = distinct_rows(self.ruler(x))
+        pieces = np.split(distinct, range(AT_ONCE, len(distinct), AT_ONCE))
+        with _one_thread(self.library):
+            return np.vstack([self.model.predict(piece) for piece in pieces]).take(pattern, 0)
 
-    def edges(self) -> dict[int, list[float]]:
-        return self.model.edges()
+    def write(self, graph: Graph, x: str) -> str:
+        return self.model.write(graph, self.ruler.write(graph, x))
 
-    def to_onnx(self) -> onnx.ModelProto:
-        from oncomart.learn.tuning.graph_parts import to_onnx
-
-        return to_onnx(self.model, len(self.feature_names))
+    def smallest_leaf(self, x: Floats, count: Floats, patient: Ints | None) -> int | None:
+        """The fewest of these rows, or of their patients, in a leaf of any tree."""
+        (distinct, pattern), sizes = distinct_rows(self.ruler(x)), []
+        with _one_thread(self.library):
+            for leaf in self.model.leaves(distinct):
+                if patient is None:
+                    reached = np.bincount(leaf[pattern], count)
+                else:
+                    pairs = np.sort(patient * (width := leaf.max() + 1) + leaf[pattern])
+                    reached = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % width)
+                sizes.append(int(reached[reached > 0].min()))
+        return min(sizes, default=None)
 
 
 def learn(
-    family: TunedFamily, folded: Folded, given: Grid, names: Sequence[str], seed: int, curves: bool
+    family: TunedFamily,
+    folded: Folded,
+    given: Grid,
+    features: Sequence[Feature],
+    seed: int,
+    curves: bool,
 ) -> Learner:
     if family.two_classes_only and len(folded.whole.class_totals) > 2:
         raise NotEstimable("this family predicts two classes only")
-    with _one_thread():
+    with _one_thread(family.library):
         grid = {**family.grid(folded.whole), **given}
         candidates = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
         chosen = candidates[0]
@@ -88,16 +106,19 @@ def learn(
     if sample is not folded.whole:
         drawn = f"{len(sample.x):,} of {len(folded.whole.x):,} patterns were drawn"
         bounds = [f"{drawn}, and weighted to stand for all rows", *bounds]
-    return Learner(model, tuple(names), chosen, "; ".join(bounds) or None, points)
+    return Learner(
+        model, folded.ruler, family.library, features, chosen, "; ".join(bounds) or None, points
+    )
 
 
-def _one_thread() -> AbstractContextManager:
+def _one_thread(library: str) -> AbstractContextManager:
     """Faster on matrices this small, and sums come out the same however many cores there are."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return _thread_pools(library).limit(limits=1)
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def _thread_pools(library: str) -> ThreadpoolController:
+    import_module(library)  # or its threads would not be found
     return ThreadpoolController()
 
 

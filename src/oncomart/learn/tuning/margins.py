@@ -2,6 +2,7 @@
 
 The loss is the squared hinge with the classes weighted equally; unweighted, a rare outcome gives
 a margin of -1 everywhere. A sigmoid fitted to held-out margins restores the true prevalence.
+Written here because scikit-learn's kernel machine takes time that is quadratic in the patterns.
 """
 
 from __future__ import annotations

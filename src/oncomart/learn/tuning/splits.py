@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oncomart.learn.tuning.ruler import Ruler
 from oncomart.stats.types import Counts, Flags, Floats, Ints, NotEstimable
 
 FOLDS = 5
@@ -54,6 +55,11 @@ class Examples:
         """What counts as a distance of 1: a standard deviation, or a flag's step from 0 to 1."""
         return np.where(self.is_flag | (self.variance == 0), 1, np.sqrt(self.variance))
 
+    def by_class(self) -> tuple[Floats, Ints, Floats]:
+        """Features, classes and weights, as scikit-learn takes them."""
+        pattern, outcome = np.nonzero(self.counts)
+        return self.x.take(pattern, 0), outcome, self.counts[pattern, outcome]
+
     def thinned(self, limit: int | None, seed: int) -> "Examples":
         """About `limit` patterns, drawn evenly from the classes and weighted back to all rows."""
         if limit is None or len(self.x) <= limit:
@@ -73,7 +79,7 @@ class Split(NamedTuple):
 
 
 class Folded:
-    """Patterns sorted by value, so that nothing learned depends on the order of the rows."""
+    """Patterns on their ruler and sorted, so that nothing learned depends on their order."""
 
     def __init__(self, x: Floats, counts: Counts, folds: Ints) -> None:
         present = np.flatnonzero(counts @ np.ones(counts.shape[1]))
@@ -82,9 +88,11 @@ class Folded:
             raise NotEstimable("an outcome class has no rows")
         if not x.shape[1]:
             raise NotEstimable("there is no predictor to learn from")
-        self._x, self._pattern = distinct_rows(x if len(present) == len(x) else x.take(present, 0))
-        if not np.isfinite(self._x).all():
+        x = x.take(present, 0)
+        if not np.isfinite(x).all():
             raise NotEstimable("a predictor is missing or infinite")
+        self.ruler = Ruler(x, self._counts.sum(axis=1))
+        self._x, self._pattern = distinct_rows(self.ruler(x))
         self.whole = self._gather(1.0)
 
     def of_buckets(self, buckets: Ints) -> Examples:
