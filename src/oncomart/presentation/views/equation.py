@@ -55,25 +55,21 @@ def equation(findings: Findings, model: str) -> list[Block]:
 
 
 def _recipe(findings: Findings, model: str, rows: Rows) -> str:
-    fitted = findings.models[model]
     word = wording.probability_name(findings.study) + wording.horizon(findings.study)
-    is_cox = bool(rows.having("cause"))
     text = (
-        f"L is the sum of {'the intercept and ' * (not is_cox)}each term times its coefficient. A "
-        "term that names a band or level is 1 for a patient in it, and 0 for others. "
+        "L is the intercept plus each term times its coefficient. "
+        "A term that names a band or level is 1 for a patient in it, and 0 for others. "
     )
     text += "A term of two factors is the product of theirs. " * any(
         ":" in r["predictor"] for r in rows
     )
-    if shift := fitted["intercept_shift"]:
+    if shift := findings.models[model]["intercept_shift"]:
         text += f"Add {_exact(shift)} to L, which corrects it to the true prevalence. "
-    if is_cox and fitted["baseline_risk"] is None:
-        text += (
-            "Each cause's baseline hazard is multiplied by its own exp(L). The baselines have a "
-        )
-        return f"{text}step at every event, so only the stored model holds them."
-    if is_cox:
-        return f"{text}The {word} is 1 − (1 − {_exact(fitted['baseline_risk'])}) ^ exp(L)."
+    if len(rows.distinct("cause")) > 1:
+        text += "Each exp(L) is that cause's cumulative hazard at the horizon. The risk also needs "
+        return f"{text}the times at which the two hazards rise, which only the model's file holds."
+    if rows.having("cause"):
+        return f"{text}The {word} is 1 − exp(−exp(L))."
     if len(rows.distinct("outcome_class")) == 1:
         return f"{text}The {word} is 1 / (1 + exp(−L))."
     return f"{text}A class's {word} is its exp(L) / (1 + the sum of exp(L) over the classes below)."

@@ -52,7 +52,8 @@ def nomogram(
     rows = findings.rows("nomogram", model=model)
     ticks = Rows(row for row in rows if row["predictor"] != TOTAL and row["level"] != AVERAGE)
     if not ticks:
-        return []
+        text = "With a competing event the risk follows from no one sum, so there is no nomogram."
+        return [Text(text, "small")] * bool(findings.study["competing_label"] and not contributions)
     marks, total = [], []
     for average in rows.where(level=AVERAGE) if contributions else ():
         shift = (contributions or {})[average["predictor"]] / findings.models[model][
@@ -192,6 +193,7 @@ def fitting(findings: Findings, model: str) -> list[Block]:
             continue
         figures = f"χ² {measure(test['statistic'])} on {measure(test['df'])} df"
         name = f"{wording.words(test['test'])} test".replace("Hosmer l", "Hosmer-L")
+        name += f": {test['label']}" * bool(test["label"])
         body += [[name, f"{figures}, p {numbers.p_value(test['p_value'])}"]] * (
             test["outcome_class"] in own
         )
