@@ -299,7 +299,9 @@ def test_a_sentence_gives_way_to_its_summary(biopsies):
 
 def test_nightly_counts_are_rounded_and_their_shares_follow():
     row = {"source": "s", "batch_id": "b", "column_name": "psa", "rows_loaded": 203, "missing": 3}
-    (shown,) = protect_activity("missingness", Rows([row | {"missing_share": 3 / 203}]), TEN)
+    (shown,) = protect_activity(
+        "quality.missingness", Rows([row | {"missing_share": 3 / 203}]), TEN
+    )
     assert (shown["missing"], shown["rows_loaded"], shown["missing_share"]) == (10, 210, 10 / 210)
 
 
@@ -311,7 +313,9 @@ def test_a_small_quarter_is_hidden_with_another():
         | {"matured": 5 * events, "verified": 4 * events, "events": events, **figures}
         for period, start, events in (("Q1", 1, 4), ("Q2", 2, 20), ("Q3", 3, 50), ("all", None, 74))
     )
-    assert protect_activity("performance", rows, TEN).having("auc").distinct("period") == [
+    assert protect_activity("monitoring.performance", rows, TEN).having("auc").distinct(
+        "period"
+    ) == [
         "Q3",
         "all",
     ]

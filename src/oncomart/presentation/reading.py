@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from oncomart.presentation.blocks import Link
-from oncomart.presentation.disclosure.activity import protect_activity, without_file_names
+from oncomart.presentation.disclosure.activity import SCHEMAS, protect_activity, rounded
 from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.relabelling import relabelled
@@ -17,34 +17,32 @@ from oncomart.presentation.wording import words
 
 T = TypeVar("T")
 
-# For each table of activity: the stored table behind it, and the query if it is a summary.
-_ACTIVITY = {
+# Counts that are taken from a larger table: that table, what they are counted by, and each count.
+_SUMMARIES = {
     "waiting": (
         "scores.worklist",
-        """select study, count(*) as waiting, count(*) filter (flagged) as flagged,
-            count(*) filter (newly_above) as newly_above,
-            count(*) filter (rule_positive) as rule_positive,
-            count(*) filter (rule_positive and probability is null) as unscored
-        from scores.worklist group by study""",
+        "study",
+        {
+            "waiting": "count(*)",
+            **{n: f"count(*) filter ({n})" for n in ("flagged", "newly_above", "rule_positive")},
+            "unscored": "count(*) filter (rule_positive and probability is null)",
+        },
     ),
     "reasons": (
-        "quality.quarantine",
-        """select source, column_name, reason, action, count(*) as cells from quality.quarantine
-        semi join (from quality.batches where status <> 'withdrawn') using (batch_id)
-        group by all order by source, column_name, reason""",
+        "quality.quarantine semi join (from quality.batches where status <> 'withdrawn') "
+        "using (batch_id)",
+        "source, column_name, reason, action",
+        {"cells": "count(*)"},
     ),
     "codes": (
         "marts.discharge_code_quality",
-        """select year, code_system, sum(discharges)::bigint as discharges,
-            sum(discharges_without_diagnoses)::bigint as without_diagnoses,
-            sum(discharges_with_malformed_codes)::bigint as with_unknown_codes
-        from marts.discharge_code_quality group by all order by all""",
+        "year, code_system",
+        {
+            "discharges": "sum(discharges)",
+            "without_diagnoses": "sum(discharges_without_diagnoses)",
+            "with_unknown_codes": "sum(discharges_with_malformed_codes)",
+        },
     ),
-    **{
-        name: (f"quality.{name}", "")
-        for name in ("batches", "checks", "columns", "constants", "joins", "missingness")
-    },
-    **{name: (f"monitoring.{name}", "") for name in ("alerts", "drift", "performance")},
 }
 
 
@@ -58,15 +56,11 @@ def stored_findings(snapshot: Snapshot, schema: str, study: str) -> Findings:
 
 
 def protected(snapshot: Snapshot, stored: Findings, limit: int) -> Findings:
-    def rows(table: str, **equal: Any) -> Rows:
-        found = stored.rows(table, **equal)
-        return without_file_names(found) if table == "notes" else found
-
-    used = set(rows("batches").distinct("source_batch_id"))
+    used = set(stored.rows("batches").distinct("source_batch_id"))
     batches = snapshot.rows("quality.batches")
     # A table with no batch on record may have been made from any of them.
     formats = {row["format"] for row in batches if row["batch_id"] in used or not used}
-    return protect(Findings(stored.name, rows), policy_for(limit, formats))
+    return protect(stored, policy_for(limit, formats))
 
 
 class Reading:
@@ -153,14 +147,21 @@ class Reading:
     def activity(self, table: str, **equal: Any) -> Rows:
         """Counts here are rounded up to a multiple of `rounded_to`."""
 
-        def read() -> Rows:
-            stored, sql = _ACTIVITY[table]
-            if stored not in self._snapshot.release.tables:
-                return Rows()
-            if sql:
-                rows = self._snapshot.query([stored, "quality.batches"], sql)
-            else:
-                rows = self._snapshot.rows(stored)
-            return rows if self.exact else protect_activity(table, rows, self._activity_policy)
+        read = self._summary if table in _SUMMARIES else self._activity
+        return self.once(("activity", table), lambda: read(table)).where(**equal)
 
-        return self.once(("activity", table), read).where(**equal)
+    def _activity(self, table: str) -> Rows:
+        stored = next(name for name in SCHEMAS if name.endswith(f".{table}"))
+        rows = self._snapshot.rows(stored) if stored in self._snapshot.release.tables else Rows()
+        return rows if self.exact else protect_activity(stored, rows, self._activity_policy)
+
+    def _summary(self, table: str) -> Rows:
+        source, keys, counts = _SUMMARIES[table]
+        if (stored := source.split()[0]) not in self._snapshot.release.tables:
+            return Rows()
+        columns = ", ".join(f"({sql})::bigint as {name}" for name, sql in counts.items())
+        sql = f"select {keys}, {columns} from {source} group by all order by all"
+        rows = self._snapshot.query([stored, "quality.batches"], sql)
+        return Rows(
+            row if self.exact else rounded(row, counts, self._activity_policy) for row in rows
+        )

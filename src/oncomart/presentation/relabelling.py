@@ -44,7 +44,8 @@ def relabelled(findings: Findings) -> Findings:
         name = note["model"] or ""
         start = re.match(rf"{re.escape(name)}(?=[ :])", note["message"]) if name else None
         return (
-            note | {"message": (note["title"] or findings.title(name)) + note["message"][len(name) :]}
+            note
+            | {"message": (note["title"] or findings.title(name)) + note["message"][len(name) :]}
             if start
             else note
         )

@@ -4,66 +4,44 @@ They overlap each other and the cohorts in ways that nobody tracks, so none is g
 is rounded up to a multiple of the limit, and shares are taken from the rounded counts.
 """
 
+from collections.abc import Iterable
+
+from oncomart.intake.quality.quality_tables import QUALITY_TABLES
+from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
 from oncomart.presentation.disclosure.cells import Policy
-from oncomart.presentation.rows import Row, Rows, with_limits
+from oncomart.presentation.rows import Row, Rows, blanked
+from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE
 
-# For each table: the columns that pass unchanged, and the counts. All others are dropped.
-_TABLES = {
-    "waiting": ("study", "waiting flagged newly_above rule_positive unscored"),
-    "batches": (
-        "source batch_id sequence status file format loaded_at synthetic",
-        "rows_loaded rows_filtered rows_quarantined cells_blanked rows_waiting",
-    ),
-    "checks": ("batch_id check_name column_name passed", ""),
-    "columns": ("source column_name label", ""),
-    "joins": ("source parent", "rows rows_without_parent parents parents_without_rows"),
-    "constants": ("source batch_id column_name value", ""),
-    "reasons": ("source column_name reason action", "cells"),
-    "missingness": ("source batch_id column_name", "rows_loaded missing"),
-    "codes": ("year code_system", "discharges without_diagnoses with_unknown_codes"),
-    "alerts": ("study kind message source batch_id", ""),
-    "drift": ("study kind name batch_id sequence arrival batches stability_index shifted", "n"),
-    "performance": ("study model model_version period period_start", "matured verified events"),
-}
-_FIGURES = {
-    "drift": ["median", "reference_median"],
-    "performance": with_limits("auc", "observed_over_expected", "calibration_slope"),
-}
+SCHEMAS = {f"quality.{name}": own for name, own in QUALITY_TABLES.items()} | MONITORING_TABLES
 _SHARES = {
-    "missingness": ("missing_share", "missing", "rows_loaded"),
-    "performance": ("verified_share", "verified", "matured"),
+    "quality.missingness": ("missing_share", "missing", "rows_loaded"),
+    "monitoring.performance": ("verified_share", "verified", "matured"),
 }
 
 
-def without_file_names(rows: Rows) -> Rows:
-    """A file's name may name a patient, whatever the limit. A lead knows a file by its number."""
-
-    def renamed(row: Row) -> Row:
-        if "sequence" in row:
-            return row | {"file": f"File {row['sequence']}"}
-        return row | {"file": None, "message": row["summary"]} if row["file"] else row
-
-    return Rows(map(renamed, rows))
+def rounded(row: Row, counts: Iterable[str], policy: Policy) -> Row:
+    step = policy.limit or 1
+    return row | {name: row[name] and -(-row[name] // step) * step for name in counts}
 
 
 def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:
-    if table in ("batches", "alerts"):
-        rows = without_file_names(rows)
-    if not policy.limit:
-        return rows
-    kept, counts = (names.split() for names in _TABLES[table])
-    protected = Rows()
-    large = _large_periods(rows, policy) if table == "performance" else _large_batches(rows, policy)
+    """A file's name may name a patient, so whatever the limit, a lead knows it by its number."""
+    schema, protected = SCHEMAS[table], Rows()
+    passed, counts, figures = (schema.named(kind) for kind in (OPEN, COUNT, ESTIMATE))
+    is_periods = table == "monitoring.performance"
+    large = _large_periods(rows, policy) if is_periods else _large_batches(rows, policy)
     for row in rows:
-        shown: Row = dict.fromkeys(row) | {name: row[name] for name in kept}
-        shown |= {
-            name: row.get(name) and -(-row[name] // policy.limit) * policy.limit for name in counts
-        }
+        shown = blanked(row, schema.named(PRIVATE))
+        if policy.limit:
+            kept = [*passed, *counts, *figures * (id(row) in large)]
+            shown = rounded(blanked(row, row.keys() - kept), counts, policy)
         if table in _SHARES:
             share, part, whole = _SHARES[table]
             shown[share] = shown[part] / shown[whole] if shown[whole] > policy.limit else None
-        if table in _FIGURES and id(row) in large:
-            shown |= {name: row[name] for name in _FIGURES[table]}
+        if table == "quality.batches":
+            shown["file"] = f"File {row['sequence']}"
+        elif table == "monitoring.alerts":  # those of format 1 have no summary, and name no file
+            shown["message"] = row["summary"] or row["message"]
         protected.append(shown)
     return protected
 

@@ -33,7 +33,7 @@ def policy_for(limit: int, formats: set[str]) -> Policy:
 
 def protect(exact: Findings, policy: Policy) -> Findings:
     if not policy.limit:
-        return exact
+        return Findings(exact.name, partial(_without_file_names, exact))
     cohort = ShownCohort(exact, policy)
     guards = _guards(cohort)
 
@@ -55,6 +55,12 @@ def protect(exact: Findings, policy: Policy) -> Findings:
         return Rows({key: row.get(key) for key in names} for row in exact.rows(name, **equal))
 
     return Findings(exact.name, rows, policy.limit, Findings(exact.name, outline))
+
+
+def _without_file_names(exact: Findings, table: str, /, **equal: Any) -> Rows:
+    """A file's name may name a patient, so it goes even where there is no limit."""
+    rows = exact.rows(table, **equal)
+    return Rows(_public(r, TABLES[table].named(PRIVATE)) if r.get("file") else r for r in rows)
 
 
 def _unguarded(table: str, rows: Rows, policy: Policy) -> Rows:

@@ -100,12 +100,18 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[
             TextTable(["Column", "Reason", "Effect", "Times"], body, 3),
         ]
     accepted = Rows(statuses.get("accepted", ()))
-    for row in reading.activity("constants", source=source):
-        if batch := accepted.first(batch_id=row["batch_id"]):
-            value = {"true": "yes", "false": "no"}.get(row["value"].lower(), str(row["value"]))
-            text = f"{batch['file']} does not record “{label(row['column_name'])}”: its mapping "
-            text += f"assumes {value.replace('_', ' ')}."
-            blocks.append(Text(text, "small"))
+    files = {batch["batch_id"]: batch["file"] for batch in accepted}
+    assumed = Rows(
+        row for row in reading.activity("constants", source=source) if row["batch_id"] in files
+    )
+    for column, rows in assumed.by("column_name").items():
+        earlier = len(rows) - 1
+        which = files[rows[-1]["batch_id"]] + f", like {earlier:,} before it," * bool(earlier)
+        value = (rows[-1]["value"] or "one value").replace("_", " ")
+        text = (
+            f"{which} does not record “{label(column)}”: its mapping assumes {value} for everyone."
+        )
+        blocks.append(Text(text, "small"))
     for batch in (batch for batch in accepted if batch.get("rows_waiting")):
         text = f"{batch['file']} has results that wait for their records: "
         blocks.append(Notice(f"{text}{count(batch['rows_waiting'])}.", "care"))
