@@ -241,10 +241,10 @@ def test_attrition_and_table_one_give_no_hidden_cell_away(snapshot):
                 assert not crude.having("odds_ratio")
 
 
-def changed(exact, table, change):
+def changed(exact, table, change, added=()):
     def rows(name, **equal):
         found = exact.rows(name)
-        return (Rows(map(change, found)) if name == table else found).where(**equal)
+        return (Rows([*map(change, found), *added]) if name == table else found).where(**equal)
 
     return Findings(exact.name, rows)
 

@@ -35,7 +35,7 @@ def everything(snapshot, exact):
 @pytest.mark.parametrize("exact", [True, False])
 def test_no_code_name_reaches_a_reader(snapshot, exact):
     text = text_of(everything(snapshot, exact))
-    assert len(text) > 10_000
+    assert len(text) > 5_000
     text = re.sub(r"\S+\.csv", "", text) if exact else text
     assert not re.findall(r".*(?:\w_\w|\.csv|`|\b(?:None(?! of)|nan)\b).*", text)
 

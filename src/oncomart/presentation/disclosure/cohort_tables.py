@@ -173,6 +173,23 @@ class ShownCohort:
 
         return Rows(map(protect, self.exact.rows(table)))
 
+    def coefficients(self) -> Rows:
+        """What stands in for a missing level is the share who have it, which gives a count back.
+        It is rounded to a step of at least the limit."""
+        classed = {
+            (t["model"], t["predictor"]) for t in self.exact.rows("terms").having("reference")
+        }
+
+        def protect(row: Row) -> Row:
+            if row["if_missing"] is None or (row["model"], row["predictor"]) not in classed:
+                return row
+            digits = math.floor(
+                math.log10(self.exact.models[row["model"]]["n"] / self.policy.limit)
+            )
+            return row | {"if_missing": round(row["if_missing"], max(digits, 0))}
+
+        return Rows(map(protect, self.exact.rows("coefficients")))
+
     def nomogram(self) -> Rows:
         """The average patient's place on an axis is the share who have that finding."""
         return Rows(row for row in self.exact.rows("nomogram") if row["level"] != AVERAGE)

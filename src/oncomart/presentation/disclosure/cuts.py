@@ -36,6 +36,7 @@ class Cuts:
         self.first = str(self.exact.headline)
         self.populations = self._populations(self.first)
         self.reference = self.populations.get(ALL)
+        self._first_size: Size | None = None
         self.groups: list[str] = []
         if self.reference and self.admit_size(self.reference):
             self.groups = self._shown_groups(self.reference)
@@ -86,6 +87,8 @@ class Cuts:
         decisions = self.exact.validated("decisions", model, subgroup=subgroup)
         if decisions:  # where follow-up is cut short, the cells are estimates with their own total
             size = size_of(decisions[0])
+        if model == self.first:
+            self._first_size = size
         if subgroup == ALL and model != RULE:
             self._add_risk_groups(model, size, decisions.where(is_study_threshold=True))
         counted = Rows()
@@ -104,7 +107,7 @@ class Cuts:
         if model != RULE:
             self._add_curve(model, self.exact.study["outcome_class"], size, counted)
             self._add_other_classes(model)
-        if model in (self.first, RULE) and populations[subgroup] == self.reference:
+        if model in (self.first, RULE) and size == self._first_size:
             self._add_subgroups(model, size, counted)
             self._add_grades(model, size, counted)
             self._add_bands(size, counted.having("threshold"))
@@ -192,7 +195,11 @@ class Cuts:
                 for name in names
             }
             lone = {(r["subgroup"], r["threshold"]) for r in own if self.policy.is_lone(r)}
-            shown = self._split({ALL: size, **whole}, parts, set(names) - set(self.groups), lone)
+            totals: dict[Any, tuple] = {ALL: size, **whole}
+            people = np.sum([self.populations.get(name, (0, 0)) for name in names], axis=0)
+            if tuple(people) == self.reference:  # nobody is left over, though estimates may be
+                totals = {at: tuple(np.sum([p[at] for p in parts.values()], 0)) for at in totals}
+            shown = self._split(totals, parts, set(names) - set(self.groups), lone)
             self.tables["decisions"] += [r for r in own if (r["subgroup"], r["threshold"]) in shown]
 
     def _add_grades(self, model: str, size: Size, counted: Rows) -> None:

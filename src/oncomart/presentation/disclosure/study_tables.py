@@ -112,6 +112,7 @@ def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
         "descriptive_tests": cohort.descriptive_tests,
         "detection_rates": cohort.detection_rates,
         **{name: partial(cohort.ratios, name) for name in ("odds_ratios", "hazard_ratios")},
+        "coefficients": cohort.coefficients,
         "nomogram": cohort.nomogram,
         "predictor_aucs": partial(cohort.without_hidden, "predictor_aucs", "predictor"),
         "comparisons": partial(cohort.without_hidden, "comparisons", "model_a", "model_b"),

@@ -116,6 +116,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     rule = _rule(findings, "decisions", model, subgroup).first()
     avoided, missed = _headings(findings)
     at = f"a {wording.probability_name(study)} of {numbers.threshold(row['threshold'])}"
+    at += wording.horizon(study)
     cases = wording.cases(study)
     lost = f"{per_thousand(row['missed'])} {cases}"
     if row["fn"] is None:

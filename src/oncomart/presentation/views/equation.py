@@ -51,7 +51,11 @@ def equation(findings: Findings, model: str) -> list[Block]:
         for row in next(iter(columns.values()))
     ]
     header = ["Term", *columns, "Term's value if the input is missing"]
-    return [*blocks, TextTable(header, body)]
+    blocks.append(TextTable(header, body))
+    if findings.limit and terms.having("reference"):
+        text = "A band's or level's value for a missing input is its share of the cohort, so it is "
+        blocks.append(Text(f"{text}rounded to protect patients.", "small"))
+    return blocks
 
 
 def _recipe(findings: Findings, model: str, rows: Rows) -> str:
@@ -92,7 +96,7 @@ def _described(findings: Findings, model: str, term: Row) -> list[str]:
 def _term(findings: Findings, row: Row) -> str:
     if row["level"] is None:
         return "Intercept"
-    level = "x" if row["level"].startswith("per ") else row["level"]
+    level = " × ".join("x" if own.startswith("per ") else own for own in row["level"].split(" × "))
     return f"{row['label'] or findings.label(row['predictor'])}: {level}"
 
 

@@ -24,7 +24,7 @@ def risk_groups(findings: Findings, model: str) -> list[Block]:
             for row in rows.having("risk")
         ]
         x = axis("x", f"Time, {unit}" if unit else "Time", domain=[0, times[-1]], nice=False)
-        x["axis"]["values"] = times
+        x["axis"] |= {"values": times, "tickCount": 100}
         method = "Cumulative incidence" if study["competing_label"] else "Kaplan-Meier risk"
         spec = plain.lines(points, x, axis("y", "Share who have had the outcome", "~%"), dots=True)
         caption = "Groups are quarters of predicted risk. The further apart, the better."
@@ -42,17 +42,26 @@ def risk_groups(findings: Findings, model: str) -> list[Block]:
         ]
         blocks += [
             Figure(f"{method} by risk group", spec, caption),
-            TextTable(["Numbers at risk", *(f"{measure(t)} {unit or ''}" for t in times)], at_risk),
+            TextTable(
+                [f"Numbers at risk, after so many {unit or 'units of time'}", *map(measure, times)],
+                at_risk,
+            ),
             TextTable([wording.probability_title(study), "Predicted", "Observed"], ends),
         ]
     if findings.limit and listed:
-        parts = [*dict.fromkeys(hidden), *["the times between the dots"] * bool(groups)]
+        parts = [
+            *dict.fromkeys(hidden),
+            *["the times between the dots, and some numbers at risk"] * bool(groups),
+        ]
         blocks.append(Text(wording.hidden("; ".join(parts), findings.limit), "small"))
     return blocks
 
 
 def proportional_hazards(findings: Findings, model: str) -> list[Block]:
-    tests = findings.rows("tests", model=model, test="proportional_hazards").having("p_value")
+    tests = findings.rows("tests", model=model, test="proportional_hazards")
+    heading = Heading("Are the hazards proportional?")
+    if reasons := tests.having("reason").distinct("reason"):
+        return [heading, Text(f"Not tested: {reasons[0]}.")]
     body = [
         [
             findings.outcome_of(test),
@@ -68,7 +77,7 @@ def proportional_hazards(findings: Findings, model: str) -> list[Block]:
     failed = findings.rows("notes", model=model, kind="proportional_hazards")
     text = "A small p means that a factor's hazard ratio changes over time, and is only an average."
     return [
-        Heading("Are the hazards proportional?"),
+        heading,
         *(Notice(note["message"], "care") for note in failed),
         TextTable(["Hazard of", "Predictor", "χ²", "df", "p"], body, labels=2),
         Text(text, "small"),

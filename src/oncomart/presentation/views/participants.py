@@ -61,9 +61,12 @@ def table_one(findings: Findings) -> list[Block]:
         missing = [own.first(outcome_class=name)["missing"] for name in classes]
         if set(missing) != {0}:
             body.append([f"{own[0]['label']}: not recorded", *map(count, missing), ""])
+    width = len(classes) + 1 + bool(tests)
     blocks: list[Block] = [
         Heading("What they are like", aside="Table 1, with missing values"),
-        TextTable(["", *map(findings.class_label, classes), "p"], body),
+        TextTable(
+            ["", *map(findings.class_label, classes), "p"][:width], [r[:width] for r in body]
+        ),
     ]
     if absent:
         blocks.append(Text(f"Never recorded: {', '.join(absent)}.", "small"))

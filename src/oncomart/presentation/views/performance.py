@@ -40,7 +40,6 @@ def accuracy(findings: Findings, model: str, outcome: str) -> list[Block]:
         *_distributions(findings, model, outcome),
     ]
     blocks = [*_metrics(findings, model, outcome), *in_pairs(figures)]
-    blocks += over_time.risk_groups(findings, model)
     if findings.limit and findings.listed("roc", model, outcome_class=outcome):
         what = (
             "the points of the ROC curve between the dots, and the groups of the calibration plot"
@@ -49,6 +48,7 @@ def accuracy(findings: Findings, model: str, outcome: str) -> list[Block]:
             what = "the ROC curve"
         blocks.append(Text(wording.hidden(what, findings.limit), "small"))
     if outcome == findings.study["outcome_class"]:
+        blocks += over_time.risk_groups(findings, model)
         blocks += decision.operating_points(findings, model)
     return blocks or [Notice("There are too few cases to show this.")]
 
@@ -254,8 +254,8 @@ def _paired_tests(findings: Findings, model: str) -> list[Block]:
             aucs = decimal(row[f"auc_{own}"]), decimal(row[f"auc_{other}"])
             body.append([title, *aucs, numbers.p_value(row["p_value"])])
     text = (
-        "Paired DeLong tests on the records that both can score. A predictor alone has an AUC "
-        "below 0.5 if high values go with fewer cases."
+        f"Paired {'DeLong ' * (not findings.study['horizon'])}tests on the records that both can "
+        "score. A predictor alone has an AUC below 0.5 if high values go with fewer cases."
     )
     header = ["Against", "This model's AUC", "The other's", "p"]
     heading = Heading(f"{findings.title(model)} against each alternative")

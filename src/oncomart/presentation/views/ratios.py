@@ -62,12 +62,14 @@ def _remarks(findings: Findings, model: str, rows: Rows) -> list[str]:
     if penalty := findings.models[model]["penalty"]:
         remarks.append(
             f"Adjusted ratios are shrunk towards 1 by a {penalty} penalty, so they have no "
-            "interval or p-value." + " A ratio of exactly 1 was left out." * (penalty == "lasso")
+            "interval or p-value."
+            + " A factor with a ratio of exactly 1 was dropped."
+            * (penalty == "lasso")
         )
     if any(":" in name for name in rows.distinct("predictor")):
         remarks.append(
             "A row for two factors says how much one's ratio is multiplied by the other. The ratio "
-            "of either alone holds only where the other's term is 0."
+            "of either alone holds only at the value of the other that its row names."
         )
     if len(rows.distinct("cause") if "cause" in rows[0] else ()) > 1:
         remarks.append("Each cause's ratios are among those who have had neither event so far.")
