@@ -189,12 +189,23 @@ def recovered_from_decisions(exact, shown, variable, side):
 @pytest.mark.parametrize("side", ["cases", "others"])
 def test_thresholds_subgroups_and_grades_give_no_hidden_cell_away(snapshot, side):
     for exact, shown in trained(snapshot):
+        if exact.study["horizon"]:
+            continue  # its cells are estimates, which do not add up over subgroups
         names = exact.validated("decisions", exact.headline).distinct("subgroup")
         for variable in {name.partition("=")[0] for name in names} | {"grade"}:
             assert not recovered_from_decisions(exact, shown, variable, side), (
                 exact.name,
                 variable,
             )
+
+
+def test_estimated_cells_are_as_far_apart_as_counted_ones(followed_up):
+    for _, shown in trained(followed_up):
+        groups = shown.validated("decisions", shown.headline).having("tp").by("subgroup")
+        assert len(groups) == 3
+        for rows in groups.values():
+            steps = np.diff(sorted((row["tp"], row["fp"]) for row in rows), axis=0)
+            assert not any(map(is_small, steps.ravel()))
 
 
 def test_the_same_attack_beats_blanking_alone(biopsies):

@@ -21,7 +21,7 @@ _SHARES = {
 
 def rounded(row: Row, counts: Iterable[str], policy: Policy) -> Row:
     step = policy.limit or 1
-    return row | {name: row[name] and -(-row[name] // step) * step for name in counts}
+    return row | {name: row.get(name) and -(-row[name] // step) * step for name in counts}
 
 
 def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:

@@ -240,7 +240,8 @@ def _results(findings: Findings, name: str) -> Section:
     judged = performance.accuracy(findings, name, findings.study["outcome_class"])
     if ALL in decision.subgroups_to_choose(findings, name):
         _, threshold = decision.thresholds_to_choose(findings, name)
-        judged += [Heading("The decision"), *decision.consequences(findings, name, ALL, threshold)]
+        followed = decision.consequences(findings, name, ALL, threshold)
+        judged += [Heading("The decision"), *(block for block in followed if block not in judged)]
         judged += decision.comparison(findings, name, ALL, threshold)
         judged += decision.net_benefit(findings, name, ALL)
     if findings.rows("screening"):

@@ -25,12 +25,11 @@ from oncomart.presentation.views.equation import equation
 from oncomart.presentation.views.over_time import proportional_hazards
 from oncomart.presentation.views.ratios import ratios
 
+_PAIRS = {name: f"{name.capitalize()} pairs" for name in ("concordant", "discordant", "tied")}
 _FIT = {
     "nagelkerke_r2": "Nagelkerke's R²",
     "heuristic_shrinkage": "Heuristic shrinkage",
-    "concordant": "Concordant pairs",
-    "discordant": "Discordant pairs",
-    "tied": "Tied pairs",
+    **_PAIRS,
 }
 _CURVES = {"learning": "Learning curve", "validation": "Validation curve", "loss": "Loss curve"}
 
@@ -187,6 +186,7 @@ def fitting(findings: Findings, model: str) -> list[Block]:
         [_FIT[row["metric"]], decimal(row["value"])]
         for row in apparent
         if row["metric"] in _FIT and row["outcome_class"] in own
+        if not (findings.study["horizon"] and row["metric"] in _PAIRS)  # Harrell's C says it better
     ]
     for test in findings.rows("tests", model=model, evaluation="apparent").having("p_value"):
         if test["test"] == "proportional_hazards":
