@@ -152,9 +152,9 @@ def with_values(cells: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArr
     if values.equals(cells.dictionary):
         return cells
     distinct = values.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(
-        distinct.indices.take(cells.indices), distinct.dictionary, safe=False
-    )
+    one_for_one = len(distinct.dictionary) == len(values)
+    indices = cells.indices if one_for_one else distinct.indices.take(cells.indices)
+    return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
 
 
 def cells_of_unsplit(lines: pa.Array | pa.ChunkedArray) -> pa.ListArray:

@@ -14,8 +14,6 @@ from oncomart.intake.read.fixed.layout import Field
 from oncomart.intake.read.stream import with_values
 
 WORD_BYTES = 8
-TABLE_BITS = 17
-GOLDEN_RATIO = 0x9E3779B97F4A7C15  # the multiplier of Fibonacci hashing
 
 Cells: TypeAlias = np.ndarray | pa.Array
 
@@ -30,39 +28,16 @@ def grid_cells(grid: np.ndarray, field: Field) -> Cells:
 
 
 def as_text(parts: list[Cells], field: Field) -> pa.Array:
-    if field.width > WORD_BYTES or not all(isinstance(part, np.ndarray) for part in parts):
-        cells = pa.concat_arrays([_as_bytes(part, field) for part in parts])
-        if len(cells[:1000].unique()) > 900:  # a key, on which a dictionary would be wasted
-            return _text(cells, field)
-        cells = cells.dictionary_encode()
-        return with_values(cells, _text(cells.dictionary, field))
-    distinct, positions = _factorize(np.concatenate(parts))
-    text = _text(_as_bytes(distinct, field), field).dictionary_encode()
-    indices = text.indices.fill_null(-1).to_numpy().take(positions)
-    filled = np.packbits(indices >= 0, bitorder="little")
-    buffers = [pa.py_buffer(filled), pa.py_buffer(np.maximum(indices, 0, out=indices))]
-    indices = pa.Array.from_buffers(pa.int32(), len(indices), buffers)
-    return pa.DictionaryArray.from_arrays(indices, text.dictionary, safe=False)
-
-
-def _factorize(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct words, none of which is 0, and each row's position among them.
-
-    Each word claims a slot of a small table, and only the few that lose theirs are sorted.
-    """
-    slots = words * np.uint64(GOLDEN_RATIO)
-    slots >>= 64 - TABLE_BITS
-    slots = slots.view(np.int64)
-    table = np.zeros(1 << TABLE_BITS, np.uint64)
-    table[slots] = words
-    claimed = np.flatnonzero(table != 0)
-    position_of = np.empty(len(table), np.int64)
-    position_of[claimed] = np.arange(len(claimed))
-    positions = position_of.take(slots)
-    displaced = np.flatnonzero(table.take(slots) != words)
-    others, among_others = np.unique(words[displaced], return_inverse=True)
-    positions[displaced] = len(claimed) + among_others
-    return np.concatenate([table[claimed], others]), positions
+    if all(isinstance(part, np.ndarray) for part in parts):
+        words = np.concatenate(parts)
+        blank = int.from_bytes(b" " * field.width)
+        numbered = pa.array(words, mask=words == blank).dictionary_encode()
+        return with_values(numbered, _text(_as_bytes(numbered.dictionary.to_numpy(), field), field))
+    cells = pa.concat_arrays([_as_bytes(part, field) for part in parts])
+    if len(cells[:1000].unique()) > 900:  # a key, on which a dictionary would be wasted
+        return _text(cells, field)
+    cells = cells.dictionary_encode()
+    return with_values(cells, _text(cells.dictionary, field))
 
 
 def _as_bytes(cells: Cells, field: Field) -> pa.Array:
