@@ -23,6 +23,7 @@ LOADS = (
     ("diagnoses one a row", "discharges", "long", "diagnoses.csv", None, 500_000),
     ("legacy SEER", "registry_cases", "seer", "MALEGEN.TXT", None, 1_300_000),
     ("SEER*Stat", "registry_cases", "seerstat", "export.txt", None, 1_300_000),
+    ("NAACCR XML", "registry_cases", "naaccr", "cases.xml", None, 400_000),
     ("NHIS", "survey_adults", "nhis", "SAMADULT.DAT", None, 120_000),
     ("PLCO", "marker_results", "plco", "ovar_data.csv", None, 78_000),
 )
@@ -58,6 +59,7 @@ def _against_peers(data: Path, layout: Path, rows: int) -> list[Measurement]:
     counts: set[int] = set()
     timings = {}
     for name, read in readers.items():
+        read()  # so that no reader is timed with its imports
         gc.collect()
         timings[name] = time_call(lambda read=read: counts.add(read()))
     if len(counts) > 1:

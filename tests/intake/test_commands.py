@@ -78,3 +78,11 @@ def test_a_refused_file_exits_with_2_after_the_others_load(desk, oncomart):
     assert "absent.csv: no such file" in done.stderr
     assert "Warning" not in done.stderr
     assert len(read_log(desk.workspace)) == 1
+
+
+def test_loading_a_file_does_not_wait_for_pandas(desk, oncomart, monkeypatch):
+    monkeypatch.setenv("PYTHONVERBOSE", "1")
+    export = desk.save("record_id,psa\n1,4\n")
+    log = oncomart("ingest", "prostate_biopsies", export, "-w", desk.workspace.root).stderr
+    assert "import 'pandera'" in log
+    assert "import 'pandas'" not in log

@@ -8,12 +8,15 @@ import typer
 from oncomart.cli.options import HERE, WorkspaceOption, open_workspace
 from oncomart.errors import InputError
 from oncomart.files import write_bytes
+from oncomart.hidden_imports import hiding
 from oncomart.progress import note
 
 if TYPE_CHECKING:
     from oncomart.workspace import Workspace
 
 app = typer.Typer()
+# Arrow and pandera import these if they can, which is half of a small file's time.
+_LEAN = hiding("pandas", "hypothesis")
 MappingOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="YAML that says how the file meets the contract."),
@@ -29,6 +32,7 @@ EncodingOption = Annotated[
 
 
 @app.command()
+@_LEAN
 def ingest(
     source: Annotated[str, typer.Argument(help="A source; `oncomart contracts` lists them.")],
     files: Annotated[list[Path], typer.Argument(help="Files, zip archives or folders.")],
@@ -69,6 +73,7 @@ def ingest(
 
 
 @app.command()
+@_LEAN
 def inspect(
     file: Annotated[Path, typer.Argument(help="A file, zip archive or folder.")],
     source: Annotated[

@@ -5,9 +5,9 @@ from datetime import date
 import polars as pl
 
 from oncomart.contracts.contract import Column
-from oncomart.contracts.no_spark import without_spark
+from oncomart.hidden_imports import hiding
 
-with without_spark():
+with hiding("pyspark"):  # it takes a second, and prints warnings
     import pandera.polars as pandera
     from pandera.config import ValidationDepth, config_context
     from pandera.errors import SchemaErrors

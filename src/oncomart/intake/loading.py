@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,7 @@ from oncomart.intake import publishers
 from oncomart.intake.erasing.blocklist import Blocklist
 from oncomart.intake.mapping.applying import apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
-from oncomart.intake.parse.ambiguity import ZeroWatch, survey
-from oncomart.intake.parse.cells import Unsettled
+from oncomart.intake.parse.ambiguity import ZeroWatch, settling
 from oncomart.intake.quality.profile import Profile
 from oncomart.intake.quality.row_checks import Judge, Judged
 from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain
@@ -78,20 +78,16 @@ def load(
             yield chunk
 
     mapped = to_contract(replace(stream, read=counting), contract, mapping)
-    try:
-        loaded = _pass(mapped, contract, erased, destination, surveyed=False)
-    except Unsettled:
-        loaded = _pass(survey(mapped, contract), contract, erased, destination, surveyed=True)
+    loaded = settling(mapped, contract, partial(_pass, contract, erased, destination))
     loaded.file_rows = file_rows
     return loaded
 
 
 def _pass(
-    stream: Stream,
     contract: Contract,
     erased: tuple[Blocklist, Contract] | None,
     destination: Destination | None,
-    *,
+    stream: Stream,
     surveyed: bool,
 ) -> Loaded:
     judge = Judge(stream, contract, surveyed=surveyed)

@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column
-from oncomart.contracts.ids import spell_ids
+from oncomart.contracts.ids import SYNTHETIC_PREFIX, spell_ids
 from oncomart.intake.mapping.mapping_file import ColumnEntry, Mapping
-from oncomart.intake.quality.profile import SYNTHETIC_PREFIX
 from oncomart.intake.read.stream import Stream, encoded, plain, with_values
 from oncomart.intake.read.vocabulary import NOT_KNOWN, ROUNDED_ID
 

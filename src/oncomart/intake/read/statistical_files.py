@@ -132,7 +132,7 @@ def _values(cells: Any, maker: str, meta: Any, name: str) -> pa.Array:
     """A variable's values as they were entered."""
     stored = meta.readstat_variable_types[name]
     if stored == "string":
-        return pa.array(cells, pa.string(), from_pandas=True)
+        return pa.array(cells, pa.string())
     numbers = pa.array(cells, pa.float64(), from_pandas=True)
     shown = (meta.original_variable_types.get(name) or "").lower()
     for clock in _CLOCKS[maker]:

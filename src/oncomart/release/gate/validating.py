@@ -8,8 +8,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from oncomart.contracts.no_spark import without_spark
 from oncomart.errors import InputError
+from oncomart.hidden_imports import hiding
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +42,7 @@ def great_expectations() -> ModuleType:
     stand_ins = {name: _DeferredModule(name) for name in _DEFERRED if name not in sys.modules}
     sys.modules.update(stand_ins)
     try:
-        with without_spark():
+        with hiding("pyspark"):  # it takes a second, and prints warnings
             module = import_module("great_expectations")
     finally:
         for name, stand_in in stand_ins.items():

@@ -41,18 +41,20 @@ def _check_extent(file: DataFile, rows: int, columns: int) -> None:
 
 def _excel_extent(archive: zipfile.ZipFile, name: str) -> tuple[int, int]:
     """The last row and column that hold a value. Cells come in order, so each row's last counts."""
-    rows = columns = 0
+    last_cells: set[bytes] = set()
+    rows = 0
     with archive.open(name) as sheet:
         rest = b""
         while piece := sheet.read(1 << 22):
             *whole_rows, rest = (rest[-(1 << 22) :] + piece).split(b"row>")
             for row in whole_rows:
-                value = max(row.rfind(b"v>"), row.rfind(b"is>"))
-                cell = _CELL.match(row, max(0, row.rfind(b' r="', 0, value))) if value > 0 else None
-                if cell:
+                value = row.rfind(b"v>")
+                value = max(value, row.rfind(b"is>", value + 1))
+                if value > 0 and (cell := _CELL.match(row, max(0, row.rfind(b' r="', 0, value)))):
                     rows = max(rows, int(cell[2]))
-                    columns = max(columns, reduce(lambda n, c: n * 26 + c - 64, cell[1], 0))
-    return rows, columns
+                    last_cells.add(cell[1])
+    columns = (reduce(lambda n, c: n * 26 + c - 64, letters, 0) for letters in last_cells)
+    return rows, max(columns, default=0)
 
 
 class _OpenDocument:

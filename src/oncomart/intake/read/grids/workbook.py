@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import partial
@@ -12,16 +12,25 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import python_calamine as calamine
 
 from oncomart.errors import InputError
 from oncomart.intake.read.grids import grid
 from oncomart.intake.read.grids.header_rows import whole_header
 from oncomart.intake.read.grids.sheet_markup import Merge, check_sheets
-from oncomart.intake.read.stream import FILTERED, HEAD_ROWS, LINE, DataFile, Spelling, Stream
+from oncomart.intake.read.stream import (
+    FILTERED,
+    HEAD_ROWS,
+    LINE,
+    DataFile,
+    Spelling,
+    Stream,
+    with_values,
+)
 from oncomart.intake.read.vocabulary import plain_name
 
-_CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 1_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ExpatError, ValueError, NotImplementedError)
 _MANIFEST = "META-INF/manifest.xml"
 
@@ -52,11 +61,10 @@ def open_workbook(file: DataFile) -> Stream:
                 last = [[*map(_text, cells)] for _, cells in current[-grid.FOOT_ROWS :]]
                 records = len(current) - grid.count_footer(last, len(names))
             left_out = [i >= records or row[1] == header for i, row in enumerate(current)]
-            columns = {
-                name: pa.array([_text(cells[place]) or None for _, cells in current], pa.string())
-                for name, place in places.items()
-            }
-            yield pa.table({**columns, LINE: [line for line, _ in current], FILTERED: left_out})
+            lines, cells = zip(*current, strict=True)
+            by_place = list(zip(*cells, strict=True))
+            columns = {name: _texts(by_place[place]) for name, place in places.items()}
+            yield pa.table({**columns, LINE: lines, FILTERED: left_out})
             current = following
 
     spellings = {}
@@ -144,6 +152,15 @@ def _rows(sheet: calamine.CalamineSheet, merges: list[Merge]) -> Iterator[tuple[
                 cells[place] = value if line <= last else cells[place]
             filling |= {place: (last, cells[place]) for place, last in merged.get(line, ())}
             yield line, cells
+
+
+def _texts(cells: Sequence[Any]) -> pa.Array:
+    kinds = set(map(type, cells))
+    if kinds == {float}:
+        numbers = pa.array(cells, pa.float64()).dictionary_encode()
+        return with_values(numbers, pa.array(map(_text, numbers.dictionary.to_pylist())))
+    texts = pa.array(cells if kinds == {str} else map(_text, cells), pa.string())
+    return pc.if_else(pc.equal(texts, ""), None, texts)
 
 
 def _text(cell: Any) -> str:
