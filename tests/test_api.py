@@ -1,5 +1,6 @@
 import gc
 import json
+import re
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ import oncomart
 from oncomart.errors import InputError
 from oncomart.studies.registry import model_versions
 from tests.lab import PREDICTORS, Lab, cohort
+from tests.pages import ROOT
 
 MEN = cohort(400)
 
@@ -100,6 +102,17 @@ def test_equations_and_mistakes(release):
         release.predict("t", MEN)
     with pytest.raises(TypeError):
         release.predict("s", {"psa": [4]})
+
+
+def test_the_manuals_lines_run(biopsy_workspace):
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    [lines] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    names = {}
+    exec(lines.replace('"clinic"', repr(str(biopsy_workspace.root))), names)
+    found = names["release"].predict("prostate_biopsy", names["men"])
+    both = found.merge(names["scores"].dropna(subset="probability"), on="record_id")
+    assert len(both) > 90 and both.probability_x.equals(both.probability_y)
+    assert found.trained_on_synthetic_data.all() and "SYNTHETIC" in repr(names["release"])
 
 
 def test_it_stays_on_its_release(lab):

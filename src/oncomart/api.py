@@ -73,7 +73,7 @@ class OpenRelease:
 
         stored = self._model(model)
         columns = _columns_of(frame, [item.name for item in stored.card.inputs])
-        require_inputs(stored.card, columns, "the frame")
+        require_inputs(stored.card, columns, "the frame has no such column")
         contracts = load_contracts(self._release.workspace).values()
         return _with_columns(frame, pa.table(predictions(stored, columns, contracts)))
 

@@ -41,6 +41,16 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+@contextmanager
+def private(*, group: bool) -> Iterator[None]:
+    """Keep the files that the block makes to their owner, or to their group as well."""
+    previous_mask = os.umask(0o007 if group else 0o077)
+    try:
+        yield
+    finally:
+        os.umask(previous_mask)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content)

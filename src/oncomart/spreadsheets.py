@@ -3,19 +3,24 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from oncomart.errors import InputError
 from oncomart.files import replacing
 from oncomart.tables import literal
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 EXCEL_ROWS = 1_048_575  # below the header
 FORMULA_START = r"\s*[=+\-@]"
 _NEEDS_GUARD = re.compile(rf"{FORMULA_START}|[\t\r]")
+_MAY_CHANGE = rf"^{FORMULA_START}|^\t|\r"
 _HARMLESS = re.compile(r"[+-]([0-9]+([.,][0-9]+)?)?")
 
 
@@ -31,6 +36,30 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
             # Excel reads UTF-8 only after a byte-order mark.
             with scratch.open("w", encoding="utf-8-sig", newline="") as file:
                 write_csv(file, header, rows)
+
+
+def write_arrow(path: Path, tables: Iterator["pa.Table"]) -> None:
+    """As `write_table` does, for many rows in tables of one schema."""
+    if path.suffix.lower() != ".csv":
+        first = next(tables)
+        columns = (table.to_pydict().values() for table in chain([first], tables))
+        rows = (row for each in columns for row in zip(*each, strict=True))
+        write_table(path, first.column_names, rows)
+        return
+    import polars as pl
+
+    def guarded(cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String or not (doubtful := cells.str.contains(_MAY_CHANGE)).any():
+            return cells
+        return cells.replace({cell: _guarded(cell) for cell in cells.filter(doubtful).unique()})
+
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
+        for table in tables:
+            if not file.tell():
+                write_csv(file, table.column_names, [])
+                file.flush()
+            frame = pl.DataFrame([guarded(cells) for cells in pl.DataFrame(table)])
+            frame.write_csv(file.buffer, include_header=False)
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

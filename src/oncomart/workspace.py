@@ -1,13 +1,13 @@
 """A workspace: one folder that holds a hospital's settings, data, models and releases."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from oncomart.documents import read_yaml, validate
 from oncomart.errors import InputError, OncomartError
+from oncomart.files import private
 from oncomart.settings import FORMAT_VERSION, Settings
 
 SETTINGS_FILE = "oncomart.yml"
@@ -78,14 +78,8 @@ class Workspace:
         """How a path is stored, so that a workspace can be moved or restored elsewhere."""
         return path.relative_to(self.root).as_posix()
 
-    @contextmanager
-    def private_files(self) -> Iterator[None]:
-        """Keep new files from other accounts."""
-        previous_mask = os.umask(0o007 if self.settings.group else 0o077)
-        try:
-            yield
-        finally:
-            os.umask(previous_mask)
+    def private_files(self) -> AbstractContextManager[None]:
+        return private(group=bool(self.settings.group))
 
     @contextmanager
     def writing(self, wait_seconds: float = 0) -> Iterator[None]:

@@ -1,6 +1,5 @@
 """Reading patients out of a release. Each reading is written to the audit log first."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -45,11 +44,8 @@ def export_worklist(
     workspace: Workspace, path: Path, header: Sequence[str], rows: list[Any]
 ) -> None:
     """The file is as private as the workspace's own."""
-    previous_mask = os.umask(0o007 if workspace.settings.group else 0o077)
-    try:
+    with workspace.private_files():
         write_table(path, header, rows)
-    finally:
-        os.umask(previous_mask)
 
 
 def trace_scores(release: Release, study: str, record: str) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ def require_inputs(card: Card, found: Collection[str], place: str) -> None:
     absent = [item.name for item in card.inputs if item.name not in found]
     needed = [i.name for i in card.inputs if i.name in absent and i.if_missing == "refuse"]
     if needed or len(absent) == len(card.inputs):
-        raise InputError(f"{card.name} needs {', '.join(needed or absent)}, which {place} lacks.")
+        raise InputError(f"{card.name} needs {', '.join(needed or absent)}, and {place}.")
 
 
 def predictions(
