@@ -40,8 +40,8 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]
 
 def write_arrow(path: Path, tables: Iterator["pa.Table"]) -> None:
     """As `write_table` does, for many rows in tables of one schema."""
+    first = next(tables)
     if path.suffix.lower() != ".csv":
-        first = next(tables)
         columns = (table.to_pydict().values() for table in chain([first], tables))
         rows = (row for each in columns for row in zip(*each, strict=True))
         write_table(path, first.column_names, rows)
@@ -53,13 +53,13 @@ def write_arrow(path: Path, tables: Iterator["pa.Table"]) -> None:
             return cells
         return cells.replace({cell: _guarded(cell) for cell in cells.filter(doubtful).unique()})
 
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
-        for table in tables:
-            if not file.tell():
-                write_csv(file, table.column_names, [])
-                file.flush()
-            frame = pl.DataFrame([guarded(cells) for cells in pl.DataFrame(table)])
-            frame.write_csv(file.buffer, include_header=False)
+    with replacing(path) as scratch:
+        with scratch.open("w", encoding="utf-8-sig", newline="") as text:
+            write_csv(text, first.column_names, [])
+        with scratch.open("ab") as file:
+            for table in chain([first], tables):
+                frame = pl.DataFrame([guarded(cells) for cells in pl.DataFrame(table)])
+                frame.write_csv(file, include_header=False)
 
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -4,21 +4,25 @@ import numpy as np
 import pytest
 from scipy import special
 from sklearn.metrics import roc_auc_score
+from statsmodels.duration.survfunc import SurvfuncRight
 
 from oncomart.monitoring import alerts
 from oncomart.monitoring.live_performance import performance
 from oncomart.scoring.first_scores import extend_first_scores
 from oncomart.studies.registry.model_versions import Live
+from oncomart.studies.study_file import Study
+from tests.studies.outcomes.test_time_to_event import followed
 
 LIVE = Live(version="v1", model="m", status="promoted")
 
 
-def monitor(nights, as_of=None, maturity_days=0):
+def monitor(nights, as_of=None, maturity_days=0, **timing):
+    outcome = {"column": "sick", **timing}
+    settings = {"table": "t", "date": "day", "outcome": outcome, "predictors": {"x": {}}}
+    study = Study(name="s", file="s.yml", maturity_days=maturity_days, **settings)
     draft = nights.next(as_of)
     first = extend_first_scores(draft, "s", nights.scores)
-    return performance(
-        draft, "s", nights.scores, first, draft.rows(first), maturity_days=maturity_days
-    )
+    return performance(draft, study, nights.scores, first, draft.rows(first))
 
 
 def follow(nights, risks, outcomes, day="2026-02-01", prefix=""):
@@ -98,3 +102,28 @@ def test_a_replaced_model_raises_no_alert(nights):
     table, newer = monitor(nights), LIVE.model_copy(update={"version": "v2"})
     assert findings(nights, table)
     assert not list(alerts.performance_alerts(nights.draft, table, newer, None))
+
+
+@pytest.mark.parametrize(("times", "expected"), [(1, set()), (1.4, {"observed_over_expected"})])
+def test_censoring_and_records_that_arrive_late_are_no_fault_of_the_model(nights, times, expected):
+    people, timing = followed(3000), {"time": "years", "horizon": 5}
+    rows = [
+        {"record_id": each.record_id, "probability": 1 - (1 - each.truth) ** times**2}
+        for each in people.itertuples()
+    ]
+    survivors = [{"record_id": str(n), "probability": 0.5, "followup_time": 4} for n in range(900)]
+    nights.add(*rows, *survivors)
+    monitor(nights, **timing)
+    ended = [
+        {"followup_time": min(years, 5), "followup_cause": int(sick and years <= 5)}
+        | {"outcome": bool(sick and years <= 5) if sick or years >= 5 else None}
+        for years, sick in zip(people.years.tolist(), people.sick.tolist(), strict=True)
+    ]
+    whole = {"followup_time": 5, "followup_cause": 0, "outcome": False}
+    nights.add(*map(dict.__or__, rows, ended), *(row | whole for row in survivors))
+    table = monitor(nights, **timing)
+    curve = SurvfuncRight(people.years, people.sick)
+    observed = 1 - curve.surv_prob[curve.surv_times <= 5][-1]
+    [found] = nights.read(table, "verified, observed_over_expected", "period = 'all'")
+    assert found == pytest.approx((3000, observed / np.mean([row["probability"] for row in rows])))
+    assert findings(nights, table) == expected

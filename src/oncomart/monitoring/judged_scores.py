@@ -1,13 +1,16 @@
 """Which first scores may judge the model that gave them.
 
-Not one that came from a withdrawn delivery, nor one for a row that the model learned from.
-`scores.first` keeps both, since somebody may have acted on them.
+Not one that came from a withdrawn delivery, is of a row that the model learned from, or is the
+risk of an outcome that the study no longer has. `scores.first` keeps them all, since somebody may
+have acted on them.
 """
 
+from oncomart.files import read_json
 from oncomart.monitoring.deliveries import Deliveries, is_among, sequences_of
 from oncomart.scoring.draft import Derived, Draft, extended, stacked, unseen_rows
 from oncomart.scoring.first_scores import COLUMNS, pending_scores, same_record
-from oncomart.studies.registry.model_versions import TRAINED_ON, folder_of
+from oncomart.studies.registry.model_versions import RECORD, TRAINED_ON, folder_of
+from oncomart.studies.study_file import Study
 from oncomart.tables import Table, literal, read_parquet
 
 PREFIX = "again/"  # the next score of each record whose first one came from a withdrawn delivery
@@ -15,14 +18,14 @@ PREFIX = "again/"  # the next score of each record whose first one came from a w
 
 def judged_scores(
     draft: Draft,
-    study: str,
+    study: Study,
     scores: Table,
     first: Table,
     seen: Table,
     deliveries: Deliveries,
 ) -> str:
     """A `from` item with a score for each record at most."""
-    known = draft.before.get(PREFIX + study, Derived(table=Table(columns=COLUMNS)))
+    known = draft.before.get(PREFIX + study.name, Derived(table=Table(columns=COLUMNS)))
     again = known.table
 
     def standing() -> str:
@@ -31,15 +34,20 @@ def judged_scores(
     unseen = unseen_rows(known.source, scores)
     if unseen.parts and len(deliveries.accepted) < len(deliveries.batches):
         again = extended(draft, again, pending_scores(draft, unseen, unless_in=standing()))
-    draft.after[PREFIX + study] = Derived(table=again, source=scores)
+    draft.after[PREFIX + study.name] = Derived(table=again, source=scores)
 
     rows = standing()
-    versions = draft.fetch(f"select distinct model_version from {rows}") if first.parts else []
-    lists = [
-        f"select {literal(version)} as version, * from {read_parquet([path])}"
-        for (version,) in versions
-        if (path := folder_of(draft.workspace, study, version) / TRAINED_ON).exists()
-    ]
+    lists, of_other_outcomes = [], []
+    scored_by = draft.fetch(f"select distinct model_version from {rows}") if first.parts else []
+    for (version,) in scored_by:
+        folder = folder_of(draft.workspace, study.name, version)
+        if read_json(folder / RECORD, {}).get("outcome") != study.predicts:
+            of_other_outcomes.append(literal(version))
+        elif (folder / TRAINED_ON).exists():
+            learned = read_parquet([folder / TRAINED_ON])
+            lists.append(f"select {literal(version)} as version, * from {learned}")
+    if of_other_outcomes:
+        rows = f"(from {rows} where model_version not in ({', '.join(of_other_outcomes)}))"
     if lists:
         record = "concat_ws(':', given.record_id, given.record_qualifier)"
         lists.append("select null::varchar as record")  # a list may name patients alone

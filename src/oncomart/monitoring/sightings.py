@@ -50,7 +50,7 @@ def extend_sightings(
             now = f"""(
                 select {record} as record_id, {qualifier} as record_qualifier,
                     {records.text(study.patient)} as patient_id, source_batch_id,
-                    {line} as source_line, ({records.outcome}) is null as pending,
+                    {line} as source_line, ({records.is_positive}) is null as pending,
                     {", ".join(values)}
                 from {records.source}
                 where {" and ".join(["true", *(holds(step.where) for step in study.include)])})"""

@@ -42,8 +42,8 @@ def watch(
             drifted = drift(draft, study.name, live, seen, scores, deliveries, earlier)
         except InputError as error:
             failure = str(error)
-    judged = judged_scores.judged_scores(draft, study.name, scores, first, seen, deliveries)
-    fared = performance(draft, study.name, scores, first, judged, maturity_days=study.maturity_days)
+    judged = judged_scores.judged_scores(draft, study, scores, first, seen, deliveries)
+    fared = performance(draft, study, scores, first, judged)
 
     found: list[dict[str, Any]] = []
     if failure:

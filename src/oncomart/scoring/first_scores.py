@@ -21,7 +21,7 @@ def same_record(left: str, right: str) -> str:
 def extend_first_scores(draft: Draft, study: str, scores: Table) -> Table:
     """The study's first scores, after reading only the parts of `scores` that are new."""
     known = draft.before.get(PREFIX + study, Derived(table=Table(columns=COLUMNS)))
-    first = known.table
+    first = stacked(COLUMNS, [known.table])
     unseen = unseen_rows(known.source, scores)
     if unseen.parts:
         first = extended(draft, first, pending_scores(draft, unseen, unless_in=draft.rows(first)))

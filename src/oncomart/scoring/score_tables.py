@@ -29,7 +29,7 @@ CURRENT = TableSchema(
     followup_time=PRIVATE.real("For an outcome with a time: that time, cut at the horizon"),
     followup_cause=PRIVATE.whole("What ended it: 0 for nothing, 1 the event, 2 the competing one"),
 )
-_LATER = ("reason_not_scored", "imputed", "outcome", "diagnosed", "followup_time", "followup_cause")
+_LATER = ("reason_not_scored", "imputed", "outcome", "diagnosed", "followup_cause")
 FIRST = TableSchema(
     "The first score that was published for each record while its outcome was pending",
     **{name: field for name, field in CURRENT.fields.items() if name not in _LATER},

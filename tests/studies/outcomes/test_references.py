@@ -1,9 +1,14 @@
 """Cox models, penalties and interactions from study files, against R on public data."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+
+import oncomart
+from tests.lab import Lab
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +25,7 @@ def numbered(frame):
     return frame.reset_index(drop=True).reset_index(names="record_id")
 
 
-def test_rotterdam(lab, public_data, expected):
+def test_rotterdam_and_its_model_imported_where_gbsg_is(lab, public_data, expected, tmp_path):
     raw, wanted = pd.read_csv(public_data / "rotterdam.csv"), expected["rotterdam"]
     women = raw[["size"]].assign(
         years=raw.rtime.where((raw.recur == 1) | (raw.death == 0), raw.dtime) / 365.25,
@@ -36,7 +41,7 @@ def test_rotterdam(lab, public_data, expected):
           grade_3: {}
         models: {full: {family: cox}}
     """
-    lab.put(numbered(women)).study(**yaml.safe_load(study)).run()
+    lab.put(numbered(women)).study(**yaml.safe_load(study)).publish()
     assert lab.rows("select n, events from results.studies") == [(wanted["n"], wanted["events"])]
     terms = "predictor <> '(Intercept)'"
     assert coefficients(lab, terms) == close(list(wanted["coefficients"].values()))
@@ -47,10 +52,32 @@ def test_rotterdam(lab, public_data, expected):
     found = lab.one(f"select p_value from results.tests where {where}")
     assert found == pytest.approx(wanted["proportional_hazards_p"], rel=1e-5)
     assert lab.rows("from results.notes where kind = 'proportional_hazards'")
-    german = pd.read_csv(public_data / "gbsg.csv")[:3]
-    inputs = {"size": np.searchsorted([20, 50], german["size"]), "grade_3": german.grade == 3}
-    inputs = {k: np.asarray(v, float) for k, v in (inputs | {"nodes": german.nodes}).items()}
-    assert list(lab.model().run(inputs).probability) == close(wanted["gbsg"]["first_three_risks"])
+
+    raw, wanted, file = pd.read_csv(public_data / "gbsg.csv"), wanted["gbsg"], tmp_path / "m.onnx"
+    german = pd.DataFrame(
+        {
+            "size": np.array(["<=20", "20-50", ">50"])[np.searchsorted([20, 50], raw["size"])],
+            "years": raw.rfstime / 365.25,
+            "event": raw.status,
+            "nodes": raw.nodes.clip(upper=19),
+            "grade_3": raw.grade == 3,
+        }
+    )
+    lab.command("models", "export", "s", "--out", file)
+    there = Lab(tmp_path / "germany").put(numbered(german)).study(**yaml.safe_load(study))
+    there.study("sooner", **yaml.safe_load(study.replace("horizon: 5", "horizon: 3")))
+    there.command("models", "import", file, "--as", "rotterdam")
+    there.publish().command("models", "validation", "s", "rotterdam", "--out", tmp_path / "v.json")
+    shared = json.loads((tmp_path / "v.json").read_bytes())
+    assert (shared["n"], shared["events"]) == (wanted["n"], wanted["events"])
+    names = {"c_index": "harrell_c", "calibration_slope": "slope"}
+    names |= {"auc": "ipcw_auc", "brier": "ipcw_brier"}
+    found = {names.get(name, name): each["value"] for name, each in shared["metrics"].items()}
+    assert found == close({name: wanted[name] for name in (*names.values(), *found)})
+    risks = oncomart.open(there.workspace.root).predict("rotterdam", german[:3]).probability
+    assert list(risks) == close(wanted["first_three_risks"])
+    refusal = there.one("select message from results.notes where kind = 'not_validated'")
+    assert "its horizon is 5 years, and the study's is 3 years" in refusal
 
 
 def test_mgus2(lab, public_data, expected):

@@ -92,7 +92,7 @@ def one_patient(
 def form(patients: Patients, study: str) -> dict[str, list[Input]]:
     """All that the page can use, in groups by what it is needed for."""
     live = patients.live_model(study)
-    every = inputs_of([live, *(model for _, model in patients.calculators(study))])
+    every = inputs_of([live, *patients.calculators(study)])
     own = len(inputs_of([live]))
     for_rule = {item.name: item for item in patients.typed(study).rule_inputs()}
     optional = [item.model_copy(update={"if_missing": "unknown"}) for item in every[own:]]
@@ -249,8 +249,8 @@ def imputed(model: StoredModel, answer: Prediction) -> str:
 
 def _calculators(patients: Patients, findings: Findings, values: Mapping[str, Any]) -> list[Block]:
     body, outcome = [], findings.study["outcome_class"]
-    for equation, model in patients.calculators(findings.name):
-        answer = ask(model, values)
+    for model in patients.calculators(findings.name):
+        equation, answer = model.card, ask(model, values)
         if isinstance(answer, str):
             body.append([equation.title, "No answer", answer])
             continue

@@ -7,7 +7,7 @@ from typing import Any
 
 from oncomart.contracts.ids import bare_id
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.learn.published import Equation, compile_equation
+from oncomart.learn.published import compile_equation
 from oncomart.presentation.clinical.lookup import Lookup, Target
 from oncomart.presentation.clinical.typed_records import TypedRecords
 from oncomart.presentation.clinical.worklist_filter import NO_SITE, REASONS, Sought
@@ -136,14 +136,19 @@ class Patients:
         live = self.reading.findings(study).live
         return self.model(study, live["model"]) if live else None
 
-    def calculators(self, study: str) -> list[tuple[Equation, StoredModel]]:
-        """The published equations for a study's outcome, also those it could not validate."""
+    def calculators(self, study: str) -> list[StoredModel]:
+        """The published equations for a study's outcome, also those it could not validate. An
+        imported model counts only as it was validated, in this hospital's units."""
 
-        def load() -> list[tuple[Equation, StoredModel]]:
+        def load() -> list[StoredModel]:
             findings, equations = self.reading.findings(study), self._snapshot.release.equations
             names = findings.rows("models", kind="published").distinct("model")
             names += findings.rows("notes", kind="not_validated").distinct("model")
-            return [(e, compile_equation(e)) for name, e in equations.items() if name in names]
+            published = [
+                compile_equation(each) for name, each in equations.items() if name in names
+            ]
+            imported = (self.model(study, name) for name in names if name not in equations)
+            return [*published, *filter(None, imported)]
 
         return self._snapshot.once(("calculators", study), load)
 

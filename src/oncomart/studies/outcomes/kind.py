@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from oncomart.learn.families import family_named
+from oncomart.stats import calibration, roc
 from oncomart.stats.fitting.regression import nagelkerke_r2
 from oncomart.stats.sample_size import SampleSize, events_needed
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
-from oncomart.studies.validation.sample import Sample
+from oncomart.studies.validation.sample import Measures, Sample
 from oncomart.tables import identifier, literal
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from oncomart.studies.study_file import Study
 
 INVALID_OUTCOME = -1
+CALIBRATION = ("observed_over_expected", "calibration_slope")
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,20 @@ class OutcomeKind(ABC):
         share = min(rarer / cohort.patients(events | others), 0.5)  # a patient may be in both
         needed = events_needed(parameters, share, cox_snell_r2=self.study.anticipated_r2)
         return needed, rarer, "in the rarer class"
+
+    def live_measures(
+        self, risk: Floats, time: Floats, cause: Ints, cluster: Ints | None
+    ) -> Measures:
+        """What monitoring reports of records that were scored in advance. `cause` is 1 for the
+        outcome, and `time` is its `followup_time`."""
+        rows = (risk, cause, 1 - cause)
+        return {
+            "auc": partial(roc.auc_interval, *rows, cluster=cluster),
+            **{
+                name: partial(getattr(calibration, name), *rows, cluster=cluster)
+                for name in CALIBRATION
+            },
+        }
 
     def baseline(self, model: "Regression") -> dict[str, Any]:
         """Its own columns of `results.models`, for a regression."""

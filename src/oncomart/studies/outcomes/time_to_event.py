@@ -7,6 +7,7 @@ Geloven et al. (BMJ 2022;377:e069249).
 import math
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -15,10 +16,18 @@ from oncomart.errors import InputError
 from oncomart.learn import estimates
 from oncomart.learn.families import family_named
 from oncomart.stats.sample_size import SampleSize, events_needed_by_horizon
-from oncomart.stats.survival.horizon_accuracy import risk_from
-from oncomart.stats.types import Flags, Floats, NotEstimable
+from oncomart.stats.survival import horizon_accuracy
+from oncomart.stats.survival.censoring import FollowUp
+from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
 from oncomart.studies.outcomes.censored_sample import CensoredSample
-from oncomart.studies.outcomes.kind import INVALID_OUTCOME, OutcomeKind, Target, position_among
+from oncomart.studies.outcomes.kind import (
+    CALIBRATION,
+    INVALID_OUTCOME,
+    OutcomeKind,
+    Target,
+    position_among,
+)
+from oncomart.studies.validation.sample import Measures
 from oncomart.tables import identifier
 
 if TYPE_CHECKING:
@@ -158,6 +167,9 @@ class TimeToEvent(OutcomeKind):
         if card.horizon is None:
             return f"it has no horizon, and the study's is {self._span}"
         days = [_DAYS[unit] for unit in (card.horizon_unit, self.unit) if unit]
+        if len(days) == 1 and card.is_imported:
+            theirs = _span(card.horizon, card.horizon_unit)
+            return f"its horizon is {theirs}, the study's is {self._span}, and one has no time_unit"
         ratio = days[0] / days[1] if len(days) == 2 else 1
         if not math.isclose(card.horizon * ratio, self._horizon, rel_tol=2e-3):
             theirs = _span(card.horizon, card.horizon_unit)
@@ -192,13 +204,25 @@ class TimeToEvent(OutcomeKind):
         )
         return needed, cohort.patients(events), "with the event by the horizon"
 
+    def live_measures(
+        self, risk: Floats, time: Floats, cause: Ints, cluster: Ints | None
+    ) -> Measures:
+        followed = FollowUp(time, cause, np.ones(len(risk)), self._horizon, cluster)
+        return {
+            "auc": partial(horizon_accuracy.auc_interval, risk, followed),
+            **{
+                name: partial(getattr(horizon_accuracy, name), risk, followed)
+                for name in CALIBRATION
+            },
+        }
+
     def baseline(self, model: "Regression") -> dict[str, Any]:
         """With a competing event the risk also depends on when each cause strikes."""
         intercept = next(estimates.coefficients(model)).coefficient
         return (
             {}
             if self.setting.competing
-            else {"baseline_risk": risk_from(np.array(intercept)).item()}
+            else {"baseline_risk": horizon_accuracy.risk_from(np.array(intercept)).item()}
         )
 
     def effect_of(self, classes: tuple[str, ...], position: int) -> dict[str, Any]:
