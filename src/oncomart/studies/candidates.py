@@ -56,7 +56,8 @@ def find_bases(
         if (positive := study.kind.counted_classes(equation.card)) is None:
             continue
         if reason := study.kind.mismatch(equation.card):
-            not_validated(results, name, equation.card, reason)
+            if equation.card.is_imported or equation.card.horizon:
+                not_validated(results, name, equation.card, reason)
         elif not (lack := lacking_column(equation.card, records)):
             bases[name] = Base(equation, positive)
         elif equation.card.is_imported:

@@ -82,7 +82,7 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
     bases = in_local_terms(bases, cohort.inputs, results)
     if not (scored := _scored_by_some_model(study, cohort, bases)).all():
         label = "Within the range of the models that it builds on"
-        exclusions.append(Remaining.of(label, cohort, scored, ~scored))
+        exclusions.append(Remaining.of(label, cohort, scored, ~scored, "range"))
         cohort = cohort.take(scored)
     report_attrition(results, exclusions)
     report_biased_steps(results, by_file, exclusions)

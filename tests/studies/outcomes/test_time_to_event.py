@@ -260,3 +260,9 @@ def test_a_yes_or_no_study_says_how_many_it_drops_for_short_follow_up(lab, as_st
     )
     assert n == is_short.sum()
     assert "time to event" in message
+
+
+def test_an_outcome_that_is_missing_whatever_the_follow_up_is_not_put_down_to_it(lab):
+    people = PEOPLE[:500].assign(male=PEOPLE.male.astype("boolean").mask(PEOPLE.index % 9 == 0))
+    study(lab, people, outcome={"column": "male"}, predictors={"x": {}}).run()
+    assert not lab.rows("from results.notes where kind = 'short_follow_up'")

@@ -92,7 +92,7 @@ def assemble(
     for label, usable in requirements(study, inputs, cohort.columns):
         if (lost := kept & ~usable).any():
             kept &= usable
-            attrition.append(Remaining.of(label, cohort, kept, lost))
+            attrition.append(Remaining.of(label, cohort, kept, lost, "data"))
     cohort = cohort.take(kept)
     narrowed = {name: _narrowed(item, cohort.columns[name]) for name, item in inputs.items()}
     columns = {n: narrowed[n].recode(values, inputs[n]) for n, values in cohort.columns.items()}

@@ -13,9 +13,10 @@ _BEYOND_CHANCE = 0.01
 _ODDS_RATIO_THAT_MATTERS = 1.5
 _COMMON = 0.1  # a rarer outcome is absent from many a group that is rightly left out
 
-# A step asks for data, or says whom the model is for, or is one that oncomart adds against bias.
+# A step asks for data, says whom the model is for, keeps to another model's range, or is one that
+# oncomart adds against bias.
 # Those outside the population may well differ, so only leaving out a single class is suspect there.
-Purpose = Literal["data", "population", "ours"]
+Purpose = Literal["data", "population", "range", "ours"]
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,11 @@ class Remaining:
     purpose: Purpose = "data"
 
     @classmethod
-    def of(cls, label: str, cohort: Cohort, kept: Flags, lost: Flags) -> "Remaining":
+    def of(
+        cls, label: str, cohort: Cohort, kept: Flags, lost: Flags, purpose: Purpose
+    ) -> "Remaining":
         n, events = (int(cohort.count @ rows) for rows in (kept, kept & cohort.is_event))
-        return cls(label, n, n, events, cohort.from_one_hospital(lost))
+        return cls(label, n, n, events, cohort.from_one_hospital(lost), purpose)
 
 
 def report_attrition(results: Results, steps: list[Remaining]) -> None:
@@ -74,10 +77,11 @@ def report_if_biased(results: Results, cause: str, before: Remaining, after: Rem
     ):
         return False
     often, side = ("more", "low") if lost > kept else ("less", "high")
+    so = f"If that comes from how they were recorded, probabilities are too {side}."
     results.note(
         "outcome_dependent_exclusion",
         f"{cause} leaves out records that have the outcome {often} often than those it keeps. "
-        f"If that comes from how they were recorded, probabilities are too {side}.",
+        + ("The figures say nothing of such patients." if after.purpose == "range" else so),
         "Of the {n:,} left out, {events:,} have the outcome.",
         n=n,
         events=events,

@@ -12,23 +12,22 @@ from oncomart.studies.results.result_tables import Results
 from oncomart.tables import identifier
 
 _NEGLIGIBLE_LOG_ODDS = 0.02
-_FOLLOW_UP = re.compile(r"follow|surviv|censor|(?<![a-z])futime", re.I)
+_FOLLOW_UP = re.compile(r"follow|surviv|censor|time$|^(days|weeks|months|years)$", re.I)
+_NEARLY_ALL = 0.9
 
 
 def report_short_follow_up(results: Results, training: TrainingRows, left: list[Remaining]) -> None:
-    """Counts the rows that are too recent, that a step about follow-up leaves out, or that have a
-    length of follow-up and no outcome."""
+    """Counts the rows that are too recent, that a step about follow-up leaves out, or whose outcome
+    is unknown, if those stand out by a short length of follow-up."""
     records, lost = training.records, 0
+    predictors = records.study.definitions()
+    lengths = [n for n in records.columns if _FOLLOW_UP.search(n) and n not in predictors]
     for step, (before, after) in zip(training.steps, pairwise(left), strict=True):
-        if step is training.maturity or _FOLLOW_UP.search(f"{step.label} {step.where}"):
+        words = set(re.findall(r"\w+", step.where.lower()))
+        if step is training.maturity or words.intersection(lengths):
             lost += before.n - after.n
-    lengths = [n for n in records.columns if _FOLLOW_UP.search(n) and records.is_number(n)]
-    if lengths and left[-1].n < left[0].n:
-        followed = " or ".join(f"{identifier(name)} is not null" for name in lengths)
-        lost += records.connection.execute(
-            f"select count(*) from {training.with_unknown} "
-            f"and ({records.outcome}) is null and ({followed})"
-        ).fetchall()[0][0]
+    unknown = [_unknown_and_short(training, name) for name in lengths if records.is_number(name)]
+    lost += max(unknown, default=0)
     if lost:
         results.note(
             "short_follow_up",
@@ -37,6 +36,16 @@ def report_short_follow_up(results: Results, training: TrainingRows, left: list[
             "There are {n:,}.",
             n=lost,
         )
+
+
+def _unknown_and_short(training: TrainingRows, column: str) -> int:
+    records, length = training.records, identifier(column)
+    usual = f"select avg({length}) from {training.with_unknown} and not {records.is_positive}"
+    ((rows, short),) = records.connection.execute(
+        f"select count(own), count(*) filter (own < usual) from (select {length} as own, "
+        f"({usual}) as usual from {training.with_unknown} and ({records.outcome}) is null)"
+    ).fetchall()
+    return rows if short >= _NEARLY_ALL * rows else 0
 
 
 def odds_factor_for_losses(training: TrainingRows) -> float:

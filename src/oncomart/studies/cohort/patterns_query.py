@@ -190,9 +190,12 @@ class TrainingRows:
         if not (study.patient or study.date):
             return 0, 1.0, None
         patient = records.text(study.patient)
+        # The latest rows may all fall short of a horizon, and could then judge nothing.
+        day = f"case when ({records.outcome}) = 0 then {records.date} end"
+        day = day if study.outcome.horizon else records.date
         rows, named, patients, late = records.connection.execute(
             f"select count(*), count({patient}), count(distinct {patient}), "
-            f"quantile_disc({records.date}, {_EARLY_SHARE}) from {self.rows}"
+            f"quantile_disc({day}, {_EARLY_SHARE}) from {self.rows}"
         ).fetchall()[0]
         patients += rows - named
         return patients, rows / max(patients, 1), late and (study.validation.temporal_from or late)

@@ -108,7 +108,9 @@ def _report_reach(results: Results, validator: Validator, model: Validated) -> N
     cohort, candidate, policy = validator.cohort, model.candidate, validator.study.threshold
     rows = candidate.rows
     if not (rows.all() or candidate.recipe.only):
-        whole, own = (Remaining.of("", cohort, kept, ~kept) for kept in (rows | True, rows))
+        whole, own = (
+            Remaining.of("", cohort, kept, ~kept, "range") for kept in (rows | True, rows)
+        )
         results.note(
             "fewer_records",
             f"{candidate.title} is judged only on the records within its range.",
