@@ -24,5 +24,6 @@ models:
 threshold: {specificity: 0.9}
 rule: {label: PSA above 4 ng/ml, where: "marker = 'psa' and value > 4"}
 severity: stage
+enriched_above: 0.2
 worklist_days: null
 validation: {bootstrap: 200, seed: 1}

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from oncomart.errors import InputError
+from oncomart.studies.cohort import patterns_query
 from oncomart.studies.registry import model_versions
 from tests.lab import PREDICTORS, cohort
 
@@ -17,8 +18,13 @@ def visits(patients, each, seed=0):
     return rows.assign(person=np.arange(len(rows)) % patients)
 
 
-@pytest.mark.parametrize("rows", [visits(220, 8), visits(220, 2)[:230]], ids=["many", "few"])
-def test_a_patient_with_both_outcomes_counts_once(lab, rows):
+@pytest.mark.parametrize(
+    ("rows", "kept_apart"),
+    [(visits(220, 8), 1000), (visits(220, 2)[:230], 1000), (visits(220, 8), 100)],
+    ids=["many rows each", "few rows each", "too many patients to tell apart"],
+)
+def test_a_patient_with_both_outcomes_counts_once(lab, monkeypatch, rows, kept_apart):
+    monkeypatch.setattr(patterns_query, "_MOST_PATIENTS_KEPT_APART", kept_apart)
     lab.put(rows).study(patient="person", predictors={"age": {}}, threshold=0.3).run()
     assert lab.one("select n from results.checks where check_name = 'events'") == 220
     assert lab.rows("select patients, patients_with_event from results.studies") == [

@@ -265,6 +265,9 @@ def test_the_shipped_studies_do_what_the_files_allow(real):
     notes = " ".join(real.sql("from results.notes where study = 'prostate_biopsy'").message)
     assert "leaves out dre_abnormal" in notes
     assert "wang_2011 was not validated" in notes
+    biased = real.sql("from results.notes where kind = 'outcome_dependent_exclusion'")
+    assert [17, 16] in biased[["n", "events"]].to_numpy().tolist()  # PI-CAI's men with no PSA
+    assert "sampled by outcome" in studies.reason.prostate_five_years
     scores = real.sql("from scores.current where study = 'prostate_significant'")
     assert scores.probability[scores.outcome.isna()].count() > 400
     assert (scores.probability.isna() == scores.reason_not_scored.notna()).all()

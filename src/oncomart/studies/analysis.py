@@ -151,7 +151,7 @@ class Analysis:
     def _report_study(self, prepared: Prepared | None) -> None:
         study, version = self.study, self.version
         people = {}
-        if prepared and (cohort := prepared.cohort).patient is not None:
+        if prepared and (cohort := prepared.cohort).has_repeats:
             people["patients"] = cohort.patients(cohort.count > 0)
             people["patients_with_event"] = cohort.patients(cohort.is_event)
         self.results.add(

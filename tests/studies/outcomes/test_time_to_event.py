@@ -208,6 +208,13 @@ def test_a_site_that_nobody_is_followed_long_enough_at_has_a_reason(lab):
     assert found.value.c_index > 0.6
 
 
+def test_a_cohort_that_looks_sampled_by_outcome_gives_no_risk(lab):
+    study(lab, PEOPLE[:400], enriched_above=0.1, threshold={"specificity": 0.9}).run()
+    assert lab.one("select count(probability) from scores.current") == 0
+    assert lab.metric("observed_risk", "apparent") is None
+    assert lab.metric("c_index", "cross_validated") > 0.6
+
+
 def test_the_time_under_another_name_is_a_leak(lab):
     study(lab, PEOPLE[:600].assign(days=PEOPLE.years * 365), predictors={"days": {}}).run()
     assert "days alone separates the outcomes" in lab.outcomes["s"].message

@@ -80,6 +80,7 @@ def assemble(
         patient=patient if patterns.patients_kept_apart else None,
         cluster=patient if patterns.repeats_matter else None,
         hospitals=table["hospital"].to_numpy() if study.hospital else None,
+        patients_a_row=patterns.patients_a_row,
         followed=Followed(
             table["followup_time"].to_numpy(),
             table["followup_cause"].to_numpy().astype(np.int64),

@@ -1,5 +1,6 @@
 """A study's cohort as patterns: distinct values, each with one outcome and a count."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,6 +29,14 @@ class Followed(NamedTuple):
     horizon: float
 
 
+class PatientsARow(NamedTuple):
+    """Among all rows, those with the outcome, and the others."""
+
+    overall: float
+    with_event: float
+    without: float
+
+
 @dataclass(frozen=True)
 class Cohort:
     classes: tuple[str, ...]
@@ -42,7 +51,8 @@ class Cohort:
     patient: Ints | None  # only where patients repeat
     cluster: Ints | None  # only where they repeat enough to widen intervals
     hospitals: Ints | None  # a hash of each pattern's hospital, or MANY_HOSPITALS
-    followed: Followed | None = None
+    patients_a_row: PatientsARow | None  # where patients repeat, and are too many to tell apart
+    followed: Followed | None
 
     def __len__(self) -> int:
         return len(self.count)
@@ -66,15 +76,22 @@ class Cohort:
         return self.outcome == 0 if self.followed else ~self.is_event
 
     @property
+    def has_repeats(self) -> bool:
+        return self.patient is not None or self.patients_a_row is not None
+
+    @property
     def units(self) -> str:
         """What `patients` counts."""
-        return "records" if self.patient is None else "patients"
+        return "patients" if self.has_repeats else "records"
 
     def patients(self, rows: Flags | Ints) -> int:
         """How many are among these patterns. Each counts once, whatever their rows' outcomes."""
-        if self.patient is None:
-            return int(self.count[rows].sum())
-        return int(np.count_nonzero(np.bincount(self.patient[rows])))
+        if self.patient is not None:
+            return int(np.count_nonzero(np.bincount(self.patient[rows])))
+        overall, with_event, without = self.patients_a_row or (1, 1, 1)
+        is_event = self.is_event[rows]
+        share = with_event if is_event.all() else overall if is_event.any() else without
+        return math.ceil(round(self.count[rows].sum() * share, 3))
 
     def take(self, rows: Flags) -> "Cohort":
         def subset(value: Any) -> Any:

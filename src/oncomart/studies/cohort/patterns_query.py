@@ -12,7 +12,7 @@ import pyarrow as pa
 from oncomart.errors import InputError
 from oncomart.learn.recipe import Step
 from oncomart.studies.cohort.exclusions import Purpose, Remaining
-from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS
+from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS, PatientsARow
 from oncomart.studies.cohort.records import Records, first_unmet, hashed, holds
 from oncomart.studies.study_file import BUCKETS
 from oncomart.tables import identifier, literal
@@ -35,6 +35,7 @@ class Patterns:
     repeats_matter: bool
     patients_kept_apart: bool
     temporal_from: date | None
+    patients_a_row: PatientsARow | None
 
 
 class _Stopped(NamedTuple):
@@ -182,7 +183,17 @@ class TrainingRows:
         grouped = ", ".join(str(position + 1) for position in range(len(columns)))
         query = f"select {', '.join(selected)} from {self.rows} group by {grouped} order by all"
         table = records.connection.sql(query).to_arrow_table()
-        return Patterns(table, matter, apart, temporal_from)
+        too_many = rows_a_patient > 1 and not apart
+        shares = self._patients_a_row(1 / rows_a_patient) if too_many else None
+        return Patterns(table, matter, apart, temporal_from, shares)
+
+    def _patients_a_row(self, overall: float) -> PatientsARow:
+        records = self.records
+        side = f"coalesce({records.is_positive}, false)"
+        found = dict(
+            self._fetch(f"{side}, count(distinct {records.unit}) / count(*)", "group by 1")
+        )
+        return PatientsARow(overall, found.get(True, 1.0), found.get(False, 1.0))
 
     def _spread(self) -> tuple[int, float, date | None]:
         """The number of patients, rows for each, and where the later period starts."""

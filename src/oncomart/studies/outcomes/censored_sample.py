@@ -14,7 +14,7 @@ from oncomart.stats import roc, thresholds
 from oncomart.stats.calibration import Curve
 from oncomart.stats.survival import concordance, horizon_accuracy
 from oncomart.stats.survival.censoring import FollowUp
-from oncomart.stats.types import Estimate, Flags, Floats, Test
+from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable, Test
 from oncomart.studies.validation.sample import Measures, Sample
 
 _RISK_GROUPS = 4
@@ -46,7 +46,13 @@ class CensoredSample(Sample):
         return super().share(part)
 
     def risk(self, among: Flags | bool = True) -> Estimate:
-        return self.follow_up.risk() if among is True else super().risk(among)
+        return self._representative.risk() if among is True else super().risk(among)
+
+    @property
+    def _representative(self) -> FollowUp:
+        if self.sampling.enriched:
+            raise NotEstimable("the cohort is enriched with cases, so it shows no true risk")
+        return self.follow_up
 
     def net_benefit(self, positive: Flags, threshold: float) -> float:
         """From the risk among the positives alone, whose follow-up may differ from the rest's."""
@@ -63,8 +69,8 @@ class CensoredSample(Sample):
     def measures_of_order(self) -> Measures:
         return {
             "auc": self.auc,
-            "c_index": partial(self._of, concordance.harrell_c),
-            "uno_c": partial(self._of, concordance.uno_c),
+            "c_index": lambda: concordance.harrell_c(self.score, self.follow_up),
+            "uno_c": lambda: concordance.uno_c(self.score, self.follow_up),
             "observed_risk": self.risk,
         }
 
@@ -83,9 +89,11 @@ class CensoredSample(Sample):
         return None
 
     def _of(self, measure: Callable[[Floats, FollowUp], Any]) -> Any:
-        return measure(self.score, self.follow_up)
+        return measure(self.score, self._representative)
 
     def curves(self) -> Iterator[dict[str, Any]]:
+        if self.sampling.enriched:
+            return
         groups = self.by_score(_RISK_GROUPS)
         yield from self._curve("all", "Everyone")
         for number, group in enumerate(groups if len(groups) > 1 else (), 1):

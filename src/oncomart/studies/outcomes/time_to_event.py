@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 CAUSES = ("event", "competing")
 _DAYS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
-_NOT_WITH_TIME = ("prevalence", "enriched_above", "survey", "screening")
+_NOT_WITH_TIME = ("prevalence", "survey", "screening")
 _SIGNIFICANCE = 0.05
 
 
@@ -108,7 +108,9 @@ class TimeToEvent(OutcomeKind):
         name, other = self.setting.column, self.setting.competing
         either = f"{name} or {other}" if other else name
         faults = {
-            f"{either} is none of 0, 1, true, false": f"least({event}, {competing}) < 0",
+            f"{either} is none of 0, 1, true, false. Give each event a column of its own": (
+                f"least({event}, {competing}) < 0"
+            ),
             f"the time {self._time} is negative": f"{time} < 0",
             f"the time {self._time} is not a finite number": f"not {time} < 1e300",
             f"there is an event ({either}) with no time in {self._time}": (

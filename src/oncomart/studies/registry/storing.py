@@ -28,7 +28,7 @@ from oncomart.workspace import Workspace
 
 _ENRICHED = (
     "So many of the cohort have the outcome that it looks sampled by outcome, which would inflate "
-    "every probability. State the true `prevalence` in the study, or raise `enriched_above`."
+    "every probability. {} `enriched_above`."
 )
 
 
@@ -162,7 +162,10 @@ class Store:
         if not leakage["passed"]:
             record.no_lookup = leakage["message"]
         elif sampling.odds_factor is None:
-            record.no_lookup = _ENRICHED
+            stating = "State the true `prevalence` in the study, or raise"
+            record.no_lookup = _ENRICHED.format(
+                "If it is not, raise" if cohort.followed else stating
+            )
         elif sampling.enriched and not scores_outcome:
             record.no_lookup = (
                 "The stated prevalence is of one class, so the others cannot be corrected."
