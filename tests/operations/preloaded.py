@@ -2,8 +2,8 @@
 
 import importlib
 
-from oncomart.contracts.no_spark import without_spark
+from oncomart.hidden_imports import hiding
 
-with without_spark():
+with hiding("pyspark"):
     for name in ("great_expectations", "pandera.polars", "oncomart.studies.analysis", "skl2onnx"):
         importlib.import_module(name)
