@@ -7,8 +7,9 @@ flags:
   skip_nodes_if_on_run_start_fails: true
 
 on-run-start:
-  - "{{ oncomart.create_raw_views() }}"
-  - "{{ oncomart.attach_stored_tables() }}"
+  - "{{ oncomart.create_raw_views() }} {{ oncomart.refresh_plan().start | join }}"
+on-run-end:
+  - "{{ oncomart.refresh_plan().end | join }}"
 
 models:
   oncomart:

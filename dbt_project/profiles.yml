@@ -13,8 +13,8 @@ oncomart:
         preserve_insertion_order: false
         memory_limit: "{{ env_var('ONCOMART_DBT_MEMORY_LIMIT', '1000MB') }}"
 
-    # What oncomart runs. It works in memory and keeps marts as Parquet, so it holds no lock and
-    # a crash leaves no database to repair.
+    # What oncomart runs, with any other settings of the default target, such as `attach`. It works
+    # in memory and keeps marts as Parquet, so it holds no lock and leaves no database to repair.
     refresh:
       type: duckdb
       path: ":memory:"

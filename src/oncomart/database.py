@@ -16,7 +16,7 @@ Relation = duckdb.DuckDBPyRelation
 DatabaseError = duckdb.Error
 
 # Giving up early on the dictionary of a column of ids or measurements saves time.
-_PARQUET = (
+PARQUET_OPTIONS = (
     "format parquet, use_tmp_file false, dictionary_size_limit 4096, write_bloom_filter false"
 )
 
@@ -54,5 +54,5 @@ def columns_of(connection: Connection, query: str) -> dict[str, str]:
 def write_parquet(connection: Connection, query: str, path: Path) -> int:
     """Write a query's rows as one whole file, and return their number."""
     with replacing(path) as scratch:
-        copy = f"copy ({query}) to {literal(scratch)} ({_PARQUET})"
+        copy = f"copy ({query}) to {literal(scratch)} ({PARQUET_OPTIONS})"
         return connection.execute(copy).fetchall()[0][0]

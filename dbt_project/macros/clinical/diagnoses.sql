@@ -19,11 +19,9 @@
 {# The diagnosis columns that any file has had. The others are empty, and not worth a join. #}
 {% macro loaded_diagnosis_columns() %}
     {% set loaded = {'dx1': true} %}
-    {% if execute %}
-        {% for batch in oncomart.accepted_batches() if batch.source == 'discharges' %}
-            {% do loaded.update(loaded.fromkeys(batch.columns)) %}
-        {% endfor %}
-    {% endif %}
+    {% for batch in oncomart.accepted_batches() if batch.source == 'discharges' %}
+        {% do loaded.update(loaded.fromkeys(batch.columns)) %}
+    {% endfor %}
     {{ return(oncomart.diagnosis_columns() | select('in', loaded) | list) }}
 {% endmacro %}
 

@@ -22,27 +22,21 @@
 
 
 {% macro default__accepted_batches() %}
-    {{ return(oncomart.read_state('accepted.json').get('batches', [])) }}
+    {{ return(oncomart.read_state('accepted.json').get('batches', []) if execute else []) }}
 {% endmacro %}
 
 
-{#
-    A source's batches, grouped by the columns that their files had. Each layout has a `number`,
-    its `columns`, and its `parts`, each with a `path`, a `number` and its batch's `sequence`.
-#}
-{% macro layouts_of(contract, batches) %}
-    {% set layouts = {} %}
-    {% set counted = namespace(parts=0) %}
-    {% for batch in batches if batch.source == contract.name %}
+{# A source's batches, grouped by the columns that their files had, with their parts numbered. #}
+{% macro layouts_of(name, batches) %}
+    {% set layouts, paths = {}, [] %}
+    {% for batch in batches if batch.source == name %}
         {% set layout = layouts.setdefault(
             batch.columns | sort | join(','),
             {'number': layouts | length, 'columns': batch.columns, 'parts': []}
         ) %}
         {% for path in batch.parts %}
-            {% set counted.parts = counted.parts + 1 %}
-            {% do layout.parts.append(
-                {'path': path, 'number': counted.parts, 'sequence': batch.sequence}
-            ) %}
+            {% do paths.append(path) %}
+            {% do layout.parts.append(dict(batch, path=path, number=paths | length)) %}
         {% endfor %}
     {% endfor %}
     {{ return(layouts.values() | list) }}

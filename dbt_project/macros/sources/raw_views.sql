@@ -1,63 +1,46 @@
-{# One view for each contract over its accepted batches. It is empty until something is loaded. #}
+{#
+    For each contract, a view of every loaded row, and one of the keys that are not records: those
+    of outcomes that wait for theirs, and those that a complete file removed.
+#}
 {% macro create_raw_views() %}
-    {{ return(adapter.dispatch('create_raw_views', 'oncomart')()) }}
-{% endmacro %}
-
-
-{% macro default__create_raw_views() %}
-    {% if execute %}
+    {% if execute and target.type == 'duckdb' %}
         {% set batches = oncomart.accepted_batches() %}
-        {% for contract in oncomart.contracts().values() %}
+        {% for name, contract in oncomart.contracts().items() %}
             create schema if not exists {{ adapter.quote(contract.schema) }};
-            {{ oncomart.create_raw_view(contract.name, batches) }}
+            create or replace view {{ contract.relation_name }} as
+            {{ oncomart.raw_rows(contract, oncomart.layouts_of(name, batches)) }};
+        {% endfor %}
+        {% for name, path in oncomart.read_state('accepted.json').get('absent', {}).items() %}
+            create or replace view raw._absent_{{ name }} as
+            from read_parquet({{ oncomart.project_file('../' ~ path) }});
         {% endfor %}
     {% endif %}
 {% endmacro %}
 
 
-{% macro create_raw_view(name, batches) %}
-    {% set contract = oncomart.contracts()[name] %}
-    create or replace view {{ contract.relation_name }} as
-    {{ oncomart.raw_rows(contract, oncomart.layouts_of(contract, batches)) }};
-{% endmacro %}
-
-
-{# A raw source's relation, wherever the engine keeps it. #}
-{% macro raw(name) %}
-    {{ return(adapter.dispatch('raw', 'oncomart')(name)) }}
-{% endmacro %}
-
-
-{% macro default__raw(name) %}
-    {{ return(source('raw', name)) }}
-{% endmacro %}
-
-
 {#
-    Every loaded row, with null in the columns that its file lacked. Beside intake's `_batch_id`
-    and `_line`, a row has its batch's `_sequence`, its file's `_layout` and a unique `_row`.
+    A row is null in the columns that its file lacked. Beside intake's `_batch_id` and `_line`, it
+    has its batch's `_sequence`, its file's `_layout` and a unique `_row`.
 #}
 {% macro raw_rows(contract, layouts) %}
-    {%- for layout in layouts if layout.parts %}
+    {%- for layout in layouts %}
+        {%- set of_part = '[file_index::bigint + 1]::bigint' %}
         {{ 'union all' if not loop.first }}
         select
             {%- for name, column in contract.columns.items() %}
-            cast({{ adapter.quote(name) if name in layout.columns else 'null' }}
-                as {{ column.data_type }}) as {{ adapter.quote(name) }},
+            {%- set value = adapter.quote(name) if name in layout.columns else 'null' %}
+            {%- if 'int' in column.data_type and 'double' in layout.parts | map(attribute='types.' ~ name) %}
+            {%- set value = "if(" ~ value ~ " % 1 <> 0, error('" ~ name ~ " has fractions'), " ~ value ~ ")" %}
+            {%- endif %}
+            cast({{ value }} as {{ column.data_type }}) as {{ adapter.quote(name) }},
             {%- endfor %}
             _batch_id,
             _line,
-            {{ layout.parts | map(attribute='sequence') | list }}[file_index::bigint + 1]::bigint
-                as _sequence,
+            {{ layout.parts | map(attribute='sequence') | list }}{{ of_part }} as _sequence,
             {{ layout.number }} as _layout,
-            ({{ layout.parts | map(attribute='number') | list }}[file_index::bigint + 1]::bigint << 36)
-                + file_row_number as _row
+            ({{ layout.parts | map(attribute='number') | list }}{{ of_part }} << 36) + file_row_number as _row
         from read_parquet(
-            [
-                {%- for part in layout.parts %}
-                {{ oncomart.project_file('../' ~ part.path) }},
-                {%- endfor %}
-            ],
+            [{% for part in layout.parts %}{{ oncomart.project_file('../' ~ part.path) }}, {% endfor %}],
             union_by_name = true, hive_partitioning = false
         )
     {%- else %}

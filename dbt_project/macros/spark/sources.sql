@@ -8,12 +8,6 @@
 {% endmacro %}
 
 
-{% macro spark__raw(name) %}
-    {% set relation = source('raw', name) %}
-    {{ return(relation if relation is string else relation.replace_path(schema=target.schema ~ '_raw')) }}
-{% endmacro %}
-
-
 {% macro spark__current_records(name, given) %}
     {% set loaded = oncomart.accepted_batches()[0].columns %}
     select
@@ -23,8 +17,5 @@
         {%- endfor %}
         _batch_id as source_batch_id,
         _line as source_line
-    from {{ oncomart.raw(name) }}
+    from {{ source('raw', name) }}
 {% endmacro %}
-
-
-{% macro spark__create_raw_views() %}{% endmacro %}

@@ -1,12 +1,10 @@
 {#
     Under plain dbt a mart is a table. Under oncomart its rows are written once, straight to the
-    immutable Parquet part that a release will list, and the relation is a view of its parts.
-    The contract is enforced either way.
+    immutable Parquet parts that a release will list, and the relation is a view of them.
 #}
 {% materialization mart, adapter='duckdb' %}
-    {% set output = oncomart.planned_output(model.unique_id) %}
-    {% set relation = this.incorporate(type='view' if output else 'table') %}
-    {% set existing = load_cached_relation(this) %}
+    {% set steps = oncomart.refresh_plan().marts.get(model.unique_id) %}
+    {% set relation = this.incorporate(type='view' if steps else 'table') %}
 
     {{ run_hooks(pre_hooks) }}
     {% if config.get('contract').enforced %}
@@ -20,15 +18,17 @@
     #}
     {% call statement('main') %}
         set disabled_optimizers = 'join_order,build_side_probe_side,common_subplan';
-        {% if output %}
-            {{ oncomart.copy_in_slices(sql, output.files) }}
-            {% if output.append %}
-                {{ oncomart.copy_to_parquet(output.append.replaced_keys, output.append.file) }};
-            {% endif %}
-            create view {{ relation }} as {{ output.all_rows }};
+        {% if steps %}
+            {{ steps.before }}
+            {% for narrowing, destination in steps.writes %}
+                {{ narrowing }} copy (
+                    {{ sql }}
+                ) {{ destination }};
+            {% endfor %}
+            {{ steps.after }}
+            create view {{ relation }} as {{ steps.rows }};
         {% else %}
-            {% if existing %}drop {{ existing.type }} {{ existing }};{% endif %}
-            create table {{ relation }} as (
+            create or replace table {{ relation }} as (
                 {{ sql }}
             );
         {% endif %}
@@ -39,3 +39,13 @@
     {% do adapter.commit() %}
     {{ return({'relations': [relation]}) }}
 {% endmaterialization %}
+
+
+{# While oncomart appends to a mart, its shipped tests read only the new part: the rest passed. #}
+{% macro default__get_where_subquery(relation) %}
+    {% set steps = oncomart.refresh_plan().marts.get(model.attached_node, {}) %}
+    {% if 'untested' in steps and model.package_name == 'oncomart' %}
+        {{ return('(' ~ steps.untested ~ ')') }}
+    {% endif %}
+    {{ return(dbt.default__get_where_subquery(relation)) }}
+{% endmacro %}

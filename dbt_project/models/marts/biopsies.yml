@@ -6,20 +6,18 @@ models:
       One row for each prostate biopsy, done or being considered. Columns without a description
       are those of the prostate_biopsies source.
     config:
-      meta: {key: &key [record_id]}
+      meta: {key: [record_id]}
     data_tests:
-      - one_row_for_each:
-          name: biopsies_have_unique_keys
-          arguments: {key: *key}
       - every_row:
           name: biopsies_are_consistent
           arguments:
             satisfies:
-              - record_id is not null
               - cancer or not significant_cancer
               - not (outcome_contradictory and cancer is not null)
     columns:
-      - {name: record_id, data_type: varchar}
+      - name: record_id
+        data_type: varchar
+        data_tests: [unique, not_null]
       - {name: age_years, data_type: double}
       - {name: patient_id, data_type: varchar}
       - {name: site, data_type: varchar}

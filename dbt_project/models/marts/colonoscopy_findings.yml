@@ -6,19 +6,11 @@ models:
       One row for each colonoscopy, done or planned. Columns without a description are those of
       the colonoscopies source.
     config:
-      meta: {key: &key [record_id]}
-    data_tests:
-      - one_row_for_each:
-          name: colonoscopy_findings_have_unique_keys
-          arguments: {key: *key}
-      - every_row:
-          name: colonoscopy_findings_are_consistent
-          arguments:
-            satisfies:
-              - record_id is not null
-              - finding in ('average', 'moderate', 'advanced')
+      meta: {key: [record_id]}
     columns:
-      - {name: record_id, data_type: varchar}
+      - name: record_id
+        data_type: varchar
+        data_tests: [unique, not_null]
       - {name: age_years, data_type: double}
       - {name: patient_id, data_type: varchar}
       - {name: site, data_type: varchar}
@@ -46,6 +38,8 @@ models:
       - name: finding
         data_type: varchar
         description: Average, moderate or advanced. Null while it cannot be called.
+        data_tests:
+          - accepted_values: {arguments: {values: [average, moderate, advanced]}}
       - name: advanced_neoplasia
         data_type: boolean
         description: The finding is advanced.

@@ -4,12 +4,10 @@
 {%- set concepts = oncomart.diagnosis_concepts() %}
 {%- set positions = oncomart.loaded_diagnosis_columns() %}
 {#- Distinct values are gathered from rows that are cheap to scan twice. #}
-{%- set coded_rows = 'discharges' if oncomart.appending() else oncomart.raw('discharges') %}
+{%- set coded_rows = source('raw', 'discharges') %}
 
 with discharges as (
-    {{ oncomart.records_to_build(
-        ref('stg_discharges'), 'discharges', given={'has_diagnoses': oncomart.diagnosis_columns()}
-    ) }}
+    select * from {{ ref('stg_discharges') }}
 ),
 
 code_sets as (

@@ -7,7 +7,7 @@ models:
     description: >
       One row for each discharge, with a flag for each concept of the code_sets seed.
     config:
-      meta: {key: &key [record_id, year], appends: true}
+      meta: {key: &key [record_id, year], built_by: [record_id]}
     data_tests:
       - one_row_for_each:
           name: discharge_risk_factors_have_unique_keys

@@ -6,13 +6,13 @@ models:
       One row for each biopsy of a man with discharges up to that year. A flag is true if any of
       those discharges has it; the other columns are the biopsy's.
     config:
-      meta: {key: &key [record_id]}
-    data_tests:
-      - one_row_for_each:
-          name: linked_biopsies_have_unique_keys
-          arguments: {key: *key}
+      meta: {key: [record_id]}
     columns:
-      - {name: record_id, data_type: varchar}
+      - name: record_id
+        data_type: varchar
+        data_tests:
+          - unique
+          - relationships: {arguments: {to: ref('biopsies'), field: record_id}}
       - {name: age_years, data_type: double}
       - {name: patient_id, data_type: varchar}
       - {name: exam_date, data_type: date}

@@ -7,7 +7,7 @@ models:
       with the test before are null on a first test. Letters are the predictors of Xu (2012).
       Columns without a description are those of the marker_results or marker_subjects source.
     config:
-      meta: {key: &key [test_id], sliced_source: marker_results}
+      meta: {key: &key [test_id], built_by: [patient_id], sorts: [marker_results]}
     data_tests:
       - one_row_for_each:
           name: marker_tests_have_unique_keys

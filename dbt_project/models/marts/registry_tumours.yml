@@ -6,19 +6,17 @@ models:
       One row for each tumour in the registry. Columns without a description are those of the
       registry_cases source.
     config:
-      meta: {key: &key [record_id]}
+      meta: {key: [record_id]}
     data_tests:
-      - one_row_for_each:
-          name: registry_tumours_have_unique_keys
-          arguments: {key: *key}
       - every_row:
           name: registry_tumours_are_consistent
           arguments:
             satisfies:
-              - record_id is not null
               - male_genital or not is_prostate
     columns:
-      - {name: record_id, data_type: varchar}
+      - name: record_id
+        data_type: varchar
+        data_tests: [unique, not_null]
       - {name: patient_id, data_type: varchar}
       - {name: year, data_type: integer}
       - {name: age_years, data_type: double}

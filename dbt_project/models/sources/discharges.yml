@@ -2,6 +2,7 @@ version: 2
 
 sources:
   - name: raw
+    schema: "{{ target.schema ~ '_' if target.type == 'spark' }}raw"
     tables:
       - name: discharges
         description: >

@@ -1,6 +1,6 @@
 {# Fails for each row on which one of the conditions is false. One scan checks them all. #}
 {% test every_row(model, satisfies) %}
     select *
-    from {{ oncomart.rows_to_test(model) }}
+    from {{ model }}
     where not (({{ satisfies | join(') and (') }}))
 {% endtest %}

@@ -1,10 +1,8 @@
-{# Fails for each value of `key` that has more than one row. #}
+{# dbt's `unique`, for a key of several columns or a mart too large to group. #}
 {% test one_row_for_each(model, key) %}
-    {% set columns = key | join(', ') %}
-    {% set tested = oncomart.rows_to_test(model) %}
-    select {{ columns }}
-    from {{ tested }}
-    where {{ oncomart.may_repeat(columns, tested) }}
-    group by {{ columns }}
+    select {{ key | join(', ') }}
+    from {{ model }}
+    where {{ oncomart.may_repeat(key | join(', '), model) }}
+    group by {{ key | join(', ') }}
     having count(*) > 1
 {% endtest %}

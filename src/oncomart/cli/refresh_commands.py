@@ -42,6 +42,9 @@ def refresh(
     retrain: Annotated[
         bool, typer.Option("--retrain", help="Also train challengers to the live models.")
     ] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Build and test every mart afresh, changed or not.")
+    ] = False,
     as_of: AsOfOption = None,
     stage: Annotated[
         list[Stage] | None,
@@ -55,7 +58,7 @@ def refresh(
     from oncomart.operations.refresh import Request, refresh_folder
 
     request = Request(
-        stages=stage or tuple(Stage), as_of=day_of(as_of), retrain=retrain, wait_seconds=wait
+        stages=stage or tuple(Stage), as_of=day_of(as_of), retrain=retrain, full=full, wait_seconds=wait
     )
     with redirect_stderr(io.StringIO()) if quiet else nullcontext():
         run = refresh_folder(workspace, request)

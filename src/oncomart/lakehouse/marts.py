@@ -28,4 +28,4 @@ def build_marts(workspace: Workspace, lakehouse: Lakehouse, columns: list[str]) 
         # dbt-spark turns it off, after which a failed cast would be a silent null.
         lakehouse.spark.conf.set("spark.sql.ansi.enabled", str(ansi))
     [mart] = [node for node in dbt.nodes.values() if (node.kind, node.name) == ("model", MART)]
-    return tuple(mart.parsed.config.meta.get("key", ()))
+    return tuple(mart.meta.get("key", ()))

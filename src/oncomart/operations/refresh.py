@@ -60,6 +60,7 @@ class Request:
     studies: tuple[str, ...] = ()  # those to train and report on; by default all
     retrain: bool = False
     override_gate: bool = False
+    full: bool = False  # build every mart afresh
     wait_seconds: float = 0
     remote: RemoteStages | None = None
 
@@ -160,7 +161,7 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
         if builds and run.status != "failed":
             with _stage(run, "build"):
                 with _loading_libraries(workspace, request):
-                    marts = build(workspace, _tables_of_studies(workspace), dbt)
+                    marts = build(workspace, _tables_of_studies(workspace), dbt, full=request.full)
                 trained_on = remote.build() if remote else marts
     if "train" in stages and run.status != "failed":
         with _stage(run, "train", fatal=False):

@@ -10,22 +10,16 @@ from oncomart.intake.records.accepted import read_accepted
 from oncomart.tables import Table
 from oncomart.warehouse.process import DbtProcess
 from oncomart.warehouse.project import dbt_output, project_digest, vendor_shipped_package
-from oncomart.warehouse.state import (
-    State,
-    is_intact,
-    read_state,
-    work_folder,
-    write_state,
-)
+from oncomart.warehouse.state import State, is_intact, read_state, work_folder, write_state
 from oncomart.workspace import Workspace
 
 
 def build(
-    workspace: Workspace, wanted: Collection[str] = (), dbt: DbtProcess | None = None
+    workspace: Workspace, wanted: Collection[str] = (), dbt: DbtProcess | None = None, *, full: bool = False
 ) -> dict[str, Table]:
     """`marts.<name>` for each mart, each seed, and each other model named in `wanted`.
 
-    dbt starts only if a batch or the project changed, and builds only what depends on that.
+    Unless `full`, dbt starts only if an input may have changed, and builds what depends on that.
     The caller may pass one that it has already started.
     """
     project = workspace.dbt_project
@@ -33,16 +27,16 @@ def build(
         raise InputError(f"{project / 'dbt_project.yml'} is missing. Restore it from a backup.")
     with workspace.writing():
         vendor_shipped_package(project)
-        sources = [project_digest(project), *(b.digest for b in read_accepted(workspace).batches)]
+        sources = [project_digest(project), read_accepted(workspace).model_dump_json()]
 
         def inputs(state: State) -> str:
             return fingerprint(sources, sorted(set(wanted) & set(state.optional_models)))
 
         state = read_state(workspace)
         intact = all(is_intact(workspace, table) for table in state.tables().values())
-        if state.inputs != inputs(state) or not intact:
+        if full or state.reading_outside or state.inputs != inputs(state) or not intact:
             with closing(dbt or DbtProcess(workspace)) as process:
-                state = process.build(wanted)
+                state = process.build(wanted, full)
             state.inputs = inputs(state)
             write_state(workspace, state)
         return state.tables()

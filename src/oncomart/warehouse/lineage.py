@@ -1,4 +1,7 @@
-"""dbt's parsed project, reduced to what each node's result depends on."""
+"""dbt's `manifest.json`, reduced to what each node's result depends on.
+
+dbt's `state:modified` would miss a changed variable and a deleted override, hence the fingerprints.
+"""
 
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -6,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from oncomart.contracts.contract import SOURCE_NAME
+from oncomart.documents import read_yaml
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
 from oncomart.warehouse.project import PACKAGE
@@ -13,7 +17,7 @@ from oncomart.warehouse.project import PACKAGE
 
 @dataclass(frozen=True)
 class Node:
-    """`code`, `sources` and `own_files` cover the node and everything upstream of it."""
+    """The fields from `code` on cover the node and everything upstream of it."""
 
     unique_id: str
     kind: str  # dbt's resource type
@@ -21,70 +25,88 @@ class Node:
     file: str
     shipped: bool
     parents: tuple[str, ...]
+    entry: dict[str, Any]  # in the manifest
     code: str
+    upstream: frozenset[str]
     sources: frozenset[str]
     own_files: frozenset[str]  # those of the analyst
-    parsed: Any
+
+    @property
+    def meta(self) -> dict[str, Any]:
+        return {**self.entry.get("meta", {}), **self.entry["config"].get("meta", {})}
+
+    @property
+    def is_step(self) -> bool:
+        """A shipped view on the way to a mart."""
+        return self.shipped and self.entry["config"].get("materialized") == "view"
+
+    @property
+    def has_own_sql(self) -> bool:
+        return any(not file.endswith(".csv") for file in self.own_files)
 
 
-def read_lineage(manifest: Any, project: Path, variables: dict[str, Any]) -> dict[str, Node]:
+def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[str, Node]:
     """Every source, seed, model and test by its unique id, parents first."""
-    parsed = {**manifest.sources, **manifest.nodes, **manifest.unit_tests}
-    parents = {
-        unique_id: tuple(getattr(getattr(node, "depends_on", None), "nodes", ()))
-        for unique_id, node in parsed.items()
-    }
+    entries = {**manifest["sources"], **manifest["nodes"], **manifest["unit_tests"]}
+    parents = {unique_id: tuple(manifest["parent_map"][unique_id]) for unique_id in entries}
+
+    def file_of(entry: dict[str, Any]) -> str:
+        own = entry["package_name"] == manifest["metadata"]["project_name"]
+        folder = "" if own else f"dbt_packages/{entry['package_name']}/"
+        return f"dbt_project/{folder}{entry['original_file_path']}"
+
     try:
         order = list(TopologicalSorter(parents).static_order())
     except CycleError as error:
-        files = sorted({f"dbt_project/{parsed[i].original_file_path}" for i in error.args[1]})
+        files = sorted({file_of(entries[unique_id]) for unique_id in error.args[1]})
         raise InputError(f"{', '.join(files)}: these models refer to each other") from None
 
-    shipped_macros, all_macros = _macro_text(manifest)
+    settings = read_yaml(project / "dbt_project.yml")
+    variables = settings.get("vars") or {}
+    everywhere = fingerprint(profile, settings.get("dispatch"), settings.get("on-run-start"))
+    shipped_macros, own_macros, overrides = _macros(manifest)
     nodes: dict[str, Node] = {}
     for unique_id in order:
-        node, upstream = parsed[unique_id], [nodes[parent] for parent in parents[unique_id]]
-        kind, shipped = node.resource_type.value, node.package_name == PACKAGE
-        own = node.package_name == manifest.metadata.project_name
-        file = ("" if own else f"dbt_packages/{node.package_name}/") + node.original_file_path
-        text = getattr(node, "raw_code", "") + (shipped_macros if shipped else all_macros)
+        entry, above = entries[unique_id], [nodes[parent] for parent in parents[unique_id]]
+        kind, shipped, file = entry["resource_type"], entry["package_name"] == PACKAGE, file_of(entry)
+        text = entry.get("raw_code", "") + shipped_macros + own_macros * (overrides != [] or not shipped)
         used = {k: v for k, v in variables.items() if k in text or isinstance(v, dict)}
         # dbt does not hash a seed of more than a megabyte.
-        content = sha256_of(project / file) if kind == "seed" else text
-        is_raw = kind == "source" and node.source_name == SOURCE_NAME
+        content = sha256_of(project.parent / file) if kind == "seed" else text
+        is_raw = kind == "source" and entry["source_name"] == SOURCE_NAME
+        own_files = map(file_of, overrides) if shipped else [file]
         nodes[unique_id] = Node(
             unique_id=unique_id,
             kind=kind,
-            name=node.name,
-            file=f"dbt_project/{file}",
+            name=entry["name"],
+            file=file,
             shipped=shipped,
             parents=parents[unique_id],
-            code=fingerprint(content, used, _definition(node), sorted(n.code for n in upstream)),
-            sources=frozenset([node.name] if is_raw else []).union(*(n.sources for n in upstream)),
-            own_files=frozenset([] if shipped else [f"dbt_project/{file}"]).union(
-                *(n.own_files for n in upstream)
-            ),
-            parsed=node,
+            entry=entry,
+            code=fingerprint(content, used, everywhere, _definition(entry), sorted(n.code for n in above)),
+            upstream=frozenset([unique_id]).union(*(n.upstream for n in above)),
+            sources=frozenset([entry["name"]] if is_raw else []).union(*(n.sources for n in above)),
+            own_files=frozenset(own_files).union(*(n.own_files for n in above)),
         )
     return nodes
 
 
-def _macro_text(manifest: Any) -> tuple[str, str]:
-    """The shipped macros, and those with the analyst's. dbt's own change no result."""
-    macros = [macro for _, macro in sorted(manifest.macros.items())]
-    built_in = {"dbt", f"dbt_{manifest.metadata.adapter_type}"}
+def _macros(manifest: dict[str, Any]) -> tuple[str, str, list[dict[str, Any]]]:
+    """The text of the shipped macros and of the analyst's, and those of the analyst's that take
+    the place of one that a shipped model may call."""
+    macros = [macro for _, macro in sorted(manifest["macros"].items())]
+    given = {PACKAGE, "dbt", f"dbt_{manifest['metadata']['adapter_type']}"}
+    own = [macro for macro in macros if macro["package_name"] not in given]
+    taken = {macro["name"].split("__")[-1] for macro in macros if macro["package_name"] in given}
     return (
-        "".join(macro.macro_sql for macro in macros if macro.package_name == PACKAGE),
-        "".join(macro.macro_sql for macro in macros if macro.package_name not in built_in),
+        "".join(macro["macro_sql"] for macro in macros if macro["package_name"] == PACKAGE),
+        "".join(macro["macro_sql"] for macro in own),
+        [macro for macro in own if macro["name"].split("__")[-1] in taken],
     )
 
 
-def _definition(node: Any) -> list[Any]:
+def _definition(entry: dict[str, Any]) -> list[Any]:
     """What a node's YAML says that can change its result; descriptions cannot."""
-    columns = getattr(node, "columns", {}).values()
-    return [
-        node.config.to_dict(),
-        [(c.name, c.data_type, c.meta, c.config.meta) for c in columns],
-        [getattr(node, name, None) for name in ("meta", "test_metadata")],
-        [getattr(node, name, None) for name in ("given", "expect", "overrides")],
-    ]
+    columns = [{**column, "description": ""} for column in entry.get("columns", {}).values()]
+    others = ("config", "meta", "relation_name", "test_metadata", "given", "expect", "overrides")
+    return [columns, *map(entry.get, others)]

@@ -5,10 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from oncomart.database import PARQUET_OPTIONS
 from oncomart.errors import InputError
-from oncomart.intake.records.accepted import AcceptedRows
+from oncomart.files import fingerprint
+from oncomart.intake.records.accepted import Accepted, AcceptedRows
 from oncomart.tables import Part, Table, identifier, literal
 from oncomart.warehouse.lineage import Node
+from oncomart.warehouse.shares import Shares
 from oncomart.warehouse.state import State, Stored, is_intact
 from oncomart.workspace import Workspace
 
@@ -26,59 +29,48 @@ class Plan:
 
     state: State = field(default_factory=State)
     selected: dict[str, Node] = field(default_factory=dict)
-    # Read by the macros: a query for each table that is not built, and a place for each that is.
-    stored: dict[str, str] = field(default_factory=dict)
-    outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    new_parts: dict[str, int] = field(default_factory=dict)
+    # Built again only because they read something outside: equal rows keep the earlier table.
+    perhaps_unchanged: dict[str, Table] = field(default_factory=dict)
+    # SQL that the macros run: views of what is kept, each mart's steps, and copies of the rest.
+    start: dict[str, str] = field(default_factory=dict)
+    marts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    end: dict[str, str] = field(default_factory=dict)
 
 
-def can_append(earlier: Stored, batches: list[AcceptedRows]) -> bool:
-    """True if the only change is a few rows that were loaded after all the others."""
-    old, new = batches[: len(earlier.batches)], batches[len(earlier.batches) :]
-    if _digests(old) != earlier.batches or not 0 < len(earlier.table.parts) < MAX_PARTS:
-        return False
-    most = max(APPEND_ROWS, APPEND_SHARE * sum(batch.rows_loaded for batch in batches))
-    return sum(batch.rows_loaded for batch in new) <= most
-
-
-def _digests(batches: list[AcceptedRows]) -> list[str]:
-    return [batch.digest for batch in batches]
+def can_append(parts: int, old: list[AcceptedRows], new: list[AcceptedRows]) -> bool:
+    """True for a few more rows of the same sources. A source's first batch may change any row."""
+    most = max(APPEND_ROWS, APPEND_SHARE * sum(batch.rows_loaded for batch in old + new))
+    is_known = {batch.source for batch in new} <= {batch.source for batch in old}
+    return 0 < parts < MAX_PARTS and is_known and sum(batch.rows_loaded for batch in new) <= most
 
 
 class Planner:
     def __init__(
-        self,
-        workspace: Workspace,
-        nodes: dict[str, Node],
-        batches: list[AcceptedRows],
-        before: State,
+        self, workspace: Workspace, nodes: dict[str, Node], accepted: Accepted, before: State
     ) -> None:
-        self._workspace = workspace
+        self._workspace, self._root = workspace, workspace.root
         self._nodes = nodes
-        self._batches = batches
+        self._accepted = accepted
+        self._digest_of = {b.batch_id: fingerprint(b.model_dump()) for b in accepted.batches}
         self._before = before
         self._plan = Plan()
-        self._kept: set[str] = set()
 
     def plan(self, wanted: Collection[str]) -> Plan:
         """Build each table whose code or batches changed, and run each test that has not passed
-        on these. The shipped unit tests judge only shipped code, so a refresh leaves them out."""
+        on these."""
         state = self._plan.state
         for node in self._storable():
-            if node.kind == "model" and node.parsed.schema != "marts":
+            if node.kind == "model" and node.entry["schema"] != "marts":
                 state.optional_models.append(node.name)
                 if node.name not in wanted:
                     continue
             self._store(node)
-        for node in self._nodes.values():
-            if node.kind == "test" or (node.kind == "unit_test" and not node.shipped):
-                inputs = (
-                    node.code,
-                    _digests(self._batches_of(node)) if node.kind == "test" else [],
-                )
-                state.passed_tests[node.unique_id] = inputs
-                passed = self._before.passed_tests.get(node.unique_id) == inputs
-                if not passed and not self._has_no_rows(node):
-                    self._select(node)
+        for node in filter(self._is_worth_running, self._nodes.values()):
+            inputs = fingerprint(self._code(node), node.kind == "test" and self._digests(node))
+            state.passed_tests[node.unique_id] = inputs
+            if self._before.passed_tests.get(node.unique_id) != inputs or self._is_watched(node):
+                self._select(node)
         return self._plan
 
     def _storable(self) -> list[Node]:
@@ -86,101 +78,133 @@ class Planner:
         nodes = [
             node
             for node in self._nodes.values()
-            if node.kind in ("seed", "model") and not node.parsed.is_ephemeral
+            if node.kind in ("seed", "model") and node.entry["relation_name"]
         ]
         own_names = {node.name for node in nodes if not node.shipped}
         return [node for node in nodes if not (node.shipped and node.name in own_names)]
 
-    def _batches_of(self, node: Node) -> list[AcceptedRows]:
-        return [batch for batch in self._batches if batch.source in node.sources]
+    def _is_worth_running(self, node: Node) -> bool:
+        """Of the shipped tests, those that can stop a stored table made from the analyst's input."""
+        if not node.shipped:
+            return node.kind in ("test", "unit_test")
+        return (
+            node.kind == "test"
+            and node.entry["config"]["severity"].lower() == "error"
+            and self._plan.state.stored.keys() >= set(node.parents)
+            and bool(node.own_files or self._batches_of(node))
+        )
 
-    def _has_no_rows(self, node: Node) -> bool:
-        """Only shipped SQL is known to make nothing from nothing."""
-        return not node.own_files and bool(node.sources) and not self._batches_of(node)
+    def _batches_of(self, node: Node) -> list[AcceptedRows]:
+        return [batch for batch in self._accepted.batches if batch.source in node.sources]
+
+    def _digests(self, node: Node) -> list[str]:
+        return [self._digest_of[batch.batch_id] for batch in self._batches_of(node)]
+
+    def _code(self, node: Node) -> str:
+        return fingerprint(node.code, [self._accepted.absent.get(s) for s in sorted(node.sources)])
+
+    def _is_watched(self, node: Node) -> bool:
+        return not node.upstream.isdisjoint(self._before.reading_outside)
 
     def _store(self, node: Node) -> None:
-        batches = _digests(self._batches_of(node))
+        code, batches = self._code(node), self._digests(node)
         earlier = self._before.stored.get(node.unique_id)
         if earlier and not (
-            earlier.code == node.code and is_intact(self._workspace, earlier.table)
+            (earlier.code, earlier.batches) == (code, batches[: len(earlier.batches)])
+            and is_intact(self._workspace, earlier.table)
         ):
             earlier = None
 
-        if earlier and earlier.batches == batches:
+        if earlier and earlier.batches == batches and not self._is_watched(node):
             table = earlier.table
-            self._kept.add(node.unique_id)
-        elif self._has_no_rows(node) and node.parsed.contract.enforced:
-            columns = node.parsed.columns.values()
-            types = (c.data_type.upper().replace("STRING", "VARCHAR") for c in columns)
-            table = Table(columns=tuple(zip(node.parsed.columns, types, strict=True)))
-            self._kept.add(node.unique_id)
-        elif where := node.parsed.config.meta.get("rows_of_parent_where"):
-            parent = self._plan.state.stored[node.parents[0]]
-            table = parent.table.model_copy(update={"where": where})
-            all_rows = table.select(self._workspace.root)
-            self._plan.outputs[node.unique_id] = {
-                "files": [],
-                "append": None,
-                "all_rows": all_rows,
-            }
-            self._select(node)
+        elif node.sources and not batches and not node.own_files and not node.is_step:
+            # Shipped SQL makes nothing from nothing.
+            declared = node.entry["columns"].items()
+            types = {n: c["data_type"].upper().replace("STRING", "VARCHAR") for n, c in declared}
+            table = Table(columns=tuple(types.items()))
         else:
+            if earlier and self._is_watched(node):
+                self._plan.perhaps_unchanged[node.unique_id] = earlier.table
             table = self._plan_output(node, earlier)
             self._select(node)
         self._plan.state.stored[node.unique_id] = Stored(
-            name=node.name, table=table, code=node.code, batches=batches
+            name=node.name, table=table, code=code, batches=batches
         )
 
     def _plan_output(self, node: Node, earlier: Stored | None) -> Table:
-        root, batches = self._workspace.root, self._batches_of(node)
-        stem = f"data/marts/{node.name}-{secrets.token_hex(8)}"
-        meta = node.parsed.config.meta
+        stem, batches = f"data/marts/{node.name}-{secrets.token_hex(8)}", self._batches_of(node)
         # Later stages trust a key, and only a shipped one is sure to have its test.
-        key = tuple(meta.get("key", ())) if node.shipped else ()
-        paths = [f"{stem}.parquet", *(f"{stem}-{n}.parquet" for n in range(1, self._slices(node)))]
-        table = Table(parts=tuple(Part(path=path) for path in paths), key=key)
-        output: dict[str, Any] = {"files": [literal(root / p) for p in paths], "append": None}
+        key = tuple(node.meta.get("key", ())) if node.shipped else ()
+        table = Table(parts=(Part(path=f"{stem}.parquet"),), key=key)
+        steps: dict[str, Any] = {"writes": [["", self._to(f"{stem}.parquet")]], "after": ""}
+        # An analyst's SQL upstream might compare records, so it always gets them all.
+        in_shares = "built_by" in node.meta and not node.has_own_sql
+        done = len(earlier.batches) if earlier else 0
 
-        if key and meta.get("appends") and earlier and can_append(earlier, batches):
-            new_rows, columns = table.select(root), ", ".join(map(identifier, key))
-            part = Part(path=f"{stem}.parquet", replaces=f"{stem}-replaces.parquet")
-            table = Table(parts=(*earlier.table.parts, part), key=key)
-            output["append"] = {
-                "after_sequence": batches[len(earlier.batches) - 1].sequence,
-                "new_rows": new_rows,
-                "file": literal(root / f"{stem}-replaces.parquet"),
-                "replaced_keys": f"select {columns} from ({earlier.table.select(root)}) "
-                f"semi join ({new_rows}) using ({columns})",
-                "passed_tests": [
-                    test
-                    for test, (code, _) in self._before.passed_tests.items()
-                    if test in self._nodes and self._nodes[test].code == code
-                ],
-            }
-        self._plan.outputs[node.unique_id] = {**output, "all_rows": table.select(root)}
+        if node.entry["config"]["materialized"] != "mart":
+            rows = f"(from {node.entry['relation_name']})"
+            self._plan.end[node.unique_id] = f"copy {rows} {self._to(f'{stem}.parquet')};"
+        elif where := node.meta.get("rows_of_parent_where"):
+            parent = self._plan.state.stored[node.parents[0]]
+            table, steps["writes"] = parent.table.model_copy(update={"where": where}), []
+        elif in_shares and earlier and can_append(len(earlier.table.parts), batches[:done], batches[done:]):
+            table = self._plan_append(node, earlier, stem, steps)
+        elif in_shares and (count := self._slices(node)) > 1:
+            shares, paths = self._shares(node), [f"{stem}-{n}.parquet" for n in range(count)]
+            table = Table(parts=tuple(Part(path=path) for path in paths), key=key)
+            steps["writes"] = [[shares.slice(n, count), self._to(p)] for n, p in enumerate(paths)]
+            steps |= {"before": shares.begin(), "after": shares.end()}
+        self._plan.new_parts[node.unique_id] = len(steps["writes"])
+        self._plan.marts[node.unique_id] = steps | {"rows": table.select(self._root)}
         return table
 
+    def _plan_append(self, node: Node, earlier: Stored, stem: str, steps: dict[str, Any]) -> Table:
+        shares, old = self._shares(node), earlier.table
+        part = Part(path=f"{stem}.parquet", replaces=f"{stem}-replaces.parquet")
+        batches = self._batches_of(node)[len(earlier.batches) :]
+        sources = (self._nodes[i] for i in sorted(node.upstream) if self._nodes[i].kind == "source")
+        new = [(s, own) for s in sources if (own := [b for b in batches if b.source == s.name])]
+        replaced = f"copy ({shares.replaced_keys(self._root, old)}) {self._to(str(part.replaces))};"
+        steps["before"] = shares.find_touched(self._root, old, new) + replaced + shares.begin()
+        steps["writes"] = [[shares.touched(), self._to(part.path)]]
+        steps["after"] = shares.end()
+        steps["untested"] = Table(parts=(Part(path=part.path),)).select(self._root)
+        return Table(parts=(*old.parts, part), key=old.key)
+
+    def _to(self, path: str) -> str:
+        return f"to {literal(self._root / path)} ({PARQUET_OPTIONS})"
+
+    def _shares(self, node: Node) -> Shares:
+        return Shares(node, self._inputs(node).values())
+
+    def _inputs(self, node: Node) -> dict[str, Node]:
+        found: dict[str, Node] = {}
+        for parent in map(self._nodes.__getitem__, node.parents):
+            found |= self._inputs(parent) if parent.is_step else {parent.unique_id: parent}
+        return found
+
     def _slices(self, node: Node) -> int:
-        """An analyst's SQL upstream might compare patients, so it always gets them all."""
-        if any(not file.endswith(".csv") for file in node.own_files):
-            return 1
-        source = node.parsed.config.meta.get("sliced_source")
-        rows = sum(batch.rows_loaded for batch in self._batches if batch.source == source)
+        sorted_sources = node.meta.get("sorts", ())
+        rows = sum(b.rows_loaded for b in self._accepted.batches if b.source in sorted_sources)
         return 1 + rows // (SLICE_ROWS_A_MB * self._workspace.settings.memory_limit_mb)
 
     def _select(self, node: Node) -> None:
         """Run a node, and whatever upstream of it is not stored."""
-        if node.kind == "source" or node.unique_id in self._plan.selected:
+        plan = self._plan
+        if node.kind == "source" or node.unique_id in plan.selected:
             return
         if node.kind == "snapshot":
             raise InputError(
                 f"{node.file}: a refresh builds from the batches alone, so it cannot keep a "
                 "snapshot's history. The raw views have every version of each record."
             )
-        if node.unique_id in self._kept:
-            table = self._plan.state.stored[node.unique_id].table
-            self._plan.stored[node.unique_id] = table.select(self._workspace.root)
+        stored = plan.state.stored.get(node.unique_id)
+        if stored and not node.is_step:
+            plan.start[node.unique_id] = (
+                f"create schema if not exists {identifier(node.entry['schema'])};"
+                f"create view {node.entry['relation_name']} as {stored.table.select(self._root)};"
+            )
             return
-        self._plan.selected[node.unique_id] = node
+        plan.selected[node.unique_id] = node
         for parent in node.parents:
             self._select(self._nodes[parent])

@@ -50,13 +50,13 @@ class DbtProcess:
             stderr=subprocess.DEVNULL,
         )
 
-    def build(self, wanted: Collection[str]) -> State:
+    def build(self, wanted: Collection[str], full: bool) -> State:
         self.start()
         process = self._process
         assert process and process.stdin and process.stdout
         # The runner stops when its input closes, so that stays open until it has answered.
         with suppress(BrokenPipeError):  # it has answered already, with a fault in the project
-            process.stdin.write(json.dumps(sorted(wanted)).encode() + b"\n")
+            process.stdin.write(json.dumps([sorted(wanted), full]).encode() + b"\n")
         line = process.stdout.read()
         if not line.endswith(b"\n"):
             raise OncomartError(

@@ -2,8 +2,11 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from oncomart import assets
+from oncomart.documents import read_yaml
+from oncomart.errors import InputError
 from oncomart.files import fingerprint, write_bytes
 
 PACKAGE = "oncomart"
@@ -57,6 +60,24 @@ def vendor_shipped_package(folder: Path) -> None:
     for name, content in shipped.items():
         if vendored.get(name) != content:
             write_bytes(folder / VENDORED / name, content)
+
+
+def profile_for(folder: Path, target: str) -> dict[str, Any]:
+    """The shipped output `target`, under the analyst's default one and theirs of that name."""
+    merged = read_yaml(assets.DBT_PROJECT / "profiles.yml")[PACKAGE]["outputs"][target]
+    # A mart's inputs are swapped while it is built, so nothing may run beside it.
+    fixed = {"threads": 1} | {name: merged[name] for name in ("type", "path") if name in merged}
+    name, path = read_yaml(folder / "dbt_project.yml").get("profile"), folder / "profiles.yml"
+    try:
+        own = read_yaml(path)[name] if path.exists() else {"outputs": {}}
+        outputs = own["outputs"]
+        for output in (outputs.get(own.get("target"), outputs.get("local")), outputs.get(target)):
+            for option, value in output.items() if output and output["type"] == fixed["type"] else ():
+                merged[option] = merged.get(option, {}) | value if type(value) is dict else value
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"{path}: expected a profile {name}, with `outputs` that have a `type`") from None
+    merged.pop("database", None)  # named after the file, which a refresh does not open
+    return dict(merged | fixed)
 
 
 def project_digest(folder: Path) -> str:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from oncomart.files import read_json, write_json
+from oncomart.files import read_model, write_json
 from oncomart.settings import FORMAT_VERSION
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
@@ -24,7 +24,8 @@ class State(BaseModel):
     inputs: str = ""
     # By dbt's unique id.
     stored: dict[str, Stored] = {}
-    passed_tests: dict[str, tuple[str, list[str]]] = {}
+    passed_tests: dict[str, str] = {}
+    reading_outside: list[str] = []
     # Models outside the marts schema, which are stored only when a study wants them.
     optional_models: list[str] = []
     # How long each node took in the last run of dbt, by name.
@@ -39,7 +40,7 @@ def work_folder(workspace: Workspace) -> Path:
 
 
 def read_state(workspace: Workspace) -> State:
-    return State.model_validate(read_json(work_folder(workspace) / "state.json", {}))
+    return read_model(work_folder(workspace) / "state.json", State, derived=True)
 
 
 def write_state(workspace: Workspace, state: State) -> None:

@@ -5,10 +5,6 @@ def current_records(name, given=None):
     return f"select * from {name}"
 
 
-def records_to_build(staged, name, given):
-    return f"select * from {staged}"
-
-
 def with_code_bits(discharges, notable, positions, first_position_bit):
     return f"select * from {discharges} cross join {notable}"
 
@@ -27,14 +23,6 @@ def diagnosis_columns():
 
 def _call(*arguments, **options):
     return f"macro({arguments[0]})"
-
-
-def appending():
-    return None
-
-
-def raw(name):
-    return name
 
 
 loaded_diagnosis_columns = diagnosis_columns

@@ -1,0 +1,41 @@
+"""Telling whether a model reads something that can change without a batch or an edit."""
+
+import json
+import re
+from typing import Any
+
+from oncomart.contracts.contract import SOURCE_NAME
+from oncomart.database import Connection
+from oncomart.warehouse.lineage import Node
+
+_WHILE_COMPILING = re.compile(r"\b(env_var|run_query|run_started_at|statement)\b")
+_CLOCK = re.compile(r"\b(current_(date|timestamp)\b|(now|today)\s*\()", re.IGNORECASE)
+_MAKE_THEIR_OWN_ROWS = {"range", "generate_series", "unnest"}
+
+
+def reads_outside(connection: Connection, node: Node, nodes: dict[str, Node], sql: str) -> bool:
+    """Such as an attached database, a file or the clock. What cannot be parsed counts as doing so."""
+    above = [nodes[unique_id] for unique_id in node.upstream]
+    if any(n.kind == "source" and n.entry["source_name"] != SOURCE_NAME for n in above):
+        return True
+    written = " ".join(n.entry.get("raw_code", "") for n in above if not n.shipped)
+    if _WHILE_COMPILING.search(written) or _CLOCK.search(sql):
+        return True
+
+    parts: list[dict[str, Any]] = []
+
+    def collect(part: dict[str, Any]) -> dict[str, Any]:
+        parts.append(part)
+        return part
+
+    [(tree,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
+    if json.loads(tree, object_hook=collect)["error"]:
+        return True
+    named = {entry["key"].lower() for part in parts if "cte_map" in part for entry in part["cte_map"]["map"]}
+    tables = [part for part in parts if part.get("type") == "BASE_TABLE"]
+    calls = {part["function"]["function_name"] for part in parts if part.get("type") == "TABLE_FUNCTION"}
+    return not calls <= _MAKE_THEIR_OWN_ROWS or any(
+        table["catalog_name"] != node.entry["database"]
+        and (table["schema_name"] or table["table_name"].lower() not in named)
+        for table in tables
+    )
