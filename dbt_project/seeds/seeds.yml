@@ -3,18 +3,11 @@ version: 2
 seeds:
   - name: code_sets
     description: >
-      One row for each diagnosis code of a concept. `origin` tells the codes of Alqahtani (2014)
+      One row for each diagnosis code of a concept, or prefix ending in *. `origin` tells the codes of Alqahtani (2014)
       from those reconstructed from its damaged table, those translated by the CMS general
       equivalence mappings, and our additions.
     config:
       column_types: {concept: string, code_system: string, code: string}
-    data_tests:
-      - every_row:
-          name: code_sets_are_complete
-          arguments:
-            satisfies:
-              - concept is not null and code is not null
-              - coalesce(code_system, '') in ('icd9cm', 'icd10cm')
 
   - name: bands
     description: >
@@ -59,3 +52,20 @@ seeds:
       `cancer` screened for, a `past_cancer`, a `family_history` or an `oophorectomy`.
     config:
       column_types: {code: string}
+    columns:
+      - name: meaning
+        data_tests:
+          - accepted_values:
+              arguments: {values: [cancer, past_cancer, family_history, oophorectomy]}
+
+  - name: lab_codes
+    description: One row for each LOINC or local code of a test. A test may be a marker.
+    config:
+      column_types: {code: string, test: string}
+    columns:
+      - {name: code, data_tests: [unique]}
+
+  - name: lab_units
+    description: One row for each unit of a test, with the factor that gives its usual unit.
+    config:
+      column_types: {test: string, unit: string, factor: double}

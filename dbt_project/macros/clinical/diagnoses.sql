@@ -1,11 +1,17 @@
-{# The concepts of the code_sets seed that have a column: the outcome, then the risk factors. #}
+{# The concepts that have a flag: the shipped outcome and risk factors, then the analyst's own. #}
 {% macro diagnosis_concepts() %}
-    {{ return([
+    {% set concepts = [
         'prostate_cancer', 'family_history_prostate_cancer', 'family_history_other_cancer',
         'alcohol_related_disorder', 'tobacco_use_disorder', 'obesity', 'essential_hypertension',
         'pure_hypercholesterolemia', 'fatty_acid_oxidation_disorder', 'vitamin_d_deficiency',
         'prostate_inflammation', 'vasectomy',
-    ]) }}
+    ] %}
+    {% set entries = ref('int_code_entries') %}
+    {% if execute and entries is not string and adapter.get_columns_in_relation(entries) %}
+        {% set query = 'select distinct concept from ' ~ entries ~ ' where problem is null' %}
+        {% do concepts.extend(run_query(query) | map('first') | sort) %}
+    {% endif %}
+    {{ return(concepts | unique | list) }}
 {% endmacro %}
 
 
@@ -16,18 +22,19 @@
 {% endmacro %}
 
 
-{# The diagnosis columns that any file has had. The others are empty, and not worth a join. #}
-{% macro loaded_diagnosis_columns() %}
-    {% set loaded = {'dx1': true} %}
-    {% for batch in oncomart.accepted_batches() if batch.source == 'discharges' %}
+{# The columns that a source's files have had. Work on the others, or on no source, is left out. #}
+{% macro loaded_columns(name) %}
+    {% set loaded = {} %}
+    {% for batch in oncomart.accepted_batches() if batch.source == name %}
         {% do loaded.update(loaded.fromkeys(batch.columns)) %}
     {% endfor %}
-    {{ return(oncomart.diagnosis_columns() | select('in', loaded) | list) }}
+    {{ return(loaded | list) }}
 {% endmacro %}
 
 
+{# A code in capitals, without its dot or the fillers at its end. #}
 {% macro plain_code(code) -%}
-    upper(replace(trim({{ code }}), '.', ''))
+    regexp_extract(upper(replace(trim({{ code }}), '.', '')), '^(.+?)[X-]*$', 1)
 {%- endmacro %}
 
 
@@ -35,11 +42,11 @@
 {% macro well_formed(code, code_system) -%}
     case {{ code_system }}
         when 'icd9cm' then regexp_extract(
-            upper({{ code }}),
-            '^([0-9]{3}[.]?[0-9]{0,2}|V[0-9]{2}[.]?[0-9]{0,2}|E[0-9]{3}[.]?[0-9]?)$', 0
+            upper({{ code }}), '^([V0-9][0-9]{2}[.]?[0-9]{0,2}|E[089][0-9]{2}[.]?[0-9]?)[0X-]*$', 0
         )
         when 'icd10cm' then regexp_extract(
-            upper({{ code }}), '^[A-Z][0-9][0-9A-Z][.]?[0-9A-Z]{0,4}$', 0
+            upper({{ code }}), '^[A-Z][0-9][0-9A-Z][.]?[0-9A-Z]{0,4}-*$', 0
         )
+        when 'snomed' then regexp_extract({{ code }}, '^[0-9]{6,18}$', 0)
     end <> ''
 {%- endmacro %}

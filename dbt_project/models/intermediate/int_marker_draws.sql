@@ -4,7 +4,7 @@ with results as not materialized (
     select
         *,
         cast(floor(day) as integer) as whole_day
-    from {{ ref('stg_marker_results') }}
+    from {{ ref('int_marker_results') }}
 ),
 
 outranked as (
@@ -12,7 +12,9 @@ outranked as (
         patient_id,
         marker,
         day,
-        sample_id
+        sample_id,
+        source_batch_id,
+        source_line
     from results
     where {{ oncomart.may_repeat('patient_id, marker, whole_day', 'results') }}
     qualify row_number() over (
@@ -20,8 +22,11 @@ outranked as (
         order by
             value desc,
             list_position(['<', '<=', null, '>=', '>'], value_qualifier) desc,
+            from_laboratory asc,
             day desc,
-            sample_id desc
+            sample_id desc,
+            source_batch_id desc,
+            source_line desc
     ) > 1
 )
 
@@ -33,3 +38,5 @@ anti join outranked
         and results.marker = outranked.marker
         and results.day = outranked.day
         and results.sample_id is not distinct from outranked.sample_id
+        and results.source_batch_id is not distinct from outranked.source_batch_id
+        and results.source_line is not distinct from outranked.source_line

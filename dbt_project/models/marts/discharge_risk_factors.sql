@@ -1,78 +1,37 @@
--- A flag for each concept of the code_sets seed, from any diagnosis position (Alqahtani 2014).
+-- Each discharge with a flag for each concept of the code_sets seed (Alqahtani 2014), from the flat
+-- source and from inpatient encounters. Where one stay came both ways, the flat row stands.
 -- Caveats: a discharge is not a person, and prostate_cancer includes a personal history, so it
--- means having had the cancer, not getting it. Flags are null until a file gives diagnoses.
-{%- set concepts = oncomart.diagnosis_concepts() %}
-{%- set positions = oncomart.loaded_diagnosis_columns() %}
-{#- Distinct values are gathered from rows that are cheap to scan twice. #}
-{%- set coded_rows = source('raw', 'discharges') %}
+-- means having had the cancer, not getting it.
+{%- set stays = ref('int_inpatient_stays') if target.type == 'duckdb' %}
+{%- set flat = ref('stg_discharges') %}
+{%- set has_stays = oncomart.loaded_columns('encounters') %}
 
 with discharges as (
-    select * from {{ ref('stg_discharges') }}
-),
-
-code_sets as (
-    select
-        code_system,
-        {{ oncomart.plain_code('code') }} as code,
-        bit_or(case concept
-            {%- for concept in concepts %}
-            when '{{ concept }}' then {{ 2 ** loop.index0 }}
-            {%- endfor %}
-        end) as concepts
-    from {{ ref('code_sets') }}
-    group by 1, 2
-),
-
--- Millions of rows use a few thousand spellings, so each spelling is judged once.
-spellings as (
-    {%- for position in positions %}
-    select distinct {{ position }} as spelling from {{ coded_rows }}
-    {% if not loop.last %}union distinct{% endif %}
-    {%- endfor %}
-),
-
-judged as (
-    select
-        spellings.spelling,
-        systems.code_system,
-        coalesce(code_sets.concepts, 0) as concepts,
-        cast(not {{ oncomart.well_formed('spellings.spelling', 'systems.code_system') }} as bigint)
-            as malformed
-    from spellings
-    cross join (select distinct code_system from {{ coded_rows }}) as systems
-    left join code_sets
+    select * from {{ ref('int_coded_discharges') }}
+    {%- if has_stays %}
+    union all by name
+    select * from {{ stays }} as stays
+    anti join (
+        select * from {{ flat }}
+        semi join {{ stays }} using (record_id)
+    ) as flat
         on
-            systems.code_system = code_sets.code_system
-            and {{ oncomart.plain_code('spellings.spelling') }} = code_sets.code
+            stays.record_id = flat.record_id
+            and (stays.year = flat.year or stays.patient_id = flat.patient_id)
+    {%- endif %}
 ),
 
-notable as (
-    select * from judged
-    where concepts > 0 or malformed > 0
-),
-
-coded as (
-    {{ oncomart.with_code_bits('discharges', 'notable', positions, concepts | length) }}
+-- Raw rows are cheaper to scan a second time.
+ages as (
+    select age_years from {{ source('raw', 'discharges') }}
+    {%- if has_stays %}
+    union all
+    select age_years from {{ stays }}
+    {%- endif %}
 )
 
 select
-    coded.record_id,
-    coded.year,
-    coded.code_system,
-    coded.patient_id,
-    coded.age_years,
-    adult_age.band as age_band,
-    coded.sex,
-    coded.race,
-    coded.hospital_id,
-    coded.stratum,
-    coded.weight,
-    {%- for concept in concepts %}
-    case when coded.has_diagnoses then (coded.bits & {{ 2 ** loop.index0 }}) > 0 end
-        as {{ concept }},
-    {%- endfor %}
-    cast(bit_count(coded.bits >> {{ concepts | length }}) as integer) as malformed_codes,
-    coded.source_batch_id,
-    coded.source_line
-from coded
-{{ oncomart.join_band('adult_age', 'coded', 'age_years', values_from=coded_rows) }}
+    discharges.*,
+    adult_age.band as age_band
+from discharges
+{{ oncomart.join_band('adult_age', 'discharges', 'age_years', values_from='ages') }}

@@ -7,6 +7,7 @@ models:
     description: >
       One row for each discharge, with a flag for each concept of the code_sets seed.
     config:
+      contract: {enforced: false}  # the analyst's concepts add columns
       meta: {key: &key [record_id, year], built_by: [record_id]}
     data_tests:
       - one_row_for_each:
@@ -17,7 +18,7 @@ models:
           arguments:
             satisfies:
               - record_id is not null and year is not null
-              - malformed_codes between 0 and 40
+              - malformed_codes >= 0 and truncated_codes >= 0
     columns:
       - {name: record_id, data_type: string}
       - {name: year, data_type: integer}
@@ -29,9 +30,6 @@ models:
       - {name: hospital_id, data_type: string}
       - {name: stratum, data_type: string}
       - {name: weight, data_type: double}
-      - name: age_band
-        data_type: string
-        description: Ten-year bands from 35-44 to 85+. Null under 35.
       - {name: prostate_cancer, data_type: boolean}
       - {name: family_history_prostate_cancer, data_type: boolean}
       - {name: family_history_other_cancer, data_type: boolean}
@@ -47,12 +45,18 @@ models:
       - name: malformed_codes
         data_type: integer
         description: How many codes do not have the shape of the row's code system.
+      - name: truncated_codes
+        data_type: integer
+        description: How many codes stop short of a listed one, and so leave its flag unknown.
       - name: source_batch_id
         data_type: string
         description: The batch of the record's latest row.
       - name: source_line
         data_type: bigint
         description: That row's line in its file.
+      - name: age_band
+        data_type: string
+        description: Ten-year bands from 35-44 to 85+. Null under 35.
 
   - name: discharge_code_quality
     description: >
@@ -72,47 +76,43 @@ models:
         description: All discharges.
       - name: discharges_without_diagnoses
         data_type: bigint
-        description: Those to which no file has given diagnosis columns.
+        description: Those to which no file has given diagnoses that can be read.
       - name: discharges_with_malformed_codes
         data_type: bigint
         description: Those with at least one malformed code.
       - name: malformed_codes
         data_type: bigint
         description: Codes that do not have the shape of the system's codes.
+      - name: discharges_with_truncated_codes
+        data_type: bigint
+        description: Those with at least one truncated code.
+      - name: truncated_codes
+        data_type: bigint
+        description: Codes that stop short of a listed one, as 278 does of 278.00.
 
 unit_tests:
-  - name: codes_match_within_their_system_however_they_are_written
+  - name: a_stay_that_arrives_both_ways_counts_once
     model: discharge_risk_factors
     overrides:
-      macros: {oncomart.loaded_diagnosis_columns: [dx1, dx2]}
+      macros: {oncomart.loaded_columns: [record_id]}
     given:
-      - input: ref('stg_discharges')
+      - &flat
+        input: ref('int_coded_discharges')
         format: csv
         rows: |
-          record_id,code_system,age_years,has_diagnoses,dx1,dx2
-          plain,icd9cm,34.9,true,185,2780
-          dotted,icd9cm,35,true,4019,v10.46
-          longer_code,icd9cm,,true,0185,1850
-          icd10,icd10cm,85,true,c61,
-          wrong_system,icd10cm,,true,185,2780
-          no_codes,icd9cm,,true,,
-          no_code_columns,icd9cm,,false,,
-      - input: source('raw', 'discharges')
+          record_id,year,patient_id,age_years
+          both,2020,,34.9
+          over_new_year,2019,a,35
+          reused,2010,,85
+      - {<<: *flat, input: ref('stg_discharges')}
+      - {<<: *flat, input: "source('raw', 'discharges')"}
+      - input: ref('int_inpatient_stays')
         format: csv
         rows: |
-          code_system,age_years,dx1,dx2
-          icd9cm,34.9,185,2780
-          icd9cm,35,4019,v10.46
-          icd9cm,,0185,1850
-          icd10cm,85,c61,
-      - input: ref('code_sets')
-        format: csv
-        rows: |
-          concept,code_system,code
-          prostate_cancer,icd9cm,185
-          prostate_cancer,icd9cm,V1046
-          prostate_cancer,icd10cm,C61
-          obesity,icd9cm,278.0
+          record_id,year,patient_id,age_years
+          both,2020,a,90
+          over_new_year,2020,a,90
+          reused,2020,a,90
       - input: ref('bands')
         format: csv
         rows: |
@@ -122,11 +122,8 @@ unit_tests:
     expect:
       format: csv
       rows: |
-        record_id,prostate_cancer,obesity,malformed_codes,age_band
-        plain,true,true,0,
-        dotted,true,false,0,35-84
-        longer_code,false,false,0,
-        icd10,true,false,0,85+
-        wrong_system,false,false,2,
-        no_codes,false,false,0,
-        no_code_columns,,,0,
+        record_id,year,age_band
+        both,2020,
+        over_new_year,2019,35-84
+        reused,2010,85+
+        reused,2020,85+

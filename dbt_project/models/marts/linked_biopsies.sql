@@ -15,7 +15,7 @@ histories as (
     select
         biopsies.record_id,
         {%- for flag in risk_flags %}
-        bool_or(discharges.{{ flag }}) as {{ flag }},
+        bool_or(discharges.{{ adapter.quote(flag) }}) as {{ adapter.quote(flag) }},
         {%- endfor %}
         arg_max(discharges.race, (discharges.year, discharges.record_id)) as race
     from discharges

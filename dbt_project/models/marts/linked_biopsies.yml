@@ -6,6 +6,7 @@ models:
       One row for each biopsy of a man with discharges up to that year. A flag is true if any of
       those discharges has it; the other columns are the biopsy's.
     config:
+      contract: {enforced: false}  # the analyst's concepts add columns
       meta: {key: [record_id]}
     columns:
       - name: record_id
@@ -13,15 +14,15 @@ models:
         data_tests:
           - unique
           - relationships: {arguments: {to: ref('biopsies'), field: record_id}}
-      - {name: age_years, data_type: double}
       - {name: patient_id, data_type: varchar}
       - {name: exam_date, data_type: date}
-      - {name: psa_ng_ml, data_type: double}
-      - {name: cancer, data_type: boolean}
-      - {name: isup_grade, data_type: integer}
+      - {name: age_years, data_type: double}
       - name: race
         data_type: varchar
         description: The biopsy's, or else the latest that a discharge gave.
+      - {name: psa_ng_ml, data_type: double}
+      - {name: cancer, data_type: boolean}
+      - {name: isup_grade, data_type: integer}
       - name: high_grade
         data_type: boolean
         description: ISUP grade 4 or more, which is Gleason 8 or more. False without cancer.
@@ -46,6 +47,8 @@ models:
 unit_tests:
   - name: later_discharges_say_nothing_about_a_biopsy
     model: linked_biopsies
+    overrides:
+      macros: {oncomart.diagnosis_concepts: [prostate_cancer, obesity]}
     given:
       - input: ref('biopsies')
         format: csv

@@ -6,17 +6,20 @@ unit_tests:
       - input: ref('int_marker_draws')
         format: csv
         rows: |
-          patient_id,marker,day,whole_day,value
-          a,ca125,0,0,50
-          a,ca125,334.8125,334,355
-          b,ca125,0,0,45
-          b,ca125,395.6875,395,1859
-      - &no_subjects {input: ref('stg_marker_subjects'), rows: []}
+          patient_id,marker,day,whole_day,value,day_is_date
+          a,ca125,0,0,50,false
+          a,ca125,334.8125,334,355,false
+          b,ca125,0,0,45,false
+          b,ca125,395.6875,395,1859,false
+      - &no_subjects {input: ref('int_marker_subjects'), rows: []}
       - &settings
         input: ref('marker_settings')
         rows:
           - {marker: ca125, horizon_months: "12", minimum_interval_days: 28}
           - {marker: psa, horizon_months: ever, minimum_interval_days: 0}
+      - &followup
+        input: ref('marker_followup')
+        rows: [{marker: ca125, is_linked: false, day_is_date: false, labelled_until: 634.75}]
     expect:
       format: csv
       rows: |
@@ -33,15 +36,16 @@ unit_tests:
       - input: ref('int_marker_draws')
         format: csv
         rows: |
-          patient_id,marker,day,whole_day,value
-          a,ca125,1948,1948,6
-          a,ca125,0,0,10
-          a,ca125,974,974,22
-          a,ca125,487,487,14
-          a,psa,700,700,1
-      - input: ref('stg_marker_subjects')
+          patient_id,marker,day,whole_day,value,day_is_date
+          a,ca125,1948,1948,6,false
+          a,ca125,0,0,10,false
+          a,ca125,974,974,22,false
+          a,ca125,487,487,14,false
+          a,psa,700,700,1,false
+      - input: ref('int_marker_subjects')
         rows: [{patient_id: a, marker: ca125, baseline_age_years: 60}]
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -58,12 +62,13 @@ unit_tests:
       - input: ref('int_marker_draws')
         format: csv
         rows: |
-          patient_id,marker,day,whole_day,value
-          a,ca125,0,0,10
-          a,ca125,3,3,16
-          a,ca125,490,490,20
+          patient_id,marker,day,whole_day,value,day_is_date
+          a,ca125,0,0,10,false
+          a,ca125,3,3,16,false
+          a,ca125,490,490,20,false
       - *no_subjects
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -78,12 +83,13 @@ unit_tests:
       - input: ref('int_marker_draws')
         format: csv
         rows: |
-          patient_id,marker,day,whole_day,value,value_qualifier,assay,indication
-          a,ca125,0,0,1,<,I,screening
-          a,ca125,487,487,0,,I,
-          a,ca125,974,974,8,,II,work_up
+          patient_id,marker,day,whole_day,value,value_qualifier,assay,indication,day_is_date
+          a,ca125,0,0,1,<,I,screening,false
+          a,ca125,487,487,0,,I,,false
+          a,ca125,974,974,8,,II,work_up,false
       - *no_subjects
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -98,13 +104,14 @@ unit_tests:
       - input: ref('int_marker_draws')
         format: csv
         rows: |
-          patient_id,marker,day,whole_day,value
-          a,ca125,0,0,10
-          a,ca125,400,400,90
-          a,ca125,401,401,300
-      - input: ref('stg_marker_subjects')
-        rows: [{patient_id: a, marker: ca125, diagnosis_day: 400, last_followup_day: 900}]
+          patient_id,marker,day,whole_day,value,day_is_date
+          a,ca125,0,0,10,false
+          a,ca125,400,400,90,false
+          a,ca125,401,401,300,false
+      - input: ref('int_marker_subjects')
+        rows: [{patient_id: a, marker: ca125, diagnosis_day: 400, is_linked: false}]
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -125,7 +132,7 @@ unit_tests:
           timed_case,psa,18000.4375,18000,true,9
           counted_case,psa,100.5,100,false,9
           control,psa,18000.4375,18000,true,9
-      - input: ref('stg_marker_subjects')
+      - input: ref('int_marker_subjects')
         format: csv
         rows: |
           patient_id,marker,diagnosis_day,diagnosis_day_is_date,last_followup_day,last_followup_day_is_date
@@ -134,6 +141,7 @@ unit_tests:
           counted_case,psa,100,false,,
           control,psa,,,18000,true
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -151,27 +159,28 @@ unit_tests:
       - input: ref('int_marker_draws')
         format: csv
         rows: |
-          patient_id,marker,day,whole_day,value
-          case,ca125,0,0,9
-          followed,ca125,0,0,9
-          lost,ca125,0,0,9
-          unregistered,ca125,0,0,9
-          recent_case,ca125,900,900,9
-          recent_non_case,ca125,900,900,9
-          ever_case,psa,-900,-900,9
-          ever_control,psa,-10,-10,9
-      - input: ref('stg_marker_subjects')
+          patient_id,marker,day,whole_day,value,day_is_date
+          case,ca125,0,0,9,false
+          followed,ca125,0,0,9,false
+          lost,ca125,0,0,9,false
+          unregistered,ca125,0,0,9,false
+          recent_case,ca125,900,900,9,false
+          recent_non_case,ca125,900,900,9,false
+          ever_case,psa,-900,-900,9,false
+          ever_control,psa,-10,-10,9,false
+      - input: ref('int_marker_subjects')
         format: csv
         rows: |
-          patient_id,marker,diagnosis_day,last_followup_day
-          case,ca125,365,365
-          followed,ca125,,366
-          lost,ca125,,365
-          recent_case,ca125,950,950
-          recent_non_case,ca125,,1000
-          ever_case,psa,0,
-          ever_control,psa,,0
+          patient_id,marker,diagnosis_day,last_followup_day,is_linked
+          case,ca125,365,365,false
+          followed,ca125,,366,false
+          lost,ca125,,365,false
+          recent_case,ca125,950,950,false
+          recent_non_case,ca125,,1000,false
+          ever_case,psa,0,,false
+          ever_control,psa,,0,false
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -197,11 +206,12 @@ unit_tests:
           mixed_tests,ca125,0,0,false,9
           mixed_tests,ca125,18262,18262,true,9
           mixed_outcome,ca125,18262,18262,true,9
-      - input: ref('stg_marker_subjects')
+      - input: ref('int_marker_subjects')
         rows:
           - {patient_id: dated, marker: ca125, baseline_age_years: 60}
           - {patient_id: mixed_outcome, marker: ca125, diagnosis_day: 100}
       - *settings
+      - *followup
     expect:
       format: csv
       rows: |
@@ -211,3 +221,32 @@ unit_tests:
         mixed_tests,,,,,false
         mixed_tests,2020-01-01,,,,true
         mixed_outcome,2020-01-01,,,,true
+
+  - name: linked_facts_count_only_from_their_day
+    model: marker_tests
+    given:
+      - input: ref('int_marker_draws')
+        format: csv
+        rows: |
+          patient_id,marker,day,whole_day,day_is_date,value
+          a,ca125,100,100,true,9
+          a,ca125,200,200,true,9
+          a,ca125,300,300,true,9
+          history,psa,100,100,true,9
+          history,psa,200,200,true,9
+      - input: ref('int_marker_subjects')
+        format: csv
+        rows: |
+          patient_id,marker,family_history_day,oophorectomy_day,first_followup_day,last_followup_day,last_followup_day_is_date,diagnosis_day,diagnosis_day_is_date,diagnosed_earlier
+          a,ca125,200,250,150,900,true,,,false
+          history,psa,,,,900,true,150,true,true
+      - *settings
+      - *followup
+    expect:
+      format: csv
+      rows: |
+        patient_id,day,family_history,excluded_oophorectomy,cancer,followup_years
+        a,100,false,false,,
+        a,200,true,false,false,1.916495550992471
+        a,300,true,true,false,1.6427104722792607
+        history,100,,false,,

@@ -10,7 +10,7 @@
 {%- set log_scale = '1e12' %}
 
 with subjects as (
-    select * from {{ ref('stg_marker_subjects') }}
+    select * from {{ ref('int_marker_subjects') }}
 ),
 
 settings as (
@@ -23,17 +23,12 @@ settings as (
 ),
 
 followup_ends as (
-    select
-        marker,
-        coalesce(last_followup_day_is_date, false) as day_is_date,
-        max(last_followup_day) as followup_end
-    from subjects
-    group by 1, 2
+    select * from {{ ref('marker_followup') }}
 ),
 
 draws as (
     select
-        * replace (coalesce(day_is_date, false) as day_is_date),
+        *,
         ln(nullif(value, 0)) as log_value
     from {{ ref('int_marker_draws') }}
 ),
@@ -70,9 +65,14 @@ sequenced as (
 timed as (
     select
         sequenced.*,
-        subjects.* exclude (patient_id, marker, source_batch_id, source_line),
+        subjects.* exclude (patient_id, marker) replace (
+            coalesce(subjects.family_history, subjects.family_history_day <= sequenced.day)
+                as family_history,
+            coalesce(subjects.oophorectomy, subjects.oophorectomy_day <= sequenced.day)
+                as oophorectomy
+        ),
         settings.* exclude (marker),
-        followup_ends.followup_end,
+        followup_ends.labelled_until,
         case
             when sequenced.day_is_date = sequenced.first_day_is_date
                 then case when sequenced.day_is_date then sequenced.first_day else 0 end
@@ -85,8 +85,8 @@ timed as (
             when sequenced.previous_day_is_date = sequenced.second_previous_day_is_date
                 then sequenced.previous_day - sequenced.second_previous_day
         end as previous_interval_days,
-        {{ oncomart.days_from_test('diagnosis_day') }} as days_to_diagnosis,
-        {{ oncomart.days_from_test('last_followup_day') }} as followup_days
+        {{ oncomart.days_from_test('diagnosis_day') }} as days_to_record,
+        {{ oncomart.days_from_test('last_followup_day') }} as days_to_contact
     from sequenced
     left join subjects
         on sequenced.patient_id = subjects.patient_id and sequenced.marker = subjects.marker
@@ -95,6 +95,7 @@ timed as (
         on
             sequenced.marker = followup_ends.marker
             and sequenced.day_is_date = followup_ends.day_is_date
+            and subjects.is_linked = followup_ends.is_linked
 ),
 
 measured as (
@@ -111,12 +112,16 @@ measured as (
                     (previous_value - second_previous_value)
                     / (previous_interval_days / {{ month }})
         end as previous_velocity,
+        -- A cancer known only from a history code may have preceded the test.
+        case when diagnosed_earlier is not true then days_to_record end as days_to_diagnosis,
+        case when (day < first_followup_day) is not true then days_to_contact end as followup_days,
         case
+            when diagnosed_earlier then null
             when diagnosis_day is not null then true
             when followup_days >= 0 then false
         end as cancer_ever
     from timed
-    where days_to_diagnosis is null or days_to_diagnosis >= 0
+    where days_to_record is null or days_to_record >= 0
 )
 
 select
@@ -134,7 +139,7 @@ select
     assay,
     previous_day is null as is_first,
     next_day is null
-    or coalesce(days_to_diagnosis >= 0 and next_day > diagnosis_day, false) as is_last,
+    or coalesce(days_to_record >= 0 and next_day > diagnosis_day, false) as is_last,
     family_history,
     oophorectomy,
     baseline_age_years,
@@ -161,7 +166,7 @@ select
     case
         when horizon_is_ever then cancer_ever
         when days_to_diagnosis > horizon_days then false
-        when days_to_diagnosis is not null and followup_end - whole_day >= horizon_days then true
+        when days_to_diagnosis is not null and whole_day <= labelled_until then true
         when diagnosis_day is null and followup_days >= horizon_days then false
     end as cancer,
     cancer_ever,
@@ -172,8 +177,8 @@ select
     value_qualifier is not null or previous_qualifier is not null as censored_value,
     baseline_day is null
     or (previous_day is not null and interval_days is null)
-    or (diagnosis_day is not null and days_to_diagnosis is null)
-    or (last_followup_day is not null and followup_days is null) as mixed_date_scales,
+    or (diagnosis_day is not null and days_to_record is null)
+    or (last_followup_day is not null and days_to_contact is null) as mixed_date_scales,
     source_batch_id,
     source_line
 from measured

@@ -7,7 +7,14 @@ models:
       with the test before are null on a first test. Letters are the predictors of Xu (2012).
       Columns without a description are those of the marker_results or marker_subjects source.
     config:
-      meta: {key: &key [test_id], built_by: [patient_id], sorts: [marker_results]}
+      meta:
+        key: &key [test_id]
+        built_by: [patient_id]
+        sorts: [marker_results]
+        # A case's label also depends on how long everyone else has been followed.
+        revisit: >
+          cancer_ever and (cancer is null or cancer and day >
+          (select coalesce(min(labelled_until), '-inf') from marts.marker_followup))
     data_tests:
       - one_row_for_each:
           name: marker_tests_have_unique_keys
@@ -134,3 +141,18 @@ models:
         # The model's own condition: a release reads these rows from the parts of marker_tests.
         rows_of_parent_where: not is_first
     columns: *test_columns
+
+  - name: marker_followup
+    description: One row for each marker, origin and scale of days on which anyone is followed.
+    columns:
+      - {name: marker, data_type: varchar}
+      - name: is_linked
+        data_type: boolean
+        description: The follow-up is that of the patients table, and not of marker_subjects.
+      - {name: day_is_date, data_type: boolean}
+      - name: followup_end
+        data_type: double
+        description: The last day of anyone's follow-up.
+      - name: labelled_until
+        data_type: double
+        description: The marker's horizon before that.

@@ -35,7 +35,7 @@ sources:
           - name: birth_date
             data_type: date
             description: The day of birth.
-            config: {meta: {identifies: true, aliases: [dob, date_of_birth]}}
+            config: {meta: {identifies: true, on_invalid: blank, aliases: [dob, date_of_birth]}}
           - name: birth_year
             data_type: integer
             description: The year of birth, which gives ages where the day is not known.
@@ -51,7 +51,7 @@ sources:
           - name: observed_to
             data_type: date
             description: The last such day. Without it, no test counts as free of cancer.
-            config: {meta: {identifies: true}}
+            config: {meta: {identifies: true, on_invalid: blank}}
 
       - name: encounters
         description: One row for each stay or visit.

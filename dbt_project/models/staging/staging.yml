@@ -37,3 +37,11 @@ models:
     description: One row for each tumour, with corrections applied.
   - name: stg_survey_adults
     description: One row for each respondent and year, with corrections applied.
+  - name: stg_patients
+    description: One row for each person, with corrections applied.
+  - name: stg_encounters
+    description: One row for each stay or visit, with corrections applied.
+  - name: stg_diagnoses
+    description: One row for each diagnosis, with corrections applied.
+  - name: stg_lab_results
+    description: One row for each laboratory result, with corrections applied.

@@ -58,7 +58,11 @@ def refresh(
     from oncomart.operations.refresh import Request, refresh_folder
 
     request = Request(
-        stages=stage or tuple(Stage), as_of=day_of(as_of), retrain=retrain, full=full, wait_seconds=wait
+        stages=stage or tuple(Stage),
+        as_of=day_of(as_of),
+        retrain=retrain,
+        full=full,
+        wait_seconds=wait,
     )
     with redirect_stderr(io.StringIO()) if quiet else nullcontext():
         run = refresh_folder(workspace, request)

@@ -7,6 +7,7 @@ from contextlib import closing
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.intake.records.accepted import read_accepted
+from oncomart.progress import note
 from oncomart.tables import Table
 from oncomart.warehouse.process import DbtProcess
 from oncomart.warehouse.project import dbt_output, project_digest, vendor_shipped_package
@@ -15,7 +16,11 @@ from oncomart.workspace import Workspace
 
 
 def build(
-    workspace: Workspace, wanted: Collection[str] = (), dbt: DbtProcess | None = None, *, full: bool = False
+    workspace: Workspace,
+    wanted: Collection[str] = (),
+    dbt: DbtProcess | None = None,
+    *,
+    full: bool = False,
 ) -> dict[str, Table]:
     """`marts.<name>` for each mart, each seed, and each other model named in `wanted`.
 
@@ -39,6 +44,8 @@ def build(
                 state = process.build(wanted, full)
             state.inputs = inputs(state)
             write_state(workspace, state)
+        for warning in state.warnings:
+            note(f"Warning: {warning}")
         return state.tables()
 
 

@@ -21,7 +21,9 @@ def parse_failure(error: BaseException | None) -> OncomartError:
     )
 
 
-def run_failure(run: Any, nodes: dict[str, Node], target: str, stored_last: Mapping[str, Path]) -> OncomartError:
+def run_failure(
+    run: Any, nodes: dict[str, Node], target: str, stored_last: Mapping[str, Path]
+) -> OncomartError:
     """The first failure: the others usually follow from it. A view fails only when the last
     hook copies it to its file in `stored_last`."""
     command = "dbt build --target spark" if target == "spark" else "dbt build"
@@ -29,7 +31,9 @@ def run_failure(run: Any, nodes: dict[str, Node], target: str, stored_last: Mapp
         if result.status in ("error", "fail"):
             node = nodes[result.node.unique_id]
             if node.shipped and "on-run-end" in node.name:
-                node = nodes[next((i for i in stored_last if not stored_last[i].exists()), node.unique_id)]
+                node = nodes[
+                    next((i for i in stored_last if not stored_last[i].exists()), node.unique_id)
+                ]
             return _shortage(str(result.message)) or _describe(result, node, command)
     return _shortage(str(run.exception)) or OncomartError(
         f"dbt stopped early. Run `{command}` in dbt_project/ to see why."

@@ -26,6 +26,7 @@ class Node:
     shipped: bool
     parents: tuple[str, ...]
     entry: dict[str, Any]  # in the manifest
+    reads_source: bool
     code: str
     upstream: frozenset[str]
     sources: frozenset[str]
@@ -68,8 +69,16 @@ def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[
     nodes: dict[str, Node] = {}
     for unique_id in order:
         entry, above = entries[unique_id], [nodes[parent] for parent in parents[unique_id]]
-        kind, shipped, file = entry["resource_type"], entry["package_name"] == PACKAGE, file_of(entry)
-        text = entry.get("raw_code", "") + shipped_macros + own_macros * (overrides != [] or not shipped)
+        kind, shipped, file = (
+            entry["resource_type"],
+            entry["package_name"] == PACKAGE,
+            file_of(entry),
+        )
+        text = (
+            entry.get("raw_code", "")
+            + shipped_macros
+            + own_macros * (overrides != [] or not shipped)
+        )
         used = {k: v for k, v in variables.items() if k in text or isinstance(v, dict)}
         # dbt does not hash a seed of more than a megabyte.
         content = sha256_of(project.parent / file) if kind == "seed" else text
@@ -83,7 +92,10 @@ def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[
             shipped=shipped,
             parents=parents[unique_id],
             entry=entry,
-            code=fingerprint(content, used, everywhere, _definition(entry), sorted(n.code for n in above)),
+            reads_source=any(n.kind == "source" for n in above),
+            code=fingerprint(
+                content, used, everywhere, _definition(entry), sorted(n.code for n in above)
+            ),
             upstream=frozenset([unique_id]).union(*(n.upstream for n in above)),
             sources=frozenset([entry["name"]] if is_raw else []).union(*(n.sources for n in above)),
             own_files=frozenset(own_files).union(*(n.own_files for n in above)),

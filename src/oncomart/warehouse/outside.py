@@ -31,9 +31,16 @@ def reads_outside(connection: Connection, node: Node, nodes: dict[str, Node], sq
     [(tree,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
     if json.loads(tree, object_hook=collect)["error"]:
         return True
-    named = {entry["key"].lower() for part in parts if "cte_map" in part for entry in part["cte_map"]["map"]}
+    named = {
+        entry["key"].lower()
+        for part in parts
+        if "cte_map" in part
+        for entry in part["cte_map"]["map"]
+    }
     tables = [part for part in parts if part.get("type") == "BASE_TABLE"]
-    calls = {part["function"]["function_name"] for part in parts if part.get("type") == "TABLE_FUNCTION"}
+    calls = {
+        part["function"]["function_name"] for part in parts if part.get("type") == "TABLE_FUNCTION"
+    }
     return not calls <= _MAKE_THEIR_OWN_ROWS or any(
         table["catalog_name"] != node.entry["database"]
         and (table["schema_name"] or table["table_name"].lower() not in named)

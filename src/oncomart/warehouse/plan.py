@@ -147,7 +147,11 @@ class Planner:
         elif where := node.meta.get("rows_of_parent_where"):
             parent = self._plan.state.stored[node.parents[0]]
             table, steps["writes"] = parent.table.model_copy(update={"where": where}), []
-        elif in_shares and earlier and can_append(len(earlier.table.parts), batches[:done], batches[done:]):
+        elif (
+            in_shares
+            and earlier
+            and can_append(len(earlier.table.parts), batches[:done], batches[done:])
+        ):
             table = self._plan_append(node, earlier, stem, steps)
         elif in_shares and (count := self._slices(node)) > 1:
             shares, paths = self._shares(node), [f"{stem}-{n}.parquet" for n in range(count)]

@@ -72,10 +72,14 @@ def profile_for(folder: Path, target: str) -> dict[str, Any]:
         own = read_yaml(path)[name] if path.exists() else {"outputs": {}}
         outputs = own["outputs"]
         for output in (outputs.get(own.get("target"), outputs.get("local")), outputs.get(target)):
-            for option, value in output.items() if output and output["type"] == fixed["type"] else ():
+            for option, value in (
+                output.items() if output and output["type"] == fixed["type"] else ()
+            ):
                 merged[option] = merged.get(option, {}) | value if type(value) is dict else value
     except (KeyError, TypeError, AttributeError):
-        raise InputError(f"{path}: expected a profile {name}, with `outputs` that have a `type`") from None
+        raise InputError(
+            f"{path}: expected a profile {name}, with `outputs` that have a `type`"
+        ) from None
     merged.pop("database", None)  # named after the file, which a refresh does not open
     return dict(merged | fixed)
 

@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import shutil
 import sys
 import threading
 from pathlib import Path
@@ -13,12 +14,13 @@ from oncomart import database
 from oncomart.errors import OncomartError, describe
 from oncomart.files import write_json
 from oncomart.intake.records.accepted import last_accepted
-from oncomart.tables import Part, Table
+from oncomart.tables import Part, Table, literal, read_parquet
+from oncomart.warehouse.compiled import models_table
 from oncomart.warehouse.invocation import Dbt
 from oncomart.warehouse.lineage import Node
 from oncomart.warehouse.outside import reads_outside
 from oncomart.warehouse.plan import Plan, Planner
-from oncomart.warehouse.state import State, read_state, work_folder
+from oncomart.warehouse.state import Compiled, State, read_state, work_folder
 from oncomart.workspace import Workspace
 
 Requests = SimpleQueue[tuple[list[str], bool]]
@@ -31,39 +33,84 @@ def run_dbt(workspace: Workspace, requests: Requests) -> State:
     before = State() if full else read_state(workspace)
     plan = Planner(workspace, dbt.nodes, last_accepted(workspace), before).plan(wanted)
     state = plan.state
-    if not plan.selected:
-        return state
-
-    plan_file = work_folder(workspace) / "plan.json"
-    write_json(plan_file, {"start": [*plan.start.values()], "marts": plan.marts, "end": [*plan.end.values()]})
-    os.environ["ONCOMART_DBT_PLAN"] = plan_file.relative_to(workspace.data).as_posix()
-    selection = ["--indirect-selection=empty", "--select", *map(_selector, plan.selected.values())]
-    files = {i: workspace.root / state.stored[i].table.parts[0].path for i in plan.end}
+    state.compiled = {i: compiled for i, compiled in before.compiled.items() if i in dbt.nodes}
     try:
-        results = dbt.build(*selection, stored_last=files)
+        results = _run(dbt, workspace, plan) if plan.selected else []
         with database.connect(workspace) as connection:
             for result in results:
-                node = dbt.nodes[result.node.unique_id]
-                state.seconds[node.name] = result.execution_time
-                is_own_sql = node.kind in ("model", "test") and not node.shipped
-                if is_own_sql and reads_outside(connection, node, dbt.nodes, result.node.compiled_code):
-                    state.reading_outside.append(node.unique_id)
-            for unique_id, count in plan.new_parts.items():
-                stored, node = state.stored[unique_id], dbt.nodes[unique_id]
-                if where := stored.table.where:
-                    stored.table = state.stored[node.parents[0]].table.model_copy(update={"where": where})
-                    continue
-                stored.table = _settle(connection, workspace.root, stored.table, count)
-                if earlier := plan.perhaps_unchanged.get(unique_id):
-                    tables = [table.select(workspace.root) for table in (earlier, stored.table)]
-                    if earlier.columns == stored.table.columns and _same_rows(connection, *tables):
-                        stored.table = earlier
+                _note_result(connection, workspace, dbt.nodes, state, result)
+            for unique_id in plan.new_parts:
+                _settle_node(connection, workspace.root, dbt.nodes[unique_id], plan)
+            state.models = models_table(connection, workspace.root, dbt.nodes, state)
+            warnings = state.tables()["marts.data_warnings"].select(workspace.root)
+            sentence = "message || coalesce(format(': {:,}', records), '') || '.'"
+            found = connection.execute(f"select {sentence} from ({warnings}) order by 1").fetchall()
+            state.warnings = [warning for (warning,) in found]
     except BaseException:
         _discard_outputs(workspace, plan)
         raise
     finally:
-        plan_file.unlink()
+        shutil.rmtree(_scratch(workspace), ignore_errors=True)
     return state
+
+
+def _scratch(workspace: Workspace) -> Path:
+    return work_folder(workspace) / "run"
+
+
+def _run(dbt: Dbt, workspace: Workspace, plan: Plan) -> Any:
+    plan_file, end = _scratch(workspace) / "plan.json", list(plan.end.values())
+    for node in plan.selected.values():
+        if node.kind == "model" and node.reads_source and node.entry["relation_name"]:
+            shape = literal(_scratch(workspace) / f"{node.unique_id}.parquet")
+            end.append(f"copy (from {node.entry['relation_name']} limit 0) to {shape};")
+    write_json(plan_file, {"start": [*plan.start.values()], "marts": plan.marts, "end": end})
+    os.environ["ONCOMART_DBT_PLAN"] = plan_file.relative_to(workspace.data).as_posix()
+    selection = ["--indirect-selection=empty", "--select", *map(_selector, plan.selected.values())]
+    files = {i: workspace.root / plan.state.stored[i].table.parts[0].path for i in plan.end}
+    return dbt.build(*selection, stored_last=files)
+
+
+def _note_result(
+    connection: database.Connection,
+    workspace: Workspace,
+    nodes: dict[str, Node],
+    state: State,
+    result: Any,
+) -> None:
+    node = nodes[result.node.unique_id]
+    state.seconds[node.name] = result.execution_time
+    if (
+        node.kind in ("model", "test")
+        and not node.shipped
+        and reads_outside(connection, node, nodes, result.node.compiled_code)
+    ):
+        state.reading_outside.append(node.unique_id)
+    if node.kind == "model":
+        shape = _scratch(workspace) / f"{node.unique_id}.parquet"
+        columns = (
+            database.columns_of(connection, f"from {read_parquet([shape])}")
+            if shape.exists()
+            else {}
+        )
+        state.compiled[node.unique_id] = Compiled(
+            sql=result.node.compiled_code, columns=[*columns.items()]
+        )
+
+
+def _settle_node(connection: database.Connection, root: Path, node: Node, plan: Plan) -> None:
+    stored = plan.state.stored[node.unique_id]
+    if where := stored.table.where:
+        stored.table = plan.state.stored[node.parents[0]].table.model_copy(update={"where": where})
+        return
+    stored.table = _settle(connection, root, stored.table, plan.new_parts[node.unique_id])
+    earlier = plan.perhaps_unchanged.get(node.unique_id)
+    if (
+        earlier
+        and earlier.columns == stored.table.columns
+        and _same_rows(connection, earlier.select(root), stored.table.select(root))
+    ):
+        stored.table = earlier
 
 
 def _selector(node: Node) -> str:
@@ -95,7 +142,9 @@ def _settle(connection: database.Connection, root: Path, table: Table, new_parts
 
 def _same_rows(connection: database.Connection, *queries: str) -> bool:
     sums = (f"(select sum(hash(each_row)) from ({query}) as each_row)" for query in queries)
-    return connection.execute(f"select {' is not distinct from '.join(sums)}").fetchall() == [(True,)]
+    return connection.execute(f"select {' is not distinct from '.join(sums)}").fetchall() == [
+        (True,)
+    ]
 
 
 def _discard_outputs(workspace: Workspace, plan: Plan) -> None:

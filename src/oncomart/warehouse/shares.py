@@ -33,7 +33,9 @@ class Shares:
     def touched(self) -> str:
         return self._narrow("semi join touched on {same}")
 
-    def find_touched(self, root: Path, stored: Table, new: Iterable[tuple[Node, list[AcceptedRows]]]) -> str:
+    def find_touched(
+        self, root: Path, stored: Table, new: Iterable[tuple[Node, list[AcceptedRows]]]
+    ) -> str:
         """Make the table `touched`, from each source's new batches."""
         by, rows = _listed(self._by), f"({stored.select(root)})"
         found = [f"select {by} from {rows} where {self._mart.meta.get('revisit', 'false')}"]
@@ -62,7 +64,9 @@ class Shares:
         return [name for name in self._by if name in columns]
 
     def _narrow(self, share: str) -> str:
-        return self._for_each(f"create or replace table {{relation}} as from {{whole}} as a {share};")
+        return self._for_each(
+            f"create or replace table {{relation}} as from {{whole}} as a {share};"
+        )
 
     def _for_each(self, statement: str) -> str:
         return "".join(

@@ -19,20 +19,31 @@ class Stored(BaseModel):
     batches: list[str]
 
 
+class Compiled(BaseModel):
+    """A model's SQL, and its columns if it reads a source and is not stored."""
+
+    sql: str
+    columns: list[tuple[str, str]] = []
+
+
 class State(BaseModel):
     format_version: int = FORMAT_VERSION
     inputs: str = ""
     # By dbt's unique id.
     stored: dict[str, Stored] = {}
     passed_tests: dict[str, str] = {}
+    compiled: dict[str, Compiled] = {}
     reading_outside: list[str] = []
     # Models outside the marts schema, which are stored only when a study wants them.
     optional_models: list[str] = []
+    models: Table | None = None
+    warnings: list[str] = []
     # How long each node took in the last run of dbt, by name.
     seconds: dict[str, float] = {}
 
     def tables(self) -> dict[str, Table]:
-        return {f"marts.{stored.name}": stored.table for stored in self.stored.values()}
+        tables = {f"marts.{stored.name}": stored.table for stored in self.stored.values()}
+        return tables | ({"marts._models": self.models} if self.models else {})
 
 
 def work_folder(workspace: Workspace) -> Path:
