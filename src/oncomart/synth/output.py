@@ -4,9 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from oncomart.errors import InputError
+from oncomart.synth import hospital
 from oncomart.synth.block import Cohort
 from oncomart.synth.cohorts import first_rows, generator_of
 from oncomart.synth.formats import naaccr_files, nhis_files, nis_files, plco_files, seer_files
+from oncomart.synth.formats import nhis_files, nis_files, omop_files, plco_files, seer_files
 from oncomart.synth.markers import MARKERS
 from oncomart.synth.tabular import write_table
 
@@ -22,6 +24,7 @@ FORMATS: dict[str, dict[str, Writer]] = {
     "survey_adults": {"nhis": nhis_files.write_nhis},
     "marker_subjects": {"plco": plco_files.write_plco},
     "marker_results": {"plco": plco_files.write_plco},
+    **{source: {"omop": omop_files.write_omop} for source in hospital.SOURCES},
 }
 
 
@@ -36,6 +39,8 @@ def write(
     marker: str = "ca125",
 ) -> list[Path]:
     """Write `rows` rows, or a cohort of the usual size. Returns `out`, then any files beside it."""
+    if source == "omop":
+        source, format = "patients", source
     generator_of(source)
     if marker not in MARKERS:
         raise InputError(f"No marker is named {marker}. Choose from: {', '.join(MARKERS)}.")
