@@ -42,14 +42,14 @@ def generator_of(source: str) -> Generator:
 def first_records(source: str, cohort: Cohort, size: int | None = None) -> Iterator[Tables]:
     """The first `size` draws of the source's cohort, with every row that belongs to them."""
     generator = generator_of(source)
-    parent, *children = generator.sources
+    parent = generator.sources[0]
     left = size or generator.usual_size
     for block in cohort.blocks(parent):
         tables = generator.draw(block)
         if left < block.size:
             tables[parent] = tables[parent].head(left)
             key = tables[parent].columns[0]
-            for child in children:
+            for child in tables.keys() - {parent}:
                 tables[child] = tables[child].join(
                     tables[parent], on=key, how="semi", maintain_order="left"
                 )

@@ -11,6 +11,7 @@ from oncomart.synth import discharges, markers
 from oncomart.synth.block import SITES, YEAR, Block, Tables, dates
 
 SOURCES = ("patients", "encounters", "diagnoses", "lab_results")
+FLAT_SOURCES = ("marker_subjects", "marker_results", "discharges")
 FIRST_ICD10_DAY = pl.date(2015, 10, 1)
 # LOINC code, unit and sex.
 TESTS = {"ca125": ("10334-1", "U/mL", "female"), "psa": ("2857-1", "ng/mL", "male")}
@@ -23,8 +24,7 @@ RACES = {race: count for race, (count, _) in discharges.RACES.items()}
 
 
 def draw(block: Block) -> Tables:
-    """The four linked sources, and the same people as marker_subjects, marker_results and
-    discharges."""
+    """`SOURCES`, and the same people as `FLAT_SOURCES`."""
     subjects, results = _marker_series(block)
     people = _people(block, subjects, results)
     stays = _stays(block, people)
