@@ -14,6 +14,7 @@ from oncomart.intake.parse.values import ARROW_TYPES
 from oncomart.intake.records.accepted import commit
 from oncomart.warehouse.build import build
 from oncomart.warehouse.project import create_project
+from oncomart.warehouse.state import read_state
 from oncomart.workspace import Workspace
 
 
@@ -84,6 +85,9 @@ class Warehouse:
     def build(self, wanted=()):
         self.tables = build(self.workspace, wanted)
         return self.tables
+
+    def state(self):
+        return read_state(self.workspace)
 
     def dbt(self, *arguments):
         return run_dbt(self.project, *arguments)

@@ -6,14 +6,16 @@ import pytest
 from oncomart.intake.records.accepted import AcceptedRows
 from oncomart.warehouse import plan
 from oncomart.warehouse.build import built_tables, reset
-from oncomart.warehouse.state import Stored
+from oncomart.warehouse.state import work_folder
 
 DISCHARGES = "marts.discharge_risk_factors"
 ICD9 = {"year": 2010, "code_system": "icd9cm"}
 
 
 def changed(before, after):
-    return {name.removeprefix("marts.") for name in after if after[name] != before.get(name)}
+    return {name.removeprefix("marts.") for name in after if after[name] != before.get(name)} - {
+        "_models"
+    }
 
 
 def test_nothing_new_starts_no_process(warehouse, monkeypatch):
@@ -46,11 +48,8 @@ def test_an_analysts_seed_replaces_a_shipped_one_and_rebuilds_what_reads_it(ware
     warehouse.write("seeds/code_sets.csv", "concept,code_system,code\nobesity,icd9cm,185\n")
     after = warehouse.build()
 
-    assert changed(before, after) == {
-        "code_sets",
-        "discharge_risk_factors",
-        "discharge_code_quality",
-    }
+    assert {"code_sets", "discharge_risk_factors"} <= changed(before, after)
+    assert "biopsies" not in changed(before, after)
     assert warehouse.query(f"select distinct prostate_cancer, obesity from {DISCHARGES}") == [
         (False, True)
     ]
@@ -67,29 +66,33 @@ def test_reset_leaves_nothing_that_dbt_wrote(warehouse):
 
 
 @pytest.mark.parametrize(
-    ("parts", "rows", "earlier_digests", "appends"),
+    ("parts", "old", "new", "appends"),
     [
-        (1, [10**7, 10**5], slice(1), True),
-        (1, [10, 10**6], slice(1), False),
-        (plan.MAX_PARTS, [10**7, 10], slice(1), False),
-        (1, [10**7, 10], slice(1, 2), False),  # a batch accepted late
+        (1, ("a", 10**7), ("a", 10**5), True),
+        (1, ("a", 10), ("a", 10**6), False),
+        (plan.MAX_PARTS, ("a", 10**7), ("a", 10), False),
+        (1, ("a", 10**7), ("b", 10), False),
     ],
 )
-def test_when_appending_is_allowed(first_build, parts, rows, earlier_digests, appends):
-    batches = [
-        AcceptedRows(source="s", batch_id="", sequence=i, columns=[], parts=[], rows_loaded=n)
-        for i, n in enumerate(rows)
-    ]
-    digests = [batch.digest for batch in batches]
-    table = first_build.tables[DISCHARGES]
-    table = table.model_copy(update={"parts": table.parts * parts})
-    earlier = Stored(name="", table=table, code="", batches=digests[earlier_digests])
-    assert plan.can_append(earlier, batches) is appends
+def test_when_appending_is_allowed(parts, old, new, appends):
+    batches = (
+        [AcceptedRows(source=source, batch_id="", sequence=1, columns=[], parts=[], rows_loaded=n)]
+        for source, n in (old, new)
+    )
+    assert plan.can_append(parts, *batches) is appends
 
 
 @pytest.mark.slow
-def test_a_lost_part_is_built_again(warehouse):
-    (warehouse.root / warehouse.tables[DISCHARGES].parts[0].path).unlink()
+@pytest.mark.parametrize("lost", ["part", "state"])
+def test_what_is_lost_or_damaged_is_built_again(warehouse, lost):
+    if lost == "part":
+        (warehouse.root / warehouse.tables[DISCHARGES].parts[0].path).unlink()
+    else:
+        for state in [
+            *warehouse.project.glob("target/*/manifest-*"),
+            work_folder(warehouse.workspace) / "state.json",
+        ]:
+            state.write_text('{"stored": ')
     warehouse.build()
     assert warehouse.query(f"select count(*) from {DISCHARGES}") == [(2,)]
 

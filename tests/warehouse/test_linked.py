@@ -24,8 +24,8 @@ select
     {{ oncomart.diagnosed_within('patient_id', 'day', 'diabetes', 31) }} as soon,
     patient_id
 from (values ('a'), ('undated')) as people (patient_id),
-    unnest(['2018-12-31', '2020-01-01', '2020-05-01', '2020-06-01', '2020-06-02', '2020-12-01']::date[])
-        as days (day)
+    unnest(['2018-12-31', '2020-01-01', '2020-05-01',
+        '2020-06-01', '2020-06-02', '2020-12-01']::date[]) as days (day)
 """
 
 
@@ -73,8 +73,12 @@ def hospital(warehouse_at, tmp_path_factory):
     code = {"code": "E11.22", "code_system": "icd10cm"}
     warehouse.load("diagnoses", [stay | code, {"patient_id": "undated", **code}])
     results = [
-        (1, "2857-1", 900, "pg/mL"), (5, "2857-1", 2, "ng/mL"), (5, "2857-1", 1, "ng/mL"), (6, "2857-1", 7, "U/mL"), (6, "FIT", None, None),
-    ]  # fmt: skip
+        (1, "2857-1", 900, "pg/mL"),
+        (5, "2857-1", 2, "ng/mL"),
+        (5, "2857-1", 1, "ng/mL"),
+        (6, "2857-1", 7, "U/mL"),
+        (6, "FIT", None, None),
+    ]
     warehouse.load(
         "lab_results",
         [

@@ -68,3 +68,25 @@ def test_every_concept_of_the_seed_has_a_flag(first_build):
     concepts = {row[0] for row in first_build.query("select concept from marts.code_sets")}
     columns = first_build.tables["marts.discharge_risk_factors"].columns
     assert concepts == {name for name, kind in columns if kind == "BOOLEAN"}
+
+
+@pytest.mark.parametrize("mart", ["discharge_risk_factors", "linked_biopsies"])
+def test_a_mart_with_no_enforced_contract_has_its_documented_columns(mart, first_build):
+    documented = yaml.safe_load(
+        (assets.DBT_PROJECT / "models" / "marts" / f"{mart}.yml").read_text()
+    )
+    columns = [
+        (c["name"], c["data_type"].replace("string", "varchar").upper())
+        for c in documented["models"][0]["columns"]
+    ]
+    assert list(first_build.tables[f"marts.{mart}"].columns) == columns
+
+
+def test_the_release_holds_the_sql_that_leads_to_a_mart(first_build):
+    rows = first_build.query("select name, parents, sql, columns from marts._models")
+    models = {name: rest for name, *rest in rows}
+    assert models["biopsies"][0] == ["bands", "int_biopsy_results", "psa_limits"]
+    assert "psa_density" in models["biopsies"][1]
+    assert models["stg_prostate_biopsies"][1] is None
+    assert {"name": "psa_ng_ml", "type": "DOUBLE"} in models["stg_prostate_biopsies"][2]
+    assert {parent for parents, *_ in models.values() for parent in parents} <= models.keys()

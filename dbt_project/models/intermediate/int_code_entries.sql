@@ -30,7 +30,7 @@ select
         -- A prefix is sound if zeros would complete it.
         when
             code_system = 'snomed'
-            or not {{ oncomart.well_formed("rpad(code, greatest(length(code), 4), '0')", 'code_system') }}
+            or not {{ oncomart.well_formed("if(length(code) < 4, code || '000', code)", 'code_system') }}
             or code = ''
             then 'no code of that system begins so'
     end as problem

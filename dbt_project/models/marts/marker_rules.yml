@@ -247,6 +247,6 @@ unit_tests:
       rows: |
         patient_id,day,family_history,excluded_oophorectomy,cancer,followup_years
         a,100,false,false,,
-        a,200,true,false,false,1.916495550992471
+        a,200,true,false,false,1.9164955509924708
         a,300,true,true,false,1.6427104722792607
         history,100,,false,,

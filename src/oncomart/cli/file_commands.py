@@ -34,7 +34,9 @@ EncodingOption = Annotated[
 @app.command()
 @_LEAN
 def ingest(
-    source: Annotated[str, typer.Argument(help="A source; `oncomart contracts` lists them.")],
+    source: Annotated[
+        str, typer.Argument(help="A source, as `oncomart contracts` lists them, or omop.")
+    ],
     files: Annotated[list[Path], typer.Argument(help="Files, zip archives or folders.")],
     mapping: MappingOption = None,
     layout: LayoutOption = None,
@@ -50,9 +52,11 @@ def ingest(
     """
     from oncomart.contracts.contract import load_contract
     from oncomart.intake.ingest import ingest as ingest_path
+    from oncomart.intake.publishers import OMOP
 
     opened = open_workspace(workspace)
-    load_contract(source, opened)
+    if source != OMOP:
+        load_contract(source, opened)
     refusals = []
     with opened.writing():
         for path in files:

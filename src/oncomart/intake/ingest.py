@@ -12,6 +12,7 @@ from oncomart.files import fingerprint
 from oncomart.intake.batch_log import ID_LENGTH, TIME_FORMAT, Batch, in_use, with_batch
 from oncomart.intake.batch_messages import announce, other_readings, waiting
 from oncomart.intake.delivery import Delivery, data_members, deliver, stored_path
+from oncomart.intake.publishers import OMOP
 from oncomart.intake.quality.admission import admit
 from oncomart.intake.records.contract_changes import require_same_meaning
 from oncomart.intake.records.recovery import loading, restored_log
@@ -39,6 +40,8 @@ def ingest(
     not stop the others in its folder: the refusals are raised together at the end.
     An `unattended` load never undoes what a person did with the same file.
     """
+    if source == OMOP:
+        return _ingest_cdm(workspace, path, mapping, encoding, unattended)
     contract = load_contract(source, workspace)
     batches, refusals = [], []
     with workspace.writing(), data_members(path, workspace.data) as found:
@@ -55,6 +58,16 @@ def ingest(
     if refusals:
         raise InputError("\n".join(dict.fromkeys(refusals)))
     return batches
+
+
+def _ingest_cdm(
+    workspace: Workspace, path: Path, mapping: Path | None, encoding: str | None, unattended: bool
+) -> list[Batch]:
+    from oncomart.intake.publishers.omop.export import cdm_deliveries
+
+    with workspace.writing(), data_members(path, workspace.data) as found:
+        deliveries = cdm_deliveries(workspace, path, found, mapping, encoding)
+        return [load_delivery(workspace, *each, unattended) for each in deliveries]
 
 
 def load_delivery(

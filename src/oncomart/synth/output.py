@@ -7,8 +7,14 @@ from oncomart.errors import InputError
 from oncomart.synth import hospital
 from oncomart.synth.block import Cohort
 from oncomart.synth.cohorts import first_rows, generator_of
-from oncomart.synth.formats import naaccr_files, nhis_files, nis_files, plco_files, seer_files
-from oncomart.synth.formats import nhis_files, nis_files, omop_files, plco_files, seer_files
+from oncomart.synth.formats import (
+    naaccr_files,
+    nhis_files,
+    nis_files,
+    omop_files,
+    plco_files,
+    seer_files,
+)
 from oncomart.synth.markers import MARKERS
 from oncomart.synth.tabular import write_table
 

@@ -29,11 +29,12 @@ def models_table(
             state.stored.get(unique_id),
         )
         columns = stored.table.columns if stored else compiled.columns if compiled else ()
+        parents = _relations_read(node, nodes) if compiled else ()
         rows.append(
             {
                 "name": node.name,
                 "relation": node.entry["relation_name"],
-                "parents": sorted(nodes[parent].name for parent in _relations_read(node, nodes)),
+                "parents": sorted(nodes[parent].name for parent in parents),
                 "reads_source": node.reads_source,
                 "is_seed": node.kind == "seed",
                 "sql": compiled.sql if compiled and not node.reads_source else None,

@@ -14,7 +14,7 @@ _MAKE_THEIR_OWN_ROWS = {"range", "generate_series", "unnest"}
 
 
 def reads_outside(connection: Connection, node: Node, nodes: dict[str, Node], sql: str) -> bool:
-    """Such as an attached database, a file or the clock. What cannot be parsed counts as doing so."""
+    """Such as an attached database, a file or the clock. SQL that cannot be parsed may."""
     above = [nodes[unique_id] for unique_id in node.upstream]
     if any(n.kind == "source" and n.entry["source_name"] != SOURCE_NAME for n in above):
         return True

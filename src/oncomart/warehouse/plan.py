@@ -84,7 +84,7 @@ class Planner:
         return [node for node in nodes if not (node.shipped and node.name in own_names)]
 
     def _is_worth_running(self, node: Node) -> bool:
-        """Of the shipped tests, those that can stop a stored table made from the analyst's input."""
+        """Of the shipped tests, those that can stop a table made from the analyst's input."""
         if not node.shipped:
             return node.kind in ("test", "unit_test")
         return (

@@ -24,6 +24,7 @@ from oncomart.warehouse.state import Compiled, State, read_state, work_folder
 from oncomart.workspace import Workspace
 
 Requests = SimpleQueue[tuple[list[str], bool]]
+_SENTENCE = "message || coalesce(format(': {:,}', records), '') || '.'"
 
 
 def run_dbt(workspace: Workspace, requests: Requests) -> State:
@@ -42,10 +43,11 @@ def run_dbt(workspace: Workspace, requests: Requests) -> State:
             for unique_id in plan.new_parts:
                 _settle_node(connection, workspace.root, dbt.nodes[unique_id], plan)
             state.models = models_table(connection, workspace.root, dbt.nodes, state)
-            warnings = state.tables()["marts.data_warnings"].select(workspace.root)
-            sentence = "message || coalesce(format(': {:,}', records), '') || '.'"
-            found = connection.execute(f"select {sentence} from ({warnings}) order by 1").fetchall()
-            state.warnings = [warning for (warning,) in found]
+            if warnings := state.tables().get("marts.data_warnings"):
+                found = connection.sql(
+                    f"select {_SENTENCE} from ({warnings.select(workspace.root)})"
+                )
+                state.warnings = sorted(warning for (warning,) in found.fetchall())
     except BaseException:
         _discard_outputs(workspace, plan)
         raise

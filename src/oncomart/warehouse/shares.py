@@ -1,4 +1,4 @@
-"""Building a mart a share of its records at a time: slices of a large one, or what new batches touch.
+"""Building a mart a share at a time: slices of a large one, or what new batches touch.
 
 A mart's `meta.built_by` names columns such that its rows for one value of them come only from its
 inputs' rows with that value. The inputs are narrowed to a share, and the model runs unchanged.

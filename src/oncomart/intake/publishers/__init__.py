@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from oncomart.intake.mapping.mapping_file import Mapping
     from oncomart.intake.read.stream import DataFile, Stream
 
-__all__ = ["companions", "is_companion", "open_with_layout", "recognises", "to_contract"]
+OMOP = "omop"  # named like a source, though it fills four
+
+__all__ = ["OMOP", "companions", "is_companion", "open_with_layout", "recognises", "to_contract"]
 
 
 def open_with_layout(file: "DataFile", layout: Path) -> "Stream":

@@ -6,11 +6,12 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oncomart.contracts.ids import SYNTHETIC_PREFIX
 from oncomart.database import Connection
 from oncomart.errors import InputError
+from oncomart.intake.publishers import OMOP
 from oncomart.intake.publishers.omop.tables import LOOKUPS, MACROS, TABLES, CdmTable
 from oncomart.intake.publishers.recoding import SYNTHETIC_FIELD, Headers
-from oncomart.intake.quality.profile import SYNTHETIC_PREFIX
 from oncomart.intake.read.stream import (
     FILTERED,
     LINE,
@@ -24,7 +25,6 @@ from oncomart.intake.read.stream import (
 )
 from oncomart.intake.read.vocabulary import Spelling
 
-FORMAT = "omop"
 # How databases' own exports write a null.
 _NULLS = ["", "NULL", "null", r"\N", "NA"]
 # The columns that are worked out, and the table's column whose spelling each keeps.
@@ -62,7 +62,7 @@ class Cdm:
         spellings["code"] = Spelling(zeros_kept=True)
         columns = (*copied, *made)
         kept = {column: spellings[column] for column in columns if column in spellings}
-        return replace(Stream(stream.file, columns, read), spellings=kept, format=FORMAT)
+        return replace(Stream(stream.file, columns, read), spellings=kept, format=OMOP)
 
     def _convert(
         self,

@@ -60,7 +60,8 @@ def _by_table(path: Path, members: Sequence[Member]) -> dict[str, Member]:
         if match := _TABLE.fullmatch(member.path.name.lower()):
             if other := found.get(match[1]):
                 raise InputError(
-                    f"{other.name} and {member.name} are both OMOP's {match[1]} table. Load one export at a time."
+                    f"{other.name} and {member.name} are both OMOP's {match[1]} table. "
+                    "Load one export at a time."
                 )
             found[match[1]] = member
     if not found.keys() & TABLES.keys():

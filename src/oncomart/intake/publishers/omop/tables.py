@@ -10,8 +10,9 @@ MACROS = r"""
 create macro id(text) as nullif(try_cast(text as bigint), 0);
 create macro day_of(text) as
     coalesce(try_cast(text as date), try_strptime(text, ['%Y%m%d', '%d-%b-%y', '%d-%b-%Y'])::date);
-create macro icd_system(vocabulary) as
-    case vocabulary when 'ICD9CM' then 'icd9cm' when 'ICD10CM' then 'icd10cm' when 'ICD10' then 'icd10cm' end;
+create macro icd_system(vocabulary) as case
+    when vocabulary = 'ICD9CM' then 'icd9cm' when vocabulary in ('ICD10CM', 'ICD10') then 'icd10cm'
+end;
 -- Both versions have V and E codes. Where the shape fits both, the US changeover decides.
 create macro icd_system_of_shape(code, day) as case
     when regexp_full_match(code, '[0-9]{3}\.?[0-9]{0,2}|E[089][0-9]{2}\.[0-9]') then 'icd9cm'
@@ -40,7 +41,11 @@ LOOKUPS = {
         ("concept_id", "vocabulary_id", "concept_code"),
         ("concept_name",),
         """
-        select id(concept_id) as id, vocabulary_id as vocabulary, concept_code as code, concept_name as name
+        select
+            id(concept_id) as id,
+            vocabulary_id as vocabulary,
+            concept_code as code,
+            concept_name as name
         from rows
         where not regexp_matches(vocabulary_id, '^(RxNorm|NDC|SPL)')
         qualify row_number() over (partition by id) = 1""",
@@ -48,7 +53,12 @@ LOOKUPS = {
     "death": CdmTable(
         ("person_id", "death_date"),
         (),
-        "select try_cast(person_id as bigint) as person, arg_min(death_date, (day_of(death_date), death_date)) as day from rows group by 1",
+        """
+        select
+            try_cast(person_id as bigint) as person,
+            arg_min(death_date, (day_of(death_date), death_date)) as day
+        from rows
+        group by person""",
     ),
     # A gap between two periods was not observed, so only the last unbroken run counts.
     "observation_period": CdmTable(
@@ -73,7 +83,8 @@ LOOKUPS = {
                 arg_min(first_day, (day_of(first_day), first_day))
             ) as first_day,
             arg_max(last_day, (day_of(last_day), last_day)) as last_day,
-            count(*) > 1 and count(day_of(periods.last_day)) < count(periods.last_day) as is_unordered
+            count(*) > 1 and count(day_of(periods.last_day)) < count(periods.last_day)
+                as is_unordered
         from periods
         group by person""",
     ),
@@ -89,7 +100,8 @@ select
     end as sex,
     case
         when id(ethnicity_concept_id) = 38003563 then 'hispanic'
-        when id(ethnicity_concept_id) is null and ethnicity_source_value ilike 'hispanic%' then 'hispanic'
+        when id(ethnicity_concept_id) is null and ethnicity_source_value ilike 'hispanic%'
+            then 'hispanic'
         when id(race_concept_id) = 8527 then 'white'
         when id(race_concept_id) = 8516 then 'black'
         when id(race_concept_id) in (8515, 8557) then 'asian_pacific'
@@ -97,12 +109,14 @@ select
         else coalesce(concept.name, race_source_value)
     end as race,
     coalesce(
-        try(make_date(id(year_of_birth), id(month_of_birth), id(day_of_birth))), day_of(birth_datetime)
+        try(make_date(id(year_of_birth), id(month_of_birth), id(day_of_birth))),
+        day_of(birth_datetime)
     ) as birth_date,
     death.day as death_date,
     observed.first_day as observed_from,
     observed.last_day as observed_to,
-    case when observed.is_unordered then 'write the dates of observation_period as YYYY-MM-DD' end as _problem
+    case when observed.is_unordered then 'write the dates of observation_period as YYYY-MM-DD' end
+        as _problem
 from rows
 left join concept on id(race_concept_id) = concept.id
 left join death on try_cast(person_id as bigint) = death.person
@@ -116,7 +130,8 @@ select
         when id(visit_concept_id) in (9201, 262, 8717, 32037) then 'inpatient'
         when id(visit_concept_id) in (9202, 8756, 581477) then 'outpatient'
         when id(visit_concept_id) in (9203, 8870) then 'emergency'
-        when id(visit_concept_id) is null and length(visit_source_value) <= 11 then visit_source_value
+        when id(visit_concept_id) is null and length(visit_source_value) <= 11
+            then visit_source_value
     end as setting
 from rows
 """
@@ -129,7 +144,8 @@ with coded as (
         trim({0}_source_value) as written,
         icd_system(source.vocabulary) as declared,
         source.code as source_code,
-        case when source.id is null then icd_system_of_shape(upper(written), day_of({1})) end as by_shape,
+        case when source.id is null then icd_system_of_shape(upper(written), day_of({1})) end
+            as by_shape,
         coalesce(
             case when standard.vocabulary = 'SNOMED' then standard.code end,
             case when source.vocabulary = 'SNOMED' then source.code end,
@@ -159,14 +175,17 @@ select
     coalesce(
         case when standard.vocabulary = 'LOINC' then standard.code end,
         case when source.vocabulary = 'LOINC' then source.code end,
-        case id(measurement_concept_id) when 3013603 then '2857-1' when 3037551 then '10334-1' when 3038553 then '39156-5' end,
+        case id(measurement_concept_id)
+            when 3013603 then '2857-1' when 3037551 then '10334-1' when 3038553 then '39156-5'
+        end,
         measurement_source_value,
         standard.code,
         'concept ' || measurement_concept_id
     ) as code,
     coalesce(
         case id(operator_concept_id)
-            when 4171756 then '<' when 4171754 then '<=' when 4171755 then '>=' when 4172704 then '>'
+            when 4171756 then '<' when 4171754 then '<='
+            when 4171755 then '>=' when 4172704 then '>'
         end,
         regexp_extract(trim(value_source_value), '^[<>]=?'),
         ''
