@@ -3,6 +3,7 @@
 import pytest
 
 from oncomart import assets
+from oncomart.intake.ingest import ingest
 
 pytestmark = pytest.mark.slow
 EXAMPLES = assets.DBT_PROJECT.parent / "examples"
@@ -10,8 +11,6 @@ EXAMPLES = assets.DBT_PROJECT.parent / "examples"
 
 @pytest.fixture(scope="module")
 def built(public_data, warehouse_at, tmp_path_factory):
-    from oncomart.intake.ingest import ingest
-
     warehouse = warehouse_at(tmp_path_factory.mktemp("public") / "workspace")
     for source, file, mapping in [
         ("discharges", "nhds2010.csv.gz", "nhds.yml"),
@@ -50,3 +49,43 @@ def test_caret_windows(built, expected):
     )
     names = ["draws", "pairs", "men", "cases", "median_velocity", "velocity_auc", "last_value_auc"]
     assert found == pytest.approx([expected["caret"][name] for name in names], abs=1e-8)
+
+
+def test_mimic_loads_with_mappings_alone(public_data, expected, warehouse_at, tmp_path):
+    warehouse = warehouse_at(tmp_path / "workspace")
+    for source, file, mapping in [
+        ("diagnoses", "diagnoses_icd.csv", "mimic_diagnoses.yml"),
+        ("encounters", "admissions.csv", "mimic_admissions.yml"),
+        ("patients", "patients.csv", "mimic_patients.yml"),
+    ]:
+        path = public_data / "mimic_iv_demo" / file
+        ingest(warehouse.workspace, source, path, mapping=EXAMPLES / mapping)
+    warehouse.build()
+    flagged = expected["mimic"]["flagged"]
+    [(stays, *counts)] = warehouse.query(
+        f"select count(sex), {', '.join(f'count_if({concept})' for concept in flagged)} "
+        "from marts.discharge_risk_factors"
+    )
+    assert (stays, counts) == (expected["mimic"]["stays"], list(flagged.values()))
+
+
+def test_the_omop_sample_gives_its_counts(public_data, expected, warehouse_at, tmp_path):
+    warehouse, wanted = warehouse_at(tmp_path / "workspace"), expected["omop"]
+    batches = ingest(warehouse.workspace, "omop", public_data / "omop_synthea27_cdm54.zip")
+    assert {(b.status, b.rows_quarantined, b.cells_blanked) for b in batches} == {
+        ("accepted", 0, 0)
+    }
+    warehouse.build()
+    [found] = warehouse.query(
+        """
+        from (select count(*), count_if(sex = 'male'), count(death_date) from marts.patients),
+            (select count(*) from marts.encounters),
+            (select count(*), count(obesity) from marts.discharge_risk_factors),
+            (select count(*) from marts.diagnoses),
+            (select count(*) from marts.lab_results),
+            (select count(*), avg(value) from marts.lab_results where code = '39156-5')
+        """
+    )
+    names = ["persons", "men", "deaths", "visits", "inpatient_visits"]
+    counts = [*map(wanted.get, names), 0, wanted["conditions"], wanted["measurements"]]
+    assert found == pytest.approx([*counts, *wanted["bmi"].values()])
