@@ -59,10 +59,8 @@ unit_tests:
         other,V1641,listed
         other,V1642,elsewhere
         other,V16,parent
-        other,V164,parent
         prostate,V1642,listed
         prostate,V16,parent
-        prostate,V164,parent
         any,V16,listed
         any,111111,listed
         other,111111,listed

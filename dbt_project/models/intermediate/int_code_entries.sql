@@ -7,10 +7,21 @@ with entries as (
         right(trim(code), 1) = '*' as is_prefix,
         {{ oncomart.plain_code("regexp_replace(trim(code), '[*]$', '')") }} as code
     from {{ ref('code_sets') }}
+),
+
+completed as (
+    select
+        *,
+        if(length(code) < 4, code || '000', code) as padded
+    from entries
 )
 
 select
-    *,
+    concept,
+    code_system,
+    written,
+    is_prefix,
+    code,
     case
         when coalesce(regexp_extract(concept, '^[a-z][a-z0-9_]*$', 0), '') = ''
             then 'a concept is named in letters, digits and _'
@@ -30,8 +41,8 @@ select
         -- A prefix is sound if zeros would complete it.
         when
             code_system = 'snomed'
-            or not {{ oncomart.well_formed("if(length(code) < 4, code || '000', code)", 'code_system') }}
+            or not {{ oncomart.well_formed('padded', 'code_system') }}
             or code = ''
             then 'no code of that system begins so'
     end as problem
-from entries
+from completed

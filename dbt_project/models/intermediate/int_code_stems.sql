@@ -3,7 +3,7 @@
 --   listed     the same, since ICD adds children to its codes, and files pad them
 --   elsewhere  except here: the concept lists some children of a category, and another lists this
 --              one, as with V16.42 under V16.4
---   parent     a code that stops here is truncated, and may or may not be in it
+--   parent     a code that stops here is truncated, unless it is such a category
 --   unread     the concept has no SNOMED codes, so it is unknown for any of those
 with entries as (
     select * from {{ ref('int_code_entries') }}
@@ -58,6 +58,8 @@ select
     ancestor as stem,
     'parent' as effect
 from ancestors
+anti join spelt_out
+    on ancestors.code_system = spelt_out.code_system and ancestors.ancestor = spelt_out.code
 union distinct
 select
     concept,

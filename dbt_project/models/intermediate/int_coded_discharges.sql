@@ -16,7 +16,10 @@ written as (
 ),
 
 spellings as (
-    select * from written
+    select
+        written.spelling,
+        systems.code_system
+    from written
     cross join (values ('icd9cm'), ('icd10cm')) as systems (code_system)
 ),
 

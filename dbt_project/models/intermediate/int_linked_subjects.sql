@@ -3,7 +3,8 @@
 -- absence says nothing. A history that has no date counts from the start.
 {%- set has_diagnoses = oncomart.loaded_columns('diagnoses') != [] %}
 {%- set has_registry = oncomart.loaded_columns('registry_cases') != [] %}
-{%- set has_people = oncomart.loaded_columns('patients') + oncomart.loaded_columns('lab_results') != [] %}
+{%- set has_results = oncomart.loaded_columns('lab_results') != [] %}
+{%- set has_people = has_results or oncomart.loaded_columns('patients') != [] %}
 
 with patients as (
     select * from {{ ref('patients') }}
@@ -45,7 +46,8 @@ select
     case when {{ has_diagnoses }} then coalesce(histories.oophorectomy_day, 'inf') end
         as oophorectomy_day,
     histories.diagnosis_day,
-    histories.cancer_day is distinct from histories.diagnosis_day as diagnosed_earlier,
+    coalesce(histories.diagnosis_day < coalesce(histories.cancer_day, 'inf'), false)
+        as diagnosed_earlier,
     (patients.observed_from - date '1970-01-01')::double as first_followup_day,
     case
         when {{ has_diagnoses or has_registry }} and histories.may_have_cancer is not true

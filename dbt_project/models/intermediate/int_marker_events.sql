@@ -29,11 +29,18 @@ recorded as (
         and (is_prostate or not male_genital)
 ),
 
+written as (
+    select distinct
+        code,
+        code_system
+    from recorded
+),
+
 spellings as (
     select
         *,
         {{ oncomart.plain_code('code') }} as plain
-    from (select distinct code, code_system from recorded) as written
+    from written
 ),
 
 meanings as (
@@ -49,7 +56,7 @@ meanings as (
         spellings.plain = listed.code
         or (
             listed.code_system <> 'snomed'
-            and (spellings.plain ^@ listed.code or listed.code ^@ spellings.plain)
+            and (prefix(spellings.plain, listed.code) or prefix(listed.code, spellings.plain))
         )
 )
 

@@ -46,7 +46,7 @@ counts as (
         'Patients whose observed_to is empty or far in the future, and who so have no follow-up',
         count(*) filter (followed_to is null)
     from {{ ref('patients') }}
-    where exists (from {{ ref('lab_results') }} where test is not null)
+    where (select count(test) from {{ ref('lab_results') }}) > 0
 )
 
 select

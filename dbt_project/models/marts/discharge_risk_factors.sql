@@ -22,7 +22,7 @@ with discharges as (
 ),
 
 -- Raw rows are cheaper to scan a second time.
-ages as (
+ages as (  -- noqa: ST03
     select age_years from {{ source('raw', 'discharges') }}
     {%- if has_stays %}
     union all

@@ -16,9 +16,10 @@ lab_codes as (
 spellings as (
     select
         unit,
-        regexp_replace(lower(unit), '[][ ]', '', 'g')
-        .regexp_replace('^(µ|μ|mc|micro)', 'u')
-        .regexp_replace('(arb''u|iu|units?)/', 'u/') as plain_unit
+        regexp_replace(
+            regexp_replace(regexp_replace(lower(unit), '[][ ]', '', 'g'), '^(µ|μ|mc|micro)', 'u'),
+            '(arb''u|iu|units?)/', 'u/'
+        ) as plain_unit
     from (
         select unit from {{ source('raw', 'lab_results') }}
         union distinct

@@ -5,8 +5,16 @@ def current_records(name, given=None):
     return f"select * from {name}"
 
 
-def with_code_bits(discharges, notable, positions, first_position_bit):
-    return f"select * from {discharges} cross join {notable}"
+def judge_codes(spellings, concepts):
+    return f"select * from {spellings}"
+
+
+def with_code_bits(discharges, judged, positions, concepts):
+    return f"select * from {discharges} cross join {judged}"
+
+
+def concept_flags(concepts, has_codes=None):
+    return "bits as flags"
 
 
 def join_band(scheme, relation, column, values_from=None):
@@ -17,7 +25,7 @@ def diagnosis_concepts():
     return ["prostate_cancer", "obesity"]
 
 
-def diagnosis_columns():
+def diagnosis_columns(source=None):
     return ["dx1", "dx2"]
 
 
@@ -25,5 +33,5 @@ def _call(*arguments, **options):
     return f"macro({arguments[0]})"
 
 
-loaded_diagnosis_columns = diagnosis_columns
-days_from_test = exceeds = plain_code = well_formed = may_repeat = _call
+loaded_columns = diagnosis_columns
+age_on = days_from_test = exceeds = plain_code = well_formed = may_repeat = _call

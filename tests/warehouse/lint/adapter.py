@@ -1,0 +1,5 @@
+"""What the models use of dbt's adapter."""
+
+
+def quote(name):
+    return name

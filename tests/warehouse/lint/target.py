@@ -1,0 +1,3 @@
+"""The dbt target that the models are linted for."""
+
+type = "duckdb"
