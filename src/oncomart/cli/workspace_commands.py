@@ -63,7 +63,7 @@ def demo(
 
 @app.command()
 def synth(
-    source: Annotated[str, typer.Argument(help="A source, such as prostate_biopsies.")],
+    source: Annotated[str, typer.Argument(help="A source, such as prostate_biopsies, or omop.")],
     out: Annotated[
         Path,
         typer.Option(
@@ -99,6 +99,7 @@ def synth(
     """Write invented patients, whose ids start with SYN. Needs no workspace.
 
     With one seed, polyps belong to the colonoscopies and marker_results to the marker_subjects.
+    Encounters, diagnoses and lab_results are the patients'. omop is those four, as a folder or zip.
     """
     from oncomart.synth import write
 
