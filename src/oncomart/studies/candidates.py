@@ -18,7 +18,7 @@ from oncomart.studies.cohort.assembly import model_input
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.records import Records
 from oncomart.studies.equations import lacking_column, not_validated
-from oncomart.studies.outcomes.kind import Target
+from oncomart.studies.outcomes.kind import ModelTarget
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study
 
@@ -30,7 +30,7 @@ class Candidate:
     kind: Literal["local", "published", "recalibrated"]
     recipe: Recipe
     rows: Flags  # the patterns that it applies to
-    target: Target
+    target: ModelTarget
     trainer: Trainer | None = None
     base: Base | None = None  # the equation itself, where nothing is fitted
     fixed_scores: dict[str, Floats] = field(default_factory=dict)

@@ -43,8 +43,8 @@ class _Stopped(NamedTuple):
 
     step: int
     state: int
+    is_unknown: bool  # the step's condition is neither true nor false
     n: int
-    unknown: int  # those for which the step's condition is neither true nor false
     one_hospital: bool
 
 
@@ -107,8 +107,8 @@ class TrainingRows:
         unmet = first_unmet(step.where for step in self.steps)
         rows = records.connection.execute(
             f"select coalesce({unmet}, {len(self.steps)}), "
-            f"{records.outcome}, count(*), count(*) filter (case {' '.join(unknown)} end), "
-            f"min({hospital}) = max({hospital}) from {records.source} group by 1, 2"
+            f"{records.outcome}, case {' '.join(unknown)} end, count(*), "
+            f"min({hospital}) = max({hospital}) from {records.source} group by 1, 2, 3"
         ).fetchall()
         stopped = [_Stopped(*row) for row in rows]
         if any(row.step == len(self.steps) and row.state < 0 for row in stopped):
@@ -117,10 +117,8 @@ class TrainingRows:
         positive = [study.classes.index(name) for name in study.positive_classes]
         found = []
         for step, label in enumerate(["All records", *(each.label for each in self.steps)], -1):
-            left, lost = (
-                [r for r in stopped if r.step > step],
-                [r for r in stopped if r.step == step],
-            )
+            left = [row for row in stopped if row.step > step]
+            lost = [row for row in stopped if row.step == step]
             found.append(
                 Remaining(
                     label,
@@ -128,16 +126,17 @@ class TrainingRows:
                     known=sum(row.n for row in left if row.state is not None and row.state >= 0),
                     events=sum(row.n for row in left if row.state in positive),
                     one_hospital=any(row.one_hospital for row in lost),
-                    purpose=self._purpose(step, sum(2 * row.unknown - row.n for row in lost) > 0),
+                    purpose=self._purpose(step, lost),
                 )
             )
         return found
 
-    def _purpose(self, step: int, mostly_unknown: bool) -> Purpose:
+    def _purpose(self, step: int, lost: list[_Stopped]) -> Purpose:
         study = self.records.study
         if not 0 <= step < len(study.include):
             return "ours"
         about_gaps = rf"\b(null|{'|'.join(map(re.escape, study.outcome.columns))})\b"
+        mostly_unknown = sum(row.n if row.is_unknown else -row.n for row in lost) > 0
         asks = mostly_unknown or re.search(about_gaps, study.include[step].where, re.I)
         return "data" if asks else "population"
 

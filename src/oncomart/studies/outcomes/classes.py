@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.studies.outcomes.kind import INVALID_OUTCOME, OutcomeKind, Target, position_among
+from oncomart.studies.outcomes.kind import INVALID_OUTCOME, ModelTarget, OutcomeKind, position_among
 
 if TYPE_CHECKING:
     from oncomart.studies.cohort.records import Records
@@ -19,14 +19,14 @@ class ListedClasses(OutcomeKind):
         fault = f"{self.setting.column} is none of the study's classes, which are {listed}"
         return {fault: f"{self.state(records)} = {INVALID_OUTCOME}"}
 
-    def target(self, *, binary: bool) -> Target:
+    def target(self, *, binary: bool) -> ModelTarget:
         """A model of every class is judged on each, and on the positive ones together."""
         two = super().target(binary=True)
         if binary or len(self.states) == 2:
             return two
         views = dict(zip(self.states, np.eye(len(self.states)), strict=True))
         views[self.study.positive_name] = two.class_of.astype(float)
-        return Target(self.states, np.arange(len(self.states)), views)
+        return ModelTarget(self.states, np.arange(len(self.states)), views)
 
 
 KIND = ListedClasses

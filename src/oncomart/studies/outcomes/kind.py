@@ -28,7 +28,7 @@ CALIBRATION = ("observed_over_expected", "calibration_slope")
 
 
 @dataclass(frozen=True)
-class Target:
+class ModelTarget:
     """What one model predicts."""
 
     classes: tuple[str, ...]  # those that it gives probabilities of, the reference first
@@ -91,13 +91,13 @@ class OutcomeKind(ABC):
             if not n:
                 raise NotEstimable(f"no record has the outcome {name}")
 
-    def target(self, *, binary: bool) -> Target:
+    def target(self, *, binary: bool) -> ModelTarget:
         """With `binary`, the positive classes against all others."""
         study, positive = self.study, self.study.positive_name
         whole = len(study.positive_classes) == len(study.classes) - 1
         reference = study.classes[0] if whole else f"not_{positive}"
         class_of = np.isin(self.states, study.positive_classes).astype(np.int64)
-        return Target((reference, positive), class_of, {positive: np.array([0.0, 1.0])})
+        return ModelTarget((reference, positive), class_of, {positive: np.array([0.0, 1.0])})
 
     def counted_classes(self, card: "Card") -> tuple[str, ...] | None:
         """Those of a stored model's classes that make up this outcome. None if it has another."""

@@ -23,8 +23,8 @@ from oncomart.studies.outcomes.censored_sample import CensoredSample
 from oncomart.studies.outcomes.kind import (
     CALIBRATION,
     INVALID_OUTCOME,
+    ModelTarget,
     OutcomeKind,
-    Target,
     position_among,
 )
 from oncomart.studies.validation.sample import Measures
@@ -45,7 +45,7 @@ _SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
-class RiskByHorizon(Target):
+class RiskByHorizon(ModelTarget):
     def counts(self, cohort: "Cohort", rows: Flags) -> Floats:
         """A column for no event, whether or not follow-up was whole, then one for each cause."""
         columns = np.eye(len(cohort.classes) - 1)[cohort.follow_up.cause]
@@ -162,7 +162,7 @@ class TimeToEvent(OutcomeKind):
     def _span(self) -> str:
         return _span(self._horizon, self.unit)
 
-    def target(self, *, binary: bool) -> Target:
+    def target(self, *, binary: bool) -> ModelTarget:
         return RiskByHorizon(**vars(super().target(binary=True)))
 
     def mismatch(self, card: "Card") -> str | None:
