@@ -15,7 +15,7 @@ SETTINGS_FILE = "oncomart.yml"
 
 def own_paths(root: Path) -> list[Path]:
     """Those that exist of the names that make up a workspace. Its folder may hold others."""
-    names = (SETTINGS_FILE, "inbox", "data", "dbt_project", "models_ml", "gx")
+    names = (SETTINGS_FILE, "inbox", "pulls", "data", "dbt_project", "models_ml", "gx")
     return [root / name for name in names if (root / name).exists()]
 
 
@@ -44,6 +44,10 @@ class Workspace:
     @property
     def inbox(self) -> Path:
         return self.root / "inbox"
+
+    @property
+    def pulls(self) -> Path:
+        return self.root / "pulls"
 
     @property
     def dbt_project(self) -> Path:

@@ -23,7 +23,11 @@ def test_one_bad_file_stops_no_other_and_is_reported_until_mended(desk, drop):
     drop("../nowhere/c.csv", "record_id\n3\n")
     first, second = load_inbox(desk.workspace), load_inbox(desk.workspace)
     assert [batch.file for batch in first.batches] == ["b.csv"]
-    assert (second.batches, second.refused, len(first.refused)) == ([], first.refused, 2)
+    assert (second.batches, repr(second.refused)) == ([], repr(first.refused))
+    assert [each.file for each in first.refused] == [
+        "inbox/nowhere/c.csv",
+        "inbox/prostate_biopsies/a.csv",
+    ]
     drop("a.yml", "columns: {record_id: id}")
     mended = load_inbox(desk.workspace)
     assert ([batch.file for batch in mended.batches], len(mended.refused)) == (["a.csv"], 1)
@@ -106,9 +110,8 @@ def test_a_linked_folder_is_read_and_a_broken_link_is_reported(desk, drop):
     (batch,) = load_inbox(desk.workspace).batches
     assert batch.original == "inbox/prostate_biopsies/a.csv"
     share.rename(desk.folder / "unmounted")
-    assert load_inbox(desk.workspace).refused == [
-        "inbox/prostate_biopsies: a link to something that is not there"
-    ]
+    ((error, source, _),) = load_inbox(desk.workspace).refused
+    assert str(error) == f"inbox/{source}: a link to something that is not there"
 
 
 def test_a_renamed_mapping_or_a_reverted_export_leaves_the_latest_values(desk, drop):

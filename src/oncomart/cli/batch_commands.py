@@ -1,4 +1,4 @@
-"""Commands that list and repair batches."""
+"""Commands that pull, list and repair batches."""
 
 import os
 from collections.abc import Callable
@@ -18,6 +18,29 @@ quarantine = typer.Typer()
 app.add_typer(batches, name="batches")
 app.add_typer(quarantine, name="quarantine")
 BatchArgument = Annotated[str, typer.Argument(help="A batch's id, or the start of it.")]
+
+
+@app.command()
+def pull(
+    name: Annotated[str | None, typer.Argument(help="A file in pulls/; by default, all.")] = None,
+    full: Annotated[
+        bool, typer.Option("--full", help="Fetch every row, despite a cursor.")
+    ] = False,
+    workspace: WorkspaceOption = HERE,
+) -> None:
+    """Load the results of the database queries in pulls/, as every refresh does."""
+    from oncomart.intake.pulls.pull_file import pull_files
+    from oncomart.intake.pulls.pulling import run_pulls
+
+    opened = open_workspace(workspace)
+    if not pull_files(opened):
+        raise InputError(
+            f"{opened.pulls} holds no pull. The manual's pulls.md shows how to write one."
+        )
+    errors = [failure.error for failure in run_pulls(opened, name, full=full)]
+    for error in errors:
+        note(f"Error: {error}")
+    raise typer.Exit(min((error.exit_code for error in errors), default=0))
 
 
 @batches.callback(invoke_without_command=True)
@@ -123,6 +146,9 @@ def export(
     with opened.writing():
         found = find_batch(read_log(opened), batch)
         write_table(file, *quarantined_rows(opened, found))
+    if found.is_pulled:
+        note(f"Wrote {file}. Correct those rows in the database, and the next pull brings them.")
+        return
     same = f" --mapping {opened.root / found.mapping}" if found.mapping else ""
     note(f"Correct {file}, then run `oncomart ingest {found.source} {file}{same}`.")
 

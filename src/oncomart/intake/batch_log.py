@@ -83,7 +83,7 @@ class Batch(Record):
     file_rows: int = 0  # differs from rows_read where a format reshapes its rows
     synthetic: bool = False
     format: str = ""
-    corrects: bool = False  # a small file that mostly repeats recent records
+    corrects: bool = False  # of no regular size: a few corrections, or what a cursor found
     amends: bool = False  # it has outcomes and no predictor, so it makes no record
     scope: str = ""  # of a complete file: the series whose other records it removes
     loaded_at: str = ""
@@ -112,6 +112,10 @@ class Batch(Record):
     @property
     def alarms(self) -> list[str]:
         return [check.message for check in self.checks if check.passed is False]
+
+    @property
+    def is_pulled(self) -> bool:
+        return self.mapping == self.original
 
     def files(self) -> list[str]:
         return [*self.parts, *filter(None, (self.reasons_part, self.quarantine_part))]

@@ -1,11 +1,21 @@
 """What a user is told about a batch."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from oncomart.errors import OncomartError
 from oncomart.intake.batch_log import Batch
 
 _MOST_REASONS = 8
 _MOST_NAMES = 12
+
+
+class Refusal(NamedTuple):
+    """A file or pull that brought nothing, in a run that went on."""
+
+    error: OncomartError
+    source: str | None
+    file: str
 
 
 def announce(batch: Batch, again_as: str | None = None) -> str:
@@ -14,7 +24,7 @@ def announce(batch: Batch, again_as: str | None = None) -> str:
         lines = [f"{again_as}: already loaded as batch {batch.batch_id}{state[batch.status]}."]
     else:
         lines = [f"{batch.file}: batch {batch.batch_id}, {counts(batch)}.", *findings(batch)]
-        if batch.rows_quarantined:
+        if batch.rows_quarantined and not batch.is_pulled:
             lines.append(
                 f"To repair them: `oncomart quarantine export {batch.batch_id} FILE.xlsx`."
             )

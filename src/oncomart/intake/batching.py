@@ -70,7 +70,7 @@ def _judged(
             raise InputError(f"{batch.file}: {refusal}")
         batch = batch.but(
             mapping=stored_path(workspace, delivery.mapping_path) or None,
-            corrects=_corrects(workspace, contract, loaded.profile, earlier),
+            corrects=batch.corrects or _corrects(workspace, contract, loaded.profile, earlier),
         )
     if workspace and destination:
         batch = batch.but(

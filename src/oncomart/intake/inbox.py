@@ -14,6 +14,7 @@ from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint, write_json
 from oncomart.intake import publishers
 from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.batch_messages import Refusal
 from oncomart.intake.copying import is_being_written, wait_for_quiet
 from oncomart.intake.delivery import stamp_of
 from oncomart.intake.ingest import ingest
@@ -25,8 +26,13 @@ from oncomart.workspace import Workspace
 @dataclass
 class InboxReport:
     batches: list[Batch] = field(default_factory=list)  # those that this call added
-    refused: list[str] = field(default_factory=list)  # repeated until the file or mapping changes
+    refused: list[Refusal] = field(default_factory=list)  # until the file or its mapping changes
     waiting: list[str] = field(default_factory=list)
+
+    def refuse(self, name: str, message: str) -> None:
+        """`name` is a path within the inbox."""
+        source = name.partition("/")[0]
+        self.refused.append(Refusal(InputError(message), source, f"inbox/{name}"))
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ def load_inbox(workspace: Workspace, on_news: Callable[[], None] = lambda: None)
         for name, entry in seen.items():
             if "refusal" in entry:
                 seen[name] = entry | {"log_length": len(log)}
-                report.refused.append(entry["refusal"])
+                report.refuse(name, entry["refusal"])
         if seen != before:
             write_json(state_path, seen)
     report.batches = [batch for batch in log if batch.batch_id not in known]
@@ -122,7 +128,8 @@ def _arrivals(
     loaded_names = {stem for batch in log for stem in _stems(Path(batch.original))}
 
     def unreadable(error: OSError) -> None:
-        report.refused.append(f"{workspace.relative(Path(error.filename))}: {error.strerror}")
+        name = Path(error.filename).relative_to(workspace.inbox).as_posix()
+        report.refuse(name, f"inbox/{name}: {error.strerror}")
 
     paths = files_under(workspace.inbox, unreadable) if workspace.inbox.is_dir() else []
     contracts = load_contracts(workspace) if paths else {}
@@ -130,7 +137,8 @@ def _arrivals(
     mappings_in = cache(lambda folder: _mappings_in(folder, loaded_names))
     arrivals = []
     for path in paths:
-        source = path.relative_to(workspace.inbox).parts[0]
+        name = path.relative_to(workspace.inbox).as_posix()
+        source = name.partition("/")[0]
         try:
             if publishers.is_companion(path):
                 continue
@@ -144,9 +152,9 @@ def _arrivals(
             arrival = _Arrival(source, path, mapping, files, rules(source))
             arrivals.append((path.stat().st_mtime_ns, arrival, arrival.state()))
         except InputError as error:
-            report.refused.append(f"{workspace.relative(path.parent)}: {error}")
+            report.refuse(name, f"{workspace.relative(path.parent)}: {error}")
         except PermissionError as error:
-            report.refused.append(f"{workspace.relative(path)}: {error.strerror}")
+            report.refuse(name, f"{workspace.relative(path)}: {error.strerror}")
         except FileNotFoundError:  # moved away meanwhile
             continue
     return [(arrival, state) for _, arrival, state in sorted(arrivals, key=lambda found: found[0])]

@@ -13,6 +13,7 @@ from oncomart.contracts.contract import OWNER_COLUMNS, Contract
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, Check, in_use, next_sequence
 from oncomart.intake.delivery import Delivery, stored_path
+from oncomart.intake.quality.repair import REPAIR_HEADERS
 from oncomart.intake.read.containers import natural_order
 from oncomart.tables import identifier
 from oncomart.workspace import Workspace
@@ -94,10 +95,11 @@ def scope_of(
     A series is that of one mapping, while it covers the same rows. A mapping that was renamed or
     copied is known by its columns and records.
     """
-    if not delivery.mapping.complete or batch.amends:
+    is_repair = REPAIR_HEADERS[0] in batch.ignored  # of a few rows, with the whole file's mapping
+    if not delivery.mapping.complete or batch.amends or is_repair:
         return ""
     fixed = {n: v for n, v in batch.constants.items() if n in (*contract.key, *OWNER_COLUMNS)}
-    covers = fingerprint(delivery.mapping.where, fixed, batch.sheet if batch.sheet else None)[:8]
+    covers = fingerprint(delivery.mapping.where, fixed, batch.sheet)[:8]
     series = [b for b in log if b.source == contract.name and b.scope.startswith(covers)]
     series.sort(key=lambda other: other.sequence)
     for other in reversed(series):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from oncomart.errors import InputError, OncomartError
 from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.records.freshness import overdue
 from oncomart.lakehouse.prefixes import read_prefixes
 from oncomart.operations import Stage
 from oncomart.operations.erasure import is_erasing
@@ -24,6 +25,7 @@ _KINDS = {
     "rolled_back": ("An earlier release is shown, so newer patients are missing.", True),
     "gate": ("The newest data was not published, so new patients are missing.", True),
     "stale_refresh": ("The data has not been refreshed lately.", True),
+    "stale_source": ("A source has gone quiet, so its newest patients may be missing.", True),
     "export": ("An export to another tool is out of date.", False),
     "erasure": ("The erasure of a patient is unfinished.", False),
     "damage": ("Stored data is damaged, so new patients may be missing.", True),
@@ -93,6 +95,12 @@ def _of_batches(workspace: Workspace) -> Iterator[Concern]:
         if batch.status == "held":
             where = batch.source, batch.batch_id, batch.file
             yield Concern("held_batch", held_message(batch), None, *where)
+    for feed in overdue(workspace, datetime.now(UTC)):
+        message = (
+            f"{feed.source} has had nothing new through {feed.file} since "
+            f"{feed.last:%Y-%m-%d %H:%M} UTC, and expects it every {feed.every_days:g} days."
+        )
+        yield Concern("stale_source", message, source=feed.source)
 
 
 def _of_runs(workspace: Workspace) -> Iterator[Concern]:
@@ -112,7 +120,7 @@ def _of_runs(workspace: Workspace) -> Iterator[Concern]:
 
 
 def _kind_of(problem: Problem) -> str:
-    if problem.stage == Stage.INBOX and problem.exit_code == InputError.exit_code:
+    if problem.stage == Stage.INBOX and (problem.file or problem.exit_code == InputError.exit_code):
         return "refused_file"
     return "study" if problem.study else "export" if problem.stage == "export" else "failed_run"
 

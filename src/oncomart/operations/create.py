@@ -73,6 +73,7 @@ def create_workspace(
         create_project(workspace.dbt_project)
         workspace.published.mkdir(parents=True)
         workspace.studies.mkdir()
+        workspace.pulls.mkdir()
         for study in assets.STUDIES.glob("*.yml"):
             shutil.copyfile(study, workspace.studies / study.name)
         text = _SETTINGS.format(

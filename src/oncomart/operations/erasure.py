@@ -52,7 +52,7 @@ class Erasure(BaseModel):
         yield f"Erased {self.rows:,} loaded or quarantined rows, their scores and all releases."
         if self.dropped_models:
             yield f"Dropped the models that held them: {', '.join(self.dropped_models)}."
-        yield "Your own files still hold the patient, as do backups and exports. These were loaded:"
+        yield "Your own files still hold the patient, as do backups and saved worklists:"
         yield from (f"  {path}" for path in sorted(self.originals))
 
 

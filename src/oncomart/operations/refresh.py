@@ -1,7 +1,7 @@
 """The one place where stages are called in order: inbox, build, train, score, publish."""
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Protocol
 
 from oncomart.errors import InputError, OncomartError, describe
-from oncomart.intake.inbox import InboxReport, load_inbox
+from oncomart.intake.batch_log import read_log
+from oncomart.intake.inbox import load_inbox
+from oncomart.intake.pulls.pulling import run_pulls
 from oncomart.operations import Stage
 from oncomart.operations.alarm import last_good_settings, raise_alarm, remember_settings
 from oncomart.operations.attention import held_message
@@ -157,7 +159,7 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     with closing(DbtProcess(workspace)) as dbt:
         if "inbox" in stages:
             with _stage(run, "inbox", fatal=False):
-                _record_inbox(run, load_inbox(workspace, dbt.start if builds else lambda: None))
+                _take_in(workspace, run, dbt.start if builds else lambda: None)
         if builds and run.status != "failed":
             with _stage(run, "build"):
                 with _loading_libraries(workspace, request):
@@ -185,11 +187,15 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
         run.status = "partial" if run.problems else "ok"
 
 
-def _record_inbox(run: Run, report: InboxReport) -> None:
+def _take_in(workspace: Workspace, run: Run, on_news: Callable[[], None]) -> None:
+    """Pulls, then the inbox. A batch is reported last, as a later one may have let it in."""
+    known = len(read_log(workspace))
+    refused = run_pulls(workspace)
+    report = load_inbox(workspace, on_news)
     run.waiting = list(report.waiting)
-    for refusal in report.refused:
-        run.add_problem("inbox", InputError(refusal))
-    for batch in report.batches:
+    for error, source, file in (*refused, *report.refused):
+        run.add_problem("inbox", error, source=source, file=file)
+    for batch in read_log(workspace)[known:]:
         run.batches.append(batch.batch_id)
         run.rows_quarantined += batch.rows_quarantined
         if batch.status == "held":

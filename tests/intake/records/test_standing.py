@@ -1,7 +1,8 @@
 import pytest
 
-from oncomart.intake.quality.repair import accept, withdraw
+from oncomart.intake.quality.repair import accept, quarantined_rows, withdraw
 from oncomart.intake.records.accepted import read_accepted
+from oncomart.spreadsheets import write_table
 
 COMPLETE = "complete: true"
 
@@ -71,6 +72,14 @@ def test_each_mapping_has_its_own_series_which_survives_a_new_name(desk):
     desk.load(export(*"wxya"), mapping=south)
     desk.load(export(*"bc"), mapping=north.rename(north.with_stem("renamed")))
     assert records(desk) == "abcwxy"
+
+
+def test_repaired_rows_are_no_complete_file(desk):
+    batch = desk.load(export(*"abc") + "d,high\n", mapping=COMPLETE)
+    header, rows = quarantined_rows(desk.workspace, batch)
+    write_table(desk.folder / "bad.csv", header, [[id, 7, *rest] for id, _, *rest in rows])
+    desk.load(desk.folder / "bad.csv", mapping=COMPLETE)
+    assert records(desk) == "abcd"
 
 
 def test_what_is_derived_is_made_again(desk):

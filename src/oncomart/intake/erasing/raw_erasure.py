@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from oncomart.contracts.contract import load_contracts
 from oncomart.contracts.ids import PATIENT, bare_id, spell_id
 from oncomart.errors import InputError
-from oncomart.files import replacing
+from oncomart.files import remove, replacing
 from oncomart.intake.batch_log import Batch
 from oncomart.intake.erasing.blocklist import Blocklist, Key, record_key
 from oncomart.intake.erasing.finding import find_subject, row_groups
+from oncomart.intake.pulls.pull_file import cursors_folder
 from oncomart.intake.read.stream import RAW_TEXT
 from oncomart.intake.records.accepted import commit, records_folder
 from oncomart.intake.records.recovery import remove_replaced_parts, restored_log
@@ -100,6 +101,7 @@ def unblock(workspace: Workspace, typed: str) -> int:
         if digests.isdisjoint(blocklist.unmatched):
             raise InputError("That patient's rows were erased, so the id stays blocked.")
         # First, so that a crash leaves the id blocked and this command to be run again.
+        remove(cursors_folder(workspace))
         commit(workspace, [b.but(stands_under="") if b.rows_blocked else b for b in log])
         blocklist.but(
             hashes=blocklist.hashes | {PATIENT: sorted(set(blocked) - digests)},

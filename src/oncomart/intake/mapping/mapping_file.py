@@ -7,7 +7,7 @@ from typing import Any, Literal
 import yaml
 from pydantic import Field, field_validator, model_validator
 
-from oncomart.documents import Document, read_yaml, validate
+from oncomart.documents import D, Document, read_yaml, validate
 from oncomart.errors import InputError
 from oncomart.intake.read.vocabulary import EXCEL_DAYS
 
@@ -110,10 +110,12 @@ def _text(value: Any) -> Any:
 
 
 def load_mapping(path: Path | None) -> Mapping:
-    if path is None or read_yaml(path) is None:
-        return Mapping()
-    # Every scalar stays text: YAML would read the code 010 as 8, and NO as false.
-    content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+    return load_as_text(path, Mapping) if path else Mapping()
+
+
+def load_as_text(path: Path, model: type[D]) -> D:
+    """Every scalar stays text: YAML would read the code 010 as 8, and NO as false."""
+    content = {} if read_yaml(path) is None else yaml.load(path.read_bytes(), yaml.BaseLoader)
     if not isinstance(content, dict):
-        raise InputError(f"{path}, line 1: expected settings such as `columns:`")
-    return validate(path, Mapping, content)
+        raise InputError(f"{path}, line 1: expected settings of the form `name: value`")
+    return validate(path, model, content)

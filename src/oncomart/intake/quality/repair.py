@@ -13,6 +13,7 @@ from oncomart.workspace import Workspace
 if TYPE_CHECKING:
     import pyarrow as pa
 
+REPAIR_HEADERS = ("quarantine_line", "quarantine_reason", "quarantine_unsplit_line")
 _IDENTITY_CHECKS = ("key_owner", "id_spelling")
 
 
@@ -105,7 +106,7 @@ def quarantined_rows(workspace: Workspace, batch: Batch) -> tuple[list[str], Ite
                 yield from map(list, some)
 
     header = [name.removeprefix(ORIGINAL) for name in names]
-    return [*header, "quarantine_line", "quarantine_reason", "quarantine_unsplit_line"], rows()
+    return [*header, *REPAIR_HEADERS], rows()
 
 
 def _chunks(workspace: Workspace, part: str | None) -> Iterator["pa.RecordBatch"]:

@@ -1,0 +1,1 @@
+"""Queries against a hospital's databases, whose results become batches."""

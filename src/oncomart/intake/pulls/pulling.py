@@ -1,0 +1,136 @@
+"""Running a workspace's pulls. One that fails stops no other."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oncomart.contracts.contract import Contract, load_contract
+from oncomart.errors import InputError, OncomartError, describe
+from oncomart.files import UNFINISHED_SUFFIX, fingerprint, remove
+from oncomart.intake.batch_log import Batch
+from oncomart.intake.batch_messages import Refusal
+from oncomart.intake.delivery import Delivery, recipe_of
+from oncomart.intake.ingest import load_delivery
+from oncomart.intake.pulls.pull_file import OMOP, Pull, cursors_folder, load_pull, pull_files
+from oncomart.intake.records.recovery import restored_log
+from oncomart.progress import note
+from oncomart.workspace import Workspace
+
+if TYPE_CHECKING:
+    from oncomart.intake.pulls.fetching import Session
+
+_SCRATCH = ".pulling-"
+
+
+def run_pulls(
+    workspace: Workspace, name: str | None = None, *, full: bool = False
+) -> list[Refusal]:
+    """Run one pull, or all, and return the failures. `full` forgets what a cursor has seen."""
+    paths = pull_files(workspace)
+    chosen = [path for path in paths if name in (None, path.stem, path.name)]
+    if name and not chosen:
+        others = f" Choose from: {', '.join(path.stem for path in paths)}." if paths else ""
+        raise InputError(f"{workspace.pulls} has no pull named {name}.{others}")
+    failures, wanted = [], set()
+    with workspace.writing():
+        for left in workspace.data.glob(f"{_SCRATCH}*"):
+            remove(left)
+        for path in chosen:
+            stored, source = workspace.relative(path), None
+            try:
+                pull = load_pull(path)
+                source = pull.source
+                wanted.add(_run(workspace, path, pull, full))
+            except Exception as error:
+                kind = InputError if isinstance(error, InputError) else OncomartError
+                cause = describe(error)
+                named = cause if stored in cause else f"{stored}: {cause}"
+                failures.append(Refusal(kind(named), source, stored))
+        for path in set(cursors_folder(workspace).glob("*")) - wanted:
+            if not name and not failures:
+                remove(path)
+    return failures
+
+
+def _run(workspace: Workspace, path: Path, pull: Pull, full: bool) -> Path | None:
+    """Returns the folder of the pull's cursor, if it has one."""
+    from oncomart.intake.pulls.cursors import Cursor
+    from oncomart.intake.pulls.fetching import reading
+    from oncomart.intake.pulls.spooling import spool
+
+    log, label, mapping = restored_log(workspace), f"pull {path.stem}", pull.whole_mapping
+    note(f"Pulling {path.stem} ...")
+    with tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, _SCRATCH, workspace.data) as scratch:
+        if not pull.query:
+            with reading(pull.url, workspace.root) as session:
+                tables = dict(_cdm_tables(session, path, pull, Path(scratch)))
+            from oncomart.intake.publishers.omop.export import table_deliveries
+
+            for contract, delivery in table_deliveries(workspace, tables):
+                load_delivery(workspace, contract, delivery, unattended=True)
+            return None
+        contract, cursor = load_contract(pull.source, workspace), None
+        if pull.cursor:
+            cursor = Cursor(pull.cursor, _last_seen(workspace, pull, contract, log, full))
+        with reading(pull.url, workspace.root) as session:
+            fetched = cursor.new_rows(session, pull.query) if cursor else session.fetch(pull.query)
+            spooled = spool(fetched, Path(scratch) / "rows.parquet")
+        if cursor and not spooled.rows:
+            note(f"{label}: no new rows.")
+            batch_id = cursor.path.stem
+        else:
+            delivery = spooled.delivery(label, path, mapping)
+            facts = {"corrects": True} if cursor else {}
+            batch_id = load_delivery(workspace, contract, delivery, True, **facts).batch_id
+    if not cursor:
+        return None
+    cursor.save(saved := cursor.path.with_stem(batch_id))
+    for older in set(saved.parent.iterdir()) - {saved}:
+        older.unlink()
+    return saved.parent
+
+
+def _last_seen(
+    workspace: Workspace, pull: Pull, contract: Contract, log: list[Batch], full: bool
+) -> Path:
+    """What a cursor saw is named after the batch that brought the last of it, so it counts only
+    while the log has that batch. Any change in how rows are fetched or read starts afresh."""
+    import polars
+
+    fetching = pull.url, pull.query, pull.cursor, polars.__version__  # whose hashes may change
+    reading = contract.name, contract.rules(), recipe_of(pull.whole_mapping, [])
+    folder = cursors_folder(workspace) / fingerprint(fetching, reading)
+    saved = {path.stem: path for path in folder.glob("*.hashes")}
+    usable = [saved[batch.batch_id] for batch in log if batch.batch_id in saved and not full]
+    return usable[-1] if usable else folder / "none.hashes"
+
+
+def _cdm_tables(
+    session: "Session", path: Path, pull: Pull, scratch: Path
+) -> Iterator[tuple[str, Delivery]]:
+    """The columns that are read, of each table or view that the schema has."""
+    import sqlalchemy
+
+    from oncomart.intake.publishers.omop.tables import LOOKUPS, TABLES
+    from oncomart.intake.publishers.recoding import SYNTHETIC_FIELD
+    from oncomart.intake.pulls.spooling import spool
+
+    catalogue, dialect = sqlalchemy.inspect(session.connection), session.connection.dialect
+    schema = pull.cdm_schema or None
+    listed = (*catalogue.get_table_names(schema), *catalogue.get_view_names(schema))
+    stored = {name.lower(): name for name in listed}
+    if not stored.keys() & TABLES.keys():
+        raise InputError(f"the schema {schema} has none of {OMOP}'s tables {', '.join(TABLES)}")
+    for name, table in (LOOKUPS | TABLES).items():
+        if name in stored:
+            whole = sqlalchemy.table(stored[name], schema=schema)
+            whole_name = dialect.identifier_preparer.format_table(whole)
+            read = {
+                column.lower() for column in (*table.required, *table.optional, SYNTHETIC_FIELD)
+            }
+            columns = session.columns_of(f"select * from {whole_name}")
+            cells = ", ".join(session.quote(each) for each in columns if each.lower() in read)
+            fetched = session.fetch(f"select {cells or '*'} from {whole_name}")
+            spooled = spool(fetched, scratch / f"{name}.parquet")
+            yield name, spooled.delivery(f"pull {path.stem}/{name}", path, pull.whole_mapping)
