@@ -82,6 +82,13 @@ def test_repaired_rows_are_no_complete_file(desk):
     assert records(desk) == "abcd"
 
 
+def test_a_complete_file_of_numbered_rows_replaces_the_last(desk):
+    mapping = "{complete: true, columns: {record_id: {row_number: true}}}"
+    for rows in (10, 11, 3):
+        desk.load("age,psa\n" + "60,4\n" * rows, mapping=mapping)
+    assert len(desk.current("psa_ng_ml")) == 11
+
+
 def test_what_is_derived_is_made_again(desk):
     desk.load("record_id,cancer\na,yes\n")
     before = read_accepted(desk.workspace)

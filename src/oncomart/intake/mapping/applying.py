@@ -36,6 +36,7 @@ from oncomart.intake.read.vocabulary import DATE_PAIR, Spelling
 
 if TYPE_CHECKING:
     from oncomart.intake.mapping.expressions import Expression
+BY_ROW_NUMBER = "the file's hash and the line"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Origin:
         if self.entry.constant is not None:
             return f"constant {self.entry.constant}"
         if self.entry.row_number:
-            return "the file's hash and the line"
+            return BY_ROW_NUMBER
         if self.expression:
             return "sql"
         return " with ".join([" to ".join(self.headers), *self.companions])

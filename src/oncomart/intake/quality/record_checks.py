@@ -9,6 +9,7 @@ from oncomart.contracts.contract import OWNER_COLUMNS, Column, Contract
 from oncomart.contracts.ids import PATIENT, bare_id_sql
 from oncomart.database import Connection
 from oncomart.intake.batch_log import Batch, Check, in_use
+from oncomart.intake.mapping.applying import BY_ROW_NUMBER
 from oncomart.intake.quality.batch_checks import bounded
 from oncomart.intake.records import standing
 from oncomart.intake.records.joins import count_join, joins_of
@@ -251,6 +252,8 @@ class RecordChecks:
             anti join absent_before on {same_key(contract, "absent", "absent_before")}
             where _removed_by is not null""")
         of = max(count, covered[-1].rows_loaded)
+        if self.batch.origins.get(contract.key[0]) == BY_ROW_NUMBER:
+            count = max(0, count - self.batch.rows_loaded)  # each such file replaces the last
         alarm = f"it would remove {count:,} of the {of:,} records of the last complete file"
         allowed = allowed_changes(of, of) if self.batch.rows_loaded else 0
         if any(reason.column_name == contract.key[0] for reason in self.batch.reasons):
