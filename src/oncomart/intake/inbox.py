@@ -18,6 +18,7 @@ from oncomart.intake.batch_messages import Refusal
 from oncomart.intake.copying import is_being_written, wait_for_quiet
 from oncomart.intake.delivery import stamp_of
 from oncomart.intake.ingest import ingest
+from oncomart.intake.publishers import OMOP
 from oncomart.intake.read.containers import MAPPING_SUFFIXES, files_under
 from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
@@ -133,7 +134,8 @@ def _arrivals(
 
     paths = files_under(workspace.inbox, unreadable) if workspace.inbox.is_dir() else []
     contracts = load_contracts(workspace) if paths else {}
-    rules = cache(lambda source: contracts[source].rules())
+    every = contracts.values()
+    rules = cache(lambda name: "".join(c.rules() for c in every if name in (c.name, OMOP)))
     mappings_in = cache(lambda folder: _mappings_in(folder, loaded_names))
     arrivals = []
     for path in paths:
@@ -142,7 +144,9 @@ def _arrivals(
         try:
             if publishers.is_companion(path):
                 continue
-            if source not in contracts:
+            if source == OMOP and path.suffix.lower() != ".zip":
+                raise InputError(f"{path.name}: put each OMOP export here as one zip archive")
+            if source not in (*contracts, OMOP):
                 raise InputError(
                     f"{path.name}: put it in the folder of one of {', '.join(contracts)}"
                 )

@@ -44,8 +44,8 @@ def place(
         withdrawn = (Check.failed("withdrawn_before", why),)
 
     original = stored_path(workspace, delivery.member.original)
-    origin = _origin(original, delivery.member.name)
-    here = [batch for batch in batches if _origin(batch.original, batch.file) == origin]
+    origin = _origin(original, delivery.member.name, delivery.mapping.sheet)
+    here = [batch for batch in batches if _origin_of(batch) == origin]
     overwritten = max((b.sequence for b in here if b.sha256 != delivery.sha256), default=0)
     readings = [batch for batch in here if batch.sequence > overwritten] if here else same
     if not readings:
@@ -80,9 +80,7 @@ def second_reading_doubts(
     if not same or same[-1].recipe == batch.recipe or same[-1].sheet != batch.sheet:
         return ()
     later = [b for b in used if same[-1].sequence < b.sequence < batch.sequence]
-    is_revert = any(
-        _origin(b.original, b.file) == _origin(batch.original, batch.file) for b in later
-    )
+    is_revert = any(_origin_of(b) == _origin_of(batch) for b in later)
     undone = later and not is_revert and _undone(workspace, contract, batch, later)
     return (_undoing(same[-1], undone),) if undone else ()
 
@@ -111,9 +109,13 @@ def scope_of(
     return f"{covers}-{batch.batch_id}"
 
 
-def _origin(original: str, name: str) -> tuple[str, str]:
-    """A file's own path, and its name within it if that is an archive."""
-    return original, name.lower().partition(".zip/")[2]
+def _origin(original: str, name: str, sheet: str | None) -> tuple[str, str, str | None]:
+    """Where a table came from: a file, its name within an archive, and its sheet."""
+    return original, name.lower().partition(".zip/")[2], sheet
+
+
+def _origin_of(batch: Batch) -> tuple[str, str, str | None]:
+    return _origin(batch.original, batch.file, batch.sheet)
 
 
 def _continues(name: str, later: Sequence[Batch]) -> bool:

@@ -7,10 +7,10 @@ from pydantic import Field, field_validator, model_validator
 
 from oncomart.documents import Document
 from oncomart.intake.mapping.mapping_file import Mapping, load_as_text
+from oncomart.intake.publishers import OMOP
 from oncomart.intake.read.containers import MAPPING_SUFFIXES, natural_order
 from oncomart.workspace import Workspace
 
-OMOP = "omop"
 _PASSWORD = re.compile(r"://[^:/@]*:(.+)@|(?:password|passwd|pwd)(?:=|%3D)([^&;]+)", re.I | re.S)
 _READS = re.compile(r"(?:\s|\(|--.*\n|/\*(?s:.*?)\*/)*+(?:select|with|table|values)\b", re.I)
 

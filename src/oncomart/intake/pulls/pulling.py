@@ -12,7 +12,8 @@ from oncomart.intake.batch_log import Batch
 from oncomart.intake.batch_messages import Refusal
 from oncomart.intake.delivery import Delivery, recipe_of
 from oncomart.intake.ingest import load_delivery
-from oncomart.intake.pulls.pull_file import OMOP, Pull, cursors_folder, load_pull, pull_files
+from oncomart.intake.publishers import OMOP
+from oncomart.intake.pulls.pull_file import Pull, cursors_folder, load_pull, pull_files
 from oncomart.intake.records.recovery import restored_log
 from oncomart.progress import note
 from oncomart.workspace import Workspace
@@ -63,12 +64,7 @@ def _run(workspace: Workspace, path: Path, pull: Pull, full: bool) -> Path | Non
     note(f"Pulling {path.stem} ...")
     with tempfile.TemporaryDirectory(UNFINISHED_SUFFIX, _SCRATCH, workspace.data) as scratch:
         if not pull.query:
-            with reading(pull.url, workspace.root) as session:
-                tables = dict(_cdm_tables(session, path, pull, Path(scratch)))
-            from oncomart.intake.publishers.omop.export import table_deliveries
-
-            for contract, delivery in table_deliveries(workspace, tables):
-                load_delivery(workspace, contract, delivery, unattended=True)
+            _pull_cdm(workspace, path, pull, Path(scratch))
             return None
         contract, cursor = load_contract(pull.source, workspace), None
         if pull.cursor:
@@ -104,6 +100,17 @@ def _last_seen(
     saved = {path.stem: path for path in folder.glob("*.hashes")}
     usable = [saved[batch.batch_id] for batch in log if batch.batch_id in saved and not full]
     return usable[-1] if usable else folder / "none.hashes"
+
+
+def _pull_cdm(workspace: Workspace, path: Path, pull: Pull, scratch: Path) -> None:
+    """All its tables are fetched in one transaction, so that they agree."""
+    from oncomart.intake.publishers.omop.export import table_deliveries
+    from oncomart.intake.pulls.fetching import reading
+
+    with reading(pull.url, workspace.root) as session:
+        tables = dict(_cdm_tables(session, path, pull, scratch))
+    for contract, delivery in table_deliveries(workspace, tables):
+        load_delivery(workspace, contract, delivery, unattended=True)
 
 
 def _cdm_tables(

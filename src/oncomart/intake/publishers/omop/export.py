@@ -33,6 +33,13 @@ def cdm_deliveries(
         name: deliver(member, mapping, None, encoding=encoding)
         for name, member in _by_table(path, members).items()
     }
+    return table_deliveries(workspace, files)
+
+
+def table_deliveries(
+    workspace: Workspace, files: dict[str, Delivery]
+) -> Iterator[tuple[Contract, Delivery]]:
+    """From each CDM table as it was delivered, by its name, to its source's columns."""
     with database.connect(workspace) as connection:
         cdm = Cdm(connection, lambda name: files[name].open() if name in files else None)
         for name in (name for name in TABLES if name in files and _has_rows(files[name])):
