@@ -60,6 +60,10 @@ class Column(Document):
         return named and self.data_type == "varchar" and not self.code
 
     @property
+    def is_age(self) -> bool:
+        return self.unit == "years" or (not self.unit and "age" in self.name.split("_"))
+
+    @property
     def own_units(self) -> tuple[str, ...]:
         return tuple(self.units.values() or (self.unit.split(" or ") if self.unit else ()))
 

@@ -59,7 +59,7 @@ def read_unit(text: str) -> Unit | None:
     text = re.sub(r"[\[\]()'^]|\.$|\{.*\}", "", _folded(text))
     if simple := _SIMPLE.get(text.replace(" ", "")):
         return simple
-    above, *below = re.split(r" ?/ ?|[ _]per[ _]|[ _.·*](?=\w+-1$)|_", text)
+    above, *below = re.split(r" ?/ ?|[ _]per[ _]|[ _.·*](?=\w+-1$)|_|(?<=[gu])(?=[md]?l$)", text)
     parts = [_SIMPLE.get(part.removesuffix("-1").replace(" ", "")) for part in (above, *below)]
     if len(parts) == 2 and parts[0] and parts[1]:
         return Unit(f"{parts[0].kind}/{parts[1].kind}", parts[0].size / parts[1].size)

@@ -71,7 +71,7 @@ def _taking_bounds(contract: Contract) -> Contract:
     added = [
         Column(name=f"{name.lower()}_qualifier", data_type="varchar", qualifier_of=name)
         for name, column in contract.columns.items()
-        if column.is_number and column.unit != "years" and name not in qualified
+        if column.is_number and not column.is_age and name not in qualified
     ]
     return contract.model_copy(update={"columns": {c.name: c for c in added} | contract.columns})
 

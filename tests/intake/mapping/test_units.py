@@ -46,6 +46,8 @@ def test_a_headers_unit_holds_for_its_marker_alone(desk):
         ("psa,flag,sex_code,reader", "25,L,M,MM", None),
         ("PSA (pg/mL)", "25000", None),
         ("psa_ng_dl", "2500", None),
+        ("psa_pgml", "25000", None),
+        ("v,u", "25000x,pg/mL", "columns: {psa_ng_ml: {sql: \"rtrim(v, 'x')\"}}"),
         ("psa,psa_pg_ml", "25,1", None),
         ("level", "25000", "columns: {psa_ng_ml: {from: level, unit: pg/mL}}"),
         ("psa,u", "25000,pg/mL", "where: u = 'pg/mL'"),
@@ -86,3 +88,8 @@ def test_hispanic_origin_in_a_column_of_its_own_outranks_race(desk):
     rows = "1,White,Hispanic or Latino\n2,White,Not Hispanic or Latino\n3,Black,Unknown\n"
     batch = desk.load("record_id,race,Ethnicity\n" + rows)
     assert desk.column(batch, "race") == ["hispanic", "white", "black"]
+
+
+def test_a_column_of_signs_beside_a_value_is_its_bound(desk):
+    batch = desk.load("record_id,operator,psa,crp,crp_sign\n1,<=,0.1,5,>\n2,=,4,5,>\n3,,5,5,>\n")
+    assert desk.column(batch, "psa_qualifier") == ["<=", None, None]

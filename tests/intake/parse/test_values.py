@@ -172,6 +172,14 @@ def test_codes_stripped_of_zeros_are_refused(desk, codes):
             lambda m: m.isoformat(" ", "seconds")
         )
         | st.from_regex(r"20[0-9]{2}-[01][0-9]-[0-3][0-9]", fullmatch=True)
+        | st.from_regex(
+            r"(14/3/2021|3/14/55|19591231|14 Mar 21)[T ][0-2]?[0-9]:[0-6]0(:30(\.5)?)?( ?[AP]M)?"
+            r"(Z| EST|-05:00)?|20210314[0-2][0-9][0-6]000(-0500|\.25)?",
+            fullmatch=True,
+        )
+        | st.from_regex(
+            r"(19|20)[0-2]0-0[23]-[0-2]9\x1f(2020-0[23]-[0-2]9|14/3/21|NA)", fullmatch=True
+        )
         | st.from_regex(r"-?[0-9]{1,6}(\.[0-9]{1,5})?", fullmatch=True),
         max_size=30,
     )
@@ -179,7 +187,16 @@ def test_codes_stripped_of_zeros_are_refused(desk, codes):
 def test_the_fast_path_agrees_with_the_slow_one(texts):
     biopsies, results = load_contract("prostate_biopsies"), load_contract("marker_results")
     columns = [biopsies.columns[name] for name in ("exam_date", "psa_ng_ml", "cores", "site")]
-    for column in (*columns, results.columns["day"]):
+    for column in (*columns, biopsies.columns["age_years"], results.columns["day"]):
+        texts_read = [text for text in texts if "\x1f" not in text or column.name == "age_years"]
         reader = CellReader(column, Spelling(), surveyed=True, takes_dates=column.name == "day")
-        fast = read_values(reader, pa.array(texts, pa.string()))["value"].to_pylist()
-        assert fast == [reader.read(cell).value for cell in texts]
+        fast = read_values(reader, pa.array(texts_read, pa.string()))["value"].to_pylist()
+        assert fast == [reader.read(cell).value for cell in texts_read]
+
+
+def test_the_order_of_a_birth_date_is_asked_only_if_the_age_depends_on_it(desk):
+    mapping = "columns: {age_years: {years_between: [born, seen]}}"
+    rows = "record_id,born,seen\n1,3/4/55,2021-10-01\n2,3/4/1955,2021-01-01\n"
+    assert desk.column(desk.load(rows, mapping=mapping), "age_years") == [66, 65]
+    with pytest.raises(InputError, match="line 4, column age_years"):
+        desk.load(rows + "3,3/4/55,2021-03-20\n", mapping=mapping)

@@ -1,6 +1,7 @@
 """Applying a mapping: from a file's columns to a contract's, still as text."""
 
 import difflib
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -38,6 +39,8 @@ if TYPE_CHECKING:
     from oncomart.intake.mapping.expressions import Expression
 BY_ROW_NUMBER = "the file's hash and the line"
 
+RECODED = "recoded "  # begins the header of a column that a publisher's rule has made
+
 
 @dataclass(frozen=True)
 class _Origin:
@@ -55,6 +58,13 @@ class _Origin:
     def copied(self) -> str | None:
         """The header, if the column is one of the file's as it stands."""
         return self.headers[0] if len(self.headers) == 1 and not self.expression else None
+
+    @property
+    def unscaled(self) -> str | None:
+        """The header, if the values are still in the file's own terms: no rule or sum made them."""
+        computes = self.expression and re.search(r"[*/]|\b(pow|power|exp)\b", self.expression.sql)
+        is_own = len(self.headers) == 1 and not self.headers[0].startswith(RECODED)
+        return self.headers[0] if is_own and not computes else None
 
     @property
     def companions(self) -> list[str]:
@@ -76,7 +86,7 @@ def apply_mapping(
     """`keep_originals` carries the cells that were read along, to be exported for repair."""
     try:
         origins, where = _plan(stream, contract, mapping)
-        origins = _with_companions(stream, contract, origins)
+        origins = _with_companions(stream, contract, origins, mapping.columns)
     except InputError as error:
         raise InputError(f"{stream.file.name}: {error}") from None
     used = {
@@ -217,21 +227,25 @@ def _finished(
 
 
 def _with_companions(
-    stream: Stream, contract: Contract, origins: dict[str, _Origin]
+    stream: Stream, contract: Contract, origins: dict[str, _Origin], ignored: Collection[str]
 ) -> dict[str, _Origin]:
-    """What a mapping computes, or gives a unit for, is taken as it comes."""
-    copied = {name: origin.copied for name, origin in origins.items() if origin.copied}
-    beside = Companions(stream, copied)
-
-    def accompanied(column: Column, origin: _Origin) -> _Origin:
-        if named := origin.entry.unit_from:
-            header = _existing(stream, f"the unit of {column.name}", named)
-            return replace(origin, units=beside.unit_column(column, header))
-        if not origin.copied or origin.entry.unit:
-            return origin
-        return replace(origin, units=beside.unit_column(column), ethnicity=beside.ethnicity(column))
-
-    return {name: accompanied(contract.columns[name], origin) for name, origin in origins.items()}
+    """What a mapping converts, or gives a unit for, is taken as it comes."""
+    taken = {name: origin.unscaled for name, origin in origins.items() if origin.unscaled}
+    beside = Companions(stream, contract, taken)
+    found = {}
+    for name, column in contract.columns.items():
+        origin = origins.get(name)
+        if origin and (named := origin.entry.unit_from):
+            header = _existing(stream, f"the unit of {name}", named)
+            origin = replace(origin, units=beside.unit_column(column, header))
+        elif origin and origin.unscaled and not origin.entry.unit:
+            ethnicity = beside.ethnicity(column) if origin.copied else None
+            origin = replace(origin, units=beside.unit_column(column), ethnicity=ethnicity)
+        elif not origin and name not in ignored and (signs := beside.signs(column)):
+            origin = _Origin(ColumnEntry(), (signs,))
+        if origin:
+            found[name] = origin
+    return found
 
 
 def _spelling(stream: Stream, mapping: Mapping, origin: _Origin, column: Column) -> Spelling:
@@ -239,7 +253,7 @@ def _spelling(stream: Stream, mapping: Mapping, origin: _Origin, column: Column)
     stored = stream.spellings.get(header, Spelling())
     # SQL writes its numbers with a point, whatever the file does.
     decimal = entry.decimal or stored.decimal or (mapping.decimal if header else None)
-    unit = split_unit(header)[1]
+    unit = split_unit(origin.unscaled or "")[1]
     converts = unit and conversion(unit, column.own_units)
     says_more = converts and (converts.factor != 1 or len(column.own_units) > 1)
     return replace(

@@ -1,4 +1,4 @@
-"""Columns that no contract names, but that change what another means: units, and ethnicity."""
+"""Columns that no contract names, but that change what another means: unit, bound, ethnicity."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,17 +8,20 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncomart.contracts.contract import Column
+from oncomart.contracts.contract import Column, Contract
 from oncomart.contracts.units import conversion, read_unit
 from oncomart.errors import InputError
 from oncomart.intake.mapping.code_replacement import all_labels, recoded
 from oncomart.intake.mapping.headers import split_unit, stems
 from oncomart.intake.parse.demographics import is_race, says_hispanic
+from oncomart.intake.parse.numerals import BOUNDS, read_bound
 from oncomart.intake.read.stream import HEAD_ROWS, Stream, encoded, plain
 from oncomart.intake.read.vocabulary import NOT_KNOWN, UNIT_MARK, plain_name
 
 _CONCENTRATION = "concentration"
-_PER_VOLUME = re.compile(r"[^\s\d][^\s]* ?/ ?[mdµμu]?l|10[*^e]\d+/\w+", re.IGNORECASE)
+_PER_VOLUME = re.compile(
+    r"[^\s\d][^\s]* ?/ ?[mdµμu]?l|10[*^e]\d+/\w+|ratio|index|tit(er|re)", re.IGNORECASE
+)
 _UNIT_WORD = re.compile("units?|uom|einheit|unit[eéà]|unidad|eenheid")
 # Numbers that stand between a result and its unit, and are no results themselves.
 _BESIDE_A_RESULT = re.compile(
@@ -48,13 +51,29 @@ class UnitColumn:
 class Companions:
     """`copied` gives the header of each contract column that is read as it stands."""
 
-    def __init__(self, stream: Stream, copied: Mapping[str, str]) -> None:
+    def __init__(self, stream: Stream, contract: Contract, copied: Mapping[str, str]) -> None:
+        units = (unit for name in copied for unit in contract.columns[name].own_units)
+        self._has_assay = _CONCENTRATION in map(_family, units)
         self._stream, self._copied = stream, copied
         self._free = [header for header in stream.columns if header not in copied.values()]
 
     def ethnicity(self, column: Column) -> str | None:
         found = (header for header in self._free if _ETHNICITY.search(plain_name(header)))
         return next(found, None) if is_race(column.values or ()) else None
+
+    def signs(self, qualifier: Column) -> str | None:
+        """A column of `<` and `>` beside the value that a qualifier is of, or named for it."""
+        own = self._copied.get(qualifier.qualifier_of or "")
+        if not own:
+            return None
+        place = self._stream.columns.index(own)
+        neighbours = self._stream.columns[max(place - 1, 0) : place + 2]
+        for header, cells in self._cells.items():
+            is_of_signs = cells and all(read_bound(cell) in (None, *BOUNDS) for cell in set(cells))
+            named_for = self._named_for(header) if is_of_signs else None
+            if is_of_signs and (named_for == own or (header in neighbours and not named_for)):
+                return header
+        return None
 
     def unit_column(self, column: Column, header: str | None = None) -> UnitColumn | None:
         header = header or (self._unit_header(column) if column.unit else None)
@@ -134,6 +153,8 @@ class Companions:
         head = self._stream.first_rows()
         cells = {h: self._filled(h, head[h]) for h in self._free if h in head}
         empty = [h for h in cells if not cells[h] and len(head[h]) >= HEAD_ROWS // 10]
+        # Looking further reads the file again, which an age alone is not worth.
+        empty = [h for h in empty if self._has_assay or _UNIT_WORD.search(plain_name(h))]
         for chunk in self._stream.read(empty) if empty else ():
             for header in (h for h in empty if not cells[h]):
                 distinct = encoded(chunk[header]).dictionary[:HEAD_ROWS].to_pylist()

@@ -123,11 +123,19 @@ def _unnumbered(header: str) -> str:
 
 def _refuse_doubtful(headers: Iterable[str], column: Column) -> None:
     names = {plain_name(name) for name in (column.name, *column.aliases)}
-    for header in headers:
-        parts = _BRACKETED.fullmatch(header)
-        if parts and plain_name(parts[1]) in names:
-            raise InputError(
-                f"`{header}` may be {column.name}, but that is in {column.unit}. If it is the "
-                f'same, say so with the mapping line `columns: {{{column.name}: "{header}"}}`; '
-                f"otherwise convert it with `sql`, or write `{column.name}: {{ignore: true}}`."
-            )
+    bracketed = (
+        (header, parts)
+        for header in headers
+        for parts in map(_BRACKETED.fullmatch, (header, split_unit(header)[0]))
+    )
+    found = list(
+        dict.fromkeys(h for h, parts in bracketed if parts and plain_name(parts[1]) in names)
+    )
+    if found:
+        what = " ".join(column.description.split()).rstrip(".") or column.name
+        chosen = found[0] if len(found) == 1 else "HEADER"
+        raise InputError(
+            f"`{'` or `'.join(found)}` may be {column.name} ({what}, in {column.unit}). If it is "
+            f'that, say so with the mapping line `columns: {{{column.name}: "{chosen}"}}`; '
+            f"otherwise convert it with `sql`, or write `{column.name}: {{ignore: true}}`."
+        )

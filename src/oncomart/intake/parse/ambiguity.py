@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
 from oncomart.intake.parse.cells import Unsettled
-from oncomart.intake.parse.dates import readings, split_time
+from oncomart.intake.parse.dates import ages, readings, split_time
+from oncomart.intake.parse.moments import split_clocks
 from oncomart.intake.parse.numerals import split_number
 from oncomart.intake.read.stream import FILTERED, LINE, Result, Stream, encoded, lines_of, plain
 from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, UNIT_MARK, YES, Spelling
@@ -27,8 +28,27 @@ class _Evidence:
     date_conflicts: set[frozenset[str]] = field(default_factory=set)
     date_separator: str = "/"
     short_years: bool = False
+    are_pairs: bool = False
     words: set[str] = field(default_factory=set)
     doubts: dict[str, int] = field(default_factory=dict)
+
+    def see_all(self, column: Column, texts: pa.StringArray, lines: pa.ChunkedArray) -> None:
+        texts = pc.list_element(pc.split_pattern(texts, UNIT_MARK), 0)
+        parts = pc.split_pattern(texts, DATE_PAIR)
+        own = pc.utf8_trim_whitespace(parts.flatten())
+        if pc.match_substring(own, ":").true_count:
+            own = split_clocks(own)[0]
+        # Computed values never repeat, and all show the same.
+        own = pc.replace_substring_regex(own, r"^[0-9]+([.,])[0-9]{4,}$", r"0\15")
+        for text, line in _distinct(own, lines.take(parts.value_parent_indices())):
+            self.see(column, text, line)
+        if len(own) > len(texts) - texts.null_count:
+            self.are_pairs = True
+            # A date's order is of no matter if its age is the same in each.
+            for text, line in _distinct(texts, lines) if len(self.orders) > 1 else ():
+                born, _, seen = map(str.strip, text.partition(DATE_PAIR))
+                if len(ages(born, seen, Spelling())) > 1:
+                    self.doubts.setdefault("age", line)
 
     def see(self, column: Column, text: str, line: int) -> None:
         if column.data_type == "boolean":
@@ -73,8 +93,7 @@ def survey(stream: Stream, contract: Contract) -> Stream:
         if FILTERED in chunk.column_names:
             chunk = chunk.filter(pc.invert(pc.fill_null(chunk[FILTERED], False)))
         for name, seen in evidence.items():
-            for text, line in _distinct(chunk, name):
-                seen.see(contract.columns[name], text, line)
+            seen.see_all(contract.columns[name], plain(chunk[name]), chunk[LINE])
     commas_in_file = any("," in seen.marks for seen in evidence.values())
     spellings = dict(stream.spellings)
     for name, seen in evidence.items():
@@ -88,12 +107,10 @@ def survey(stream: Stream, contract: Contract) -> Stream:
     return replace(stream, spellings=spellings)
 
 
-def _distinct(chunk: pa.Table, name: str) -> Iterator[tuple[str, int]]:
-    cells = pa.table({"text": plain(chunk[name]), LINE: chunk[LINE]}).drop_null()
+def _distinct(texts: pa.StringArray, lines: pa.ChunkedArray) -> Iterator[tuple[str, int]]:
+    cells = pa.table({"text": texts, LINE: lines}).drop_null()
     first = cells.group_by("text").aggregate([(LINE, "min")]).sort_by(f"{LINE}_min")
-    for text, line in zip(*(column.to_pylist() for column in first.columns), strict=True):
-        for part in text.partition(UNIT_MARK)[0].split(DATE_PAIR):
-            yield part.strip(), line
+    return zip(*(column.to_pylist() for column in first.columns), strict=True)
 
 
 def _refusal(stream: Stream, name: str, line: int | None, cause: str) -> InputError:
@@ -123,6 +140,8 @@ def _date_order(stream: Stream, name: str, seen: _Evidence) -> str | None:
         return None
     if seen.orders and not any(pair <= seen.orders for pair in seen.date_conflicts):
         return min(seen.orders)
+    if seen.orders and seen.are_pairs and "age" not in seen.doubts:
+        return None
     shows = "does not show which" if seen.orders else "has dates of both kinds"
     year = "%y" if seen.short_years else "%Y"
     fields = {"d": "%d", "m": "%m", "y": year}
@@ -132,7 +151,7 @@ def _date_order(stream: Stream, name: str, seen: _Evidence) -> str | None:
     raise _refusal(
         stream,
         name,
-        seen.doubts["date"],
+        seen.doubts.get("age", seen.doubts["date"]),
         "a date written like 03/04/2012 can be read in more than one order of day, month and "
         f"year, and the column {shows}. Add the mapping line {lines}.",
     )

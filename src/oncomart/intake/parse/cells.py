@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from oncomart.contracts.contract import Column
 from oncomart.contracts.ids import FULL_WIDTH, spell_id
 from oncomart.contracts.units import Conversion, conversion
-from oncomart.intake.parse.dates import read_moment, readings, split_time, whole_years
+from oncomart.intake.parse.dates import ages, read_moment, readings, split_time
 from oncomart.intake.parse.demographics import read_category
 from oncomart.intake.parse.numerals import read_bound, split_number
 from oncomart.intake.read.vocabulary import (
@@ -25,7 +25,7 @@ from oncomart.intake.read.vocabulary import (
 )
 from oncomart.spreadsheets import FORMULA_START
 
-_DAY_ZERO = datetime(1970, 1, 1)
+DAY_ZERO = datetime(1970, 1, 1)
 # Quotes that came after a space, Excel's ="007", and the apostrophe that an export puts first.
 _GUARDED = re.compile(rf"""=?"([^"]*)"|'({FORMULA_START}.*)""", re.DOTALL)
 # Padding, the marks of dual coding, and a description: `185--`, `C61†`, `C61 - Prostate`.
@@ -108,22 +108,23 @@ class CellReader:
         return Cell(reason="not yes or no")
 
     def _date(self, text: str) -> Cell:
-        if moment := self._moment(text, date.today() if "birth" in self.column.name else None):
+        if moment := self.moment(text):
             return Cell(moment.date())
         if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
             return Cell(reason=_EXCEL_DATE)
         return Cell(reason="not a date")
 
-    def _moment(self, text: str, latest: date | None = None) -> datetime | None:
+    def moment(self, text: str) -> datetime | None:
         if not self.spelling.date_format and readings(split_time(text)[0]):
             self._needs_survey()
+        latest = date.today() if "birth" in self.column.name else None
         return read_moment(text, self.spelling, latest)
 
     def _number(self, text: str) -> Cell:
         if DATE_PAIR in text:
             return self._age(*(part.strip() for part in text.split(DATE_PAIR, 1)))
-        if self.takes_dates and (moment := self._moment(text)):
-            return Cell((moment - _DAY_ZERO) / timedelta(days=1), is_date=True)
+        if self.takes_dates and (moment := self.moment(text)):
+            return Cell((moment - DAY_ZERO) / timedelta(days=1), is_date=True)
         number = split_number(text)
         if not number:
             return Cell(reason="not a number or a date" if self.takes_dates else "not a number")
@@ -147,7 +148,7 @@ class CellReader:
 
     def _quantity(self, value: Fraction, bound: str | None) -> Cell:
         if bound and not self.takes_bounds:
-            if bound[0] == "<" or self.column.unit != "years" or value < _LOWEST_TOP_AGE - 1:
+            if bound[0] == "<" or not self.column.is_age or value < _LOWEST_TOP_AGE - 1:
                 return Cell(reason="a bound such as <5, where an exact number is needed")
             value, bound = value + (bound == ">"), None  # over 89 is 90 or older
         if self.takes_dates and _EXCEL_DAYS <= value < 2 * _EXCEL_DAYS:
@@ -163,11 +164,14 @@ class CellReader:
     def _age(self, born_text: str, seen_text: str) -> Cell:
         if born_text.casefold() in NOT_KNOWN or seen_text.casefold() in NOT_KNOWN:
             return Cell()
-        seen = self._moment(seen_text)
-        born = self._moment(born_text, seen)
-        if not born or not seen:
-            return Cell(reason="made from a cell that is not a date")
-        return Cell(whole_years(born, seen))
+        found = ages(born_text, seen_text, self.spelling)
+        if len(found) > 1:
+            self._needs_survey()
+        return (
+            Cell(min(found))
+            if len(found) == 1
+            else Cell(reason="made from a cell that is not a date")
+        )
 
     def _needs_survey(self) -> None:
         if not self.surveyed:

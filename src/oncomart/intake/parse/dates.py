@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 
 from oncomart.intake.read.vocabulary import EXCEL_DAYS, Spelling
 
@@ -22,7 +22,8 @@ _ZONE = (
     r"(?: ?[(\[]?(?:[a-z]{1,3}[tz]|msk|utc|uhr|h|[a-z]+(?:/[a-z_-]+)+|[a-z ]+ time)[)\]]?)?"
 )
 _TIME = re.compile(
-    r"(?:[t :,_]+| (?:at|um|a) )(\d\d?)(?:[:h]|(?<= \d\d)\.)(\d\d)(?:[:.](\d\d)(?:[.,:]\d+)?)?"
+    r"(?:[t :,_]+| (?:at|um|om|a|kl\.?) )(\d\d?)(?:[:h]|(?<= \d\d)\.)(\d\d)"
+    r"(?:[:.](\d\d)(?:[.,:]\d+)?)?"
     rf" ?(?:([ap])\.? ?m\.?)?{_ZONE}(?P<year> \d{{4}})?$"
 )
 # HL7's and DICOM's form, and ISO's without its punctuation.
@@ -45,9 +46,11 @@ _NAMED = [
     )
 ]
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+_ORDERS = [Spelling(date_order=order) for order in ("dmy", "mdy", "ymd")]
 _EXCEL_DAY_ZERO = datetime(1899, 12, 30)
 
 
+@lru_cache(maxsize=100_000)
 def read_moment(text: str, spelling: Spelling, latest: date | None = None) -> datetime | None:
     """The date and any time as written, or None. Time zones are not converted.
 
@@ -57,9 +60,10 @@ def read_moment(text: str, spelling: Spelling, latest: date | None = None) -> da
         return _EXCEL_DAY_ZERO + timedelta(days=float(text))
     day_text, time = split_time(text)
     if pattern := spelling.date_format:
-        for candidate, extra in ((text, timedelta()), (day_text, time)):
+        of_day = re.sub(r"[ T,]+%[HI][^dmYybB]*$", "", pattern)
+        for candidate, form, extra in ((text, pattern, timedelta()), (day_text, of_day, time)):
             with suppress(ValueError, OverflowError):
-                moment = datetime.strptime(candidate, pattern).replace(tzinfo=None) + extra
+                moment = datetime.strptime(candidate, form).replace(tzinfo=None) + extra
                 if "%y" not in pattern:
                     return moment
                 return moment.replace(_year(moment.year % 100, moment.month, moment.day, latest))
@@ -99,8 +103,14 @@ def readings(day_text: str, latest: date | None = None) -> dict[str, date]:
     return {order: day for order, fields in orders.items() if (day := _date(*fields, latest))}
 
 
-def whole_years(born: date, seen: date) -> int:
-    return seen.year - born.year - ((seen.month, seen.day) < (born.month, born.day))
+def ages(born_text: str, seen_text: str, spelling: Spelling) -> set[int]:
+    """Completed years, under each order of day and month that the spelling leaves open."""
+    is_settled = spelling.date_format or spelling.date_order
+    found = set()
+    for own in [spelling] if is_settled else _ORDERS:
+        if (seen := read_moment(seen_text, own)) and (born := read_moment(born_text, own, seen)):
+            found.add(seen.year - born.year - ((seen.month, seen.day) < (born.month, born.day)))
+    return found
 
 
 def _plain_date(text: str, latest: date | None) -> date | None:

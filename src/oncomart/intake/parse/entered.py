@@ -20,8 +20,7 @@ def read_entered(column: Column, text: str, *, called: str | None = None) -> Cel
     name, text = called or column.name, text.strip()
     if doubt := _doubt(column, text):
         raise InputError(f"{name} can be read in two ways: {doubt}.")
-    is_age = column.unit == "years"
-    cell = CellReader(column, Spelling(), surveyed=True, takes_bounds=not is_age).read(text)
+    cell = CellReader(column, Spelling(), surveyed=True, takes_bounds=not column.is_age).read(text)
     if column.values and cell.value not in (None, *column.values):
         raise InputError(f"{name} must be one of {', '.join(column.values)}.")
     if cell.reason:

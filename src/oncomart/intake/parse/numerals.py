@@ -15,15 +15,22 @@ _SIGNS = {
 }
 _SIGN = "|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True)))
 # What a laboratory adds to a result that is outside, or inside, its reference range.
-_FLAG_WORD = r"hh?|ll?|aa?|n|hi|lo|high|low|(?:ab)?normal|abn|elevated|critical(?: high| low)?"
-_FLAG = rf"(?:[*!↑↓▲▼]+|[(\[](?:{_FLAG_WORD}|[*!↑↓]+)[)\]]|(?<![a-zµμ/])(?:{_FLAG_WORD})(?![a-z/]))"
+_FLAG_WORD = (
+    r"c?hh?|c?ll?|aa?|c|n|hi|lo|(?:ab)?normal|abn|elevated|raised|hoch|niedrig"
+    r"|(?:crit|critical|panic)|(?:crit |critical |panic )?(?:high|low)"
+)
+_MARKS = "*!#^†↑↓▲▼"
+_FLAG = (
+    rf"(?:[{_MARKS}]|[(\[](?:{_FLAG_WORD}|[{_MARKS}]+)[)\]]"
+    rf"|(?<![a-zµμ/])(?:{_FLAG_WORD})(?![a-z/]))"
+)
 _WRITTEN = re.compile(
-    rf"(?:{_FLAG} ?)?(?P<bound>{_SIGN})?[ ^]?(?P<sign>[-+−])?"
+    rf"(?:{_FLAG} ?){{0,2}}(?P<bound>{_SIGN})?[ ^]?(?P<sign>[-+−])?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,'’ ]*[0-9])?\.?)(?P<exponent>e[-+]?[0-9]{1,3})?"
     r"(?P<plus> ?\+)? ?(?P<tail>.*)"
 )
 _TAIL = re.compile(
-    rf"(?:{_FLAG} ?)*(?P<unit>[^\s\d.,+*!↑↓▲▼-].*?)??(?: ?{_FLAG})*"
+    rf"(?:{_FLAG} ?)*(?P<unit>[^\s\d.,+{_MARKS}-].*?)??(?: ?{_FLAG})*"
     r"(?: ?(?:or|and) (?:(?P<more>more|older|over|above|greater)|(?P<less>less|under|below)))?"
 )
 _FORMS = {

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.intake.parse.cells import Cell, CellReader
-from oncomart.intake.read.vocabulary import UNIT_MARK
+from oncomart.intake.parse.moments import read_ages, read_days
+from oncomart.intake.read.vocabulary import DATE_PAIR, UNIT_MARK
 
 ARROW_TYPES = {
     "varchar": pa.string(),
@@ -17,7 +17,6 @@ ARROW_TYPES = {
     "boolean": pa.bool_(),
     "date": pa.date32(),
 }
-_ISO = r"^(19[7-9]|20\d)\d-\d\d-\d\d([T ]\d\d:[0-5]\d(:[0-5]\d(\.\d+)?)?)?$"
 
 
 def read_values(reader: CellReader, texts: pa.StringArray) -> pa.Table:
@@ -78,23 +77,15 @@ def _usual(
         # Each word for "not known" lacks a digit.
         values = _matching(texts, r"^[-A-Za-z_/]*[0-9][-0-9A-Za-z_/:]*$")
     is_date = pc.if_else(values.is_valid(), False, None)
-    if column.data_type == "date" and not spelling.date_format:
-        values = _iso_moments(texts).cast(kind, safe=False)
-    elif reader.takes_dates and not spelling.date_format:
-        days = pc.divide(_iso_moments(texts).cast(pa.int64()).cast(kind), 86_400)
+    if column.data_type == "date":
+        values = pc.floor(read_days(reader, texts)).cast(pa.int32()).cast(kind)
+    elif column.is_number and pc.match_substring(texts, DATE_PAIR).true_count:
+        values = read_ages(reader, texts).cast(kind)
+    elif reader.takes_dates and values.null_count:
+        days = read_days(reader, pc.if_else(values.is_null(), texts, None))
         values, is_date = pc.coalesce(values, days), pc.if_else(days.is_valid(), True, is_date)
     return values, is_date
 
 
 def _matching(texts: pa.StringArray, pattern: str) -> pa.StringArray:
     return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
-
-
-def _iso_moments(texts: pa.StringArray) -> pa.TimestampArray:
-    """To the second. Arrow's own parser would take 30 February for 2 March."""
-    written = pl.DataFrame({"text": pl.Series(_matching(texts, _ISO))})
-    text = pl.col("text").str.replace("T", " ").str.slice(0, 19)
-    forms = ("%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S")
-    parsed = (text.str.to_datetime(form, strict=False, time_unit="ms") for form in forms)
-    moments = written.select(pl.coalesce(parsed)).to_series()
-    return moments.to_arrow().cast(pa.timestamp("s"))

@@ -16,8 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Contract
+from oncomart.contracts.ids import FULL_WIDTH
 from oncomart.errors import InputError
-from oncomart.intake.mapping.applying import apply_mapping
+from oncomart.intake.mapping.applying import RECODED, apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.read.stream import (
     LINE,
@@ -95,7 +96,11 @@ def decoded(decode: Callable[..., object], *fields: str | None, note: str = "") 
     @lru_cache(maxsize=100_000)
     def outcome(*cells: str | None) -> tuple[str | None, bool]:
         given = dict(
-            zip(present, (" ".join((cell or "").split()) or None for cell in cells), strict=True)
+            zip(
+                present,
+                (" ".join((cell or "").translate(FULL_WIDTH).split()) or None for cell in cells),
+                strict=True,
+            )
         )
         try:
             value = decode(*(given.get(field or "") for field in fields))
@@ -203,7 +208,7 @@ def recode(
 ) -> Stream:
     """Apply the rules, and then the user's mapping, which may filter rows or replace a rule."""
     active = {
-        f"recoded {column}": (column, rule)
+        RECODED + column: (column, rule)
         for column, rule in rules.items()
         if rule and column in contract.columns and not is_mapped(mapping, column)
     }

@@ -105,7 +105,7 @@ def test_an_encoding_that_shows_late_is_refused_until_named(desk, monkeypatch):
         ("psa,age\n4,60\n", "requires record_id"),
         ("record_id,psa,PSA\n1,2,3\n", "both `psa` and `PSA`"),
         ("record_id,psa,psa\n1,2,3\n", "both `psa` and `psa #2`"),
-        ("record_id,Age (group)\n1,7\n", "that is in years"),
+        ("record_id,Age (group)\n1,7\n", "at the exam, in years"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a kind of file"),
     ],

@@ -14,6 +14,10 @@ HEADERS = {
     "both rows full": "record_id,age,PSA,PSA,cancer\nrecord_id,age,free,total,cancer\n",
     "groups that say nothing": ",Patient,Laboratory,,\nrecord_id,age,Free PSA,Total PSA,cancer\n",
     "units below": "record_id,age,fpsa,psa,cancer\n-,(years),ng/mL,ng/mL,0/1\n",
+    "no units below": "record_id,age,fpsa,psa,cancer\n,-,-,-,\n",
+    "a unit in the group": ",,PSA (ng/mL),,\nrecord_id,age,free,total,cancer\n",
+    "units above": ",years,ng/mL,ng/mL,\nrecord_id,age,fpsa,psa,cancer\n",
+    "units among remarks": "record_id,age,fpsa,psa,cancer\n\nEinheit,a,ng/mL,ng/mL,ICD 10\n",
     "parts and units": "record_id,age,PSA,,cancer\n,,free,total,\nunits,yrs,µg/L,µg/L,\n",
 }
 
@@ -49,3 +53,9 @@ def test_merged_header_cells_in_a_workbook(desk):
         sheet.write_row("B2", ["free", "total"])
         sheet.write_row("A3", [1, 0.9, 6.5])
     assert desk.column(desk.load(desk.folder / "a.xlsx"), "psa_ng_ml") == [6.5]
+
+
+@pytest.mark.parametrize("parts", ["2019,2020", "visit 1,visit 2"])
+def test_parts_of_which_none_is_known_are_refused(desk, parts):
+    with pytest.raises(InputError, match=r"`PSA .*` or `PSA .*` may be psa_ng_ml"):
+        desk.load(f"record_id,PSA,,age\n,{parts},\n1,4,5,60\n")

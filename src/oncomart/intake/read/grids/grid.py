@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from oncomart.contracts.units import read_unit
 from oncomart.errors import InputError
 from oncomart.intake.read.limits import check_columns
 from oncomart.intake.read.stream import MARKS, ORIGINAL, DataFile, Head
@@ -13,6 +14,7 @@ FOOT_ROWS = 20
 
 Row = Sequence[str]
 
+_ALSO_NAMES = ("unit", "units", "day", "days", "week", "month", "year")
 _LETTER = re.compile(r"[^\W\d_]")
 _TOTAL = re.compile(r"(grand |sub)?totals?\W*", re.IGNORECASE)
 _FOOTER_WORD = re.compile(
@@ -26,9 +28,15 @@ def filled(row: Row) -> list[str]:
     return list(filter(None, map(str.strip, row)))
 
 
+def is_unit(cell: str) -> bool:
+    """Not one that is as likely a name, such as `day` or `H`."""
+    cell = cell.strip()
+    return 1 < len(cell) < 30 and cell.lower() not in _ALSO_NAMES and bool(read_unit(cell))
+
+
 def count_names(row: Row) -> int:
     """How much a row looks like a header. R and pandas leave the first name out."""
-    names = sum(1 for cell in row if _LETTER.search(cell))
+    names = sum(1 for cell in row if _LETTER.search(cell) and not is_unit(cell))
     return names + (names > 1 and not row[0].strip())
 
 
@@ -92,7 +100,7 @@ def _is_footer(row: Row, record: Row, width: int) -> bool:
     cells = filled(row)
     if not cells or _TOTAL.fullmatch(cells[0]):
         return True
-    if width > 1 and len(cells) == 1 and re.search(r"\s|^[-=*_]+$", cells[0]):
+    if width > 1 and len(cells) == 1 and re.search(r"\s|^[\W_]+$", cells[0]):
         return True
     # `average` is also a finding, and a hospital may be called Page Memorial.
     among_ids = row is not record and bool(row[0].strip() and re.search("[0-9]", record[0]))

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from oncomart.contracts.units import read_unit
+from oncomart.intake.read.grids.grid import Row, filled, is_unit
 from oncomart.intake.read.vocabulary import NOT_KNOWN
-
-Row = Sequence[str]
 
 _MOST_ROWS_BELOW = 2  # parts, and then their units
 _RECORDS_SEEN = 50
@@ -17,12 +16,10 @@ _NUMBER = re.compile(r"[<>≤≥=]* ?[-+]?[.,]?[0-9]")
 _PART = re.compile(
     r"(% ?)?(free|total|complexed|bound|ratio|frei|gesamt|libre)( ?%)?( [(\[].*)?|%", re.IGNORECASE
 )
-_ALSO_NAMES = ("unit", "units", "day", "days", "week", "month", "year")
 # What stands among units under a column that has none.
 _NO_UNIT = re.compile(
-    r"[(\[]?(|none|units?|id|text|string|number|numeric|integer|no\.|n|#|count|score|grade|code"
-    r"|category|boolean|date|[dmyjt]+([-/.][dmyjt]+){2}|[0-9] ?[-–/] ?[0-9]{1,2}|[01] ?= ?\w+.*"
-    r"|y(es)?/no?|[mf]/[mf]|true/false|pos/neg|unnamed: .*)[)\]]?",
+    r"[(\[]?(|none|units?|id|text|number|#|[dmyjt]+([-/.][dmyjt]+){2}|[0-9] ?[-–/] ?[0-9]{1,2}"
+    r"|[01] ?= ?\w+.*|y(es)?/no?|[mf]/[mf]|true/false|pos/neg|unnamed: .*)[)\]]?",
     re.IGNORECASE,
 )
 
@@ -30,71 +27,65 @@ _NO_UNIT = re.compile(
 def whole_header(rows: Sequence[Row], at: int) -> tuple[list[str], int]:
     """The names of the header found at row `at`, and the index of its last row."""
     names = [cell.strip() for cell in rows[at]]
-    if at and _divides(rows[at - 1], names):
-        names = _under_groups(rows[at - 1], names)
-    for _ in range(_MOST_ROWS_BELOW):
-        records = rows[at + 2 : at + 2 + _RECORDS_SEEN]
-        if not records or not (joined := _with_row_below(names, rows[at + 1], records)):
+    if at:
+        names = _with_row_above([cell.strip() for cell in rows[at - 1]], names)
+    later = [index for index in range(at + 1, len(rows)) if filled(rows[index])]
+    for number, index in enumerate(later[:_MOST_ROWS_BELOW], 1):
+        records = [rows[i] for i in later[number : number + _RECORDS_SEEN]]
+        if not records or not (joined := _with_row_below(names, rows[index], records)):
             break
-        names, at = joined, at + 1
+        names, at = joined, index
     return names, at
 
 
-def _is_unit(cell: str) -> bool:
-    return (len(cell) > 1 or cell == "%") and read_unit(cell) is not None
-
-
-def _groups(above: Row, names: Row) -> list[str]:
-    """The group that each name needs. What starts in the first column is a title."""
-    counts, group, groups = Counter(map(str.casefold, names)), "", []
-    for place, (upper, name) in enumerate(zip_longest(map(str.strip, above), names, fillvalue="")):
-        group = upper if upper and (place or not _is_title(above)) else group
-        repeated = counts[name.casefold()] > 1
-        is_unit = _is_unit(name) and name.lower() not in _ALSO_NAMES
-        needs = repeated or is_unit or _PART.fullmatch(name) or _PART.fullmatch(upper)
-        groups.append(group if name and needs and group != name else "")
-    return groups
-
-
-def _is_title(row: Row) -> bool:
-    return not any(map(str.strip, row[1:])) or any(_NUMBER.match(cell.strip()) for cell in row)
-
-
-def _divides(above: Row, names: Row) -> bool:
-    return not _is_title(above) and any(_groups(above, names))
-
-
-def _under_groups(above: Row, names: Row) -> list[str]:
-    columns = zip_longest(_groups(above, names), above, names, fillvalue="")
-    return [_joined(group, name) or upper for group, upper, name in columns]
+def _with_row_above(above: Row, names: Row) -> list[str]:
+    """Only a name that needs it takes the group above, because that row may be a title."""
+    if not any(above[1:]) or any(map(_NUMBER.match, above)):
+        return list(names)
+    counts, group, joined = Counter(map(str.casefold, names)), "", []
+    for upper, name in zip_longest(above, names, fillvalue=""):
+        group = upper or group
+        is_part = counts[name.casefold()] > 1 or is_unit(name) or _PART.fullmatch(name)
+        if name and is_unit(upper):
+            joined.append(_joined(name, upper))
+        elif name and group != name and (is_part or _PART.fullmatch(upper)):
+            joined.append(_joined(group, name))
+        else:
+            joined.append(name)
+    if joined == list(names):
+        return joined
+    return [name or upper for name, upper in zip_longest(joined, above, fillvalue="")]
 
 
 def _with_row_below(names: Row, below: Row, records: Sequence[Row]) -> list[str] | None:
     """None if the row below is a record."""
-    cells = [cell.strip() for cell in below]
-    cells += [""] * (len(names) - len(cells))
-    names = [*names, *[""] * (len(cells) - len(names))]
+    names, cells = zip(*zip_longest(names, map(str.strip, below), fillvalue=""), strict=True)
+    if re.search("[0-9]", cells[0]) and cells[0] != names[0] and "nnamed" not in cells[0]:
+        return None
     words = [
         "" if cell == name or cell.casefold() in NOT_KNOWN or _NO_UNIT.fullmatch(cell) else cell
         for name, cell in zip(names, cells, strict=True)
     ]
-    if any(_NUMBER.match(word) for word in words):
-        return None
-    over_numbers = [bool(word) and _holds_numbers(records, n) for n, word in enumerate(words)]
-    spanned = [
+    follows = [
         bool(n and words[n] and words[n - 1] and names[n] in ("", names[n - 1]))
         for n in range(len(names))
     ]
-    has_units = any(_is_unit(word) for word, over in zip(words, over_numbers, strict=True) if over)
-    # A record would have its id, and a record's word over numbers is a bad value.
-    has_id = any(re.search("[0-9]", word) and not _is_unit(word) for word in words)
-    has_parts = any(over and (not words[0] or spanned[n]) for n, over in enumerate(over_numbers))
-    if has_id or not (has_units or has_parts):
+    spanned = [any(follows[n : n + 2]) for n in range(len(names))]
+    numbers = [n for n, word in enumerate(words) if _NUMBER.match(word)]
+    if numbers and (words[0] or not all(spanned[n] for n in numbers)):
+        return None
+    # Over numbers, a record's word would be a bad value.
+    odd = [n for n, word in enumerate(words) if word and _holds_numbers(records, n)]
+    has_units = any(len(words[n]) > 1 and read_unit(words[n]) for n in odd)
+    has_parts = any(not words[0] or spanned[n] for n in odd)
+    says_nothing = cells[0] in ("", "-") and not any(words)
+    if not (has_units or has_parts or says_nothing):
         return None
     joined, group = [], ""
     for n, (name, word) in enumerate(zip(names, words, strict=True)):
-        group = name or (group if spanned[n] else "")
-        is_part = over_numbers[n] or any(spanned[n : n + 2]) or not name
+        group = name or (group if follows[n] else "")
+        matters = not has_units or "/" in word or read_unit(word) or _PART.fullmatch(word)
+        is_part = spanned[n] or not name or (n in odd and matters)
         joined.append(_joined(group, word) if is_part else name)
     return joined
 
@@ -106,6 +97,10 @@ def _holds_numbers(records: Sequence[Row], place: int) -> bool:
 
 
 def _joined(upper: str, lower: str) -> str:
+    """With any unit last: `PSA (total) (ng/mL)`."""
     if not (upper and lower):
         return upper or lower
+    name, *unit = re.split(r" ?(?=[(\[][^(\[]*$)", upper, maxsplit=1)
+    if unit and name and is_unit(unit[0]):
+        return f"{_joined(name, lower)} {unit[0]}"
     return f"{upper} {lower}" if lower[0] in "([" else f"{upper} ({lower})"
