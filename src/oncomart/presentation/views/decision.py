@@ -20,6 +20,7 @@ from oncomart.presentation.numbers import estimate, per_thousand
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.views import screening
 
+_NOTABLE_SHORTFALL = 0.02
 _SHARES = {
     "sensitivity": "Cases found (sensitivity)",
     "specificity": "Others cleared (specificity)",
@@ -80,18 +81,18 @@ def aim(findings: Findings, model: str) -> list[Block]:
     text = f"The study's threshold is {numbers.threshold(own)}, and a patient exactly at it counts "
     text += f"as above. It aims at a {study['threshold_policy']}."
     row = findings.validated("decisions", model, subgroup=ALL, is_study_threshold=True).first()
-    is_short = False
+    shortfall = 0
     if row.get("tp") is not None:
         reached = {
             "sensitivity": row["tp"] / (row["tp"] + row["fn"]),
             "specificity": row["tn"] / (row["tn"] + row["fp"]),
         }
-        is_short = reached.get(study["threshold_measure"], 1) < (study["threshold_target"] or 0)
-        text += f" In validation it {'falls short, with' if is_short else 'reaches'} a "
+        shortfall = (study["threshold_target"] or 0) - reached.get(study["threshold_measure"], 1)
+        text += f" In validation it {'falls short, with' if shortfall > 0 else 'reaches'} a "
         text += " and a ".join(f"{k} of {numbers.percent(v)}" for k, v in reached.items()) + "."
     for note in findings.rows("notes", model=model, kind="threshold_ties"):
         text += f" {note['message']}"
-    return [Notice(text, "care") if is_short else Text(text, "small")]
+    return [Notice(text, "care") if shortfall > _NOTABLE_SHORTFALL else Text(text, "small")]
 
 
 def nothing_to_choose(findings: Findings) -> list[Block]:

@@ -23,7 +23,7 @@ def risk_groups(findings: Findings, model: str) -> list[Block]:
             for rows in groups.values()
             for row in rows.having("risk")
         ]
-        x = axis("x", f"Time, {unit}" if unit else "Time", domain=[0, times[-1]], nice=False)
+        x = axis("x", f"Time, {unit}" if unit else "Time", "~f", domain=[0, times[-1]], nice=False)
         x["axis"] |= {"values": times, "tickCount": 100}
         method = "Cumulative incidence" if study["competing_label"] else "Kaplan-Meier risk"
         spec = plain.lines(points, x, axis("y", "Share who have had the outcome", "~%"), dots=True)

@@ -10,7 +10,7 @@ from oncomart.presentation.rows import Row, Rows
 
 _DRAWN = (0.02, 100)  # intervals are cut off here, though never a ratio itself
 _TICKS = [0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000]
-_FINE_TICKS = [0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2]
+_FINE_TICKS = [0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 3, 4]
 
 
 def ratios(findings: Findings, model: str) -> list[Block]:
