@@ -31,6 +31,7 @@ from oncomart.presentation.views import (
     participants,
     performance,
     screening,
+    side_by_side,
 )
 from oncomart.release.audit import record_access
 from oncomart.workspace import Workspace
@@ -95,7 +96,7 @@ def decision_page(reading: Reading) -> None:
     chosen = findings, name, subgroup
     pages = {
         "At this threshold": partial(show, reading, decision.consequences, *chosen, threshold),
-        "Compare models": partial(show, reading, decision.comparison, *chosen, threshold),
+        "Compare models": partial(show, reading, side_by_side.at_threshold, *chosen, threshold),
         "Decision curve": partial(show, reading, decision.net_benefit, *chosen),
     }
     if findings.rows("screening"):
@@ -122,8 +123,8 @@ def evidence_page(snapshot: Snapshot, reading: Reading) -> None:
     show(reading, model.caveats, findings, name)
     pages = {
         "Accuracy": partial(_accuracy, reading, findings, name),
-        "Subgroups": partial(show, reading, performance.subgroups, findings, name),
-        "All models": partial(show, reading, performance.models, findings, name),
+        "Subgroups": partial(show, reading, side_by_side.subgroups, findings, name),
+        "All models": partial(show, reading, side_by_side.models, findings, name),
         "Factors": partial(show, reading, model.factors, findings, name),
         "Cohort": partial(show, reading, participants.cohort, findings),
         "Fitting": partial(show, reading, model.details, findings, name),

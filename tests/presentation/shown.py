@@ -12,6 +12,7 @@ from oncomart.presentation.views import (
     participants,
     performance,
     screening,
+    side_by_side,
 )
 
 _DRAWN_FIELDS = ("label", "series", "tip")
@@ -32,7 +33,7 @@ def every_block(workspace, reading):
             if name == findings.headline or findings.models[name]["kind"] == "local":
                 yield from model.factors(findings, name)
         name = findings.headline
-        yield from [*performance.subgroups(findings, name), *performance.models(findings, name)]
+        yield from [*side_by_side.subgroups(findings, name), *side_by_side.models(findings, name)]
         yield from screening.rules(findings, name)
         for outcome in performance.classes_to_choose(findings, name):
             yield from performance.accuracy(findings, name, outcome)
@@ -40,7 +41,7 @@ def every_block(workspace, reading):
             groups = decision.subgroups_to_choose(findings, name)
             yield from (Text(findings.subgroup(group)) for group in groups)
             chosen = findings, name, groups[0], decision.thresholds_to_choose(findings, name)[1]
-            yield from [*decision.consequences(*chosen), *decision.comparison(*chosen)]
+            yield from [*decision.consequences(*chosen), *side_by_side.at_threshold(*chosen)]
             yield from decision.net_benefit(*chosen[:3])
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from oncomart.presentation.disclosure.activity import protect_activity
-from oncomart.presentation.disclosure.cells import Ledger, Policy
+from oncomart.presentation.disclosure.small_cells import Ledger, Policy
 from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import ALL, Findings
 from oncomart.presentation.reading import Reading

@@ -12,7 +12,7 @@ from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import in_words
 from oncomart.presentation.report import checklist
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.views import decision, overview, performance, screening
+from oncomart.presentation.views import decision, overview, performance, screening, side_by_side
 from oncomart.release.gate.findings import GateFinding, HeldRelease, hold
 from oncomart.release.reader import open_release
 from tests.presentation.shown import axes, every_block, parts, text_of
@@ -78,7 +78,7 @@ def test_a_hidden_site_or_threshold_is_offered_and_explained(biopsies):
 
 def test_hidden_subgroups_are_named_under_their_table(biopsies):
     exact, lead = (Reading(biopsies, exact=exact).findings(STUDY) for exact in (True, False))
-    text = text_of(performance.subgroups(lead, lead.headline))
+    text = text_of(side_by_side.subgroups(lead, lead.headline))
     for group in exact.validated("metrics", exact.headline).distinct("subgroup"):
         assert group == "patients=common" or exact.subgroup(group) in text
 

@@ -84,7 +84,7 @@ class StudyCard:
 
 
 @dataclass(frozen=True)
-class Folded:
+class Collapsed:
     """Out of the way until the reader opens it."""
 
     title: str
@@ -111,7 +111,7 @@ Block = (
     | Figure
     | SideBySide
     | StudyCard
-    | Folded
+    | Collapsed
     | Link
 )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from oncomart.intake.quality.quality_tables import QUALITY_TABLES
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
-from oncomart.presentation.disclosure.cells import Policy
+from oncomart.presentation.disclosure.small_cells import Policy
 from oncomart.presentation.rows import Row, Rows, blanked
 from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE
 

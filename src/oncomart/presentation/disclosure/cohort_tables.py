@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import Ledger, Policy, size_of, uncounted
+from oncomart.presentation.disclosure.small_cells import Ledger, Policy, size_of, uncounted
 from oncomart.presentation.findings import ALL, AVERAGE, RULE, Findings
 from oncomart.presentation.rows import Row, Rows, blanked
 from oncomart.studies.results.result_tables import TABLES

@@ -13,13 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import Ledger, size_of, uncounted
-from oncomart.presentation.disclosure.cohort_tables import ShownCohort
 from oncomart.presentation.disclosure.follow_up_curves import protect_curves
-from oncomart.presentation.findings import ALL, COMMON, RULE
+from oncomart.presentation.disclosure.populations import Populations, Size, families
+from oncomart.presentation.disclosure.small_cells import Ledger, size_of, uncounted
+from oncomart.presentation.findings import ALL, RULE
 from oncomart.presentation.rows import Row, Rows, with_limits
-
-Size = tuple[int, int]
 
 _CURVE_POINTS = 20
 
@@ -27,28 +25,14 @@ _CURVE_POINTS = 20
 class Cuts:
     """Fills `tables`, in order of what a decision needs most."""
 
-    def __init__(self, cohort: ShownCohort) -> None:
-        self.cohort, self.exact, self.policy = cohort, cohort.exact, cohort.policy
+    def __init__(self, populations: Populations) -> None:
+        self.populations, self.first = populations, populations.first
+        self.exact, self.policy = populations.exact, populations.policy
         self.tables: dict[str, Rows] = defaultdict(Rows)
-        self._sizes = Ledger(self.policy, cohort.size)
         self._ledgers: dict[tuple[str, Size], Ledger] = {}
-        self.shown_sizes = {cohort.size}
-        self.first = str(self.exact.headline)
-        self.populations = self._populations(self.first)
-        self.reference = self.populations.get(ALL)
         self._first_size: Size | None = None
-        self.groups: list[str] = []
-        if self.reference and self.admit_size(self.reference):
-            self.groups = self._shown_groups(self.reference)
-        with_points = self.exact.rows("point_risks").distinct("model")
-        for model in dict.fromkeys([self.first, RULE, *self.exact.models]):
-            if model not in cohort.bare_models:
-                self._add_model(model, whole_cohort=model in (self.first, RULE, *with_points))
-
-    def admit_size(self, size: Size) -> bool:
-        if self._sizes.admit(size):
-            self.shown_sizes.add(size)
-        return size in self.shown_sizes
+        for model, (subgroup, size) in populations.of_model.items():
+            self._add_model(model, subgroup, size)
 
     def admit(self, model: str, size: Size, tp: float, fp: float) -> bool:
         return self._ledger(model, size).admit([tp, fp, tp + fp])
@@ -57,33 +41,7 @@ class Cuts:
         ranking = self.exact.models.get(model, {}).get("recalibrates") or model  # the same order
         return self._ledgers.setdefault((ranking, size), Ledger(self.policy, [*size, sum(size)]))
 
-    def _populations(self, model: str) -> dict[str, Size]:
-        if model == RULE:
-            rows = self.exact.validated("cutoffs", RULE)
-        else:
-            rows = self.exact.validated("metrics", model, metric="auc")
-        return {row["subgroup"]: size_of(row) for row in rows}
-
-    def _shown_groups(self, whole: Size) -> list[str]:
-        metrics = self.exact.validated("metrics", self.first, metric="auc")
-        lone = {row["subgroup"] for row in metrics if self.policy.is_lone(row)}
-        shown = []
-        for variable, names in _families(self.populations).items():
-            secret = lone.copy()
-            if variable in self.cohort.partly_hidden:
-                levels = self.cohort.shown_levels(variable)
-                secret |= {name for name in names if name.partition("=")[2] not in levels}
-            sizes = {name: self.populations[name] for name in names}
-            shown += self.policy.shown(sizes, whole, secret=secret)
-        return [name for name in shown if name != COMMON or self.admit_size(self.populations[name])]
-
-    def _add_model(self, model: str, *, whole_cohort: bool) -> None:
-        populations = self._populations(model)
-        compared = not whole_cohort and COMMON in populations
-        subgroup = COMMON if compared and self.admit_size(populations[COMMON]) else ALL
-        size = populations.get(subgroup)
-        if size is None or not self.admit_size(size):
-            return
+    def _add_model(self, model: str, subgroup: str, size: Size) -> None:
         decisions = self.exact.validated("decisions", model, subgroup=subgroup)
         if decisions:  # where follow-up is cut short, the cells are estimates with their own total
             size = size_of(decisions[0])
@@ -106,7 +64,8 @@ class Cuts:
         self.tables["cutoffs"] += cutoffs
         if model != RULE:
             self._add_curve(model, self.exact.study["outcome_class"], size, counted)
-            self._add_other_classes(model)
+            for outcome, own_size in self.populations.of_class[model].items():
+                self._add_curve(model, outcome, own_size, Rows())
         if model in (self.first, RULE) and size == self._first_size:
             self._add_subgroups(model, size, counted)
             self._add_grades(model, size, counted)
@@ -162,16 +121,6 @@ class Cuts:
             shares = {"sensitivity": tp / size[0], "specificity": 1 - fp / size[1], "ppv": ppv}
             self.tables["roc"].append({**view, "tp": tp, "fp": fp, **shares})
 
-    def _add_other_classes(self, model: str) -> None:
-        view = {"evaluation": self.exact.models[model]["validated_by"], "subgroup": ALL}
-        rows = self.exact.rows("metrics", model=model, metric="auc", **view)
-        sizes = {row["outcome_class"]: size_of(row) for row in rows}
-        if self.policy.is_small(list(sizes.values())):
-            return  # the sizes of the other classes would give the small one back
-        for outcome, size in sizes.items():
-            if outcome != self.exact.study["outcome_class"] and self.admit_size(size):
-                self._add_curve(model, outcome, size, Rows())
-
     def _add_bands(self, size: Size, counted: Rows) -> None:
         """A histogram whose edges are the thresholds shown."""
         edges = sorted((row["threshold"], row["tp"], row["fp"]) for row in counted)
@@ -187,7 +136,7 @@ class Cuts:
     def _add_subgroups(self, model: str, size: Size, counted: Rows) -> None:
         rows = self.exact.validated("decisions", model).by("subgroup")
         whole = {row["threshold"]: (row["tp"], row["fp"]) for row in counted}
-        for names in _families(rows).values():
+        for names in families(rows).values():
             own = Rows(row for name in names for row in rows[name])
             parts = {
                 name: {row["threshold"]: (row["tp"], row["fp"]) for row in rows[name]}
@@ -196,10 +145,12 @@ class Cuts:
             }
             lone = {(r["subgroup"], r["threshold"]) for r in own if self.policy.is_lone(r)}
             totals: dict[Any, tuple] = {ALL: size, **whole}
-            people = np.sum([self.populations.get(name, (0, 0)) for name in names], axis=0)
-            if tuple(people) == self.reference:  # nobody is left over, though estimates may be
+            people = np.sum([self.populations.sizes.get(name, (0, 0)) for name in names], axis=0)
+            if (
+                tuple(people) == self.populations.reference
+            ):  # nobody is left over, though estimates may be
                 totals = {at: tuple(np.sum([p[at] for p in parts.values()], 0)) for at in totals}
-            shown = self._split(totals, parts, set(names) - set(self.groups), lone)
+            shown = self._split(totals, parts, set(names) - set(self.populations.groups), lone)
             self.tables["decisions"] += [r for r in own if (r["subgroup"], r["threshold"]) in shown]
 
     def _add_grades(self, model: str, size: Size, counted: Rows) -> None:
@@ -253,14 +204,6 @@ class Cuts:
             if not any((name, at) in lone for name in names) and ledger.admit(pooled(at))
         ]
         return {(name, at) for name in names for at in kept}
-
-
-def _families(subgroups: Collection[str]) -> dict[str, list[str]]:
-    families = defaultdict(list)
-    for name in subgroups:
-        if name != ALL:
-            families[name.partition("=")[0]].append(name)
-    return families
 
 
 def _priority(row: Row) -> tuple[bool, bool, float]:

@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import Ledger, Policy, uncounted
+from oncomart.presentation.disclosure.small_cells import Ledger, Policy, uncounted
 from oncomart.presentation.findings import ALL
 from oncomart.presentation.numbers import tabled_times
 from oncomart.presentation.rows import Rows

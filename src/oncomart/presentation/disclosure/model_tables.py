@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from oncomart.presentation.disclosure.cells import size_of, uncounted
 from oncomart.presentation.disclosure.cuts import Cuts
+from oncomart.presentation.disclosure.populations import Populations
+from oncomart.presentation.disclosure.small_cells import size_of, uncounted
 from oncomart.presentation.findings import ALL, COMMON, RULE
 from oncomart.presentation.rows import Row, Rows, blanked, with_limits
 from oncomart.stats.thresholds import proportion
@@ -13,31 +14,31 @@ from oncomart.stats.thresholds import proportion
 _PEOPLE = ("cancers", "cancers_found")
 
 
-def metrics(cuts: Cuts) -> Rows:
+def metrics(known: Populations) -> Rows:
     """A figure needs enough records behind it, and keeps its counts only if they are shown."""
-    outcome, shown = cuts.exact.study["outcome_class"], Rows()
-    for row in cuts.exact.rows("metrics"):
+    outcome, shown = known.exact.study["outcome_class"], Rows()
+    for row in known.exact.rows("metrics"):
         size, group = size_of(row), row["subgroup"]
-        if cuts.policy.is_small(size) or cuts.policy.is_lone(row):
+        if known.policy.is_small(size) or known.policy.is_lone(row):
             continue
         if group in (ALL, COMMON):
-            is_counted = size in cuts.shown_sizes
-        elif group in cuts.groups and row["outcome_class"] == outcome:
-            is_counted = size == cuts.populations[group]
+            is_counted = size in known.counted
+        elif group in known.groups and row["outcome_class"] == outcome:
+            is_counted = size == known.sizes[group]
         else:
             continue
         shown.append(row if is_counted else uncounted("metrics", row))
     return shown
 
 
-def calibration(cuts: Cuts) -> Rows:
+def calibration(known: Populations) -> Rows:
     """The fitted curve only: its groups would cut the ranking a second time."""
     views = {
         (row["model"], row["evaluation"], row["outcome_class"])
-        for row in cuts.exact.rows("metrics", subgroup=ALL, metric="auc")
-        if not cuts.policy.is_small(size_of(row))
+        for row in known.exact.rows("metrics", subgroup=ALL, metric="auc")
+        if not known.policy.is_small(size_of(row))
     }
-    curves = cuts.exact.rows("calibration", kind="curve")
+    curves = known.exact.rows("calibration", kind="curve")
     return Rows(r for r in curves if (r["model"], r["evaluation"], r["outcome_class"]) in views)
 
 
@@ -47,7 +48,7 @@ def add_point_risks(cuts: Cuts) -> None:
     for model, rows in cuts.exact.rows("point_risks").by("model").items():
         below = np.cumsum([(0, 0), *map(size_of, rows)], axis=0)
         size = (int(below[-1, 0]), int(below[-1, 1]))
-        if cuts.policy.two_hospitals or not cuts.admit_size(size):
+        if cuts.policy.two_hospitals or not cuts.populations.admit(size):
             continue
         starts = [at for at in range(1, len(rows)) if cuts.admit(model, size, *(size - below[at]))]
         for start, end in pairwise([0, *starts, len(rows)]):
@@ -67,17 +68,17 @@ def _merged(rows: Rows, *, enriched: bool) -> Row:
     return band
 
 
-def trees(cuts: Cuts) -> Rows:
+def trees(known: Populations) -> Rows:
     """A leaf is a subgroup of several variables at once, so it has no counts. It says only whether
     the outcome is more common in it than overall."""
-    outcome, shown = cuts.exact.study["outcome_class"], Rows()
-    for rows in cuts.exact.rows("trees").by("model").values():
+    outcome, shown = known.exact.study["outcome_class"], Rows()
+    for rows in known.exact.rows("trees").by("model").values():
         overall = None
         for own in rows.by("node").values():
             n = sum(row["n"] for row in own)
             share = own.first(outcome_class=outcome).get("n", n - own[0]["n"]) / max(n, 1)
             overall = share if overall is None else overall
-            is_told = n > cuts.policy.limit and own[0]["parent"] is not None
+            is_told = n > known.policy.limit and own[0]["parent"] is not None
             shown.append(own[0] | {"n": None, "is_higher": share > overall if is_told else None})
     return shown
 
@@ -88,7 +89,7 @@ def add_screening(cuts: Cuts) -> None:
     rules, stages = cuts.tables["screening"], cuts.tables["screening_stages"]
     for row in cuts.exact.rows("screening", model=cuts.first):
         size, ranking = size_of(row), rankings.get(row["rule"], f"rule {row['rule']}")
-        if not (cuts.admit_size(size) and cuts.admit(ranking, size, row["tp"], row["fp"])):
+        if not (cuts.populations.admit(size) and cuts.admit(ranking, size, row["tp"], row["fp"])):
             rules.append(blanked(uncounted("screening", row), with_limits("lead_time_days")))
         elif (row["cancers"], row["cancers_found"]) != (size[0], row["tp"]):
             # People beside tests would tell how many people have two tests.
@@ -113,7 +114,7 @@ def _stages(cuts: Cuts, rule: Row) -> Rows:
     own = {name: rule[name] for name in ("model", "rule", "setting")}
     rows = cuts.exact.rows("screening_stages", **own)
     cells = {r["stage"]: (r["cancers_found"], r["cancers"] - r["cancers_found"]) for r in rows}
-    is_same_cohort = size_of(rule) == cuts.reference
+    is_same_cohort = size_of(rule) == cuts.populations.reference
     secret = cells.keys() - (cuts.shown_grades() if is_same_cohort else set())
     shown = cuts.policy.shown(cells, (rule["tp"], rule["fn"]), secret=secret)
     return Rows(row for row in rows if row["stage"] in shown)

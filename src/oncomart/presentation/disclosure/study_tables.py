@@ -9,9 +9,10 @@ from functools import cache, partial
 from typing import Any
 
 from oncomart.presentation.disclosure import model_tables
-from oncomart.presentation.disclosure.cells import Policy, size_of, uncounted
 from oncomart.presentation.disclosure.cohort_tables import ShownCohort
 from oncomart.presentation.disclosure.cuts import Cuts
+from oncomart.presentation.disclosure.populations import Populations
+from oncomart.presentation.disclosure.small_cells import Policy, size_of, uncounted
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Row, Rows, blanked
 from oncomart.studies.results.result_tables import TABLES
@@ -80,10 +81,12 @@ def _public(row: Row, private: list[str]) -> Row:
 
 
 def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
+    populations = cache(partial(Populations, cohort))
+
     @cache
     def cuts() -> Cuts:
         """Always in this order, as what is admitted depends on what was admitted before."""
-        made = Cuts(cohort)
+        made = Cuts(populations())
         model_tables.add_screening(made)
         model_tables.add_point_risks(made)
         return made
@@ -103,9 +106,9 @@ def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
     screening = ("screening", "screening_stages", "screening_pairs")
     return {
         **{n: partial(from_cuts, n) for n in (*ranked, *screening)},
-        "metrics": lambda: model_tables.metrics(cuts()),
-        "calibration": lambda: model_tables.calibration(cuts()),
-        "trees": lambda: model_tables.trees(cuts()),
+        "metrics": lambda: model_tables.metrics(populations()),
+        "calibration": lambda: model_tables.calibration(populations()),
+        "trees": lambda: model_tables.trees(populations()),
         "studies": cohort.study,
         "attrition": cohort.attrition,
         "descriptives": lambda: cohort.descriptives,

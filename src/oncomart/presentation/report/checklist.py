@@ -27,6 +27,7 @@ from oncomart.presentation.views import (
     participants,
     performance,
     screening,
+    side_by_side,
 )
 from oncomart.presentation.views.ratios import ratios
 
@@ -242,12 +243,12 @@ def _results(findings: Findings, name: str) -> Section:
         _, threshold = decision.thresholds_to_choose(findings, name)
         followed = decision.consequences(findings, name, ALL, threshold)
         judged += [Heading("The decision"), *(block for block in followed if block not in judged)]
-        judged += decision.comparison(findings, name, ALL, threshold)
+        judged += side_by_side.at_threshold(findings, name, ALL, threshold)
         judged += decision.net_benefit(findings, name, ALL)
     if findings.rows("screening"):
         judged += screening.rules(findings, name)
-    judged += [Heading("Subgroups"), *performance.subgroups(findings, name)]
-    judged += [Heading("All models"), *performance.models(findings, name), *_classes(findings)]
+    judged += [Heading("Subgroups"), *side_by_side.subgroups(findings, name)]
+    judged += [Heading("All models"), *side_by_side.models(findings, name), *_classes(findings)]
     updated = findings.rows("models", kind="recalibrated")
     return {
         "20 Participants": participants.cohort(findings),

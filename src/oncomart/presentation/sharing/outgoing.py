@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from oncomart.errors import InputError
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.presentation.disclosure.cells import Policy, size_of
+from oncomart.presentation.disclosure.small_cells import Policy, size_of
 from oncomart.presentation.disclosure.study_tables import LICENSED_LIMIT
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import protected, stored_findings

@@ -87,7 +87,7 @@
     strong(item.verdict),
   ))
   item.blocks.map(draw).join()
-} else if item.kind == "Folded" {
+} else if item.kind == "Collapsed" {
   block(strong(item.title))
   item.blocks.map(draw).join()
 }

@@ -115,7 +115,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
         return blocks
     rows = findings.validated("decisions", model, subgroup=subgroup)
     rule = _rule(findings, "decisions", model, subgroup).first()
-    avoided, missed = _headings(findings)
+    avoided, missed = headings(findings)
     at = f"a {wording.probability_name(study)} of {numbers.threshold(row['threshold'])}"
     at += wording.horizon(study)
     cases = wording.cases(study)
@@ -138,8 +138,8 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     strategies = [
         ["Examine everyone" if wording.guides_a_procedure(study) else "No threshold", "0", "0"]
     ]
-    strategies += [[findings.title(RULE), *_outcomes(findings, rule)]] if rule else []
-    strategies.append([f"{findings.title(model)}, from {at}", *_outcomes(findings, row)])
+    strategies += [[findings.title(RULE), *avoided_and_missed(findings, rule)]] if rule else []
+    strategies.append([f"{findings.title(model)}, from {at}", *avoided_and_missed(findings, row)])
     counted = f"Only {units} whose outcome is known are counted."
     if study["horizon_label"]:
         counted = "Counts are estimates, which allow for follow-up that ended early."
@@ -156,7 +156,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
             "small",
         ),
     ]
-    if None not in (rule.get("tp"), row["tp"]) and _total(rule) != _total(row):
+    if None not in (rule.get("tp"), row["tp"]) and total_of(rule) != total_of(row):
         text = (
             f"This model cannot score everyone, so the rule is judged on more {units} than it is."
         )
@@ -171,7 +171,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     ]
 
 
-def _headings(findings: Findings) -> tuple[str, str]:
+def headings(findings: Findings) -> tuple[str, str]:
     if wording.guides_a_procedure(findings.study):
         return "Procedures avoided", f"{wording.cases(findings.study).capitalize()} missed"
     return "Below the threshold", "Cases among them"
@@ -183,14 +183,14 @@ def _tile(label: str, row: Row, name: str) -> Tile:
     return Tile(label, per_thousand(row[name]), detail)
 
 
-def _outcomes(findings: Findings, row: Row) -> list[str]:
+def avoided_and_missed(findings: Findings, row: Row) -> list[str]:
     missed = (
         f"1–{findings.limit} in all" if row["fn"] is None else estimate(row, "missed", per_thousand)
     )
     return [estimate(row, "avoided", per_thousand), missed]
 
 
-def _total(row: Row) -> int:
+def total_of(row: Row) -> int:
     return int(sum(row[cell] for cell in ("tp", "fp", "fn", "tn")))
 
 
@@ -251,7 +251,7 @@ def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[B
 
     if len(rows) < 2:
         return []
-    avoided, missed = (f"{heading} for each 1,000" for heading in _headings(findings))
+    avoided, missed = (f"{heading} for each 1,000" for heading in headings(findings))
     marked = ((chosen, f"At {numbers.threshold(chosen['threshold'])}"), (rule, "Today's rule"))
     marks = [point(row, label=label) for row, label in marked if row.get("missed") is not None]
     curve = [point(row) for row in sorted(rows, key=lambda row: row["threshold"])]
@@ -260,42 +260,6 @@ def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[B
     )
     caption = "Each dot is a threshold. Lower and further right is better."
     return [Figure("The trade-off at every threshold", spec, caption)]
-
-
-def comparison(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
-    """At the study's own threshold each model has its own, chosen by the same policy."""
-    chosen = findings.listed("decisions", model, subgroup=ALL, threshold=threshold).first()
-    by_policy = chosen.get("is_study_threshold")
-    has_common = findings.rows("decisions", subgroup=COMMON)
-    group = COMMON if subgroup == ALL and has_common else subgroup
-    place: Row = {"is_study_threshold": True} if by_policy else {"threshold": threshold}
-    found = {name: findings.validated("decisions", name, **place) for name in findings.models}
-    found[RULE] = findings.validated("decisions", RULE)
-    body, groups, left_out = [], set(), []
-    for name, rows in found.items():
-        if row := rows.first(subgroup=group) or rows.first(subgroup=subgroup):
-            groups.add(row["subgroup"])
-            kind = wording.KINDS[findings.models[name]["kind"]] if name != RULE else ""
-            size = numbers.ABSENT if row["tp"] is None else numbers.count(_total(row))
-            cases = row["tp"] is not None and row["tp"] + row["fn"]
-            share = numbers.percent(row["tp"] / cases if cases else None)
-            figures = numbers.threshold(row["threshold"]), size, share, *_outcomes(findings, row)
-            body.append([findings.title(name), kind, *figures])
-        elif findings.listed(
-            "decisions", name, subgroup=subgroup, **({} if name == RULE else place)
-        ):
-            left_out.append(findings.title(name))
-    units, text = findings.units, f"{findings.subgroup(group)}, for each 1,000."
-    if groups - {group}:
-        text += " Where that would reveal a small count, a row is of all whom it can score."
-    if by_policy:
-        policy = findings.study["threshold_policy"]
-        text += f" Each model is at its own threshold, which aims at a {policy}."
-    if len(body) + len(left_out) < len(findings.models) + bool(found[RULE]):
-        text += " A model is left out where it gives no probability."
-    header = ["Model", "Kind", "Threshold", units.capitalize(), "Sensitivity", *_headings(findings)]
-    hidden = Text(wording.hidden("; ".join(left_out), findings.limit), "small")
-    return [Text(text), TextTable(header, body, labels=2), *[hidden] * bool(left_out)]
 
 
 def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:

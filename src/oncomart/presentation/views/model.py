@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
+    Collapsed,
     Figure,
-    Folded,
     Heading,
     Points,
     Text,
@@ -224,7 +224,7 @@ def caveats(findings: Findings, model: str) -> list[Block]:
     plain_notes = [point for point in points if point[0] == "plain"]
     title = f"Assumptions, errata and what was left out ({len(plain_notes)})"
     blocks: list[Block] = [Points([point for point in points if point not in plain_notes])]
-    return blocks + [Folded(title, [Points(plain_notes)])] * bool(plain_notes)
+    return blocks + [Collapsed(title, [Points(plain_notes)])] * bool(plain_notes)
 
 
 def remarks(findings: Findings, model: str) -> list[Reason]:

@@ -9,7 +9,7 @@ from oncomart.operations.attention import Concern, needs_attention
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
-    Folded,
+    Collapsed,
     Heading,
     Link,
     Notice,
@@ -138,7 +138,7 @@ def doubts(reading: Reading, study: str) -> list[Block]:
     model = (
         f" (the live model, “{findings.title(findings.live['model'])}”)" if findings.live else ""
     )
-    more = Folded(f"{len(others)} more reason{'s' * (len(others) > 1)}", [Points(others)])
+    more = Collapsed(f"{len(others)} more reason{'s' * (len(others) > 1)}", [Points(others)])
     return [Notice(first, verdict.tone, f"{verdict.label}{model}."), *[more] * bool(others)]
 
 
@@ -146,7 +146,7 @@ def without_data(reading: Reading) -> list[Block]:
     studies = (reading.findings(name) for name in reading.studies)
     body = [[f.study["title"], f.study["reason"]] for f in studies if f.headline is None]
     title = f"No model yet: {len(body)} {'study' if len(body) == 1 else 'studies'}"
-    return [Folded(title, [TextTable(["Study", "Why"], body, labels=2)])] if body else []
+    return [Collapsed(title, [TextTable(["Study", "Why"], body, labels=2)])] if body else []
 
 
 def waiting(reading: Reading, study: str) -> Tiles:
