@@ -161,7 +161,7 @@ def quality_page(reading: Reading) -> None:
     heading, choice = st.columns([5, 4], vertical_alignment="center")
     with heading:
         draw([Heading("Data quality", 1)])
-    show(reading, data.held_batches, reading)
+    show(reading, data.troubles, reading)
     if sources := data.sources_to_choose(reading):
         with choice:
             source = choose(

@@ -20,7 +20,7 @@ _DRAWN_FIELDS = ("label", "series", "tip")
 
 def every_block(workspace, reading):
     yield from [*overview.attention(workspace, reading), *overview.without_data(reading)]
-    yield from data.held_batches(reading)
+    yield from data.troubles(reading)
     for source in data.sources_to_choose(reading):
         yield from data.quality(reading, source)
     for study in reading.trained_studies:

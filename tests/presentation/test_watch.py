@@ -69,9 +69,7 @@ def test_the_first_page_tells_of_the_held_file_the_drift_and_the_challenger(trou
     assert "PSA runs higher" in repr(card)
     assert "A newer version, v2, is waiting" in repr(card)
     assert "Shifted" in repr(model_monitoring.monitoring(reading, STUDY))
-    assert f"{'slipped.csv' if exact else 'File 5'} is held back" in repr(
-        data.held_batches(reading)
-    )
+    assert f"{'slipped.csv' if exact else 'File 5'} is held back" in repr(data.troubles(reading))
 
 
 def test_monitoring_shows_how_first_scores_fared(troubled):

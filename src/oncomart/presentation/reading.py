@@ -17,7 +17,8 @@ from oncomart.presentation.wording import words
 
 T = TypeVar("T")
 
-# Counts that are taken from a larger table: that table, what they are counted by, and each count.
+# Counts that are taken from a larger table: that table, what they are counted by, each count, and
+# the rows to count.
 _SUMMARIES = {
     "waiting": (
         "scores.worklist",
@@ -27,12 +28,13 @@ _SUMMARIES = {
             **{n: f"count(*) filter ({n})" for n in ("flagged", "newly_above", "rule_positive")},
             "unscored": "count(*) filter (rule_positive and probability is null)",
         },
+        "{}",
     ),
     "reasons": (
-        "quality.quarantine semi join (from quality.batches where status <> 'withdrawn') "
-        "using (batch_id)",
+        "quality.quarantine",
         "source, column_name, reason, action",
         {"cells": "count(*)"},
+        "{} semi join (from quality.batches where status <> 'withdrawn') using (batch_id)",
     ),
     "codes": (
         "marts.discharge_code_quality",
@@ -41,8 +43,12 @@ _SUMMARIES = {
             "discharges": "sum(discharges)",
             "without_diagnoses": "sum(discharges_without_diagnoses)",
             "with_unknown_codes": "sum(discharges_with_malformed_codes)",
+            "with_truncated_codes": "sum(discharges_with_truncated_codes)",
         },
+        # A release of format 1 lacks the last column.
+        "(from {} union all by name select 0 as discharges_with_truncated_codes where false)",
     ),
+    "warnings": ("marts.data_warnings", "message", {"records": "sum(records)"}, "{}"),
 }
 
 
@@ -156,11 +162,11 @@ class Reading:
         return rows if self.exact else protect_activity(stored, rows, self._activity_policy)
 
     def _summary(self, table: str) -> Rows:
-        source, keys, counts = _SUMMARIES[table]
-        if (stored := source.split()[0]) not in self._snapshot.release.tables:
+        stored, keys, counts, source = _SUMMARIES[table]
+        if stored not in self._snapshot.release.tables:
             return Rows()
         columns = ", ".join(f"({sql})::bigint as {name}" for name, sql in counts.items())
-        sql = f"select {keys}, {columns} from {source} group by all order by all"
+        sql = f"select {keys}, {columns} from {source.format(stored)} group by all order by all"
         rows = self._snapshot.query([stored, "quality.batches"], sql)
         return Rows(
             row if self.exact else rounded(row, counts, self._activity_policy) for row in rows

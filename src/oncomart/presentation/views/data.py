@@ -31,7 +31,8 @@ def sources_to_choose(reading: Reading) -> list[str]:
     return sorted(reading.activity("batches").distinct("source"))
 
 
-def held_batches(reading: Reading) -> list[Block]:
+def troubles(reading: Reading) -> list[Block]:
+    """Files that are held back, and what the warehouse could not use of the others."""
     blocks: list[Block] = []
     for batch in reading.activity("batches", status="held"):
         failed = reading.activity("checks", batch_id=batch["batch_id"], passed=False)
@@ -41,6 +42,10 @@ def held_batches(reading: Reading) -> list[Block]:
             f"withdraw batch {batch['batch_id']}."
         )
         blocks.append(Notice(text, "care", f"{batch['file']} is held back."))
+    for row in reading.activity("warnings"):
+        many = numbers.rough_count(row["records"], reading.rounded_to)
+        text = in_words(row["message"], {}) + f": {many}" * bool(row["records"])
+        blocks.append(Notice(f"{text}.", "care"))
     return blocks
 
 
@@ -194,16 +199,18 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
 
 
 def _codes(reading: Reading, source: str) -> list[Block]:
-    counted = ("discharges", "without_diagnoses", "with_unknown_codes")
+    counted = ("discharges", "without_diagnoses", "with_unknown_codes", "with_truncated_codes")
     body = [
         [str(row["year"]), _CODE_SYSTEMS.get(row["code_system"], str(row["code_system"]))]
         + [numbers.rough_count(row[name], reading.rounded_to) for name in counted]
         for row in (reading.activity("codes") if source == "discharges" else ())
     ]
     header = ["Year", "Code system", "Discharges", "With no diagnosis", "With an unknown code"]
+    header.append("With a truncated code")
     text = (
         "A code is unknown when it does not have the form of its system. Many of them suggest the "
-        "wrong system, or zeros lost in a spreadsheet."
+        "wrong system, or zeros lost in a spreadsheet. A truncated code, such as 278 for 278.00, "
+        "leaves what it might mean unknown."
     )
     return (
         [Heading("Diagnosis codes"), TextTable(header, body, 2), Text(text, "small")]
