@@ -3,16 +3,24 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from scipy.stats import binomtest
 
 from oncomart.operations.runs import Problem, Run, save_run
 from oncomart.presentation.blocks import Figure, Notice
 from oncomart.presentation.findings import ALL
-from oncomart.presentation.numbers import percent, threshold
+from oncomart.presentation.numbers import count, percent, rough_count, threshold
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import in_words
 from oncomart.presentation.report import checklist
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.presentation.views import decision, overview, performance, screening, side_by_side
+from oncomart.presentation.views import (
+    data,
+    decision,
+    overview,
+    performance,
+    screening,
+    side_by_side,
+)
 from oncomart.release.gate.findings import GateFinding, HeldRelease, hold
 from oncomart.release.reader import open_release
 from tests.presentation.shown import axes, every_block, parts, text_of
@@ -157,7 +165,23 @@ def test_the_report_has_three_class_odds_ratios(demo):
 def test_the_ovarian_page_concludes_from_the_paired_comparison(demo):
     exact, lead = (Reading(demo, exact=exact).findings("ovarian_ca125") for exact in (True, False))
     told, hidden = (text_of(screening.rules(own, exact.headline)) for own in (exact, lead))
-    assert "8 cancers against 1 were found by one rule alone, McNemar p = 0.039." in told
-    assert "finds more cancers than" in hidden
-    assert "8 cancers" not in hidden
-    assert "0.039" not in hidden
+    pair = exact.rows(
+        "screening_pairs", model=exact.headline, rule_a="model", rule_b="single_cutoff"
+    )
+    pair = pair.first(setting="specificity of the fixed cut-off")
+    figures = f"{pair['only_a']} cancers against 1 were found by one rule alone, McNemar p = "
+    conclusion = "The model alone finds more cancers than a single cut-off"
+    assert f"{conclusion}: {figures}{binomtest(1, pair['only_a'] + 1).pvalue:.3f}." in told
+    assert f"{conclusion}." in hidden
+    assert "McNemar p =" not in hidden
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("exact", [True, False])
+def test_the_data_page_counts_each_join(demo, exact):
+    stored = demo.rows("quality.joins", source="diagnoses", parent="encounters")[0]
+    blocks = data.quality(Reading(demo, exact=exact), "diagnoses")
+    table = next(block for block in blocks if "With no parent" in getattr(block, "header", ()))
+    row = next(row for row in table.rows if row[:2] == ["Diagnoses", "Encounters"])
+    n = stored["parents_without_rows"]
+    assert row[-1] == (count(n) if exact else rough_count(-(-n // 10) * 10, 10))
