@@ -3,21 +3,25 @@
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Measurement, Timing
 from oncomart.learn import bootstrap
 from oncomart.learn.families.logistic import LogisticTrainer
+from oncomart.learn.features.patterns import add_up
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.recipe import Predictor, Recipe
-from oncomart.learn.trainer import TrainingData
+from oncomart.learn.trainer import Fitted, Trainer, TrainingData
 from oncomart.stats.roc import auc
 
 DRAWS = 1000
 
 
+@threadpool_limits.wrap(1, "blas")  # as in a study
 def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     """`scale` multiplies the draws. The cohorts have the sizes of Soonklang 2021 and Xu 2012."""
     generator, draws = np.random.default_rng(seed), max(round(DRAWS * scale), 20)
@@ -50,7 +54,7 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     for name, rows, log_odds, predictors in cohorts:
         rows["y"] = 1 * (generator.random(len(rows)) < 1 / (1 + np.exp(-log_odds)))
         ours, our_auc = _ours(rows, predictors, draws, seed)
-        peer, peer_auc = _rms(rows, predictors, draws, scratch / "rows.csv")
+        peer, peer_auc = _rms(rows, predictors, draws, scratch)
         task = f"{draws:,} bootstrap draws, {len(rows):,} rows, {name}"
         remark = f"corrected AUC {our_auc:.3f} against {peer_auc:.3f}"
         found.append(Measurement(task, ours, "rms::validate", peer, remark))
@@ -62,22 +66,34 @@ def _ours(
 ) -> tuple[Timing, float]:
     """Includes starting the worker processes, where the work needs them."""
     started = time.perf_counter()
+    trainer, counts = LogisticTrainer(Recipe(), training_data(rows, predictors)), np.eye(2)[rows.y]
+    model = trainer.fit(add_up(trainer.group, counts, trainer.size))
+    apparent = auc(model.probabilities()[:, 1], *model.counts.T[::-1])
+    corrected = apparent - optimism_of(trainer, model, counts, draws, seed)
+    return Timing(time.perf_counter() - started), corrected
+
+
+def training_data(
+    rows: pd.DataFrame, predictors: dict[str, Predictor], **more: Any
+) -> TrainingData:
     inputs = {name: Input(name=name, kind="number", label=name) for name in predictors}
     columns = {name: rows[name].to_numpy(float) for name in predictors}
-    trainer = LogisticTrainer(
-        Recipe(), TrainingData(inputs, predictors, columns, np.zeros(len(rows), int))
-    )
-    resampler = bootstrap.Resampler(trainer, np.eye(2)[rows.y], None)
-    model = trainer.fit(resampler.original)
-    apparent = auc(model.probabilities()[:, 1], *resampler.original.T[::-1])
+    return TrainingData(inputs, predictors, columns, np.zeros(len(rows), int), **more)
+
+
+def optimism_of(
+    trainer: Trainer, model: Fitted, counts: np.ndarray, draws: int, seed: int
+) -> float:
+    """Of the AUC or C. The other figures are computed too."""
+    resampler = bootstrap.Resampler(trainer, counts, None)
     work = bootstrap.Bootstrap(trainer, resampler, model, np.array([[0.0], [1.0]]), seed)
     with bootstrap.running([work], draws) as results:
         (optimism,) = results
-    return Timing(time.perf_counter() - started), apparent - optimism.mean[0, 0]
+    return optimism.mean[0, 0]
 
 
 def _rms(
-    rows: pd.DataFrame, predictors: dict[str, Predictor], draws: int, file: Path
+    rows: pd.DataFrame, predictors: dict[str, Predictor], draws: int, scratch: Path
 ) -> tuple[Timing, float]:
     rows = rows.copy()
     for name, predictor in predictors.items():
@@ -85,10 +101,16 @@ def _rms(
             rows[name] = [
                 f"band{band}" for band in np.searchsorted(predictor.bands, rows[name], "right")
             ]
-    rows.to_csv(file, index=False)
     script, formula = Path(__file__).with_suffix(".R"), f"y ~ {' + '.join(predictors)}"
-    done = subprocess.run(
-        ["Rscript", script, file, formula, str(draws)], capture_output=True, text=True, check=True
-    )
-    seconds, area = map(float, done.stdout.split()[-2:])
-    return Timing(seconds), area
+    return time_in_r(script, rows, formula, draws, scratch)
+
+
+def time_in_r(
+    script: Path, rows: pd.DataFrame, formula: str, draws: int, scratch: Path
+) -> tuple[Timing, float]:
+    """The script's own timing, which leaves out starting R and reading the rows."""
+    rows.to_csv(file := scratch / "rows.csv", index=False)
+    command = ["Rscript", script, file, formula, str(draws)]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    seconds, figure = map(float, done.stdout.split()[-2:])
+    return Timing(seconds), figure

@@ -25,7 +25,7 @@ class Trained(NamedTuple):
     def stored(self, **options):
         classes = tuple(map(str, range(self.model.probabilities().shape[1])))
         inputs = tuple(self.model.inputs)
-        card = Card(name="made_up", inputs=inputs, classes=classes)
+        card = Card(name="made_up", inputs=inputs, classes=classes, predicts={"sick": ("1",)})
         return StoredModel(export(self.model, card, self.columns, **options))
 
 

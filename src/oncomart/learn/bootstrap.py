@@ -1,26 +1,33 @@
 """Harrell's optimism bootstrap: the whole recipe is repeated on each draw."""
 
+import math
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
 
 from oncomart.learn.families.cox import CoxTrainer
-from oncomart.learn.features.patterns import add_up
+from oncomart.learn.features.patterns import add_up, group_rows
 from oncomart.learn.parallel import started
 from oncomart.learn.regression_model import Regression
 from oncomart.learn.trainer import Fitted, Trainer, settled
 from oncomart.stats.calibration import brier, slope_alone
+from oncomart.stats.fitting.many_fits import BinaryDraws, ManyFits
 from oncomart.stats.roc import auc
 from oncomart.stats.survival import horizon_accuracy
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.survival.concordance import harrell_c_alone
+from oncomart.stats.survival.timed_draws import TimedDraws, Timeline
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 _DRAWS_A_TASK, _TRIAL_DRAWS = 100, 3
+_CELLS_AT_ONCE = 60_000  # draws × patterns that stay in the processor's cache
+_THREADS = 2  # they need no start-up, and NumPy lets them run side by side
+_MOST_PRODUCTS = 10_000_000  # patterns × columns²
 _SECONDS_WORTH_WORKERS = 1.5  # they take most of a second to start
 
 METRICS = ("auc", "brier", "calibration_slope")
@@ -79,14 +86,65 @@ class Bootstrap:
     def gaps(self, draws: range) -> list[list[Floats]]:
         """How much better each refit looks on its own draw than on the original cohort."""
         found = []
-        for number in draws:
-            counts = self.resampler.draw(np.random.default_rng([self.seed, number]))
-            try:
-                fitted = self.trainer.fit(counts, like=self.apparent)
-                found.append(self._gaps(fitted, counts))
-            except NotEstimable:
+        for number, quick in zip(draws, self._quick_gaps(draws), strict=True):
+            if quick is not None:
+                found.append([quick])
                 continue
+            counts = self._draw(number)
+            with suppress(NotEstimable):
+                found.append(self._gaps(self.trainer.fit(counts, like=self.apparent), counts))
         return found
+
+    def seconds(self, draws: int) -> float:
+        """How long one core would take over the draws that go one at a time, judged from a few."""
+        if self._together:
+            return 0
+        begun = time.perf_counter()
+        self.gaps(range(min(draws, _TRIAL_DRAWS)))
+        return (time.perf_counter() - begun) * draws / _TRIAL_DRAWS
+
+    def _draw(self, number: int) -> Floats:
+        return self.resampler.draw(np.random.default_rng([self.seed, number]))
+
+    def _quick_gaps(self, draws: range) -> list[Floats | None]:
+        """None for each draw that must go through the whole recipe."""
+        if (together := self._together) is None:
+            return [None] * len(draws)
+
+        def batch(numbers: Ints) -> Floats:
+            with np.errstate(all="ignore"):
+                return together(np.array([self._draw(number) for number in numbers.tolist()]))
+
+        batches = min(
+            2 * math.ceil(len(draws) * self.trainer.size / _CELLS_AT_ONCE / 2), len(draws)
+        )
+        with ThreadPoolExecutor(_THREADS) as pool:
+            gaps = np.vstack(list(pool.map(batch, np.array_split(draws, batches))))
+        return [gap if math.isfinite(gap.sum()) else None for gap in gaps]
+
+    @cached_property
+    def _together(self) -> Callable[[Floats], Floats] | None:
+        """Where the recipe is one plain fit of one outcome, on columns that no draw changes."""
+        model = self.apparent
+        if not (isinstance(model, Regression) and model.is_calibrated and self.views.shape[1] == 1):
+            return None
+        trainer, (kind, examples) = model.trainer, model.trainer.kinds
+        x, coefficients = model.design.x[examples][:, model.columns], model.fit.coefficients[:, 0]
+        varies = trainer.recipe.screen or trainer.recipe.selection or not trainer.designer.is_fixed
+        if (
+            varies
+            or x.size * x.shape[1] > _MOST_PRODUCTS
+            or len(group_rows(x.T, len(x))[1]) < len(x)
+        ):
+            return None
+        if self._follow_up is None:
+            fits = ManyFits(x, coefficients, BinaryDraws(self.resampler.original[None]))
+            return partial(_binary_together, fits)
+        cells, follow_up = self._follow_up
+        present, pattern = np.unique(kind[cells[0]], return_inverse=True)
+        line = Timeline(follow_up, pattern)
+        original = TimedDraws(line, follow_up.count[None])
+        return partial(_timed_together, ManyFits(x[present], coefficients, original), line, cells)
 
     def _gaps(self, fitted: Fitted, drawn: Floats) -> list[Floats]:
         probabilities, gaps = fitted.probabilities(), []
@@ -144,16 +202,22 @@ def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Op
             mean = np.ma.masked_invalid(gaps).mean(axis=0).filled(np.nan) if gaps else None
             yield None if mean is None else Optimism(mean, draws, draws - len(gaps), each.metrics)
 
-    with started(tasks, worth_it=_seconds(bootstraps, draws) > _SECONDS_WORTH_WORKERS) as done:
+    with started(
+        tasks, worth_it=sum(each.seconds(draws) for each in bootstraps) > _SECONDS_WORTH_WORKERS
+    ) as done:
         yield results(done)
 
 
-def _seconds(bootstraps: Sequence[Bootstrap], draws: int) -> float:
-    """How long one core would take, judged from a few draws."""
-    begun = time.perf_counter()
-    for each in bootstraps:
-        each.gaps(range(min(draws, _TRIAL_DRAWS)))
-    return (time.perf_counter() - begun) * draws / _TRIAL_DRAWS
+def _binary_together(fits: ManyFits, drawn: Floats) -> Floats:
+    return fits.optimism(BinaryDraws(drawn))[1]
+
+
+def _timed_together(
+    fits: ManyFits, line: Timeline, cells: tuple[Ints, ...], drawn: Floats
+) -> Floats:
+    draws = TimedDraws(line, drawn[:, cells[0], cells[1]])
+    eta, gaps = fits.optimism(draws)
+    return np.column_stack([draws.concordance_gaps(eta, fits.original), gaps])
 
 
 def _figures(risk: Floats, sides: Floats | Sequence[Floats], slope: float | None = None) -> Floats:

@@ -113,7 +113,7 @@ class ClassifierTrainer(Trainer):
         self._family, self._given, self._seed = family, given, data.seed
         self._designer, folds = Designer(data, fill_with_mean=False), data.folds
         if family.is_quick and all(len(given.get(name, ())) == 1 for name in family.options):
-            folds = np.zeros_like(folds)  # nothing to tune, so far fewer rows
+            folds = np.zeros_like(folds)  # nothing to tune, so far fewer rows, and no curves
         self.group, member = group_rows([self._designer.group, folds], len(folds))
         self.size = len(member)
         self._design_row, self._folds = self._designer.group[member], folds[member]
@@ -127,7 +127,14 @@ class ClassifierTrainer(Trainer):
             raise NotEstimable("none of its predictors is recorded and varies")
         folded = Folded(design.x[self._design_row, 1:], counts, self._folds)
         features = [each for term in design.terms for each in _features(term)]
-        learner = learn(self._family, folded, self._given, features, self._seed, curves)
+        learner = learn(
+            self._family,
+            folded,
+            self._given,
+            features,
+            self._seed,
+            curves and bool(self._folds.any()),
+        )
         return Classifier(design, learner, self._design_row)
 
 

@@ -13,9 +13,12 @@ _IDLE_SECONDS = 20  # after which a worker leaves, also when its parent has been
 @contextmanager
 def started(tasks: Sequence[Callable[[], T]], *, worth_it: bool = True) -> Iterator[Iterator[T]]:
     """The tasks' results, in order. Where starting workers is not `worth_it`, none are."""
+    if not worth_it or len(tasks) < 2:
+        yield (task() for task in tasks)
+        return
     from joblib import Parallel, cpu_count, delayed, parallel_config
 
-    workers = min(cpu_count(), _MOST_WORKERS) if worth_it and len(tasks) > 1 else 1
+    workers = min(cpu_count(), _MOST_WORKERS)
     # No memory maps: they would put patients' rows in a shared folder.
     with parallel_config(
         "loky", max_nbytes=None, inner_max_num_threads=1, idle_worker_timeout=_IDLE_SECONDS

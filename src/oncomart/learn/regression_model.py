@@ -13,6 +13,7 @@ from oncomart.learn.features.interactions import Interaction
 from oncomart.learn.features.terms import Term
 from oncomart.learn.onnx.card import Input
 from oncomart.stats.fitting import regression
+from oncomart.stats.inference import chi_square_test
 from oncomart.stats.types import Floats, Ints, NotEstimable, Test
 
 if TYPE_CHECKING:
@@ -102,10 +103,20 @@ class Regression(ABC):
     def interaction_tests(self) -> dict[str, Test]:
         """The likelihood-ratio test of each. A penalised fit has none."""
         return {
-            each.name: regression.likelihood_ratio_test(self.fit, self.fitted_columns(each))
+            each.name: self._counting_patients(
+                regression.likelihood_ratio_test(self.fit, self.fitted_columns(each))
+            )
             for each in self.interactions
             if not self.fit.is_penalised
         }
+
+    def _counting_patients(self, test: Test) -> Test:
+        """Rao and Scott's correction: divided by how much repeated rows overstate precision."""
+        if self.robust_covariance is None:
+            return test
+        effects = self.robust_covariance.diagonal() / self.fit.covariance.diagonal()
+        effect = max(effects.reshape(self.fit.beta.shape)[:, 1:].mean(), 1)
+        return chi_square_test(test.statistic / effect, int(test.df or 0))
 
     def probabilities(self) -> Floats:
         x, (kind, examples) = self.design.x, self.trainer.kinds

@@ -194,3 +194,20 @@ def test_mgus2_with_death_competing(cox, public_data, expected):
     assert_allclose(found.risk[:3], wanted["first_three_risks_product_limit"], atol=1e-4)
     risk = FollowUp(months, status, np.ones(len(data)), 120).risk()
     assert risk.value == pytest.approx(wanted["aalen_johansen_risk"])
+
+
+def test_a_patients_copies_are_no_evidence_against_proportional_hazards(cox):
+    rows, recipe = (
+        {name: np.tile(ROWS[name], 4) for name in PREDICTORS},
+        {"interactions": [["age", "flag"]]},
+    )
+    found, once = (
+        cox(rows, np.tile(ALONE, 4), np.tile(ROWS["months"], 4), **recipe),
+        cox(**recipe).model,
+    )
+    model = found.model.with_patients(found.trainer.group, found.counts, np.arange(1600) % 400)
+    for tests in (
+        lambda m: m.proportional_hazards()[-1][2],
+        lambda m: m.interaction_tests()["age:flag"],
+    ):
+        assert tests(model).statistic == pytest.approx(tests(once).statistic, rel=0.25)

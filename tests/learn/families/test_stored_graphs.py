@@ -8,6 +8,8 @@ from onnx.reference import ReferenceEvaluator
 
 from oncomart.learn.families import FAMILY_NAMES, family_named
 from oncomart.learn.families.combined import Base
+from oncomart.learn.features.patterns import add_up
+from oncomart.learn.onnx.vetting import vetted
 from tests.followed import HORIZON, PATIENT, ROWS, STATUS
 
 COLUMNS = {
@@ -58,6 +60,8 @@ def test_a_graph_is_valid_and_the_same_in_onnxs_own_runtime(fit, name, classes):
         assert_allclose(ours, theirs, rtol=0, atol=1e-12)
     assert_allclose(outputs["probabilities"][:, 1], found.risk[:60], rtol=0, atol=1e-12)
     assert found.model.holds_patient_rows == (name in ("knn", "svm_kernel"))
+    if not found.model.holds_patient_rows:  # another hospital would accept it
+        assert vetted(stored.content, name).card.inputs == stored.card.inputs
     has_trees = name in ("tree", "forest", "boosting", "combined")
     assert (stored.card.smallest_leaf is not None) == has_trees
 
@@ -94,3 +98,10 @@ def test_a_trees_conditions_are_in_the_inputs_own_unit(train):
         rows, rows["psa"] > 5, {"psa": {"transform": "log2"}}, family="tree", options=options
     )
     assert [node.condition for node in found.model.learner.tree] == ["all", "psa < 6", "psa ≥ 6"]
+
+
+def test_a_tree_with_nothing_to_tune_is_fitted_beside_slow_families(train):
+    options = {"max_depth": 9, "min_leaf": 2, "complexity": 0}
+    found = train(COLUMNS, STATUS == 1, family="tree", options=options)
+    counts = add_up(found.trainer.group, found.counts)
+    assert found.trainer.fit(counts, curves=True).learner.tree == found.model.learner.tree

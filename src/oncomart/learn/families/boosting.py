@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 MOST_BINS = 255
 RIDGE = 3.0  # in units of information: about twice as many events
-LEAST_IN_LEAF = 20  # rows
 MOST_COPIES = 20_000
 LEAF_STEP = 2.0**-16  # ONNX's float32 sums multiples of this exactly
 
@@ -57,13 +56,19 @@ class Boosting(TunedFamily):
     options = {
         "max_depth": Option(int, 1, 8),
         "learning_rate": Option(float, 1e-3, 1),
+        "min_leaf": Option(int, 1, 10**9),
         "rounds": Option(int, 1, 2000),
     }
     library = "sklearn.ensemble"
     two_classes_only = True
 
     def grid(self, sample: Examples) -> Grid:
-        return {"max_depth": [1, 3], "learning_rate": [0.2], "rounds": [5, 15, 40, 80, 150]}
+        return {
+            "max_depth": [1, 3],
+            "learning_rate": [0.2],
+            "min_leaf": [20],
+            "rounds": [5, 15, 40, 80, 150],
+        }
 
     def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator:
         classifier = _boost(sample, settings, seed)
@@ -73,7 +78,7 @@ class Boosting(TunedFamily):
     def trials(
         self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
-        for _, group in groupby(candidates, lambda c: (c["max_depth"], c["learning_rate"])):
+        for _, group in groupby(candidates, lambda c: {**c, "rounds": None}):
             alike = {settings["rounds"]: settings for settings in group}
             classifier = _boost(sample, alike[max(alike)], seed)
             stages = classifier.staged_decision_function(np.vstack([x, sample.x]))
@@ -95,14 +100,16 @@ def _boost(sample: Examples, settings: Settings, seed: int) -> Any:
             )
             values[:] = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, values)]
     # Its least leaf counts patterns, so where those are few, a common one goes in several times.
-    copies = np.clip(weights.astype(int), 1, np.clip(MOST_COPIES // len(x), 1, LEAST_IN_LEAF))
+    copies = np.clip(
+        weights.astype(int), 1, np.clip(MOST_COPIES // len(x), 1, settings["min_leaf"])
+    )
     weights = weights / copies * (sample.class_totals.min() / sample.class_totals)[classes]
     classifier = HistGradientBoostingClassifier(
         max_depth=settings["max_depth"],
         learning_rate=settings["learning_rate"],
         max_iter=settings["rounds"],
         max_leaf_nodes=None,
-        min_samples_leaf=LEAST_IN_LEAF,
+        min_samples_leaf=settings["min_leaf"],
         l2_regularization=RIDGE,
         max_bins=MOST_BINS,
         early_stopping=False,

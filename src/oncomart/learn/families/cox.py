@@ -43,7 +43,7 @@ class Cox(Regression):
         if self.fit.is_penalised:
             raise NotEstimable("proportional hazards are tested on a fit without a penalty")
         return [
-            (cause, name, joint_test(score, covariance, own))
+            (cause, name, self._counting_patients(joint_test(score, covariance, own)))
             for cause, (score, covariance) in enumerate(self._likelihood.trends(self.fit.beta))
             for name, own in tested.items()
         ]

@@ -47,7 +47,7 @@ class Cart(TunedFamily):
     most_patterns = None
 
     def grid(self, sample: Examples) -> Grid:
-        leaf = max(sample.rows**0.5 / 4, 7)
+        leaf = max(sample.rows**0.5 / 4, 11)  # a model with a smaller leaf may not be exported
         # A split removes its likelihood-ratio χ² from the deviance.
         root = sample.rows * float(_deviance(sample.prevalence))
         shares = (min(chi2 / root, 1) for chi2 in (2, 4, 6, 9, 14, 25))

@@ -89,6 +89,7 @@ class Designer:
             )
             for name, predictor in predictors.items()
         }
+        self.is_fixed = all(learner.is_fixed for learner in self._learners.values())
         self._blocks: list[Floats] = []
         self._x = np.ones((self.size, 1))
 

@@ -43,6 +43,9 @@ class TermLearner:
         # Fixed bands change only when a sample leaves one of them empty.
         edges = fixed_edges(predictor)
         self._band = Term(item, predictor, edges=edges).classes(self._values) if edges else None
+        # Whether every sample that has all its classes gives the same columns, or ones as good.
+        is_imputed = self._has_missing and predictor.missing != "level"
+        self.is_fixed = not (self._follows_quantiles or is_imputed)
         self._key: object = None
         self._columns: Floats | None = None
 

@@ -84,10 +84,14 @@ class LogisticLikelihood(Likelihood):
 def risks(eta: Floats) -> Floats:
     """The probability of each class but the reference."""
     if len(eta) == 1:
-        risk = np.maximum(eta, -700)  # one buffer throughout: this is the bootstrap's hot loop
-        np.exp(np.negative(risk, out=risk), out=risk)
-        risk += 1
-        return np.reciprocal(risk, out=risk)
+        return logistic(eta)
     top = eta.max(axis=0, initial=0)
     odds = np.exp(eta - top)
     return odds / (np.exp(-top) + odds.sum(axis=0))
+
+
+def logistic(eta: Floats) -> Floats:
+    risk = np.maximum(eta, -700)  # one buffer throughout: this is the bootstrap's hot loop
+    np.exp(np.negative(risk, out=risk), out=risk)
+    risk += 1
+    return np.reciprocal(risk, out=risk)

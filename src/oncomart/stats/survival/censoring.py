@@ -52,7 +52,7 @@ class FollowUp:
         self.count, self.horizon, self.cluster = np.asarray(count, np.float64), horizon, cluster
         self.moment = np.unique(self.time, return_inverse=True)[1] if moment is None else moment
         self.is_event = self.status == EVENT
-        self._is_lost = (self.status == CENSORED) & (self.time < horizon)
+        self.is_lost = (self.status == CENSORED) & (self.time < horizon)
 
     def where(self, kept: Flags) -> "FollowUp":
         cluster = None if self.cluster is None else self.cluster[kept]
@@ -80,7 +80,7 @@ class FollowUp:
         lost, staying = self._losses
         if not self.count.any() or lost[staying == 0].any():
             raise NotEstimable("nobody was followed up to the horizon")
-        return _over(1.0 * ~self._is_lost, self.followed)
+        return _over(1.0 * ~self.is_lost, self.followed)
 
     @cached_property
     def weighted(self) -> tuple[Floats, Floats]:
@@ -95,7 +95,7 @@ class FollowUp:
         handed_on = _over(later, staying)
         thinning = _over(handed_on * lost, staying + lost)
         before = (np.cumsum(thinning) - thinning)[self.moment]
-        return own - before + self._is_lost * (handed_on - thinning)[self.moment]
+        return own - before + self.is_lost * (handed_on - thinning)[self.moment]
 
     def variance(self, influence: Floats) -> float:
         return float(self.covariance(influence[None])[0, 0])
@@ -146,7 +146,7 @@ class FollowUp:
     @cached_property
     def _losses(self) -> tuple[Counts, Floats]:
         """At each time, who is lost and who stays. Events at that time come first."""
-        lost = np.bincount(self.moment, self.count * self._is_lost)
+        lost = np.bincount(self.moment, self.count * self.is_lost)
         return lost, _after(np.bincount(self.moment, self.count))
 
 

@@ -78,28 +78,31 @@ def _as_cases(rank: Ints, count: Floats, pairing: Pairing) -> Floats:
     cases, others = (order[(count * each)[order] > 0] for each in (as_case, as_other))
     weight, end = (count * as_other)[others], np.searchsorted(-key[others], -key[cases])
     found = np.zeros((2, len(key)))
-    found[0, cases] = _outranked(rank[others], weight, end, rank[cases])
+    found[0, cases] = outranked(rank[others], weight, np.array([0 * end, end]), rank[cases])
     found[1, cases] = np.append(0, weight.cumsum())[end]
     return found * as_case
 
 
-def _outranked(rank: Ints, weight: Floats, end: Ints, own: Ints) -> Floats:
-    """For each `own` rank, the weight of lower ranks before its `end`, and half that of equals.
+def outranked(rank: Ints, weight: np.ndarray, span: Ints, own: Ints) -> np.ndarray:
+    """For each `own` rank, the weight of lower ranks in its span of rows, and half that of equals.
 
     Rows are parted on one bit of their rank after another, and each span follows its own rank's
     side: a wavelet matrix, with every question asked at once.
     """
-    span, found = np.array([np.zeros_like(end), end]), np.zeros(len(end))
-    lows, running = np.zeros(len(rank) + 1, np.int64), np.zeros(len(rank) + 1)
+    rank, own = rank.astype(np.int32), own.astype(np.int32)
+    found, running = np.zeros(len(own), weight.dtype), np.zeros(len(rank) + 1, weight.dtype)
+    # Where a boundary between rows goes on the low side, and then where on the high.
+    moved, edges = np.zeros((2, len(rank) + 1), np.int64), np.arange(len(rank) + 1)
     for bit in reversed(range(int(max(rank.max(initial=1), own.max(initial=1))).bit_length())):
-        is_low, goes_high = rank & (1 << bit) == 0, own & (1 << bit) != 0
+        is_low, goes_high = rank & (1 << bit) == 0, own >> bit & 1
         order = np.concatenate([is_low.nonzero()[0], (~is_low).nonzero()[0]])
         rank, weight = rank.take(order), weight.take(order)
-        is_low.cumsum(out=lows[1:])
-        weight.cumsum(out=running[1:])
-        among_lows = lows.take(span)
-        before, through = running.take(among_lows)
+        is_low.cumsum(out=moved[0, 1:])
+        np.subtract(edges + moved[0, -1], moved[0], out=moved[1])
+        weight[: moved[0, -1]].cumsum(out=running[1 : moved[0, -1] + 1])
+        before, through = running.take(moved[0].take(span))
         found += goes_high * (through - before)
-        span = among_lows + goes_high * (span + lows[-1] - 2 * among_lows)
+        span = moved.take(span + goes_high * np.int64(len(edges)))
+    weight.cumsum(out=running[1:])
     before, through = running.take(span)
     return found + (through - before) / 2
