@@ -166,12 +166,12 @@ def test_a_moment_falls_on_its_day_in_the_databases_zone(desk, postgresql):
 @pytest.mark.parametrize(
     ("cell", "cause"),
     [
-        ("pg_terminate_backend(pg_backend_pid())::text", "connection"),
-        ("('SECRET' || id)::int::text", "failed on a row"),
+        ("pg_terminate_backend(pg_backend_pid())::text", "terminating connection"),
+        ("('SECRET' || id)::int::text", "invalid input syntax for type integer"),
     ],
 )
 def test_a_result_that_breaks_off_keeps_nothing(desk, postgresql, monkeypatch, cell, cause):
-    monkeypatch.setattr(fetching, "_ROWS", 100)
+    monkeypatch.setattr("oncomart.intake.pulls.postgresql._CHUNK_BYTES", 1000)
     rows = "generate_series(1, 9000) as id"
     query = f"select id, case when id = 5000 then {cell} else 'North' end as site from {rows}"
     write_pull(desk, postgresql, query=query, cursor="id")

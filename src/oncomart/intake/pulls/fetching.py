@@ -5,20 +5,17 @@ Text is exact for decimals and 64-bit ids, and meets the same rules as a file's 
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
-from io import BytesIO
-from itertools import islice
-from operator import itemgetter
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 import sqlalchemy
 
 from oncomart.errors import InputError
@@ -31,17 +28,13 @@ _READ_ONLY = {
         "set datestyle = iso",
         "set extra_float_digits = 3",
         "set client_encoding = utf8",
+        "set idle_in_transaction_session_timeout = 0",
     ),
     "mysql": ("set session transaction read only",),
     "mariadb": ("set session transaction read only",),
     "oracle": ("set transaction read only",),
     "sqlite": ("pragma query_only = true",),
     "mssql": (),  # it has no such setting, but the transaction is never committed
-}
-# By PostgreSQL's type id.
-_KINDS: dict[int, type] = {
-    **dict.fromkeys((20, 21, 23, 700, 701, 1700), Decimal),
-    **dict.fromkeys((1114, 1184), datetime),
 }
 _FROM_TEXT: dict[type, Callable[[str], Any]] = {
     **{kind: kind for kind in (int, float, Decimal)},
@@ -69,9 +62,16 @@ def reading(url: str, folder: Path) -> Iterator["Session"]:
     if url.startswith("sqlite") and ":///" in url:
         options["creator"] = partial(_open_sqlite, url, folder)
     with connected(url, **options) as engine, engine.connect() as connection:
-        for statement in _READ_ONLY[engine.dialect.name]:
+        for statement in (statements := _READ_ONLY[engine.dialect.name]):
             connection.exec_driver_sql(statement)
-        yield Session(connection)
+        if engine.dialect.driver != "psycopg" or not find_spec("adbc_driver_postgresql"):
+            yield Session(connection)
+            return
+        from oncomart.intake.pulls.postgresql import arrow_cursor
+
+        own: Any = connection.connection.driver_connection
+        with arrow_cursor(own, statements) as cursor:
+            yield Session(connection, cursor)
 
 
 def _open_sqlite(url: str, folder: Path) -> Any:
@@ -85,6 +85,7 @@ def _open_sqlite(url: str, folder: Path) -> Any:
 @dataclass(frozen=True)
 class Session:
     connection: sqlalchemy.Connection
+    arrow: Any = None  # a cursor that fetches in Arrow, where there is a driver for that
 
     def quote(self, name: str) -> str:
         dialect = self.connection.dialect
@@ -93,16 +94,15 @@ class Session:
 
     def columns_of(self, query: str) -> list[str]:
         """Under the database's own names."""
-        with self.connection.execute(_text(f"select * from (\n{query}\n) q where 1 = 0")) as result:
-            return [column[0] for column in result.cursor.description or ()]
+        return [column[0] for column in self._describe(query)]
 
     def fetch(self, query: str, value: tuple[str, type] | None = None) -> Fetched:
         """`value` is a cell that was fetched, with its kind. It stands for the query's last `?`."""
         head, _, tail = query.rpartition("?") if value else (query, "", "")
-        if self.connection.dialect.driver == "psycopg":
+        if self.arrow:
             from psycopg.sql import quote
 
-            return self._copy(f"{head}{quote(value[0])}{tail}" if value else query)
+            return self._fetch_arrow(f"{head}{quote(value[0])}{tail}" if value else query)
         statement = _text(head)
         if value:
             statement = _text(head, ":bound ", tail)
@@ -120,51 +120,17 @@ class Session:
 
         return Fetched(names, kinds, chunks())
 
-    def _copy(self, query: str) -> Fetched:
-        """PostgreSQL writes CSV that Arrow parses, so no cell becomes a Python object."""
-        from psycopg import pq
+    def _describe(self, query: str) -> Sequence[Any]:
+        with self.connection.execute(_text(f"select * from (\n{query}\n) q where 1 = 0")) as result:
+            return result.cursor.description or ()
 
-        server = self.connection.connection.driver_connection.pgconn  # type: ignore[union-attr]
-        # With parameters, even none, a string can hold only one statement.
-        shape = _checked(server.exec_params(f"select * from (\n{query}\n) q limit 0".encode(), []))
-        names = [shape.fname(place).decode() for place in range(shape.nfields)]
-        kinds = {place: _KINDS.get(shape.ftype(place), str) for place in range(shape.nfields)}
-        schema = _by_position(names)
+    def _fetch_arrow(self, query: str) -> Fetched:
+        from oncomart.intake.pulls.postgresql import KINDS, text_chunks
 
-        def chunks() -> Iterator[pa.Table]:
-            _checked(server.exec_params(f"copy (\n{query}\n) to stdout (format csv)".encode(), []))
-            # The driver's own loop over these takes several times as long.
-            lines = map(itemgetter(1), iter(partial(server.get_copy_data, 0), (-1, b"")))
-            try:
-                while block := b"".join(islice(lines, _ROWS)):
-                    yield _parsed(block, schema)
-                while result := server.get_result():
-                    _checked(result)
-            finally:
-                if server.transaction_status == pq.TransactionStatus.ACTIVE:
-                    self.connection.invalidate()  # it cannot roll back in the middle of a copy
-
-        return Fetched(names, kinds, chunks())
-
-
-def _checked(result: Any) -> Any:
-    from psycopg import DatabaseError, DataError, pq
-
-    if result.status != pq.ExecStatus.FATAL_ERROR:
-        return result
-    state = result.error_field(pq.DiagnosticField.SQLSTATE) or b""
-    words = result.error_field(pq.DiagnosticField.MESSAGE_PRIMARY) or result.error_message
-    is_about_a_row = state.startswith((b"22", b"23", b"P0"))
-    raise (DataError if is_about_a_row else DatabaseError)(words.decode(errors="replace"))
-
-
-def _parsed(block: bytes, schema: pa.Schema) -> pa.Table:
-    return pyarrow.csv.read_csv(
-        BytesIO(block),
-        pyarrow.csv.ReadOptions(column_names=schema.names, block_size=len(block) + 1),
-        pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(column_types=schema, strings_can_be_null=True, null_values=[""]),
-    )
+        columns = self._describe(query)
+        names = [column.name for column in columns]
+        kinds = {place: KINDS.get(column.type_code, str) for place, column in enumerate(columns)}
+        return Fetched(names, kinds, text_chunks(self.arrow, query, _by_position(names)))
 
 
 def _by_position(names: list[str]) -> pa.Schema:
