@@ -1,7 +1,7 @@
 """Whether the records seen since a study's live model was trained look like those seen before."""
 
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from oncomart.monitoring.deliveries import Deliveries, is_among
 from oncomart.monitoring.monitoring_tables import DRIFT
@@ -11,15 +11,13 @@ from oncomart.scoring.first_scores import same_record
 from oncomart.studies.registry.model_versions import Live
 from oncomart.tables import Table, identifier, literal
 
-if TYPE_CHECKING:
-    from oncomart.stats.types import Floats
-
 SCORE = "probability"
 MIN_ROWS = 200  # a smaller delivery is pooled with the small ones before it
 # A shift must be both large and beyond chance. Every input is tested every night, so the
 # p-value is strict.
 LARGE_INDEX = 0.1
 BEYOND_CHANCE = 1e-4
+_POOL = "name, sequence, arrival, batches, n"  # a row stands for as long as these do
 _TRAINING = -1  # stands for the sequence of all that was seen before training
 
 
@@ -52,18 +50,25 @@ def drift(
         order = draft.fetch(f"""
             select sequence from {draft.rows(seen)} where {is_among("sequence", later)}
             group by sequence order by min(night), sequence""")
-        found = []
+        kept = Table(columns=DRIFT.columns)
         if draft.before.get(f"{name}/reference") == draft.after[f"{name}/reference"]:
-            found = draft.records(f"from {draft.rows(draft.before[name].table)}")
-        if not {each["batch_id"] for each in found} <= {*batch_ids}:
-            found = []  # a delivery that has gone was in other deliveries' pools
+            kept = draft.before[name].table
+        known = draft.fetch(f"select batch_id, {_POOL} from {draft.rows(kept)}")
+        if not {row[0] for row in known} <= {*batch_ids}:
+            known = []  # a delivery that has gone was in other deliveries' pools
+        outdated = {row[1:] for row in known}
         every = f"from {draft.rows(reference)} union all {counts(later, 'sequence')}"
         label = {"study": study, "model": live.model, "model_version": live.version}
         records = [
             record | label | {"batch_id": later[record["sequence"]].batch_id}
-            for record in _compare(draft, every, [place for (place,) in order], found)
+            for record in _compare(draft, every, [place for (place,) in order], outdated)
         ]
-        return draft.write_records(DRIFT.columns, records)
+        rows = f"from {draft.rows(draft.write_records(DRIFT.columns, records))}"
+        if known:
+            gone = ", ".join(literal(f"{sequence} {own}") for own, sequence, *_ in outdated)
+            still = f"sequence || ' ' || name not in ({gone})" if gone else "true"
+            rows += f" union all by name from {draft.rows(kept)} where {still}"
+        return draft.write(f"from ({rows}) order by name, arrival")
 
     batch_ids = [batch.batch_id for batch in later.values()]
     return draft.derive(name, [reference, seen, batch_ids], compare)
@@ -97,10 +102,10 @@ def _cell(name: str, kind: str) -> str:
 
 
 def _compare(
-    draft: Draft, counts: str, order: list[int], found: list[dict[str, Any]]
+    draft: Draft, counts: str, order: list[int], known: set[tuple[Any, ...]]
 ) -> Iterator[dict[str, Any]]:
-    """A record for each name and delivery. Those `found` before are reused, unless their
-    counts have changed."""
+    """A record for each name and delivery whose pool is not `known`. Those that are, it takes out
+    of that set, which leaves the outdated ones."""
     import numpy as np
 
     cells = draft.connection.execute(f"""
@@ -111,7 +116,6 @@ def _compare(
     places = np.array([_TRAINING, *order])
     by_place = np.argsort(places)
     row = by_place[np.searchsorted(places, cells["sequence"], sorter=by_place)]
-    known = {(each["name"], each["sequence"], each["batches"], each["n"]): each for each in found}
     for name in sorted(set(cells["name"])):
         own = cells["name"] == name
         value = cells["value"][own]
@@ -119,10 +123,14 @@ def _compare(
         numbers, missing = np.zeros(table.shape[1]), np.zeros(table.shape[1], bool)
         table[row[own], value] = cells["n"][own]
         numbers[value], missing[value] = cells["number"][own], cells["missing"][own]
-        for pool in _pools(table.sum(axis=1)):
-            recent, sequence = table[pool].sum(axis=0), int(places[pool[0]])
-            same = known.get((name, sequence, len(pool), recent.sum()))
-            yield (same or _figures(numbers, missing, table[0], recent)) | {
+        sizes = table.sum(axis=1).tolist()
+        for pool in _pools(sizes):
+            sequence = order[pool[0] - 1]
+            same = (name, sequence, pool[0], len(pool), sum(sizes[each] for each in pool))
+            if same in known:
+                known.remove(same)
+                continue
+            yield _figures(numbers, missing, table[0], table[pool].sum(axis=0)) | {
                 "kind": "score" if name == SCORE else "input",
                 "name": name,
                 "sequence": sequence,
@@ -131,17 +139,18 @@ def _compare(
             }
 
 
-def _pools(sizes: "Floats") -> Iterator[list[int]]:
+def _pools(sizes: list[float]) -> Iterator[list[int]]:
     """For each delivery, itself and those that it is judged with. A large one joins no pool, so
     that its shift is never laid at the door of the small one after it."""
     small: list[int] = []
-    for position, size in enumerate(sizes.tolist()):
+    total = 0.0
+    for position, size in enumerate(sizes):
         if position and size >= MIN_ROWS:
             yield [position]
         elif position and size:
-            small.insert(0, position)
-            while sizes[small[:-1]].sum() >= MIN_ROWS:
-                small.pop()
+            small, total = [position, *small], total + size
+            while total - sizes[small[-1]] >= MIN_ROWS:
+                total -= sizes[small.pop()]
             yield list(small)
 
 
