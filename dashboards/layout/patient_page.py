@@ -58,7 +58,7 @@ def _by_id(patients: Patients, study: str, is_marker: bool) -> None:
     if target is None:
         return
     records = patients.records(study, target)
-    records = marker_view.stored_series(patients, study, records) if is_marker else records
+    records = marker_view.own_series(patients, study, records) if is_marker else records
     if not records:
         draw([Notice("No record of this study has that id.")])
     elif is_marker:
@@ -208,6 +208,9 @@ def _present(
         patients.log("print", study, patient=target.logged_as if target else None)
         return patient_view.printable(patients, patients.reading.studies[study], blocks)
 
-    draw(blocks)
-    of = target or st.session_state["calculated"]
-    download_button("Printable page", "patient.html", page, of=(study, of))
+    who, *rest = blocks
+    with st.container(key="who", horizontal=True, vertical_alignment="center"):
+        draw([who])
+        of = target or st.session_state["calculated"]
+        download_button("Printable page", "patient.html", page, of=(study, of))
+    draw(rest)

@@ -65,11 +65,11 @@ def worklist_page(workspace: Workspace, patients: Patients) -> None:
     # The widget's state ends with the page, and the reader comes back to where they were.
     place = fingerprint(study, sought)
     page = min(state.setdefault("places", {}).get(place, 1), pages)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        summary = st.container(width="stretch")
-        if pages > 1:
-            key = f"page {place} {pages}"
-            page = state["places"][place] = st.pagination(pages, default=page, key=key)
+    paging, exports = st.columns([3, 2])
+    if pages > 1:
+        key = f"page {place} {pages}"
+        page = state["places"][place] = paging.pagination(pages, default=page, key=key)
+    with exports.container(horizontal=True, horizontal_alignment="right"):
         for kind, suffix in _EXPORTS.items():
             name = f"{'synthetic-' * reading.synthetic}{study}{'-part' * any(sought)}"
             export = partial(patients.export, study, sought, suffix)
@@ -78,9 +78,8 @@ def worklist_page(workspace: Workspace, patients: Patients) -> None:
             )
     start = (page - 1) * _PAGE_ROWS
     rows = patients.worklist(study, ranks[start : start + _PAGE_ROWS])
-    with summary:
-        span = f"{start + 1:,} to {start + len(rows):,} of {len(ranks):,}"
-        draw([Text(f"Showing {span}. {worklist_view.ORDER}", "small")])
+    span = f"{start + 1:,} to {start + len(rows):,} of {len(ranks):,}"
+    draw([Text(f"Showing {span}. {worklist_view.ORDER}", "small")])
     _table(patients, study, rows)
 
 

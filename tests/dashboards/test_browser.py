@@ -215,6 +215,7 @@ def test_a_clinic_works_through_its_list_and_types_a_patient_in(page, local):
         click(page, "Calculate")
         see(page, "95% interval")
         expect(page.get_by_role("definition").filter(has_text="ng/ml")).to_have_text(shown)
+        expect(page.locator(".tile", has_text="Today's rule")).to_contain_text("Positive")
         page.get_by_label("PSA, ng/ml").clear()
         expect(page.get_by_text("95% interval")).to_have_count(0)
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from oncomart.release.reader import open_release
-from oncomart.scoring.marker_series import read_tests, typed_tests
+from oncomart.scoring.marker_series import read_tests
 from oncomart.studies.registry import model_versions
 from oncomart.studies.validation import marker_rules
 
@@ -16,11 +16,6 @@ SETTINGS = {
     "probability_cutoff": 0.5,
     "baseline_z": None,
 }
-
-
-def typed(*series, minimum_interval_days=28, **person):
-    person = {"baseline_age_years": 60, "family_history": False, **person}
-    return typed_tests(series, minimum_interval_days=minimum_interval_days, **person)
 
 
 @pytest.mark.parametrize(
@@ -41,23 +36,26 @@ def test_the_four_conditions_at_their_edges(earlier, velocity, risk, positive):
     assert (marker_rules.four_condition_score(under, np.array([risk]))[0] >= 0.5) == positive
 
 
-def test_typed_values_show_which_condition_fired():
-    first, second = read_tests(typed((334.8125, 355), (0, 50)), None, SETTINGS)
+def later(value, velocity):
+    return {"day": 335, "value": value, "previous_value": 50, "velocity_per_month": velocity}
+
+
+def test_a_series_shows_which_condition_fired():
+    first, second = read_tests([{"day": 0, "value": 50}, later(355, 27.7)], None, SETTINGS)
     assert (first.above_cutoff, first.rule_positive) == (True, None)
-    assert second.velocity_per_month == pytest.approx(27.727, abs=5e-4)
     assert second.condition == marker_rules.CONDITIONS[0]
 
 
 def test_a_condition_that_needs_a_risk_is_not_guessed():
-    assert read_tests(typed((0, 50), (365, 40)), None, SETTINGS)[1].rule_positive is None
+    assert read_tests([later(40, -0.9)], None, SETTINGS)[0].rule_positive is None
 
 
 def test_the_personal_baseline_gives_the_worked_threshold():
     baseline = {"baseline_mu": 2.4, "baseline_tau2": 0.2, "baseline_sigma2": 0.05}
     settings = {**SETTINGS, **baseline, "baseline_z": 2.3263479}
     for value, wanted in ((20.47, False), (20.49, True)):
-        readings = read_tests(typed((0, 10), (365, 12), (730, value)), None, settings)
-        assert readings[2].above_baseline is wanted
+        earlier = {"earlier_count": 2, "earlier_log_mean": np.log([10, 12]).mean()}
+        assert read_tests([later(value, 0) | earlier], None, settings)[0].above_baseline is wanted
 
 
 @pytest.fixture(scope="module")
@@ -73,19 +71,6 @@ def cohort(query):
             and study = 'ovarian_ca125') as scored on test_id = scored.record_id
         where cancer is not null and test_date <= (
             select as_of::date - 455 from results.studies where study = 'ovarian_ca125')""")
-
-
-@pytest.mark.slow
-def test_typed_values_give_the_marts_windows(query):
-    tests = query(
-        "from marts.marker_tests where marker = 'ca125' order by patient_id, day limit 400"
-    )
-    for _, stored in tests.groupby("patient_id"):
-        series = zip(stored.day - stored.day.min(), stored.value, strict=True)
-        rows = typed(*series, baseline_age_years=stored.baseline_age_years.iloc[0])
-        for name in rows[-1].keys() - {"day", "family_history"}:
-            found = np.array([row.get(name) for row in rows], float)
-            assert found == pytest.approx(stored[name].to_numpy(float), nan_ok=True), name
 
 
 @pytest.mark.slow

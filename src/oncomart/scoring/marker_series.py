@@ -12,11 +12,11 @@ from oncomart.scoring.prediction import predict
 from oncomart.stats.serial_markers import Baseline
 from oncomart.studies.validation import marker_rules
 
-DAYS_A_MONTH, DAYS_A_YEAR = 30.4375, 365.25
+DAYS_A_MONTH = 30.4375
 
 
 @dataclass(frozen=True)
-class Reading:
+class JudgedTest:
     """What each rule makes of one test. None means that the rule cannot judge it."""
 
     day: float
@@ -30,59 +30,17 @@ class Reading:
     above_baseline: bool | None
 
 
-def typed_tests(
-    series: Sequence[tuple[float, float]],
-    *,
-    baseline_age_years: float | None,
-    family_history: bool | None,
-    minimum_interval_days: float,
-) -> list[dict[str, Any]]:
-    """Rows like those of `marts.marker_tests`, from (days since baseline, result) pairs.
-
-    Typed values never reach the warehouse, so this mirrors that mart; a test holds the two equal.
-    """
-    series = sorted(series)
-    if len({np.floor(day) for day, _ in series}) < len(series):
-        raise InputError("Give one result for each day.")
-    if not all(np.isfinite(day) and 0 <= value < np.inf for day, value in series):
-        raise InputError("Each test needs a day, and a result of 0 or more.")
-    rows: list[dict[str, Any]] = []
-    for position, (day, value) in enumerate(series):
-        logs = np.log([earlier for _, earlier in series[:position] if earlier > 0])
-        row = {
-            "day": day,
-            "value": value,
-            "family_history": family_history,
-            "baseline_age_years": baseline_age_years,
-            "age_years": baseline_age_years and baseline_age_years + day / DAYS_A_YEAR,
-            "earlier_count": len(logs),
-            "earlier_log_mean": logs.mean() if len(logs) else None,
-        }
-        if position:
-            previous_day, previous = series[position - 1]
-            interval = day - previous_day
-            row["previous_value"], row["interval_months"] = previous, interval / DAYS_A_MONTH
-            row["months_from_baseline"] = previous_day / DAYS_A_MONTH
-            if interval >= minimum_interval_days:
-                row["velocity_per_month"] = (value - previous) / interval * DAYS_A_MONTH
-                row["velocity_per_year"] = yearly = (value - previous) / interval * DAYS_A_YEAR
-                if (before := rows[-1].get("velocity_per_year")) is not None:
-                    row["three_test_velocity_per_year"] = (yearly + before) / 2
-        rows.append(row)
-    return rows
-
-
 def read_tests(
     tests: Sequence[Mapping[str, Any]], model: StoredModel | None, settings: Mapping[str, Any]
-) -> list[Reading]:
-    """`tests` are rows of `marts.marker_tests` or of `typed_tests`. `settings` is the model's row
+) -> list[JudgedTest]:
+    """`tests` are rows of `marts.marker_tests`. `settings` is the model's row
     of `results.screening_settings`. With no model, only the rules that need none are read."""
     return [_read(test, model, settings) for test in tests]
 
 
 def _read(
     test: Mapping[str, Any], model: StoredModel | None, settings: Mapping[str, Any]
-) -> Reading:
+) -> JudgedTest:
     columns = {name: np.array([test.get(name)], float) for name in marker_rules.COLUMNS}
     probability, reason = None, "the study has no model that gives probabilities"
     if test.get("previous_value") is None:
@@ -111,7 +69,7 @@ def _read(
         above_baseline = bool(
             marker_rules.baseline_score(columns, baseline)[0] >= settings["baseline_z"]
         )
-    return Reading(
+    return JudgedTest(
         day=test["day"],
         value=test["value"],
         velocity_per_month=test.get("velocity_per_month"),

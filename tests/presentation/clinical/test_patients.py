@@ -10,6 +10,7 @@ from oncomart.presentation.blocks import Figure, SideBySide, Tiles
 from oncomart.presentation.clinical import marker_view, patient_view, two_networks
 from oncomart.presentation.clinical.lookup import Target
 from oncomart.presentation.clinical.patients import Patients
+from oncomart.presentation.clinical.typed_records import read_form
 from oncomart.presentation.clinical.worklist_filter import Sought
 from oncomart.presentation.numbers import day, percent
 from oncomart.presentation.serving.access import Reader
@@ -90,6 +91,25 @@ def test_the_place_on_the_nomogram_reads_back_as_the_risk(biopsies):
     assert "Prostate volume" in text(blocks).partition("Not known:")[2].partition("</p>")[0]
 
 
+@pytest.mark.parametrize(
+    ("psa", "shown", "rule"),
+    [
+        ("4,5", "4.5", "Positive"),
+        ("4", "4", "Negative"),
+        (">4", "&gt;4", "Positive"),
+        ("900 pg/mL", "0.9", "Negative"),
+        ("<10", "&lt;10", "Not known"),
+    ],
+)
+def test_typed_text_is_read_as_a_cell_and_judged_by_todays_rule(biopsies, psa, shown, rule):
+    patients = Patients(biopsies, DOCTOR)
+    form = patient_view.form(patients, STUDY)
+    assert "For today's rule only" not in form
+    blocks = typed(patients, STUDY, **read_form(form[""], {"age_years": "70", "psa_ng_ml": psa}))
+    assert f"<dd>{shown} ng/ml</dd>" in text(blocks)
+    assert tiles(blocks)["Today's rule"] == rule
+
+
 def test_published_calculators_give_their_worked_example(biopsies):
     no = dict.fromkeys(
         ("african_ancestry", "prior_negative_biopsy", "dre_abnormal", "family_history"), False
@@ -150,6 +170,38 @@ class TestOnTheDemo:
         assert "27.7" in shown
         assert "reconstruction" in shown
 
+    def test_a_typed_series_is_the_stored_one(self, demo, opened):
+        patients = Patients(opened(demo), DOCTOR)
+        (waiting,) = patients.worklist(OVARIAN, [1])
+        records = patients.records(OVARIAN, Target(waiting["patient_id"]))
+        stored = [r["values"] for r in marker_view.own_series(patients, OVARIAN, records)]
+        tests = [(str((t["day"] - stored[0]["day"]) / 30.4375), str(t["value"])) for t in stored]
+        about = {"baseline_age_years": str(stored[0]["baseline_age_years"])}
+        again = marker_view.typed_series(patients, OVARIAN, about, tests)
+        for name in ("age_years", "interval_months", "velocity_per_month", "earlier_log_mean"):
+            assert [r["values"][name] for r in again] == pytest.approx([t[name] for t in stored])
+
+    @pytest.mark.parametrize(("fit", "says"), [(True, "Positive"), (None, "Not known")])
+    def test_todays_rule_is_never_guessed(self, demo, fit, says):
+        blocks = typed(Patients(demo, DOCTOR), "colorectal", age_years=60, fit_positive=fit)
+        assert tiles(blocks)["Today's rule"] == says
+
+    @pytest.mark.parametrize(
+        ("study", "values", "years"),
+        [
+            ("prostate_five_years", {"value": 6.0}, 5),
+            ("registry_prostate_death", {"gleason_score": 9.0}, 10),
+        ],
+    )
+    def test_a_risk_over_time_is_given_with_its_horizon(self, demo, study, values, years):
+        patients = Patients(demo, DOCTOR)
+        assert list(patient_view.form(patients, study)) == [""]
+        blocks = typed(patients, study, age_years=66, **values)
+        shown = tiles(blocks)
+        assert next(iter(shown)) == f"Risk within {years} years"
+        assert shown.get("Today's rule") == ("Positive" if "value" in values else None)
+        assert "odds" not in repr(blocks)
+
     def test_no_older_answer_stands_in_for_the_latest_test(self, demo):
         assert tiles(typed_series(demo, ("0", "10"), ("12", "11")))["Threshold"] == "Below"
         blocks = typed_series(demo, ("15", ">400"), ("0", "10"), ("12", "11,0"))
@@ -157,12 +209,12 @@ class TestOnTheDemo:
         assert "At least 6 months" in text(blocks)
         assert [b.title for b in blocks if isinstance(b, Figure)] == ["Results over time"]
 
-    def test_a_stored_series_leads_with_its_latest_test(self, demo, opened):
+    def test_a_own_series_leads_with_its_latest_test(self, demo, opened):
         patients, agreed = Patients(opened(demo), DOCTOR), set()
         for waiting in patients.worklist(OVARIAN, range(1, 20)).having("probability")[:6]:
             records = patients.records(OVARIAN, Target(waiting["patient_id"]))
             assert Target.of(records[0]) == Target.of(waiting)
-            tests = marker_view.stored_series(patients, OVARIAN, records)
+            tests = marker_view.own_series(patients, OVARIAN, records)
             blocks = marker_view.series(patients, OVARIAN, tests)
             latest = max(tests.distinct("record_date"))
             assert next(iter(tiles(blocks))) == f"Latest result, {day(latest)}"

@@ -12,7 +12,7 @@ from oncomart.presentation.snapshot import Snapshot
 from oncomart.scoring.score_parts import record_key
 from oncomart.scoring.worklists import latest_first, waiting
 from oncomart.studies.cohort.records import Records, first_unmet, holds
-from oncomart.tables import literal
+from oncomart.tables import identifier, literal
 
 MOST_RECORDS = 2000
 # The same for all the ids that `same_id_sql` takes for one, and quicker to compute.
@@ -126,6 +126,12 @@ class Lookup:
             [{c: r[c] for c in columns} | {"position": n} for n, r in enumerate(found)],
         )
         return Rows(found[row["position"]] | {"listed": row["listed"]} for row in places)
+
+    def admitted(self, column: str) -> list[Any]:
+        """Up to two of the values that a column has among the study's eligible records."""
+        eligible = " and ".join(holds(step.where) for step in self.study.include) or "true"
+        sql = f"select distinct {identifier(column)} as value from {self.records.source}"
+        return self.run(f"{sql} where {eligible} limit 2").distinct("value")
 
     @property
     def rule(self) -> str:

@@ -25,7 +25,7 @@ from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.views.model import nomogram
 from oncomart.presentation.views.overview import doubts
 from oncomart.presentation.views.screening import RECONSTRUCTION
-from oncomart.scoring.marker_series import DAYS_A_MONTH, read_tests, typed_tests
+from oncomart.scoring.marker_series import DAYS_A_MONTH, read_tests
 from oncomart.studies.validation.marker_rules import CONDITIONS
 
 _MARKERS = {"ca125": ("CA-125", "U/ml"), "psa": ("PSA", "ng/ml")}
@@ -39,17 +39,18 @@ ABOUT = (
     ),
     Input(name="family_history", kind="boolean", label="Family history", if_missing="unknown"),
 )
+_LIFETIME_MONTHS = 1500
 _MONTH = Input(name="month", kind="number", label="A test's month")
 
 
 def result_input(patients: Patients, study: str) -> Input:
-    label, unit = _MARKERS.get(patients.marker(study)["marker"], ("Result", None))
+    label, unit = _MARKERS.get(patients.marker(study), ("Result", None))
     return Input(name="value", kind="number", label=label, unit=unit)
 
 
-def stored_series(patients: Patients, study: str, records: Rows) -> Rows:
+def own_series(patients: Patients, study: str, records: Rows) -> Rows:
     """A patient's tests of the study's marker, oldest first."""
-    marker = patients.marker(study)["marker"]
+    marker = patients.marker(study)
     own = (record for record in records if record["values"]["marker"] == marker)
     return Rows(sorted(own, key=lambda record: record["values"]["day"]))
 
@@ -66,25 +67,14 @@ def typed_series(
     ]
     if not given or any(None in (test["month"], test["value"]) for test in given):
         raise InputError("Give each test both its month and its result.")
-    person = read_form(ABOUT, about)
-    given.sort(key=lambda test: test["month"])
-    rows = typed_tests(
-        [(test["month"] * DAYS_A_MONTH, test["value"]) for test in given],
-        baseline_age_years=person["baseline_age_years"],
-        family_history=person["family_history"],
-        minimum_interval_days=marker["minimum_interval_days"],
+    if not all(test["value"] >= 0 and abs(test["month"]) <= _LIFETIME_MONTHS for test in given):
+        raise InputError("Each test needs a result of 0 or more, and a month within a lifetime.")
+    of = {"marker": marker}
+    results = [of | test | {"day": test["month"] * DAYS_A_MONTH} for test in given]
+    records = patients.typed(study).records(
+        {"stg_marker_subjects": [of | read_form(ABOUT, about)], "stg_marker_results": results}
     )
-    return Rows(
-        patients.typed(study).judged(
-            row
-            | {
-                "marker": marker["marker"],
-                "is_first": not n,
-                "value_qualifier": given[n]["value_qualifier"],
-            }
-        )
-        for n, row in enumerate(rows)
-    )
+    return own_series(patients, study, records)
 
 
 def series(patients: Patients, study: str, records: Rows) -> list[Block]:

@@ -92,7 +92,7 @@ def one_patient(
 def form(patients: Patients, study: str) -> dict[str, list[Input]]:
     """All that the page can use, in groups by what it is needed for."""
     live = patients.live_model(study)
-    every = inputs_of([live, *patients.calculators(study)])
+    every = inputs_of([live, *patients.calculators(study).values()])
     own = len(inputs_of([live]))
     for_rule = {item.name: item for item in patients.typed(study).rule_inputs()}
     optional = [item.model_copy(update={"if_missing": "unknown"}) for item in every[own:]]
@@ -178,12 +178,12 @@ def provenance(patients: Patients, models: Mapping[str, str | None]) -> Text:
 
 
 def rule_tile(patients: Patients, study: str, record: Row) -> list[Tile]:
-    label, positive = patients.rule_label(study), record["rule_positive"]
-    if positive is None:
-        return [Tile("Today's rule", "Not known", f"These values do not settle: {label}")] * bool(
-            label
-        )
-    return [Tile("Today's rule", wording.result(positive), f"The rule: {label}")]
+    rule, positive = patients.definition(study).rule, record["rule_positive"]
+    if rule and positive is None:
+        return [Tile("Today's rule", "Not known", f"These values do not settle: {rule.label}")]
+    return (
+        [Tile("Today's rule", wording.result(positive), f"The rule: {rule.label}")] if rule else []
+    )
 
 
 def threshold_tile(findings: Findings, answer: Prediction) -> list[Tile]:
@@ -219,7 +219,7 @@ def explanation(
     affected = min(round(chance * people), people - 1)
     many = f"About {affected}" if affected else "Fewer than 1"
     title = f"{many} in {people:,} {findings.units} like this"
-    caption = f"Coloured: {findings.study['outcome_label']}."
+    caption = f"Coloured: {findings.study['outcome_label']}{wording.horizon(findings.study)}."
     figures = [Figure(title, diagrams.icon_array(affected, people), caption)]
     if len(answer.probabilities) > 2:
         bars = [
@@ -235,10 +235,11 @@ def explanation(
                 "tip": f"× {numbers.ratio(math.exp(min(shift, 20)))}",
             }
             | {"series": "Raises it" if shift > 0 else "Lowers it"}
-            for name, shift in sorted(answer.contributions.items(), key=lambda item: item[1])
+            for name, shift in sorted(answer.contributions.items(), key=lambda item: -abs(item[1]))
         ]
-        spec = plain.bars(bars, "Effect on the odds", ("Lowers it", "Raises it"), what="Factor")
-        caption = "Each factor multiplies the odds of the study's average patient by this much."
+        scale = "hazard" if model.card.horizon else "odds"
+        spec = plain.bars(bars, f"Effect on the {scale}", ("Lowers it", "Raises it"), what="Factor")
+        caption = f"Each factor multiplies the {scale} of the study's average patient by this much."
         figures.append(Figure("What each factor adds", spec, caption))
     return [*blocks, SideBySide(figures)]
 
@@ -247,28 +248,23 @@ def imputed(model: StoredModel, answer: Prediction) -> str:
     return ", ".join(item.label for item in model.card.inputs if item.name in answer.imputed)
 
 
-def _calculators(patients: Patients, findings: Findings, values: Mapping[str, Any]) -> list[Block]:
-    body, outcome = [], findings.study["outcome_class"]
-    for model in patients.calculators(findings.name):
-        equation, answer = model.card, ask(model, values)
+def _calculators(patients: Patients, findings: Findings, values: Row) -> list[Block]:
+    body, kind = [], patients.definition(findings.name).kind
+    for name, model in patients.calculators(findings.name).items():
+        answer, title = ask(model, values), model.card.title
         if isinstance(answer, str):
-            body.append([equation.title, "No answer", answer])
+            body.append([title, "No answer", answer])
             continue
         says = [] if answer.points is None else [f"{answer.points:g} points"]
-        if counted := [
-            c for c in equation.predicts.get(outcome, (outcome,)) if c in answer.probabilities
-        ]:
-            says.insert(0, percent(sum(answer.probabilities[name] for name in counted)))
+        if counted := kind.counted_classes(model.card):
+            chance = sum(answer.probabilities[each] for each in counted)
+            says.insert(0, percent(chance) + wording.horizon(findings.study))
         says += [f"class: {choice_label(answer.category)}"] if answer.category else []
-        ratio = (
-            findings.metric(equation.name, "observed_over_expected")
-            if equation.name in findings.models
-            else {}
-        )
-        here = "Not validated here." if equation.name not in findings.models else ""
-        if ratio.get("value"):
-            here = f"Here, cases were {numbers.ratio(ratio['value'])} times what it expected."
-        body.append([equation.title, ", ".join(says), here])
+        here = "Not validated here."
+        if name in findings.models:
+            ratio = findings.metric(name, "observed_over_expected").get("value")
+            here = f"Here, cases were {numbers.ratio(ratio)} times what it expected." * bool(ratio)
+        body.append([title, ", ".join(says), here])
     header = ["Calculator", "Says", "Remark"]
     return [Heading("What published calculators say"), TextTable(header, body, 3)] if body else []
 

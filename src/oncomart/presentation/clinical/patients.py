@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from oncomart.contracts.ids import bare_id
+from oncomart.contracts.units import conversion
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import compile_equation
 from oncomart.presentation.clinical.lookup import Lookup, Target
 from oncomart.presentation.clinical.typed_records import TypedRecords
 from oncomart.presentation.clinical.worklist_filter import NO_SITE, REASONS, Sought
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.rows import Rows
 from oncomart.presentation.serving.access import Reader
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.audit import record_access
 from oncomart.release.patient_reads import export_worklist, read_worklist
-from oncomart.studies.cohort.records import holds
+from oncomart.studies.study_file import Study
 
 _WORKLIST = ["scores.worklist"]
 
@@ -106,21 +107,13 @@ class Patients:
         lookup = self._lookup(study)
         return self._snapshot.once(("typed", study), lambda: TypedRecords(self._snapshot, lookup))
 
-    def marker(self, study: str) -> Row:
-        """The row of `marker_settings` for a study's marker. Empty if it is not of markers."""
+    def marker(self, study: str) -> str:
+        """The one that a study of screening tests is about."""
         lookup = self._lookup(study)
+        return self._snapshot.once(("marker", study), lambda: lookup.admitted("marker")[0])
 
-        def read() -> Row:
-            eligible = " and ".join(holds(step.where) for step in lookup.study.include) or "true"
-            sql = f"select marker from {lookup.records.source} where {eligible} limit 1"
-            name = lookup.run(sql).first().get("marker")
-            return self._snapshot.rows("marts.marker_settings", marker=name).first()
-
-        return self._snapshot.once(("marker", study), read) if lookup.study.screening else {}
-
-    def rule_label(self, study: str) -> str | None:
-        rule = self._snapshot.release.studies[study].rule
-        return rule.label if rule else None
+    def definition(self, study: str) -> Study:
+        return self._snapshot.release.studies[study]
 
     def model(self, study: str, name: str) -> StoredModel | None:
         """None unless it exists and may give a patient a number."""
@@ -136,19 +129,34 @@ class Patients:
         live = self.reading.findings(study).live
         return self.model(study, live["model"]) if live else None
 
-    def calculators(self, study: str) -> list[StoredModel]:
-        """The published equations for a study's outcome, also those it could not validate. An
-        imported model counts only as it was validated, in this hospital's units."""
+    def calculators(self, study: str) -> dict[str, StoredModel]:
+        """The published and imported equations for a study's outcome, also those that it could
+        not validate. None is given a value in another unit, or asked about another horizon."""
 
-        def load() -> list[StoredModel]:
+        def load() -> dict[str, StoredModel]:
             findings, equations = self.reading.findings(study), self._snapshot.release.equations
             names = findings.rows("models", kind="published").distinct("model")
             names += findings.rows("notes", kind="not_validated").distinct("model")
-            published = [
-                compile_equation(each) for name, each in equations.items() if name in names
-            ]
-            imported = (self.model(study, name) for name in names if name not in equations)
-            return [*published, *filter(None, imported)]
+            found = {}
+            for name in names:
+                if stored := self.model(study, name):  # it converts the study's units
+                    found[name] = stored
+                elif name in equations and fits(model := compile_equation(equations[name])):
+                    found[name] = model
+            return found
+
+        def fits(model: StoredModel) -> bool:
+            local = self.reading.findings(study).rows("inputs").having("unit")
+            units = (
+                (row["unit"], item.unit)
+                for item in model.card.inputs
+                for row in local.where(name=item.name)
+                if item.unit
+            )
+            same = all(
+                (c := conversion(ours, [theirs])) and c.factor == 1 for ours, theirs in units
+            )
+            return same and not self.definition(study).kind.mismatch(model.card)
 
         return self._snapshot.once(("calculators", study), load)
 

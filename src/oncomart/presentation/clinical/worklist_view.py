@@ -11,7 +11,8 @@ ORDER = "Patients whom today's rule picks out and no model can score come first.
 
 def cells(patients: Patients, study: str, row: Row) -> dict[str, str]:
     """One row, by its headers."""
-    findings = patients.reading.findings(study)
+    about = patients.reading.findings(study).study
+    risk = wording.probability_name(about).capitalize() + wording.horizon(about)
     return {
         "Rank": numbers.count(row["rank"]),
         "Patient": row["patient_id"] or f"Record {row['record_id']}",
@@ -19,7 +20,7 @@ def cells(patients: Patients, study: str, row: Row) -> dict[str, str]:
         "Site": row["site"] or numbers.ABSENT,
         "Today's rule": wording.result(row["rule_positive"]),
         "Model": _remark(patients, study, row),
-        wording.probability_name(findings.study).capitalize(): numbers.percent(row["probability"]),
+        risk: numbers.percent(row["probability"]),
     }
 
 

@@ -8,10 +8,7 @@ import re
 from contextlib import suppress
 from urllib.parse import quote
 
-import httpx
-from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.starlette_client import OAuth
-from joserfc.errors import JoseError
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
@@ -32,7 +29,6 @@ _DEFAULTS = {
     "prompt": "select_account",  # on a shared computer, the last reader's account is not assumed
     "code_challenge_method": "S256",
 }
-_FAILURES = (AuthlibBaseError, JoseError, httpx.HTTPError, RuntimeError, ValueError)
 
 
 class SignIn:
@@ -58,8 +54,8 @@ class SignIn:
         request.session["view"] = view if re.fullmatch(r"\w*(\?.{,1500})?", view) else ""
         try:
             return await self._client.authorize_redirect(request, self._redirect_uri)
-        except _FAILURES as error:
-            return self._failed(request, error)
+        except Exception as error:  # whatever it is, the reader must be told
+            return self._failed(request, f"The provider could not be reached or used: {error}")
 
     async def _finish(self, request: Request) -> Response:
         if request.query_params.keys().isdisjoint(("code", "error")):  # back from signing out
@@ -68,8 +64,8 @@ class SignIn:
             token = await self._client.authorize_access_token(request)
             if "userinfo" not in token:
                 raise ValueError("The provider sent no identity token.")
-        except _FAILURES as error:
-            return self._failed(request, error)
+        except Exception as error:
+            return self._failed(request, str(error) or type(error).__name__)
         await self._door.end(request.cookies)
         key = self._door.begin(Session(dict(token["userinfo"]), token["id_token"]))
         response = _back(request)
@@ -81,17 +77,15 @@ class SignIn:
     async def _sign_out(self, request: Request) -> Response:
         response: Response = _back(request)
         if session := await self._door.end(request.cookies):
-            with suppress(*_FAILURES):  # not every provider has a session to end
+            with suppress(Exception):  # not every provider has a session to end
                 response = await self._client.logout_redirect(
                     request, self._redirect_uri, session.id_token, client_id=self._client.client_id
                 )
         response.delete_cookie(self._door.cookie, path=path_of(""))
         return response
 
-    def _failed(self, request: Request, error: Exception) -> Response:
-        cause = " ".join(str(error).split()).rstrip(":")[:300]
-        if isinstance(error, httpx.TransportError):
-            cause = f"The provider could not be reached. {cause}"
+    def _failed(self, request: Request, problem: str) -> Response:
+        cause = " ".join(problem.split()).rstrip(":")[:300]
         note(f"A sign-in failed: {cause!r}")
         response = _back(request)
         response.set_cookie(PROBLEM_COOKIE, quote(cause), 60, path=path_of(""), httponly=True)
