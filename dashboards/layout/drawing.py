@@ -37,7 +37,7 @@ def _links(links: list[Link]) -> None:
     with st.container(horizontal=True):
         for link in links:
             if page := st.session_state["pages"].get(link.page):
-                label = f":primary[{plain(link.text)} →]"
+                label = f"{plain(link.text)} →"
                 st.page_link(page, label=label, query_params=dict(link.params))
 
 

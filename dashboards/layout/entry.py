@@ -1,13 +1,13 @@
 """Letting a reader in, and keeping their tab in step with their access and the current release."""
 
 import gc
+from contextlib import suppress
 
 import streamlit as st
 
 from oncomart.errors import OncomartError
 from oncomart.presentation.serving.access import Reader, Refusal
-from oncomart.presentation.serving.door import door_of
-from oncomart.presentation.serving.web_app import served_workspace
+from oncomart.presentation.serving.door import served_door, served_workspace
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import current_release_id, open_release
 from oncomart.workspace import Workspace
@@ -15,12 +15,12 @@ from oncomart.workspace import Workspace
 _CHECK_SECONDS = 5
 
 
-def enter(workspace: Workspace) -> tuple[Reader | Refusal, Snapshot | None]:
-    reader, state = _admit(workspace), st.session_state
+def enter() -> tuple[Reader | Refusal, Snapshot | None]:
+    reader, state = _admit(), st.session_state
     if state.setdefault("reader", reader) != reader:
         state.clear()  # the next person at this tab finds no patient open
         state["reader"] = reader
-    snapshot = _open_snapshot(workspace) if isinstance(reader, Reader) else None
+    snapshot = _open_snapshot(served_workspace()) if isinstance(reader, Reader) else None
     release = snapshot.release.id if snapshot else None
     if state.get("release", "") != release:
         state.update(release=release, offers={})
@@ -28,8 +28,8 @@ def enter(workspace: Workspace) -> tuple[Reader | Refusal, Snapshot | None]:
     return reader, snapshot
 
 
-def _admit(workspace: Workspace) -> Reader | Refusal:
-    return door_of(workspace.root).admit(workspace, st.context.headers, st.context.cookies)
+def _admit() -> Reader | Refusal:
+    return served_door().admit(st.context.headers, st.context.cookies)
 
 
 def _open_snapshot(workspace: Workspace) -> Snapshot | None:
@@ -49,13 +49,9 @@ def _snapshot(_workspace: Workspace, release: str, settings: str) -> Snapshot:
 
 @st.fragment(run_every=_CHECK_SECONDS)
 def _follow(reader: Reader | Refusal, release: str | None) -> None:
-    try:
-        workspace = served_workspace()
-        now = _admit(workspace)
-        same = now == reader and (
-            isinstance(now, Refusal) or current_release_id(workspace) == release
-        )
-    except OncomartError:  # the page gives way to the message
-        same = False
+    same = _admit() == reader
+    if same and isinstance(reader, Reader):
+        with suppress(OncomartError):  # the next click shows the message
+            same = current_release_id(served_workspace()) == release
     if not same:
         st.rerun(scope="app")

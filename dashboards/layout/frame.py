@@ -13,13 +13,19 @@ from layout.drawing import draw
 from layout.patient_page import patient_page
 from layout.worklist_page import worklist_page
 from oncomart.errors import OncomartError
+from oncomart.intake.batch_log import read_log
 from oncomart.presentation import html, wording
 from oncomart.presentation.blocks import Heading, Notice, Text
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.serving.access import Reader, Refusal
-from oncomart.presentation.serving.door import SIGN_IN, SIGN_OUT, door_of, path_of
-from oncomart.presentation.serving.web_app import served_workspace
+from oncomart.presentation.serving.door import (
+    SIGN_IN,
+    SIGN_OUT,
+    path_of,
+    served_door,
+    served_workspace,
+)
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views.overview import first_steps, freshness
 from oncomart.workspace import Workspace
@@ -31,19 +37,21 @@ def draw_page() -> None:
     st.set_page_config(page_title="oncomart", layout="wide")
     st.html(_styles())
     try:
-        workspace = served_workspace()
-        reader, snapshot = entry.enter(workspace)
+        reader, snapshot = entry.enter()
         if isinstance(reader, Refusal):
             _turn_away(reader)
             return
-        if door_of(workspace.root).provider:
+        workspace = snapshot.release.workspace if snapshot else served_workspace()
+        if served_door().provider:
             text = f"Signed in as {reader.name}, a {reader.role}."
             form_button("Sign out", path_of(SIGN_OUT), method="post", account=text)
         if snapshot:
             _release(workspace, reader, snapshot)
         else:
             _navigation({})
-            draw([Heading("Nothing has been published yet", 1), *first_steps()])
+            loaded = [Notice("Files have been loaded. An analyst runs “oncomart refresh” next.")]
+            steps = loaded if read_log(workspace) else first_steps()
+            draw([Heading("Nothing has been published yet", 1), *steps])
     except OncomartError as error:
         draw([Notice(str(error), "stop")])
 

@@ -44,7 +44,7 @@ def worklist_page(workspace: Workspace, patients: Patients) -> None:
     state.pop("opened", None)
     if not (study := choose_study("Worklist", reading.studies, reading.worklists)):
         return
-    draw(overview.gate_notice(workspace, reading))
+    draw(worklist_view.missing_patients(workspace, reading, study))
     if study not in reading.worklists:
         draw([Notice("This study has no worklist.")])
         return

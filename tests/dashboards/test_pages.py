@@ -9,6 +9,7 @@ import pytest
 from oncomart import assets, synth
 from oncomart.operations.create import create_workspace
 from oncomart.operations.refresh import refresh
+from oncomart.presentation.reading import Reading
 from oncomart.presentation.report import report
 from oncomart.presentation.serving import access
 from oncomart.presentation.snapshot import Snapshot
@@ -99,6 +100,23 @@ def test_a_link_says_what_it_could_not_restore(visit, biopsy_workspace):
     assert "acting from a risk of 30%" in page.text
     assert "so this shows “v1”" in page.open("Evidence", version="v9").text
     assert "Confusion" not in page.open("Evidence", tab="Cohort", cut="nan").text
+
+
+def test_a_link_to_a_file_marks_it(visit, biopsy_workspace):
+    batch = Reading(Snapshot(open_release(biopsy_workspace)), exact=True).activity("batches")[0]
+    page, marked = visit(biopsy_workspace), r'class="marked">\s*<td[^>]*>biopsies.csv'
+    assert not re.search(marked, page.open("Data", batch="gone").markup)
+    assert re.search(
+        marked, page.open("Data", source=batch["source"], batch=batch["batch_id"]).markup
+    )
+
+
+def test_broken_settings_let_nobody_in_and_are_not_quoted(visit, tmp_path):
+    workspace = create_workspace(tmp_path, synthetic=True)
+    (tmp_path / "oncomart.yml").write_text("roles: {clinician: [a@example.org", "utf-8")
+    text = visit(workspace, None).text
+    assert "The settings cannot be read" in text
+    assert "example.org" not in text
 
 
 def test_plain_streamlit_run_is_private():

@@ -4,8 +4,11 @@ import re
 
 import pytest
 
+from oncomart.operations.demo import AS_OF
 from oncomart.presentation.numbers import percent
 from oncomart.release.audit import read_accesses
+from oncomart.release.catalogue import roll_back
+from oncomart.release.gate.findings import GateFinding, HeldRelease, hold
 from oncomart.release.patient_reads import read_worklist, trace_scores
 from oncomart.release.reader import open_release
 from tests.dashboards.visits import STUDY
@@ -75,6 +78,16 @@ def test_an_unpublished_edit_changes_nothing(visit, workspace, clinic, copy_work
     study.write_text(study.read_text("utf-8").replace("psa_above_4", "true"), "utf-8")
     (workspace.published / "pcptrc_2.yml").write_text("half: [written", "utf-8")
     assert seen(workspace) == seen(copy_workspace(clinic, "untouched"))
+
+
+def test_the_worklist_says_first_why_patients_may_be_missing(visit, workspace):
+    assert "missing." not in visit(workspace).open("Worklist").text.partition("Waiting")[0]
+    shrank = GateFinding(check="size", study=STUDY, summary="Its cohort shrank.", detail="By 7.")
+    hold(workspace, HeldRelease(as_of=AS_OF, findings=[shrank]))
+    roll_back(workspace)
+    top = visit(workspace).open("Worklist").text.partition("Waiting")[0]
+    assert "Its cohort shrank." in top
+    assert "An earlier release is shown" in top
 
 
 def test_the_worklist_holds_everyone_and_can_be_searched_and_filtered(visit, workspace, listed):

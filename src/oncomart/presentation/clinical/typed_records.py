@@ -89,9 +89,8 @@ class TypedRecords:
         unmet = first_unmet(f"({step.where}\n) is not false" for step in lookup.study.include)
         numbered = [row | {"typed row": n} for n, row in enumerate(rows)]
         typed = as_relation(self._types | {"typed row": "integer"}, numbered)
-        judged = lookup.run(
-            f'select {unmet} as unmet, {lookup.rule} as rule_positive from {typed} order by "typed row"'
-        )
+        sql = f"select {unmet} as unmet, {lookup.rule} as rule_positive from {typed}"
+        judged = lookup.run(f'{sql} order by "typed row"')
         return Rows(lookup.labelled(j | {"values": r}) for j, r in zip(judged, rows, strict=True))
 
     def _replayed(self, given: Given) -> Rows:

@@ -1,12 +1,29 @@
 """Who is waiting, most urgent first."""
 
+from oncomart.operations.attention import needs_attention
 from oncomart.presentation import numbers, wording
+from oncomart.presentation.blocks import Block, Notice
 from oncomart.presentation.clinical.patient_view import in_labels, is_future
 from oncomart.presentation.clinical.patients import Patients
+from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Row
+from oncomart.presentation.views.overview import gate_notice
 from oncomart.scoring.score_tables import OUTSIDE_COHORT
+from oncomart.workspace import Workspace
 
 ORDER = "Patients whom today's rule picks out and no model can score come first."
+
+
+def missing_patients(workspace: Workspace, reading: Reading, study: str) -> list[Block]:
+    """Why the list may not be whole. It depends on runs that published nothing."""
+    sources = (None, *reading.files_of(study).distinct("source"))
+    said = dict.fromkeys(
+        concern.summary
+        for concern in needs_attention(workspace)
+        if concern.serious and concern.kind != "gate"
+        if concern.study in (None, study) and concern.source in sources
+    )
+    return [*gate_notice(workspace, reading), *[Notice(" ".join(said), "care")] * bool(said)]
 
 
 def cells(patients: Patients, study: str, row: Row) -> dict[str, str]:

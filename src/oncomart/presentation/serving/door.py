@@ -4,6 +4,7 @@ A browser holds only a random key to its session. So a session that has ended is
 and for every copy of the cookie, and a restart ends them all.
 """
 
+import os
 import secrets
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -15,6 +16,8 @@ from urllib.parse import unquote
 
 import streamlit as st
 
+from oncomart import WORKSPACE_VARIABLE
+from oncomart.errors import OncomartError
 from oncomart.presentation.serving import access
 from oncomart.presentation.serving.access import Reader, Refusal
 from oncomart.presentation.serving.provider import Provider, read_provider
@@ -49,22 +52,23 @@ class Door:
         """Browsers share cookies between ports, and two dashboards may run side by side."""
         return f"oncomart_{st.get_option('server.port')}"
 
-    def admit(
-        self, workspace: Workspace, headers: Mapping[str, str], cookies: Mapping[str, str]
-    ) -> Reader | Refusal:
-        """Give a workspace that was just opened, so that its `roles` are today's."""
+    def admit(self, headers: Mapping[str, str], cookies: Mapping[str, str]) -> Reader | Refusal:
+        try:
+            settings = Workspace.open(self.root).settings  # so that `roles` count at once
+        except OncomartError:  # its message may quote them
+            return Refusal("The settings cannot be read. “oncomart status” says why.")
         session = self.session(cookies)
         if self.provider is None:
             if not access.is_local(st.get_option("server.address"), headers):
                 return Refusal(access.LOOPBACK_ONLY)
-            if session or workspace.settings.synthetic:
+            if session or settings.synthetic:
                 return Reader(local_account(), "clinician")
             return Refusal(_NEEDS_LINK, tone="plain")
         if not (session and access.is_recent(session.claims, time.time())):
             if problem := cookies.get(PROBLEM_COOKIE):
                 return Refusal(f"Signing in failed. {unquote(problem)}", "Sign in")
             return Refusal("Sign in to see this dashboard.", "Sign in", "plain")
-        reader = access.signed_in_reader(session.claims, workspace.settings.roles)
+        reader = access.signed_in_reader(session.claims, settings.roles)
         return reader or Refusal("Your account has no role here. Ask for one.", "Sign out")
 
     def session(self, cookies: Mapping[str, str]) -> Session | None:
@@ -105,9 +109,21 @@ class Door:
         return f"{link}/?token={self._secret}"
 
 
-@cache
-def door_of(root: Path) -> Door:
+def served_workspace() -> Workspace:
+    return Workspace.open(_served_root())
+
+
+def served_door() -> Door:
     """The server's routes and its pages share one."""
+    return _door_of(_served_root())
+
+
+def _served_root() -> Path:
+    return Path(os.environ.get(WORKSPACE_VARIABLE, ".")).resolve()
+
+
+@cache
+def _door_of(root: Path) -> Door:
     return Door(root, read_provider(root))
 
 

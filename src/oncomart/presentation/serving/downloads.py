@@ -30,14 +30,13 @@ OFFERS: WeakValueDictionary[str, Offer] = WeakValueDictionary()
 
 def fetch_offer(door: Door, request: Request) -> Response:
     try:
-        workspace = Workspace.open(door.root)
-        reader = door.admit(workspace, request.headers, request.cookies)
+        reader = door.admit(request.headers, request.cookies)
         if isinstance(reader, Refusal):
             return PlainTextResponse(reader.text, 403)
         offer = OFFERS.get(request.path_params["ticket"])
         if offer and offer.reader != reader:
             return PlainTextResponse("This file was offered to another account or role.", 403)
-        if not offer or offer.release != current_release_id(workspace):
+        if not offer or offer.release != current_release_id(Workspace.open(door.root)):
             return PlainTextResponse("That page is out of date. Go back and try again.", 410)
         content = offer.make()
     except OncomartError as error:

@@ -1,10 +1,8 @@
 """What oncomart adds to Streamlit's server: sessions, sign-in and downloads."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from starlette.middleware import Middleware
@@ -15,22 +13,16 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 from streamlit import net_util
 
-from oncomart import WORKSPACE_VARIABLE
-from oncomart.presentation.serving.door import Door, Session, door_of, path_of
+from oncomart.presentation.serving.door import Door, Session, path_of, served_door
 from oncomart.presentation.serving.downloads import fetch_offer
 from oncomart.progress import note
-from oncomart.workspace import Workspace
-
-
-def served_workspace() -> Workspace:
-    return Workspace.open(Path(os.environ.get(WORKSPACE_VARIABLE, ".")))
 
 
 def additions() -> dict[str, Any]:
     """The options of `streamlit.App`."""
     # To judge a request from another origin, Streamlit would ask outside hosts for our address.
     vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
-    door = door_of(served_workspace().root)
+    door = served_door()
     routes = [Route(path_of("download/{ticket}"), partial(fetch_offer, door))]
     if door.provider:
         from oncomart.presentation.serving.sign_in import SignIn
