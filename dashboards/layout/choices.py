@@ -138,8 +138,7 @@ def _linked(
 
 def _control(name: str, labels: Sequence[object], chosen: object) -> str:
     key = f"{name} {fingerprint(labels)}"
-    if key not in st.session_state or st.session_state[key] != chosen:
-        st.session_state[key] = chosen
+    st.session_state[key] = chosen
     return key
 
 

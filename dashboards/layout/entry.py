@@ -6,7 +6,7 @@ from contextlib import suppress
 import streamlit as st
 
 from oncomart.errors import OncomartError
-from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.access import NoEntry, Reader
 from oncomart.presentation.serving.door import served_door, served_workspace
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import current_release_id, open_release
@@ -15,7 +15,7 @@ from oncomart.workspace import Workspace
 _CHECK_SECONDS = 5
 
 
-def enter() -> tuple[Reader | Refusal, Snapshot | None]:
+def enter() -> tuple[Reader | NoEntry, Snapshot | None]:
     reader, state = _admit(), st.session_state
     if state.setdefault("reader", reader) != reader:
         state.clear()  # the next person at this tab finds no patient open
@@ -28,7 +28,7 @@ def enter() -> tuple[Reader | Refusal, Snapshot | None]:
     return reader, snapshot
 
 
-def _admit() -> Reader | Refusal:
+def _admit() -> Reader | NoEntry:
     return served_door().admit(st.context.headers, st.context.cookies)
 
 
@@ -48,7 +48,7 @@ def _snapshot(_workspace: Workspace, release: str, settings: str) -> Snapshot:
 
 
 @st.fragment(run_every=_CHECK_SECONDS)
-def _follow(reader: Reader | Refusal, release: str | None) -> None:
+def _follow(reader: Reader | NoEntry, release: str | None) -> None:
     same = _admit() == reader
     if same and isinstance(reader, Reader):
         with suppress(OncomartError):  # the next click shows the message

@@ -18,7 +18,7 @@ from oncomart.presentation import html, wording
 from oncomart.presentation.blocks import Heading, Notice, Text
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.reading import Reading
-from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.access import NoEntry, Reader
 from oncomart.presentation.serving.door import (
     SIGN_IN,
     SIGN_OUT,
@@ -38,7 +38,7 @@ def draw_page() -> None:
     st.html(_styles())
     try:
         reader, snapshot = entry.enter()
-        if isinstance(reader, Refusal):
+        if isinstance(reader, NoEntry):
             _turn_away(reader)
             return
         workspace = snapshot.release.workspace if snapshot else served_workspace()
@@ -101,7 +101,7 @@ def _only_clinicians() -> None:
     draw([Heading(st.session_state["page"], 1), Notice(text)])
 
 
-def _turn_away(refusal: Refusal) -> None:
+def _turn_away(refusal: NoEntry) -> None:
     view = f"{_navigation({}).url_path}?{urlencode(st.query_params.to_dict())}".rstrip("?")
     draw([Heading("oncomart", 1), Notice(refusal.text, refusal.tone)])
     if refusal.remedy:

@@ -15,7 +15,7 @@ from oncomart.learn.onnx.card import Input
 from oncomart.presentation import wording
 from oncomart.presentation.blocks import Block, Notice, Text
 from oncomart.presentation.clinical import marker_view, patient_view, two_networks
-from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.clinical.typed_records import read_form
 from oncomart.presentation.rows import Row, Rows
@@ -67,10 +67,10 @@ def _by_id(patients: Patients, study: str, is_marker: bool) -> None:
         with beside:
             record = _choose_record(study, target, records)
         blocks = patient_view.one_patient(patients, study, record, records)
-        _present(patients, study, blocks, Target.of(record))
+        _present(patients, study, blocks, PatientRef.of(record))
 
 
-def _from_worklist(study: str) -> Target | None:
+def _from_worklist(study: str) -> PatientRef | None:
     state = st.session_state
     opened_in, target = state.get("opened", (None, None))
     if opened_in != study:
@@ -82,7 +82,7 @@ def _from_worklist(study: str) -> Target | None:
     return target
 
 
-def _from_box(patients: Patients, study: str) -> Target | None:
+def _from_box(patients: Patients, study: str) -> PatientRef | None:
     wanted = st.text_input("Patient or record id", max_chars=200, autocomplete="off").strip()
     if not wanted:
         draw([Text("Type an id and press Enter. Each lookup is logged.", "small")])
@@ -101,9 +101,9 @@ def _from_box(patients: Patients, study: str) -> Target | None:
     return st.radio(question, labels, None, labels.__getitem__, key)
 
 
-def _choose_record(study: str, target: Target, records: Rows) -> Row:
+def _choose_record(study: str, target: PatientRef, records: Rows) -> Row:
     """The one that was asked for, or else the one that stands for the patient."""
-    own = {Target.of(record): record for record in records}
+    own = {PatientRef.of(record): record for record in records}
     if len(own) == 1:
         return records[0]
     labels = {
@@ -202,7 +202,7 @@ def _is_calculated(patients: Patients, study: str, entered: object) -> bool:
 
 
 def _present(
-    patients: Patients, study: str, blocks: list[Block], target: Target | None = None
+    patients: Patients, study: str, blocks: list[Block], target: PatientRef | None = None
 ) -> None:
     def page() -> str:
         patients.log("print", study, patient=target.logged_as if target else None)

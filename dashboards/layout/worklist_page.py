@@ -14,7 +14,7 @@ from layout.drawing import draw
 from oncomart.files import fingerprint
 from oncomart.presentation.blocks import Notice, Text
 from oncomart.presentation.clinical import worklist_view
-from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.clinical.worklist_filter import NO_SITE, REASONS, Sought
 from oncomart.presentation.rows import Rows
@@ -51,7 +51,7 @@ def worklist_page(workspace: Workspace, patients: Patients) -> None:
     clicks = st.components.v2.component("worklist_clicks", js=_CLICKS)
     if clicked := clicks(key="clicks", on_target_change=lambda: None).target:
         shown, *target = json.loads(clicked)
-        state["opened"] = shown, Target(*target)
+        state["opened"] = shown, PatientRef(*target)
         st.switch_page(state["pages"]["Patient"], query_params={"study": shown})
     draw([*overview.doubts(reading, study), overview.waiting(reading, study)])
     sought = _filters(patients, study)
@@ -106,7 +106,7 @@ def _filters(patients: Patients, study: str) -> Sought:
 
 def _table(patients: Patients, study: str, rows: Rows) -> None:
     listed = [
-        (json.dumps([study, *Target.of(row)]), worklist_view.cells(patients, study, row))
+        (json.dumps([study, *PatientRef.of(row)]), worklist_view.cells(patients, study, row))
         for row in rows
     ]
     st.html(_TABLE.render(header=listed[0][1], rows=listed))

@@ -155,7 +155,7 @@ def test_a_release_with_no_data_has_every_page_and_steps_that_work(visit, tmp_pa
 def test_every_page_of_every_study_opens(visit, demo_workspace, copy_workspace, role):
     shown = visit(copy_workspace(demo_workspace), role)
     for study in sorted(path.stem for path in demo_workspace.studies.iterdir()):
-        for title in shown.pages.keys() - {"Overview", "Data"}:
+        for title in sorted(shown.pages.keys() - {"Overview", "Data"}):
             markup = shown.walk(title, study)
             assert "Synthetic data" in markup
             assert shown.control("selectbox", "Study").value == study

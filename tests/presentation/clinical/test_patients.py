@@ -8,7 +8,7 @@ import pytest
 from oncomart.presentation import html
 from oncomart.presentation.blocks import Figure, SideBySide, Tiles
 from oncomart.presentation.clinical import marker_view, patient_view, two_networks
-from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.clinical.typed_records import read_form
 from oncomart.presentation.clinical.worklist_filter import Sought
@@ -65,7 +65,7 @@ def test_a_lookup_gives_the_stored_score_and_is_logged(snapshot, opened):
     assert scores
     for score in scores:
         study = score["study"]
-        record = patients.records(study, Target.of(score)).first(record_id=score["record_id"])
+        record = patients.records(study, PatientRef.of(score)).first(record_id=score["record_id"])
         answer = patient_view.ask(patients.live_model(study), record["values"])
         assert answer.probability == pytest.approx(score["probability"], abs=1e-9)
         assert (
@@ -173,7 +173,7 @@ class TestOnTheDemo:
     def test_a_typed_series_is_the_stored_one(self, demo, opened):
         patients = Patients(opened(demo), DOCTOR)
         (waiting,) = patients.worklist(OVARIAN, [1])
-        records = patients.records(OVARIAN, Target(waiting["patient_id"]))
+        records = patients.records(OVARIAN, PatientRef(waiting["patient_id"]))
         stored = [r["values"] for r in marker_view.own_series(patients, OVARIAN, records)]
         tests = [(str((t["day"] - stored[0]["day"]) / 30.4375), str(t["value"])) for t in stored]
         about = {"baseline_age_years": str(stored[0]["baseline_age_years"])}
@@ -212,8 +212,8 @@ class TestOnTheDemo:
     def test_a_own_series_leads_with_its_latest_test(self, demo, opened):
         patients, agreed = Patients(opened(demo), DOCTOR), set()
         for waiting in patients.worklist(OVARIAN, range(1, 20)).having("probability")[:6]:
-            records = patients.records(OVARIAN, Target(waiting["patient_id"]))
-            assert Target.of(records[0]) == Target.of(waiting)
+            records = patients.records(OVARIAN, PatientRef(waiting["patient_id"]))
+            assert PatientRef.of(records[0]) == PatientRef.of(waiting)
             tests = marker_view.own_series(patients, OVARIAN, records)
             blocks = marker_view.series(patients, OVARIAN, tests)
             latest = max(tests.distinct("record_date"))

@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from oncomart.errors import InputError
 from oncomart.presentation.serving.access import Reader
-from oncomart.presentation.serving.door import Door, Session
+from oncomart.presentation.serving.door import BrowserSession, Door
 from oncomart.presentation.serving.downloads import OFFERS, Offer, fetch_offer
 from oncomart.presentation.serving.provider import Provider, read_provider
 from oncomart.release.reader import current_release_id
@@ -35,7 +35,7 @@ def test_a_file_is_made_only_for_the_reader_it_was_offered_to(
             "lead: [lead@example.org]}"
         )
     door = Door(workspace.root, Provider("", "", "", "", {}))
-    key = door.begin(Session({"email": email, "iat": time.time() - hours * HOUR}))
+    key = door.begin(BrowserSession({"email": email, "iat": time.time() - hours * HOUR}))
     release = current_release_id(workspace) if same_release else "an earlier one"
     reader = Reader("doctor@example.org", "clinician")
     offer = OFFERS["ticket"] = Offer(reader, release, "a.csv", lambda: made.append(1) or "rows")

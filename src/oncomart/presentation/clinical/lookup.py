@@ -19,7 +19,7 @@ MOST_RECORDS = 2000
 _DIGEST = "(hash(lower(ltrim({}::varchar, '0'))) >> 32)::uinteger"
 
 
-class Target(NamedTuple):
+class PatientRef(NamedTuple):
     """A patient, one record of a patient, or a record that names no patient."""
 
     patient_id: str | None
@@ -27,12 +27,12 @@ class Target(NamedTuple):
     record_qualifier: str | None = None
 
     @classmethod
-    def of(cls, record: Row) -> "Target":
+    def of(cls, record: Row) -> "PatientRef":
         return cls(*(record[name] for name in cls._fields))
 
     @property
-    def person(self) -> "Target":
-        return Target(self.patient_id) if self.patient_id else self
+    def person(self) -> "PatientRef":
+        return PatientRef(self.patient_id) if self.patient_id else self
 
     @property
     def logged_as(self) -> str:
@@ -104,7 +104,7 @@ class Lookup:
         as_of, days = self._snapshot.release.as_of, self.study.worklist_days
         lines = _on_lines([record["values"].get("source_line") for record in found])
         ids = ", ".join(map(literal, found.distinct("record_id")))
-        columns = (*Target._fields, "record_date", "rule_positive")
+        columns = (*PatientRef._fields, "record_date", "rule_positive")
         places = self.run(
             f"""with scored as materialized (
                 from scores.current

@@ -27,7 +27,7 @@ from oncomart.presentation.blocks import (
     facts,
 )
 from oncomart.presentation.charts import diagrams, plain
-from oncomart.presentation.clinical.lookup import Target
+from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.clinical.typed_records import qualifier_column
 from oncomart.presentation.findings import Findings
@@ -133,7 +133,7 @@ def record_label(record: Row) -> str:
     return " · ".join(filter(None, (f"Record {key}", record["site"], day)))
 
 
-def meaning(target: Target, records: Rows) -> str:
+def meaning(target: PatientRef, records: Rows) -> str:
     """One of the things that a typed id may mean."""
     if target.record_id:
         whose = f"patient {target.patient_id}" if target.patient_id else "an unnamed patient"

@@ -9,7 +9,7 @@ from oncomart.contracts.ids import bare_id
 from oncomart.contracts.units import conversion
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import compile_equation
-from oncomart.presentation.clinical.lookup import Lookup, Target
+from oncomart.presentation.clinical.lookup import Lookup, PatientRef
 from oncomart.presentation.clinical.typed_records import TypedRecords
 from oncomart.presentation.clinical.worklist_filter import NO_SITE, REASONS, Sought
 from oncomart.presentation.reading import Reading
@@ -61,7 +61,7 @@ class Patients:
         listed = ", ".join(map(str, ranks)) or "null"
         sql = f"from scores.worklist where study = ? and rank in ({listed}) order by rank"
         rows = self._snapshot.query(_WORKLIST, sql, study)
-        shown = (Target.of(row).logged_as for row in rows)
+        shown = (PatientRef.of(row).logged_as for row in rows)
         self.log("view worklist", study, listed=shown, rows=len(rows))
         return rows
 
@@ -79,15 +79,15 @@ class Patients:
         """Does ahead of time what would make the first lookup slow."""
         self._lookup(study).index()
 
-    def meanings(self, study: str, wanted: str) -> dict[Target, Rows]:
+    def meanings(self, study: str, wanted: str) -> dict[PatientRef, Rows]:
         """Whom a typed id may mean, each once, with the records that have the id."""
-        meant: dict[Target, Rows] = {}
+        meant: dict[PatientRef, Rows] = {}
         for record in self._matching(study, wanted):
-            meant.setdefault(Target.of(record).person, Rows()).append(record)
+            meant.setdefault(PatientRef.of(record).person, Rows()).append(record)
         found = {
             person
             if person.patient_id and bare_id(person.patient_id) == bare_id(wanted)
-            else Target.of(records[0]): records
+            else PatientRef.of(records[0]): records
             for person, records in meant.items()
         }
         if not found:
@@ -96,10 +96,10 @@ class Patients:
             self.log("search", study, listed=[t.logged_as for t in found], rows=len(found))
         return dict(sorted(found.items(), key=lambda item: [part or "" for part in item[0][::-1]]))
 
-    def records(self, study: str, target: Target) -> Rows:
+    def records(self, study: str, target: PatientRef) -> Rows:
         """All of a patient's, in the order of `Lookup.in_order`."""
         matching = self._matching(study, target.logged_as)
-        own = Rows(record for record in matching if Target.of(record).person == target.person)
+        own = Rows(record for record in matching if PatientRef.of(record).person == target.person)
         self.log("look up", study, patient=target.logged_as, rows=len(own))
         return self._lookup(study).in_order(own)
 

@@ -26,7 +26,7 @@ class Reader:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class NoEntry:
     text: str
     remedy: Literal["Sign in", "Sign out"] | None = None
     tone: Literal["stop", "plain"] = "stop"

@@ -19,7 +19,7 @@ import streamlit as st
 from oncomart import WORKSPACE_VARIABLE
 from oncomart.errors import OncomartError
 from oncomart.presentation.serving import access
-from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.access import NoEntry, Reader
 from oncomart.presentation.serving.provider import Provider, read_provider
 from oncomart.progress import note
 from oncomart.release.audit import local_account
@@ -34,7 +34,7 @@ _NEEDS_LINK = (
 
 
 @dataclass
-class Session:
+class BrowserSession:
     claims: Mapping[str, Any] = field(default_factory=dict)  # empty without sign-in
     id_token: str | None = None
     # For each open tab, what closes its connection.
@@ -44,7 +44,7 @@ class Session:
 class Door:
     def __init__(self, root: Path, provider: Provider | None) -> None:
         self.root, self.provider = root, provider
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, BrowserSession] = {}
         self._secret = secrets.token_urlsafe()
 
     @property
@@ -52,29 +52,29 @@ class Door:
         """Browsers share cookies between ports, and two dashboards may run side by side."""
         return f"oncomart_{st.get_option('server.port')}"
 
-    def admit(self, headers: Mapping[str, str], cookies: Mapping[str, str]) -> Reader | Refusal:
+    def admit(self, headers: Mapping[str, str], cookies: Mapping[str, str]) -> Reader | NoEntry:
         try:
             settings = Workspace.open(self.root).settings  # so that `roles` count at once
         except OncomartError:  # its message may quote them
-            return Refusal("The settings cannot be read. “oncomart status” says why.")
+            return NoEntry("The settings cannot be read. “oncomart status” says why.")
         session = self.session(cookies)
         if self.provider is None:
             if not access.is_local(st.get_option("server.address"), headers):
-                return Refusal(access.LOOPBACK_ONLY)
+                return NoEntry(access.LOOPBACK_ONLY)
             if session or settings.synthetic:
                 return Reader(local_account(), "clinician")
-            return Refusal(_NEEDS_LINK, tone="plain")
+            return NoEntry(_NEEDS_LINK, tone="plain")
         if not (session and access.is_recent(session.claims, time.time())):
             if problem := cookies.get(PROBLEM_COOKIE):
-                return Refusal(f"Signing in failed. {unquote(problem)}", "Sign in")
-            return Refusal("Sign in to see this dashboard.", "Sign in", "plain")
+                return NoEntry(f"Signing in failed. {unquote(problem)}", "Sign in")
+            return NoEntry("Sign in to see this dashboard.", "Sign in", "plain")
         reader = access.signed_in_reader(session.claims, settings.roles)
-        return reader or Refusal("Your account has no role here. Ask for one.", "Sign out")
+        return reader or NoEntry("Your account has no role here. Ask for one.", "Sign out")
 
-    def session(self, cookies: Mapping[str, str]) -> Session | None:
+    def session(self, cookies: Mapping[str, str]) -> BrowserSession | None:
         return self._sessions.get(cookies.get(self.cookie, ""))
 
-    def begin(self, session: Session) -> str:
+    def begin(self, session: BrowserSession) -> str:
         """Returns the cookie's value."""
         if self.provider:
             now, kept = time.time(), self._sessions.items()
@@ -83,7 +83,7 @@ class Door:
         self._sessions[key] = session
         return key
 
-    async def end(self, cookies: Mapping[str, str]) -> Session | None:
+    async def end(self, cookies: Mapping[str, str]) -> BrowserSession | None:
         """Each tab connects again by itself, and is then judged afresh."""
         session = self._sessions.pop(cookies.get(self.cookie, ""), None)
         for close in list(session.tabs) if session else []:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from oncomart.errors import OncomartError
-from oncomart.presentation.serving.access import Reader, Refusal
+from oncomart.presentation.serving.access import NoEntry, Reader
 from oncomart.presentation.serving.door import Door
 from oncomart.release.reader import current_release_id
 from oncomart.workspace import Workspace
@@ -31,7 +31,7 @@ OFFERS: WeakValueDictionary[str, Offer] = WeakValueDictionary()
 def fetch_offer(door: Door, request: Request) -> Response:
     try:
         reader = door.admit(request.headers, request.cookies)
-        if isinstance(reader, Refusal):
+        if isinstance(reader, NoEntry):
             return PlainTextResponse(reader.text, 403)
         offer = OFFERS.get(request.path_params["ticket"])
         if offer and offer.reader != reader:

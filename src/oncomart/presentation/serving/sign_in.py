@@ -17,8 +17,8 @@ from oncomart.presentation.serving.door import (
     PROBLEM_COOKIE,
     SIGN_IN,
     SIGN_OUT,
+    BrowserSession,
     Door,
-    Session,
     path_of,
 )
 from oncomart.presentation.serving.provider import Provider
@@ -67,7 +67,7 @@ class SignIn:
         except Exception as error:
             return self._failed(request, str(error) or type(error).__name__)
         await self._door.end(request.cookies)
-        key = self._door.begin(Session(dict(token["userinfo"]), token["id_token"]))
+        key = self._door.begin(BrowserSession(dict(token["userinfo"]), token["id_token"]))
         response = _back(request)
         secure = self._redirect_uri.startswith("https:")
         response.set_cookie(self._door.cookie, key, path=path_of(""), secure=secure, httponly=True)

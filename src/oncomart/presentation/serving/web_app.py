@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 from streamlit import net_util
 
-from oncomart.presentation.serving.door import Door, Session, path_of, served_door
+from oncomart.presentation.serving.door import BrowserSession, Door, path_of, served_door
 from oncomart.presentation.serving.downloads import fetch_offer
 from oncomart.progress import note
 
@@ -57,11 +57,13 @@ class _Sessions:
         view = request.url.remove_query_params("token")
         response = RedirectResponse(f"/{view.path.lstrip('/')}?{view.query}".rstrip("?"), 303)
         if self._door.redeem(request.query_params["token"]):
-            key = self._door.begin(Session())
+            key = self._door.begin(BrowserSession())
             response.set_cookie(self._door.cookie, key, path=path_of(""), httponly=True)
         return response
 
-    async def _keep_tab(self, session: Session, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _keep_tab(
+        self, session: BrowserSession, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         async def close() -> None:
             session.tabs.discard(close)
             with suppress(OSError, RuntimeError, WebSocketDisconnect):  # it has just gone
