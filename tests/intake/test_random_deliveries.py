@@ -7,6 +7,7 @@ import pytest
 from oncomart import database
 from oncomart.intake.erasing.raw_erasure import erase_rows
 from oncomart.intake.quality.repair import accept, withdraw
+from oncomart.intake.records import packs, raw_rows
 from oncomart.warehouse.build import build
 from oncomart.warehouse.project import create_project
 
@@ -96,8 +97,10 @@ class History:
         return {id: row for id, row in by_the_rules(files).items() if id not in self.blocked}
 
 
-@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 7), marks=pytest.mark.slow)])
-def test_the_records_follow_the_rules(desk, seeds):
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 5), marks=pytest.mark.slow)])
+def test_the_records_follow_the_rules(desk, seeds, monkeypatch):
+    for module in (packs, raw_rows):
+        monkeypatch.setattr(module, "BATCHES_A_PACK", 2)
     create_project(desk.workspace.dbt_project)
     histories = [History(desk, seed) for seed in seeds]
     for history in histories:

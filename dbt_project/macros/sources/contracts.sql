@@ -26,16 +26,17 @@
 {% endmacro %}
 
 
-{# A source's batches, grouped by the columns that their files had, with their parts numbered. #}
+{# A source's batches, grouped by the columns that their files had, with their parts numbered.
+   Small batches share a pack. #}
 {% macro layouts_of(name, batches) %}
-    {% set layouts, paths = {}, [] %}
+    {% set layouts, paths = {}, {} %}
     {% for batch in batches if batch.source == name %}
         {% set layout = layouts.setdefault(
             batch.columns | sort | join(','),
             {'number': layouts | length, 'columns': batch.columns, 'parts': []}
         ) %}
-        {% for path in batch.parts %}
-            {% do paths.append(path) %}
+        {% for path in ([batch.pack] if batch.pack else batch.parts) if path not in paths %}
+            {% do paths.update({path: true}) %}
             {% do layout.parts.append(dict(batch, path=path, number=paths | length)) %}
         {% endfor %}
     {% endfor %}

@@ -36,7 +36,10 @@
             {%- endfor %}
             _batch_id,
             _line,
-            {{ layout.parts | map(attribute='sequence') | list }}{{ of_part }} as _sequence,
+            coalesce(
+                {{ '_sequence,' if layout.parts | selectattr('pack') | list }}
+                {{ layout.parts | map(attribute='sequence') | list }}{{ of_part }}
+            ) as _sequence,
             {{ layout.number }} as _layout,
             ({{ layout.parts | map(attribute='number') | list }}{{ of_part }} << 36) + file_row_number as _row
         from read_parquet(

@@ -96,7 +96,8 @@ def test_a_dry_run_changes_nothing(desk):
     assert (found.rows_by_source, desk.stored_bytes()) == ({"colonoscopies": 1}, before)
 
 
-def test_keys_that_wait_or_were_removed_are_erased_too(desk):
+def test_what_is_derived_from_the_rows_is_erased_too(desk, monkeypatch):
+    monkeypatch.setattr("oncomart.intake.records.packs.BATCHES_A_PACK", 2)
     desk.load("record_id,mrn,psa\nZQ1,ZQPERSON,4\nkept,other,5\n", mapping="complete: true")
     desk.load("record_id,mrn,psa\nkept,other,5\n", mapping="complete: true")
     desk.load("record_id,mrn,cancer\nZQ2,ZQPERSON,yes\n")

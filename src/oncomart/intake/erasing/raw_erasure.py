@@ -19,7 +19,8 @@ from oncomart.intake.erasing.blocklist import Blocklist, Key, record_key
 from oncomart.intake.erasing.finding import find_subject, row_groups
 from oncomart.intake.pulls.pull_file import cursors_folder
 from oncomart.intake.read.stream import RAW_TEXT
-from oncomart.intake.records.accepted import commit, records_folder
+from oncomart.intake.records.accepted import commit
+from oncomart.intake.records.packs import records_folder
 from oncomart.intake.records.recovery import remove_replaced_parts, restored_log
 from oncomart.workspace import Workspace
 
@@ -81,7 +82,7 @@ def erase_rows(
             before_commit(erased)
         accepted = commit(workspace, log)
         remove_replaced_parts(workspace, log)
-        needed = {name for found in accepted.standing.values() for name in found.files()}
+        needed = accepted.files()
         for path in records_folder(workspace).glob("*"):
             if workspace.relative(path) not in needed:
                 path.unlink()

@@ -122,8 +122,7 @@ def quality_tables(workspace: Workspace) -> dict[str, Table]:
 
 def stored_files(workspace: Workspace) -> set[str]:
     """Every part that intake still needs, a withdrawn batch's too."""
-    files = set(_last_written(workspace).parts.values())
-    files.update(*(found.files() for found in last_accepted(workspace).standing.values()))
+    files = set(_last_written(workspace).parts.values()) | last_accepted(workspace).files()
     return files.union(*(batch.files() for batch in read_log(workspace)))
 
 

@@ -13,6 +13,7 @@ from oncomart.contracts.contract import Contract, load_contracts
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, read_model, sha256_of, write_bytes
 from oncomart.intake.batch_log import Batch, Record, in_use, write_log
 from oncomart.intake.records.contract_changes import require_same_meaning
+from oncomart.intake.records.packs import records_folder, write_packs
 from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
 
@@ -31,10 +32,11 @@ class AcceptedRows(Record):
     parts: tuple[str, ...]
     rows_loaded: int
     absent: str | None = None  # its source's
+    pack: str | None = None  # a quicker file to read its rows from
 
     @cached_property
     def digest(self) -> str:
-        return fingerprint(self.model_dump())
+        return fingerprint(self.model_dump(exclude={"pack"}))
 
 
 class Standing(Record):
@@ -55,6 +57,11 @@ class Accepted(Record):
     batches: tuple[AcceptedRows, ...] = ()  # in load order
     absent: dict[str, str] = {}  # by source: a Parquet file of the keys that are not records
     standing: dict[str, Standing] = {}
+
+    def files(self) -> set[str]:
+        """Those that are derived."""
+        packs = {batch.pack for batch in self.batches if batch.pack}
+        return packs.union(*(found.files() for found in self.standing.values()))
 
     def rows_waiting(self, batch: Batch) -> int:
         found = self.standing.get(batch.source)
@@ -81,16 +88,13 @@ def last_accepted(workspace: Workspace) -> Accepted:
     return read_model(_path(workspace), Accepted, derived=True)
 
 
-def records_folder(workspace: Workspace) -> Path:
-    return workspace.data / "records"
-
-
 def _path(workspace: Workspace) -> Path:
     return workspace.data / "accepted.json"
 
 
 def _derive(workspace: Workspace, log: Sequence[Batch], contracts: dict[str, Contract]) -> Accepted:
     before, standing = last_accepted(workspace), {}
+    packs = write_packs(workspace, in_use(log))
     for name, contract in contracts.items():
         batches = in_use(log, name)
         scopes = [batch.scope for batch in batches if batch.scope]
@@ -102,7 +106,11 @@ def _derive(workspace: Workspace, log: Sequence[Batch], contracts: dict[str, Con
         if not (known and is_whole and known.inputs == inputs):
             known = _find_standing(workspace, contract, batches, inputs)
         standing[name] = known
-    rows = [AcceptedRows.model_validate(vars(batch)) for batch in in_use(log) if batch.parts]
+    rows = [
+        AcceptedRows(**vars(batch), pack=packs.get(batch.batch_id))
+        for batch in in_use(log)
+        if batch.parts
+    ]
     rows += [found.joined for found in standing.values() if found.joined]
     absent = {name: found.absent for name, found in standing.items() if found.absent}
     rows = [b.but(absent=absent[b.source]) if b.source in absent else b for b in rows]

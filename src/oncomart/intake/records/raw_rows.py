@@ -1,10 +1,12 @@
 """SQL over batches' stored rows, for comparing one batch with the others."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from oncomart.contracts.contract import Contract
-from oncomart.intake.batch_log import Batch
-from oncomart.tables import identifier, literal, read_parquet
+from oncomart.intake.batch_log import Batch, in_use, read_log
+from oncomart.intake.records.packs import BATCHES_A_PACK, by_file, plan_packs
+from oncomart.tables import identifier, read_parquet
 from oncomart.workspace import Workspace
 
 LOAD_ORDER = "(_sequence, _line)"
@@ -21,13 +23,32 @@ def rows_of(workspace: Workspace, contract: Contract, batches: Iterable[Batch]) 
     )
     if not stored:
         return f"(select {cells}, '' as _batch_id, 0 as _line, 0 as _sequence limit 0)"
-    files = read_parquet(workspace.root / part for batch in stored for part in batch.parts)
-    sequences = [batch.sequence for batch in stored for _ in batch.parts]
-    place = f"{literal(str(sequences))}::bigint[]"
-    return (
-        f"(select {cells}, _batch_id, _line, ({place})[file_index::bigint + 1] as _sequence"
-        f" from {files})"
-    )
+    packs, packed = _packs_with(workspace, contract, stored)
+    loose = [(part, b.sequence) for b in stored if b.batch_id not in packed for part in b.parts]
+    files = read_parquet([*(workspace.root / part for part, _ in loose), *packs])
+    sequence, wanted = by_file([sequence for _, sequence in loose]), ""
+    if packs:
+        sequence = f"coalesce(stored._sequence, {sequence})"
+        in_packs = among(batch for batch in stored if batch.batch_id in packed)
+        wanted = f"where stored._sequence is null or stored.{in_packs}"
+    own = f"_batch_id, _line, {sequence} as _sequence"
+    return f"(select {cells}, {own} from {files} as stored {wanted})"
+
+
+def _packs_with(
+    workspace: Workspace, contract: Contract, batches: Sequence[Batch]
+) -> tuple[list[Path], set[str]]:
+    """The packs that hold any of these batches, and those batches' ids."""
+    paths, packed = [], set[str]()
+    if len(batches) >= BATCHES_A_PACK:
+        ids = {batch.batch_id for batch in batches}
+        for path, members in plan_packs(
+            workspace, in_use(read_log(workspace), contract.name)
+        ).items():
+            if (shared := ids.intersection(b.batch_id for b in members)) and path.exists():
+                paths.append(path)
+                packed |= shared
+    return paths, packed
 
 
 def among(batches: Iterable[Batch]) -> str:
