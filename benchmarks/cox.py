@@ -94,7 +94,7 @@ def _ours(
     trainer = CoxTrainer(Recipe(), training_data(rows, predictors, time=years, horizon=HORIZON))
     counts = np.eye(2)[status]
     model = trainer.fit(add_up(trainer.group, counts, trainer.size))
-    assert model.fit.standard_errors.size
+    assert model.covariance.size
     follow_up = FollowUp(years, status, np.ones(len(rows)), HORIZON)
     found = harrell_c(model.probabilities()[trainer.group, 1], follow_up).value
     if draws:

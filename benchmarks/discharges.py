@@ -104,7 +104,7 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
     trainer = LogisticTrainer(study.models["logistic"], data)
     counts = add_up(trainer.group, np.column_stack([n - events, events]), trainer.size)
     model = trainer.fit(counts)
-    assert model.fit.standard_errors.size
+    assert model.covariance.size
     area = auc_interval(model.probabilities()[:, 1], counts[:, 1], counts[:, 0]).value
     timing = Timing(time.perf_counter() - started)
     (part,) = marts[f"marts.{study.table}"].parts

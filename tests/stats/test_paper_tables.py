@@ -17,7 +17,7 @@ def ratio_of(table, level):
     x = np.eye(len(table))
     x[:, 0] = 1
     fit = fit_logistic(x, np.array(table))
-    ratio, _ = wald_ratio(fit.coefficients[level, 0], fit.standard_errors[level, 0])
+    ratio, _ = wald_ratio(fit.coefficients[level, 0], np.sqrt(fit.covariance.diagonal())[level])
     return tuple(round(value, 2) for value in ratio)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import ndtri
 
 from oncomart.stats import serial_markers
 from oncomart.stats.fitting.regression import fit_logistic
@@ -13,7 +14,7 @@ def test_the_worked_example():
     history = np.array([2, 0]), np.array([np.log([10, 12]).mean(), np.nan])
     expected, sd = serial_markers.peb_expected(INVENTED, *history)
     assert_allclose([expected[0], sd[0]], [2.394441, 0.268742], atol=1e-6)
-    limits = np.exp(expected + serial_markers.peb_cutoff(0.99) * sd)
+    limits = np.exp(expected + ndtri(0.99) * sd)
     assert limits.round(2).tolist() == [20.48, 35.27]
 
 
@@ -27,7 +28,7 @@ def test_unbalanced_data_give_back_the_parameters_and_the_specificity():
     baseline = serial_markers.fit_baseline(results, means, squares)
     assert_allclose(baseline, INVENTED, rtol=0.02)
     z = serial_markers.peb_z(baseline, random.normal(own, 0.05**0.5), results, means)
-    assert np.mean(z > serial_markers.peb_cutoff(0.98)) == pytest.approx(0.02, abs=0.003)
+    assert np.mean(z > ndtri(0.98)) == pytest.approx(0.02, abs=0.003)
 
 
 def test_single_results_give_no_baseline():

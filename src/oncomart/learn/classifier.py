@@ -16,8 +16,8 @@ from oncomart.learn.recipe import Recipe
 from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.learner import Learner, learn
-from oncomart.learn.tuning.options import Grid, Option, Settings, read_options
 from oncomart.learn.tuning.ruler import Feature
+from oncomart.learn.tuning.search_options import Grid, Option, Settings, read_options
 from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats, Ints, NotEstimable
 

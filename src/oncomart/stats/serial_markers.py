@@ -52,13 +52,6 @@ def peb_z(
     return (value - expected) / sd
 
 
-def peb_cutoff(specificity: float) -> float:
-    """The z that this share of healthy results stays under."""
-    from scipy import special
-
-    return float(special.ndtri(specificity))
-
-
 def cumulative_risk(events: Counts, censored: Counts, event_free: float) -> float:
     """Kaplan and Meier's risk by the horizon. `events` and `censored` count each time before it,
     in order, and `event_free` those who were followed through it.

@@ -6,8 +6,8 @@ from scipy.special import expit
 
 from oncomart.learn.families import family_named
 from oncomart.learn.tuning.learner import learn
-from oncomart.learn.tuning.options import read_options
 from oncomart.learn.tuning.ruler import Feature
+from oncomart.learn.tuning.search_options import read_options
 from oncomart.learn.tuning.splits import Folded
 
 NAMES = [Feature(name) for name in ("age", "marker", "smoker", "rare")]

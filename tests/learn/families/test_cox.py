@@ -10,6 +10,7 @@ from oncomart.learn.families.combined import Base
 from oncomart.stats.survival import horizon_accuracy as accuracy
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.survival.concordance import harrell_c
+from oncomart.stats.types import NotEstimable
 from tests.followed import HORIZON, PATIENT, ROWS, STATUS, R
 
 PREDICTORS = ("age", "marker", "flag")
@@ -211,3 +212,16 @@ def test_a_patients_copies_are_no_evidence_against_proportional_hazards(cox):
         lambda m: m.interaction_tests()["age:flag"],
     ):
         assert tests(model).statistic == pytest.approx(tests(once).statistic, rel=0.25)
+
+
+def test_a_penalised_model_is_tested_for_proportional_hazards(cox):
+    tests = cox(penalty="ridge").model.proportional_hazards()
+    assert_allclose(
+        [test.statistic for *_, test in tests], R["cox"]["proportional_hazards"], atol=0.4
+    )
+
+
+def test_too_few_competing_events_are_named(cox):
+    early = np.arange(8) < 2
+    with pytest.raises(NotEstimable, match="Very few had the competing event"):
+        cox({"early": early}, np.array([1, 0, 1, 2, 1, 0, 1, 0]), np.arange(1.0, 9), 8)

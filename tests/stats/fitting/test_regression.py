@@ -14,6 +14,10 @@ from oncomart.stats.types import NotEstimable
 TWO_GROUPS = np.array([[1.0, 0], [1, 1]])
 
 
+def errors(fit):
+    return np.sqrt(fit.covariance.diagonal()).reshape(fit.beta.shape).T
+
+
 def simulate(random, rows, coefficients):
     x = np.column_stack([np.ones(rows), random.normal(size=(rows, len(coefficients) - 1))])
     y = random.random(rows) < expit(x @ coefficients)
@@ -30,7 +34,7 @@ def test_binary_fit_and_its_tests_match_r(model_of, r):
     assert_allclose(regression.nagelkerke_r2(fit), wanted["nagelkerke"])
     for name, test in regression.global_tests(fit).items():
         assert_allclose(test[:2], [wanted[name], 3], rtol=1e-6)
-    ratio, p = regression.wald_ratio(fit.coefficients[3, 0], fit.standard_errors[3, 0])
+    ratio, p = regression.wald_ratio(fit.coefficients[3, 0], errors(fit)[3, 0])
     assert_allclose([*ratio, p], [*wanted["flag_odds_ratio"], wanted["flag_p"]], rtol=1e-5)
     assert_allclose(regression.wald_test(fit, [3]).p_value, p)
 
@@ -66,7 +70,7 @@ def test_firth_fits_match_brglm2(model_of, r):
     three = fit_logistic(*model_of("grade", "age", "marker", "rare"))
     assert binary.method == three.method == "firth"
     assert_allclose(binary.coefficients[:, 0], r["firth"]["coefficients"], rtol=1e-6)
-    assert_allclose(binary.standard_errors[:, 0], r["firth"]["standard_errors"], rtol=1e-6)
+    assert_allclose(errors(binary)[:, 0], r["firth"]["standard_errors"], rtol=1e-6)
     assert_allclose(three.coefficients, r["firth_multinomial"]["coefficients"], rtol=1e-6)
 
 
@@ -132,7 +136,7 @@ def test_separation_is_found_exactly_when_linear_programming_finds_it(classes):
             verdicts.append(is_separated(x, counts))
             fit = fit_logistic(x, counts)
             assert (fit.method == "firth") == verdicts[-1]
-            assert np.isfinite(fit.standard_errors).all()
+            assert np.isfinite(errors(fit)).all()
             warm = fit_logistic(x, counts, start=random.normal(0, 2, (4, classes - 1)))
             assert_allclose(warm.coefficients, fit.coefficients, atol=1e-6)
     assert 30 < sum(verdicts) < len(verdicts) - 20
@@ -152,7 +156,7 @@ def test_units_and_origins_do_not_matter(model_of, predictors):
     scale = np.array([1, 1, 1e-9, 1e9])
     plain, awkward = fit_logistic(x, counts), fit_logistic(x * scale + [0, 1e9, 0, 0], counts)
     assert_allclose((awkward.coefficients.T * scale)[0, 1:], plain.coefficients[1:, 0], rtol=1e-6)
-    assert_allclose(awkward.standard_errors[1:, 0] * scale[1:], plain.standard_errors[1:, 0], 1e-6)
+    assert_allclose(errors(awkward)[1:, 0] * scale[1:], errors(plain)[1:, 0], 1e-6)
 
 
 @pytest.mark.parametrize("outcome", ["y", "grade"])
@@ -211,7 +215,7 @@ def test_odds_ratio_intervals_cover():
     random, covered = np.random.default_rng(2), []
     for _ in range(600):
         fit = fit_logistic(*simulate(random, 300, [-1, 0.7, -0.3]))
-        ratio, _ = regression.wald_ratio(fit.coefficients[1, 0], fit.standard_errors[1, 0])
+        ratio, _ = regression.wald_ratio(fit.coefficients[1, 0], errors(fit)[1, 0])
         covered.append(ratio.low < np.exp(0.7) < ratio.high)
     assert 0.925 < np.mean(covered) < 0.975
 

@@ -11,7 +11,7 @@ import numpy as np
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import LogOddsModel, probabilities, shift_to_observed
-from oncomart.learn.tuning.options import Grid, Option, Settings
+from oncomart.learn.tuning.search_options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats, Ints

@@ -11,7 +11,7 @@ import numpy as np
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.regression_model import Regression
 from oncomart.learn.regression_trainer import RegressionFamily, RegressionTrainer
-from oncomart.learn.trainer import Trainer, TrainingData
+from oncomart.learn.trainer import Fitted, Trainer, TrainingData
 from oncomart.stats.fitting.partial_likelihood import PartialLikelihood
 from oncomart.stats.fitting.regression import joint_test, linear_predictors
 from oncomart.stats.survival.horizon_accuracy import log_hazard, risk_from
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # More event times are merged, so that a risk costs the same however many patients there were.
 MOST_STEPS = 128
 _MOST_CERTAIN = 50.0  # log hazard
+_FEW_EVENTS = 10
 _TINY = 1e-12
 _AT_ONCE = 250
 
@@ -40,8 +41,6 @@ class Cox(Regression):
             if len(own := self.fitted_columns(part))
         }
         tested[None] = np.arange(len(self.columns) - 1)
-        if self.fit.is_penalised:
-            raise NotEstimable("proportional hazards are tested on a fit without a penalty")
         return [
             (cause, name, self._counting_patients(joint_test(score, covariance, own)))
             for cause, (score, covariance) in enumerate(self._likelihood.trends(self.fit.beta))
@@ -119,6 +118,16 @@ class CoxTrainer(RegressionTrainer):
             raise NotEstimable("family cox needs an outcome with a time and a horizon")
         super().__init__(recipe, data)
         self.time = data.time[self.designer.member]
+
+    def fit(self, counts: Floats, *, like: Fitted | None = None) -> Regression:
+        try:
+            return super().fit(counts, like=like)
+        except NotEstimable as reason:
+            if not 0 < counts[:, 2:].sum() < _FEW_EVENTS:
+                raise
+            raise NotEstimable(
+                f"{reason}. Very few had the competing event, which has a model too"
+            ) from None
 
     def likelihood(
         self, x: Floats, counts: Floats, rows: Ints | slice = slice(None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from oncomart.learn.classifier import TunedFamily
-from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
 from oncomart.learn.tuning.voting import Voting, leaf_limit
 from oncomart.stats.types import Floats

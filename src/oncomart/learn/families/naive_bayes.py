@@ -15,7 +15,7 @@ import numpy as np
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import Affine, LogOddsModel
-from oncomart.learn.tuning.options import Grid, Option, Settings
+from oncomart.learn.tuning.search_options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.fitting.regression import fit_logistic, independent_columns
 from oncomart.stats.types import Floats

@@ -12,7 +12,7 @@ import numpy as np
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import Affine, probabilities
 from oncomart.learn.tuning.margins import Margin, SupportVectors, fit_planes
-from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
 

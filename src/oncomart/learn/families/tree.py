@@ -13,7 +13,7 @@ import numpy as np
 
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator, TreeNode
-from oncomart.learn.tuning.options import Grid, Option, Settings, rounded
+from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
 from oncomart.learn.tuning.voting import Voting, leaf_limit
 from oncomart.stats.types import Floats

@@ -14,8 +14,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from oncomart.learn.tuning.estimator import Estimator, TreeNode
-from oncomart.learn.tuning.options import Grid, Settings
 from oncomart.learn.tuning.ruler import Feature, Ruler
+from oncomart.learn.tuning.search_options import Grid, Settings
 from oncomart.learn.tuning.splits import Examples, Folded, distinct_rows
 from oncomart.stats.types import Floats, Ints, NotEstimable
 

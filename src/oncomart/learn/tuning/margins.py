@@ -16,7 +16,7 @@ import numpy as np
 from oncomart.learn.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import Affine, LogOddsModel, shift_to_observed
-from oncomart.learn.tuning.options import Settings
+from oncomart.learn.tuning.search_options import Settings
 from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.fitting.regression import fit_logistic
 from oncomart.stats.roc import auc

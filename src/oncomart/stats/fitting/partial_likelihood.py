@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from oncomart.stats.fitting.likelihood import SEPARATION_TOLERANCE, Likelihood
+from oncomart.stats.fitting.likelihood import SEPARATION_TOLERANCE, Likelihood, invert
 from oncomart.stats.types import Counts, Floats, Ints, NotEstimable
 
 _LEAST_EXPONENT = -300  # its square still fits a float
@@ -183,7 +183,9 @@ class PartialLikelihood(Likelihood):
             time = (1 - np.append(1, free[:-1])).repeat(sets.tied)
             time -= time.mean()
             plain, mixed, timed = (each.information(design, means, time**n) for n in range(3))
-            explained = np.linalg.solve(plain, mixed).T
+            if (inverse := invert(plain)) is None:
+                raise NotEstimable("a predictor is a combination of the others")
+            explained = mixed @ inverse
             score = design @ sets.at_own_event(time) - means @ time
             # The slopes' own score is not zero at a Firth or penalised fit.
             score -= explained @ (design @ sets.events - means.sum(axis=1))

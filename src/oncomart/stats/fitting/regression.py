@@ -54,10 +54,6 @@ class Fit:
         return moves @ information @ moves.T
 
     @cached_property
-    def standard_errors(self) -> Floats:
-        return np.sqrt(self.covariance.diagonal()).reshape(self.beta.shape).T
-
-    @cached_property
     def log_likelihood(self) -> float:
         """Without any penalty."""
         return self.likelihood.value(self.likelihood.linear(self.beta))
