@@ -61,7 +61,7 @@ def test_the_verdict_follows_the_validated_figures(figures, label, words):
         ("site_held_out", "site=ZGT", "At site ZGT, held out,"),
         ("holdout", "site=ZGT", "At site ZGT"),
         ("temporal", "all", "On later patients"),
-        ("holdout", "period=2021", "On later patients"),
+        ("holdout", "period=2021", "On later patients, of 2021,"),
     ],
 )
 @pytest.mark.parametrize(
@@ -91,7 +91,8 @@ def test_a_hidden_site_is_weighed_but_not_quoted():
     site = metrics({RATIO: (0.5, 0.3, 0.8)}, "site_held_out", "site=ZGT")
     verdict = judge(findings(), Rows(), stored=findings(elsewhere=site))
     assert verdict.label == "Use with care"
-    assert said(verdict).endswith("figures are hidden, held out, it overstates the risk.")
+    assert said(verdict).endswith("it overstates the risk, by figures that are hidden here.")
+    assert "ZGT" not in said(verdict)
 
 
 @pytest.mark.parametrize(

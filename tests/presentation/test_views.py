@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from scipy.stats import binomtest
 
+from oncomart.operations.attention import Concern
 from oncomart.operations.runs import Problem, Run, save_run
 from oncomart.presentation.blocks import Figure, Notice
 from oncomart.presentation.findings import ALL
@@ -136,6 +137,14 @@ def test_the_gate_heads_the_overview_and_a_refused_file_follows(
     assert first.text == "Prostate biopsy, any cancer: Its cohort shrank."
     assert "Prostate biopsies: A delivery could not be read" in text_of(rest)
     assert ("smith" in text_of(rest)) == exact
+
+
+def test_a_rollback_and_a_quiet_source_need_attention(biopsies, monkeypatch):
+    found = [Concern("rolled_back", ""), Concern("stale_source", "", source="prostate_biopsies")]
+    monkeypatch.setattr(overview, "needs_attention", lambda _: found)
+    text = text_of(overview.attention(biopsies.release.workspace, Reading(biopsies, exact=False)))
+    assert "An earlier release is shown" in text
+    assert f"Prostate biopsies: {found[1].summary}" in text
 
 
 @pytest.mark.slow

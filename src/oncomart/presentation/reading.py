@@ -141,7 +141,7 @@ class Reading:
         if not (batch := self.activity("batches", batch_id=batch_id).first()):
             return None
         place = {"source": batch["source"], "batch": batch["batch_id"]}
-        return Link(f"See {batch['file']}", "Data", place)
+        return Link("See the file" if self.exact else f"See {batch['file']}", "Data", place)
 
     def column_labels(self, source: str) -> dict[str, str]:
         rows = self.activity("columns", source=source).having("label")

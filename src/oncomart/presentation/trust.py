@@ -32,6 +32,7 @@ _LIMITS = {
 _FEWEST_TO_DOUBT = 50  # cases in one setting; with fewer, chance often passes the second limit
 _MISFIT, _POSSIBLE_MISFIT = 0.01, 0.05  # Hosmer-Lemeshow's p
 _SITES_NAMED = 4
+_UNQUOTED = ", by figures that are hidden here."
 WARNINGS = ("outcome_dependent_exclusion", "proportional_hazards")  # kinds of note
 
 
@@ -75,7 +76,7 @@ class _Setting:
             for name in names
             if (row := self.quotable.having("value").first(metric=name))
         ]
-        return f": {', '.join(figures)}." if figures else "."
+        return f": {', '.join(figures)}." if figures else _UNQUOTED
 
     def is_within(self, name: str, limit: float, own_auc: float) -> bool:
         value = self.metric(name).get("value")
@@ -112,7 +113,7 @@ class _Setting:
         return ""
 
     def quote_misfit(self) -> str:
-        return f": Hosmer-Lemeshow {numbers.p_is(self.misfit)}." if self.quotable else "."
+        return f": Hosmer-Lemeshow {numbers.p_is(self.misfit)}." if self.quotable else _UNQUOTED
 
 
 def judge(findings: Findings, alerts: Rows, stored: Findings | None = None) -> Verdict:
@@ -182,16 +183,19 @@ def _other_settings(own: _Setting) -> Iterator[Reason]:
     faulty.sort(key=lambda found: not found[0].quotable)
     for site, faults in faulty[:_SITES_NAMED]:
         name = site.subgroup.removeprefix("site=")
-        place = f"site {name}" if site.quotable else "a site whose figures are hidden"
+        place = f"site {name}" if site.quotable else "one site"
         yield "care", f"At {place}{', held out,' * (site.evaluation != own.evaluation)} {faults}"
     if more := len(faulty[_SITES_NAMED:]):
         yield "care", f"Its figures are also off at {more} more of the {len(sites)} sites."
 
-    later = _Setting(shown, stored, "temporal")
-    if not later.metric(AUC):
-        later = next(reversed(each("period", own.evaluation)), later)
+    later, when = _Setting(shown, stored, "temporal"), "On later patients"
+    if not later.metric(AUC) and (periods := each("period", own.evaluation)):
+        later, when = (
+            periods[-1],
+            f"On later patients, of {periods[-1].subgroup.partition('=')[2]},",
+        )
     pooled = _Setting(shown, stored, "site_held_out")
-    places = {"Over the sites that it was not fitted on": pooled, "On later patients": later}
+    places = {"Over the sites that it was not fitted on": pooled, when: later}
     for place, setting in places.items():
         if faults := setting.faults(auc):
             yield "care", f"{place} {faults}"

@@ -80,7 +80,8 @@ def intervals(rows: Sequence[Row], what: str, x: Axis, *, reference: float | Non
     """A dot at `x` and a line from `low` to `high` for each `label`: a forest plot."""
     series = len({row.get("series") for row in rows})
     offset = {"yOffset": {"field": "series", "type": "nominal", "sort": None}} if series > 1 else {}
-    place = listing(what) | {"scale": {"paddingInner": 0.35}}
+    labels = list(dict.fromkeys(row["label"] for row in rows))
+    place = listing(what) | {"scale": {"paddingInner": 0.35, "domain": labels}}
     chart = plot(rows).encode(y=place, tooltip="tip", **offset)
     layers = [
         chart.mark("rule", strokeWidth=2, clip=True).encode(
@@ -92,7 +93,7 @@ def intervals(rows: Sequence[Row], what: str, x: Axis, *, reference: float | Non
     ]
     if reference is not None:
         layers.insert(0, plot([{"x": reference}]).mark("rule", color=GREY).encode(x=x))
-    return finish(*layers, height=len({row["label"] for row in rows}) * (16 + 11 * series))
+    return finish(*layers, height=len(labels) * (16 + 11 * series))
 
 
 def bars(

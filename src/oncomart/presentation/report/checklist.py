@@ -36,19 +36,21 @@ _PENALTY = "Unless the study fixes its strength, it is chosen again inside every
 
 
 def items(reading: Reading, findings: Findings) -> list[Block]:
+    name = str(findings.headline)
+    is_published = findings.models[name]["kind"] == "published"
+    work = "External validation" if is_published else "Development and validation"
     blocks: list[Block] = [
         Heading(findings.study["title"], 1),
-        Text("Development and validation of a prediction model (TRIPOD+AI item 1)", "lead"),
+        Text(f"{work} of a prediction model (TRIPOD+AI item 1)", "lead"),
         overview.freshness(reading),
     ]
     if reading.synthetic or findings.study["synthetic"]:
         blocks.append(Notice(wording.SYNTHETIC, "care", "Synthetic data."))
     if findings.limit:
         blocks.append(Text(wording.small_cells(findings.limit), "small"))
-    name = str(findings.headline)
     sections: dict[str, Section] = {
         "Summary": _summary(reading, findings),
-        "Introduction": _introduction(findings),
+        "Introduction": _introduction(findings, work),
         "Methods": _data(reading, findings, name) | _analysis(findings, name),
         "Openness": {
             "18 Open science": [
@@ -99,9 +101,9 @@ def _reproduction(reading: Reading, findings: Findings, name: str) -> list[Block
     return [Heading("Reproducing this report"), Text(text), Text("\n".join(lines), "code")]
 
 
-def _introduction(findings: Findings) -> Section:
+def _introduction(findings: Findings, work: str) -> Section:
     published = len(findings.rows("models", kind="published"))
-    aim = f"To develop and validate a model of this outcome: {wording.outcome(findings.study)}."
+    aim = f"{work} of a model of this outcome: {wording.outcome(findings.study)}."
     aim += f" {published} published equations are validated on the same cohort." * (published > 1)
     return {
         "3 Background": [
@@ -187,7 +189,7 @@ def _analysis(findings: Findings, name: str) -> Section:
     study = findings.study
     used = findings.rows("metrics", model=name).distinct("evaluation")
     judged_by = findings.models[name]["validated_by"]
-    balance = "Classes were not rebalanced, so probabilities hold at the cohort's prevalence."
+    balance = "Classes were not rebalanced."
     if study["prevalence"]:
         balance = (
             "Probabilities are corrected to a prevalence of "
@@ -208,7 +210,7 @@ def _analysis(findings: Findings, name: str) -> Section:
                     "Judged by": "; ".join(t for e, t in wording.EVALUATIONS.items() if e in used),
                     "Measures": f"{ranking}, Brier score, calibration, net benefit",
                     "Penalty": findings.models[name]["penalty"] and _PENALTY,
-                    "Choice of model": study["choice_reason"],
+                    "Choice of model": side_by_side.choice(findings),
                 }
             )
         ],
@@ -229,7 +231,13 @@ def _analysis(findings: Findings, name: str) -> Section:
         ],
         "16 Training and evaluation": [
             Text(wording.HOW_VALIDATED[judged_by]),
-            facts({"Later patients are those from": study["temporal_from"]}),
+            facts(
+                {
+                    "Later patients are those from": study["temporal_from"]
+                    if "temporal" in used
+                    else None
+                }
+            ),
         ],
         "17 Ethical approval": [
             _by_hand("the committee that approved the study, and consent or its waiver")

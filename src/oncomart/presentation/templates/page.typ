@@ -1,6 +1,7 @@
 // What blocks.html and blocks.css are to a page, for a PDF.
 #let given = json(bytes(sys.inputs.content))
 #let (ink, soft, rule, wash) = (rgb("#1c2330"), rgb("#5b616a"), luma(218), luma(245))
+#let tallest = 225mm  // a chart that still shares a page with its headings
 #let tones = (
   good: (rgb("#0072b2"), "✓"), care: (rgb("#c98300"), "!"),
   stop: (rgb("#c74a00"), "×"), plain: (rgb("#78818f"), "i"),
@@ -23,7 +24,11 @@
 #let chart(item) = block(breakable: false, {
   strong(item.title)
   if item.caption != "" { block(above: .6em, small(item.caption)) }
-  image(bytes(item.spec), format: "svg", width: 100%, alt: item.title)
+  let picture = image.with(bytes(item.spec), format: "svg", alt: item.title)
+  layout(room => {
+    let wide = picture(width: room.width)
+    if measure(wide).height < tallest { wide } else { picture(height: tallest) }
+  })
 })
 
 #let figures(item) = {

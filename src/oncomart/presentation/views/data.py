@@ -133,9 +133,7 @@ def _joins(reading: Reading, source: str) -> list[Block]:
         if source in (row["source"], row["parent"])
     ]
     header = ["Table", "Its parent", "Rows", "With no parent", "Parents", "With no rows"]
-    text = (
-        "Many rows with no parent suggest a table that has not come, or ids that are spelt apart."
-    )
+    text = "Many rows with no parent suggest a table that has not come, or ids written two ways."
     blocks: list[Block] = [
         Heading("How it joins other tables"),
         TextTable(header, body, 2),
@@ -178,8 +176,8 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
     if len(batches) > 1:
         watched = [row["column_name"] for row in latest[:5]]
         sizes, gaps = [], []
-        for number, batch in enumerate(batches, 1):
-            place = {"label": str(number), "tip": batch["file"]}
+        for batch in batches:
+            place = {"label": str(batch["sequence"]), "tip": batch["file"]}
             sizes.append(place | {"series": "", "y": batch["rows_loaded"]})
             gaps += [
                 place
@@ -190,7 +188,7 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
                 for row in rows[batch["batch_id"]]
                 if row["column_name"] in watched
             ]
-        order = "Files, oldest first"
+        order = "File, by its place in the load order"
         figures = [Figure("Rows in each file", plain.columns(sizes, order, axis("y", "Rows kept")))]
         if gaps:
             figures.append(Figure("Empty cells over time", plain.trend(gaps, order, share)))

@@ -65,6 +65,19 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
     return [Text(text), TextTable(header, body, labels=2), *[hidden] * bool(left_out)]
 
 
+def choice(findings: Findings) -> str:
+    """Why the proposed model was proposed, which need not be the live one."""
+    proposed, live = findings.study["proposed_model"], findings.live.get("model")
+    text = (
+        f"Proposed: {findings.title(proposed)}. {findings.study['choice_reason']}"
+        if proposed
+        else ""
+    )
+    if live and live != proposed:
+        text += f" A person made “{findings.title(live)}” the live model."
+    return text.strip()
+
+
 def models(findings: Findings, model: str) -> list[Block]:
     """Every model's validated figures, on the same patients where that is possible."""
     group = COMMON if findings.rows("metrics", subgroup=COMMON, metric="auc") else ALL
@@ -76,13 +89,7 @@ def models(findings: Findings, model: str) -> list[Block]:
         [findings.title(name), wording.KINDS[findings.models[name]["kind"]], *_figures(rows)]
         for name, rows in found.items()
     ]
-    blocks: list[Block] = []
-    if reason := findings.study["choice_reason"]:
-        proposed, live = findings.study["proposed_model"], findings.live.get("model")
-        text = f"Proposed: {findings.title(proposed)}. {reason}"
-        if live not in (None, proposed):
-            text += f" A person made “{findings.title(str(live))}” the live model in its place."
-        blocks.append(Text(text))
+    blocks: list[Block] = [Text(text)] if (text := choice(findings)) else []
     if len(points) > 1:
         spec = plain.intervals(points, "Model", _AUC)
         blocks.append(Figure("How well each model ranks", spec, f"{findings.subgroup(group)}."))
