@@ -69,7 +69,11 @@ def scored_tables(workspace: Workspace) -> dict[str, Table]:
 
 
 def tables_by_study(workspace: Workspace) -> dict[str, Table]:
-    return {name: scored.table for name, scored in _read(workspace).items()}
+    """With today's columns, whichever version wrote the parts."""
+    return {
+        name: NO_SCORES.model_copy(update={"parts": scored.table.parts})
+        for name, scored in _read(workspace).items()
+    }
 
 
 def failures(workspace: Workspace) -> dict[str, str]:

@@ -104,9 +104,7 @@ def _write(
             workspace, ledger.Exported(target=target, patient_tables=held, columns=last.columns)
         )
         for name in patients:
-            [(rows,)] = connection.execute(f"select count(*) from ({queries[name]})").fetchall()
-            action = f"export {name} to {target}"
-            record_access(workspace, local_account(), action, rows=rows, release=release_id)
+            _audit(workspace, connection, name, queries[name], target, release_id)
 
         columns = {name: database.columns_of(connection, query) for name, query in queries.items()}
         owner = ledger.owner(workspace)
@@ -117,6 +115,28 @@ def _write(
             workspace,
             ledger.Exported(target=target, patient_tables=patients, stamp=stamp, columns=columns),
         )
+
+
+def _audit(
+    workspace: Workspace,
+    connection: database.Connection,
+    table: str,
+    query: str,
+    target: str,
+    release_id: str | None,
+) -> None:
+    """A worklist picks patients out, so they are noted. Any other table holds them all."""
+    [(rows,)] = connection.execute(f"select count(*) from ({query})").fetchall()
+    picked = f"select coalesce(patient_id, record_id) from ({query})"
+    listed = connection.execute(picked).fetchall() if table == "scores.worklist" else []
+    record_access(
+        workspace,
+        local_account(),
+        f"export {table} to {target}",
+        listed=(patient for (patient,) in listed),
+        rows=rows,
+        release=release_id,
+    )
 
 
 def _deliver(cargo: Cargo, export: Export, path: Path | None) -> None:
