@@ -1,0 +1,79 @@
+"""A night's refresh of 30 biopsies, in a new workspace and after three years of such nights."""
+
+import contextlib
+import io
+import statistics
+import sys
+import time
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.harness import Measurement, Timing, time_command, time_oncomart
+from oncomart import synth
+from oncomart.intake.copying import QUIET_SECONDS
+from oncomart.operations.refresh import refresh
+from oncomart.release.reader import open_release
+from oncomart.workspace import Workspace
+
+FIRST_ROWS, NIGHTLY_ROWS, NIGHTS, REPEATS = 2_000, 30, 3 * 365, 3
+NIGHTS_A_REFRESH = 30  # while the years are filled in, to keep the benchmark short
+STUDY = "prostate_biopsy"
+
+
+def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
+    nights, root = round(NIGHTS * scale), scratch / "workspace"
+    rows = FIRST_ROWS + NIGHTLY_ROWS * (nights + 2 * REPEATS)
+    synth.write("prostate_biopsies", rows=rows, seed=seed, out=scratch / "all.csv")
+    cohort, delivered = pl.read_csv(scratch / "all.csv", infer_schema=False), 0
+    day = date(2027, 1, 1)
+
+    def deliver(count: int, files: int = 1) -> None:
+        nonlocal delivered, day
+        for _ in range(files):
+            day += timedelta(days=1)
+            cohort.slice(delivered, count).write_csv(root / f"inbox/prostate_biopsies/{day}.csv")
+            delivered += count
+        time.sleep(QUIET_SECONDS)  # or the refresh would wait to see if the file still grows
+
+    def night() -> Timing:
+        deliver(NIGHTLY_ROWS)
+        return time_oncomart("refresh", "--as-of", day, "-w", root)
+
+    def night_in_imports(task: str) -> Measurement:
+        ours = _median([night() for _ in range(REPEATS)])
+        peer = "import sklearn.linear_model"
+        unit = _median([time_command(sys.executable, "-c", peer) for _ in range(REPEATS)])
+        remark = f"{ours.seconds / unit.seconds:.1f} of those imports"
+        return Measurement(task, ours, f"`{peer}`", unit, remark)
+
+    time_oncomart("init", root)
+    deliver(FIRST_ROWS)
+    time_oncomart("refresh", "--as-of", day, "-w", root)
+    time_oncomart("models", "promote", STUDY, "-w", root)
+    found = [night_in_imports(f"Refresh after {NIGHTLY_ROWS} new biopsies, with the gate")]
+
+    workspace = Workspace.open(root)
+    for done in range(0, nights, NIGHTS_A_REFRESH):
+        deliver(NIGHTLY_ROWS, min(NIGHTS_A_REFRESH, nights - done))
+        with contextlib.redirect_stderr(io.StringIO()):
+            refresh(workspace, as_of=day)
+    found.append(night_in_imports(f"The same after {nights:,} nightly files"))
+    with open_release(workspace).connect() as connection:
+        if connection.execute("select count(*) from marts.biopsies").fetchall() != [(rows,)]:
+            raise RuntimeError("not every night's biopsies were published")
+    commands = {
+        "`refresh`, nothing new": ("refresh", "--as-of", day),
+        "`status`": ("status",),
+        "`sql`": ("sql", "select count(*) from scores.current"),
+        "`export` to a DuckDB file": ("export", scratch / "bi.duckdb", "--table", "scores.current"),
+    }
+    return found + [
+        Measurement(f"Then {task}", time_oncomart(*command, "-w", root))
+        for task, command in commands.items()
+    ]
+
+
+def _median(timings: list[Timing]) -> Timing:
+    return Timing(statistics.median(t.seconds for t in timings), timings[-1].peak_mb)
