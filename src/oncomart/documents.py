@@ -1,6 +1,8 @@
 """Reading the YAML that users write, with errors that name the file, line and setting."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +31,11 @@ D = TypeVar("D", bound=BaseModel)
 
 def read_yaml(path: Path) -> Any:
     """The plain content of a YAML file within the limits above."""
-    text = _read_text(path)
+    return deepcopy(_parsed(path, _read_text(path)))
+
+
+@lru_cache(maxsize=64)  # each stage of a refresh reads the same studies and contracts
+def _parsed(path: Path, text: str) -> Any:
     try:
         _check_shape(path, text)
         loader = _Loader(text)

@@ -1,5 +1,7 @@
 """The command line. Commands import their stage when they run, so that help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -80,6 +82,10 @@ def _use_utf_8() -> None:
 
 def main() -> None:
     _use_utf_8()
+    # Imports make millions of objects that last. Searching them for garbage, as the program runs
+    # and again as it ends, would take a fifth of a short command's time.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="oncomart")
     except OncomartError as error:

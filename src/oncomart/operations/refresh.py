@@ -29,7 +29,7 @@ from oncomart.release.exports.exporting import update_standing
 from oncomart.release.exports.ledger import target_of
 from oncomart.release.gate.findings import GateClosedError, held_release
 from oncomart.release.gate.judging import will_judge
-from oncomart.release.gate.validating import great_expectations
+from oncomart.release.gate.validating import warm_up
 from oncomart.release.publishing import publish_tables
 from oncomart.release.retention import apply_retention
 from oncomart.scoring.scoring_stage import failures, score, scoring_definitions, slips
@@ -211,8 +211,8 @@ def _loading_libraries(workspace: Workspace, request: Request) -> Iterator[None]
         if "train" in request.stages:
             loader.map(import_module, likely_imports(workspace, retrain=request.retrain))
         if "publish" in request.stages and will_judge(workspace):
-            loader.submit(import_module, "oncomart.scoring.score_parts")
-            loader.submit(great_expectations)
+            loader.map(import_module, ["oncomart.scoring.score_parts", "scipy.special"])
+            loader.submit(warm_up)
         yield
 
 

@@ -39,24 +39,26 @@ class _DeferredModule(ModuleType):
 
 @cache
 def great_expectations() -> ModuleType:
-    stand_ins = {name: _DeferredModule(name) for name in _DEFERRED if name not in sys.modules}
+    stand_ins: dict[str, Any] = {name: _DeferredModule(name) for name in _DEFERRED}
+    stand_ins["sqlalchemy"] = None  # as if it were not installed: only frames are judged
+    stand_ins = {name: each for name, each in stand_ins.items() if name not in sys.modules}
     sys.modules.update(stand_ins)
     try:
         with hiding("pyspark"):  # it takes a second, and prints warnings
             module = import_module("great_expectations")
     finally:
         for name, stand_in in stand_ins.items():
-            if sys.modules.get(name) is stand_in:
+            if name in sys.modules and sys.modules[name] is stand_in:
                 del sys.modules[name]
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL + 1)  # it logs values
     return module
 
 
-def unmet_expectations(suite: dict[str, Any], frame: "pd.DataFrame") -> list[Unmet]:
-    """`suite` is in Great Expectations' JSON form. One that is not valid is an InputError."""
+@cache
+def _context() -> Any:
     gx = great_expectations()
     base = gx.data_context.types.base
-    context = gx.get_context(
+    return gx.get_context(
         project_config=base.DataContextConfig(
             store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
             progress_bars=base.ProgressBarsConfig(globally=False),
@@ -64,7 +66,21 @@ def unmet_expectations(suite: dict[str, Any], frame: "pd.DataFrame") -> list[Unm
         ),
         mode="ephemeral",
     )
-    asset = context.data_sources.add_pandas("release").add_dataframe_asset("table")
+
+
+def warm_up() -> None:
+    """Pay for the start-up now, with a suite of one check on no rows."""
+    import pandas as pd
+
+    any_size = {"type": "expect_table_row_count_to_be_between", "kwargs": {"min_value": 0}}
+    unmet_expectations({"expectations": [any_size]}, pd.DataFrame())
+
+
+def unmet_expectations(suite: dict[str, Any], frame: "pd.DataFrame") -> list[Unmet]:
+    """`suite` is in Great Expectations' JSON form. One that is not valid is an InputError."""
+    gx = great_expectations()
+    # A new source each time, as one remembers its last frame's figures.
+    asset = _context().data_sources.add_or_update_pandas("release").add_dataframe_asset("table")
     batch = asset.add_batch_definition_whole_dataframe("rows").get_batch({"dataframe": frame})
     parsed = gx.ExpectationSuite(
         name="gate",
