@@ -1,7 +1,7 @@
 """Removing old releases, the parts that nothing lists, and what killed runs left behind."""
 
 import time
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from oncomart.files import UNFINISHED_SUFFIX, read_json, remove
@@ -14,6 +14,7 @@ from oncomart.release.catalogue import (
     restore_index,
 )
 from oncomart.release.leases import remove_unless_leased
+from oncomart.tables import Part
 from oncomart.workspace import Workspace
 
 # A reader's spill folder looks like a killed writer's, until it has been idle for this long.
@@ -41,7 +42,7 @@ def remove_unlisted_parts(workspace: Workspace) -> None:
     listed = stored_files(workspace)
     states = [workspace.data / stage / "state.json" for stage in ("warehouse", "scores")]
     for state in (*states, *manifest_paths(workspace)):
-        listed.update(_strings(read_json(state)))
+        listed |= _parts_named(state)
     for folder in DERIVED_FOLDERS:
         for part in list((workspace.data / folder).rglob("*.parquet")):
             if workspace.relative(part) not in listed:
@@ -74,12 +75,13 @@ def _wanted_releases(workspace: Workspace) -> set[str]:
     return {*recent, *filter(None, [index.current])}
 
 
-def _strings(content: Any) -> Iterator[str]:
-    if isinstance(content, str):
-        yield content
-    elif isinstance(content, dict):
-        yield from content
-        yield from _strings(list(content.values()))
-    elif isinstance(content, list):
-        for item in content:
-            yield from _strings(item)
+def _parts_named(state: Path) -> set[str]:
+    named: set[str] = set()
+
+    def take(fields: dict[str, Any]) -> None:
+        named.update(
+            fields[name] for name in Part.model_fields if isinstance(fields.get(name), str)
+        )
+
+    read_json(state, object_hook=take)
+    return named

@@ -7,7 +7,7 @@ is monitoring's to report.
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -17,8 +17,7 @@ from oncomart.scoring.draft import Draft
 from oncomart.scoring.score_tables import OUTSIDE_COHORT
 from oncomart.tables import Table, literal
 
-if TYPE_CHECKING:
-    import pandas as pd
+Limits = dict[str, dict[str, Any]]  # for each check, its expectation's bounds
 
 SIZES = frozenset({"rows", "cohort"})
 SHARES = frozenset({"flagged", "not_scored", "log_odds"})
@@ -65,30 +64,38 @@ class JudgedStudy:
         self, last: Figures, now: Figures, checks: Collection[str]
     ) -> Iterator[GateFinding]:
         limits = {check: each for check, each in _limits(last).items() if check in checks}
-        if now.log_odds is None:  # `not_scored` speaks for it
-            limits.pop("log_odds", None)
-        shares = [check for check in limits if check in SHARES and now.cohort]
-        suites = [([check], "table_row_count") for check in limits if check in SIZES]
-        for names, measure in [*suites, *([(shares, "column_mean")] if shares else [])]:
-            expectations = [
-                {
-                    "type": f"expect_{measure}_to_be_between",
-                    "kwargs": limits[name] | ({"column": name} if name in SHARES else {}),
-                    "meta": {"check": name},
-                }
-                for name in names
-            ]
-            for unmet in unmet_expectations(
-                {"expectations": expectations}, self._frame(names[0], now)
-            ):
-                check = unmet.meta["check"]
-                detail = _in_words(check, getattr(last, check), getattr(now, check))
-                yield GateFinding(
-                    check=check,
-                    study=self.name,
-                    summary=_SUMMARIES[check],
-                    detail=f"{self.name}: {detail} since the last release.",
-                )
+        for check in self._failed(limits, last, now):
+            detail = _in_words(check, getattr(last, check), getattr(now, check))
+            yield GateFinding(
+                check=check,
+                study=self.name,
+                summary=_SUMMARIES[check],
+                detail=f"{self.name}: {detail} since the last release.",
+            )
+
+    def _failed(self, limits: Limits, last: Figures, now: Figures) -> Iterator[str]:
+        for check in sorted(SIZES & limits.keys(), reverse=True):
+            if getattr(now, check) < getattr(last, check):
+                import pandas as pd
+
+                rows = pd.DataFrame(index=pd.RangeIndex(getattr(now, check)))  # needs no columns
+                size = {"type": "expect_table_row_count_to_be_between", "kwargs": limits[check]}
+                if unmet_expectations({"expectations": [size]}, rows):
+                    yield check
+        means = [
+            {
+                "type": "expect_column_mean_to_be_between",
+                "kwargs": limits[check] | {"column": check},
+            }
+            for check in sorted(SHARES & limits.keys())
+            if getattr(now, check) is not None
+        ]
+        if means:
+            share = min(100, 100 * SAMPLED_ROWS / now.cohort)
+            sample = f"from {self._cohort} using sample {share:f} percent (bernoulli, 1)"
+            scores = self.draft.connection.execute(sample).df()
+            for unmet in unmet_expectations({"expectations": means}, scores):
+                yield str(unmet.column)
 
     @property
     def _cohort(self) -> str:
@@ -99,18 +106,9 @@ class JudgedStudy:
             from {self.draft.rows(self.scores)}
             where not starts_with(coalesce(reason_not_scored, ''), {literal(OUTSIDE_COHORT)}))"""
 
-    def _frame(self, check: str, now: Figures) -> "pd.DataFrame":
-        import pandas as pd
 
-        if check in SIZES:  # counting rows takes no columns
-            return pd.DataFrame(index=pd.RangeIndex(getattr(now, check)))
-        share = min(100, 100 * SAMPLED_ROWS / now.cohort)
-        sample = f"from {self._cohort} using sample {share:f} percent (bernoulli, 1)"
-        return self.draft.connection.execute(sample).df()
-
-
-def _limits(last: Figures) -> dict[str, dict[str, float]]:
-    limits: dict[str, dict[str, float]] = {
+def _limits(last: Figures) -> Limits:
+    limits: Limits = {
         check: {"min_value": count - int(max(FEW_RECORDS, MOST_LOST * count))}
         for check, count in (("rows", last.rows), ("cohort", last.cohort))
         if count > FEW_RECORDS

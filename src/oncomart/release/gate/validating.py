@@ -22,7 +22,6 @@ _DEFERRED = ("scipy.stats", "altair")
 class Unmet:
     type: str
     column: str | None
-    meta: dict[str, Any]
     could_run: bool
     rows: int | None  # how many broke it, if it judges rows one by one
     critical: bool
@@ -92,7 +91,6 @@ def unmet_expectations(suite: dict[str, Any], frame: "pd.DataFrame") -> list[Unm
         Unmet(
             type=config.type,
             column=config.kwargs.get("column"),
-            meta=config.meta or {},
             could_run=bool(result.result),
             rows=result.result.get("unexpected_count"),
             critical=config.severity == "critical" or not result.result,
