@@ -22,7 +22,7 @@ from oncomart.presentation.views import (
     screening,
     side_by_side,
 )
-from oncomart.release.gate.findings import GateFinding, HeldRelease, hold
+from oncomart.release.gate.holding import GateFinding, HeldRelease, hold
 from oncomart.release.reader import open_release
 from tests.presentation.shown import axes, every_block, parts, text_of
 from tests.presentation.test_disclosure import changed

@@ -12,7 +12,7 @@ from oncomart.operations import Stage
 from oncomart.operations.erasure import is_erasing
 from oncomart.operations.runs import Problem, Run, read_runs
 from oncomart.release.catalogue import read_index
-from oncomart.release.gate.findings import held_release
+from oncomart.release.gate.holding import held_release
 from oncomart.workspace import Workspace
 
 # For each kind: what any reader may be told, and whether patients may be missing from the release.

@@ -27,7 +27,7 @@ from oncomart.release.catalogue import read_index, restore_index
 from oncomart.release.damage import clear_damage, note_checksums
 from oncomart.release.exports.exporting import update_standing
 from oncomart.release.exports.ledger import target_of
-from oncomart.release.gate.findings import GateClosedError, held_release
+from oncomart.release.gate.holding import GateClosedError, held_release
 from oncomart.release.gate.judging import will_judge
 from oncomart.release.gate.validating import warm_up
 from oncomart.release.publishing import publish_tables

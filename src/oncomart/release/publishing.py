@@ -21,7 +21,7 @@ from oncomart.release.catalogue import (
     publish,
     read_index,
 )
-from oncomart.release.gate.findings import lift_hold
+from oncomart.release.gate.holding import lift_hold
 from oncomart.release.gate.judging import Yardstick, pass_gate
 from oncomart.release.gate.own_suites import suite_stamps
 from oncomart.scoring import first_scores, worklists

@@ -10,7 +10,7 @@ import pytest
 from oncomart.operations.attention import needs_attention
 from oncomart.release.catalogue import retract_all, roll_back
 from oncomart.release.gate import own_suites, shipped_suites
-from oncomart.release.gate.findings import GateClosedError
+from oncomart.release.gate.holding import GateClosedError
 from oncomart.release.gate.validating import great_expectations
 from oncomart.release.publishing import publish_tables
 from oncomart.release.reader import current_release_id

@@ -8,7 +8,7 @@ from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.release.catalogue import read_index, read_manifest
-from oncomart.release.gate.findings import (
+from oncomart.release.gate.holding import (
     GateClosedError,
     GateFinding,
     HeldRelease,

@@ -9,7 +9,7 @@ from oncomart import database
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
 from oncomart.progress import note
-from oncomart.release.gate.findings import GateFinding
+from oncomart.release.gate.holding import GateFinding
 from oncomart.release.gate.validating import Unmet, unmet_expectations
 from oncomart.tables import Table, identifier
 from oncomart.workspace import Workspace

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from oncomart.release.gate.findings import GateFinding
+from oncomart.release.gate.holding import GateFinding
 from oncomart.release.gate.validating import unmet_expectations
 from oncomart.scoring.draft import Draft
 from oncomart.scoring.score_tables import OUTSIDE_COHORT
