@@ -113,9 +113,10 @@ def _of_runs(workspace: Workspace) -> Iterator[Concern]:
     for problem in _standing([run for run in runs if run.status != "unfinished"]):
         kind = _kind_of(problem)
         yield Concern(kind, problem.message, problem.study, problem.source, file=problem.file)
-    ended = [run.started_at for run in runs if run.is_refresh and Stage.PUBLISH in run.seconds]
+    refreshes = [run for run in runs if run.is_refresh]
+    ended = [run for run in refreshes if Stage.PUBLISH in run.seconds][-1:] or refreshes[:1]
     hours = workspace.settings.stale_after_hours
-    if runs and datetime.now(UTC) - max(ended, default=runs[0].started_at) > timedelta(hours=hours):
+    if ended and datetime.now(UTC) - ended[0].started_at > timedelta(hours=hours):
         yield Concern("stale_refresh", f"No refresh has reached its end for {hours:g} hours.")
 
 

@@ -138,6 +138,12 @@ def carry_out(workspace: Workspace, request: Request) -> Run:
             finish_erasure(workspace)
         if run.status != "failed":
             _run_stages(workspace, run, request)
+        if {"publish", "export"} & set(request.stages):
+            _export(workspace, run)
+        index = read_index(workspace)
+        run.release, run.rolled_back = index.current, index.rolled_back
+        if run.status != "failed":
+            run.status = "partial" if run.problems else "ok"
         save_run(workspace, run)
     if run.problems and run.is_refresh:
         raise_alarm(workspace, run)
@@ -176,15 +182,9 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     if "publish" in stages and run.status != "failed":
         with _stage(run, "publish"):
             _publish(workspace, run, marts, request.override_gate)
-    if {"publish", "export"} & set(stages):
-        _export(workspace, run)
     with _stage(run, "retention", fatal=False):
         apply_retention(workspace)
         note_checksums(workspace)
-    index = read_index(workspace)
-    run.release, run.rolled_back = index.current, index.rolled_back
-    if run.status != "failed":
-        run.status = "partial" if run.problems else "ok"
 
 
 def _take_in(workspace: Workspace, run: Run, on_news: Callable[[], None]) -> None:

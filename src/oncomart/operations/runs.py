@@ -50,7 +50,7 @@ class Run(BaseModel):
     @property
     def is_refresh(self) -> bool:
         """Other commands run stages too, but with a person there to read the outcome."""
-        return self.command == "refresh"
+        return self.command in ("refresh", "spark")
 
     def covers(self, study: str | None) -> bool:
         return not self.only or study is None or study in self.only
