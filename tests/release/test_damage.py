@@ -59,10 +59,12 @@ def test_damaged_marts_and_state_files_are_made_again(workspace):
 
 
 @pytest.mark.parametrize("damage", [cut_short, remove])
-@pytest.mark.parametrize("what", ["raw", "scores.first", "results.metrics", "state"])
+@pytest.mark.parametrize("what", ["raw", "scores.first", "results.metrics", "state", "model"])
 def test_damage_to_the_rest_is_named_and_nothing_is_deleted(workspace, what, damage):
     if what == "raw":
         path = next((workspace.data / "raw").rglob("*.parquet"))
+    elif what == "model":
+        path = workspace.versions / "biopsy" / "v1" / "full.onnx"
     elif what == "state":
         path = workspace.versions / "biopsy" / "state.json"
     else:

@@ -20,6 +20,7 @@ from oncomart.release.catalogue import Manifest, newest_manifest
 from oncomart.release.publishing import HISTORY, stored_progress
 from oncomart.release.retention import DERIVED_FOLDERS
 from oncomart.studies.registry import model_versions
+from oncomart.studies.study_file import load_studies
 from oncomart.workspace import Workspace
 
 _MAGIC = b"PAR1"
@@ -35,7 +36,8 @@ def note_checksums(workspace: Workspace) -> set[str]:
     path = workspace.data / "checksums.json"
     before = read_model(path, Checksums, derived=True)
     after, damaged = Checksums(), set()
-    for name in _parts(workspace):
+    models = [name for name in _live_models(workspace) if (workspace.root / name).exists()]
+    for name in (*_parts(workspace), *models):
         known = before.parts.get(name)
         found = _measure(workspace.root / name, known)
         if found is None or (known and found[2] != known[2]):
@@ -57,6 +59,9 @@ def clear_damage(workspace: Workspace) -> None:
         if batch.status == "accepted"
         for part in batch.parts
     }
+    irreplaceable |= dict.fromkeys(
+        _live_models(workspace), "Restore it from a backup, or promote another model."
+    )
     for name, derived in stored_progress(workspace, newest).items():
         for part in derived.table.files() if name.startswith(HISTORY) else ():
             irreplaceable[part] = (
@@ -98,6 +103,13 @@ def _check_versions(workspace: Workspace, newest: Manifest) -> None:
                 raise DamagedFileError(path)
 
 
+def _live_models(workspace: Workspace) -> Iterator[str]:
+    for study in load_studies(workspace):
+        if live := model_versions.live(workspace, study):
+            path = model_versions.onnx_path(workspace, study, live.version, live.model)
+            yield workspace.relative(path)
+
+
 def _parts(workspace: Workspace) -> Iterator[str]:
     for folder, inside, files in os.walk(workspace.data):
         inside[:] = [name for name in inside if not name.startswith("spill")]
@@ -106,11 +118,11 @@ def _parts(workspace: Workspace) -> Iterator[str]:
 
 
 def _measure(path: Path, known: tuple[int, int, int] | None) -> tuple[int, int, int] | None:
-    """None for a file that is not whole Parquet."""
+    """None for a part that has been cut short or overwritten."""
     status = path.stat()
     if known and known[:2] == (status.st_size, status.st_mtime_ns):
         return known
-    if not _is_whole(path):
+    if path.suffix == ".parquet" and not _is_whole(path):
         return None
     checksum = 0
     with path.open("rb") as file:
