@@ -13,7 +13,7 @@ from oncomart.contracts.contract import Contract
 from oncomart.contracts.ids import SYNTHETIC_PREFIX
 from oncomart.errors import InputError
 from oncomart.intake.erasing.blocklist import Blocklist
-from oncomart.intake.parse.cells import Unsettled
+from oncomart.intake.parse.cell_reader import Unsettled
 from oncomart.intake.parse.values import ARROW_TYPES
 from oncomart.intake.quality.batch_checks import MOST_QUARANTINED
 from oncomart.intake.quality.row_checks import Judge

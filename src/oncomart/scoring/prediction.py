@@ -8,7 +8,7 @@ import numpy as np
 
 from oncomart.contracts.contract import Column, Contract, load_contracts
 from oncomart.errors import InputError
-from oncomart.intake.parse.cells import Cell
+from oncomart.intake.parse.cell_reader import Cell
 from oncomart.intake.parse.entered import read_entered
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel

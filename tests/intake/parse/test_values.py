@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from oncomart.contracts.contract import load_contract
 from oncomart.errors import InputError
-from oncomart.intake.parse.cells import CellReader
+from oncomart.intake.parse.cell_reader import CellReader
 from oncomart.intake.parse.values import read_values
 from oncomart.intake.read import text_blocks
 from oncomart.intake.read.vocabulary import Spelling

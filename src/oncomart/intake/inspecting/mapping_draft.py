@@ -10,9 +10,9 @@ from oncomart.contracts.contract import Column, Contract
 from oncomart.contracts.units import conversion
 from oncomart.errors import InputError
 from oncomart.intake.mapping.headers import match_headers, split_unit
-from oncomart.intake.parse.cells import CellReader
-from oncomart.intake.read.stream import Head, Spelling, Stream
-from oncomart.intake.read.vocabulary import plain_name
+from oncomart.intake.parse.cell_reader import CellReader
+from oncomart.intake.read.stream import Head, Stream
+from oncomart.intake.read.vocabulary import Spelling, plain_name
 
 FEWEST_REPEATS = 5  # a rarer word may be about one patient, so it is not shown
 MOST_WORDS = 12

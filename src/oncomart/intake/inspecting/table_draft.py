@@ -15,7 +15,7 @@ from oncomart.contracts.ids import PATIENT
 from oncomart.database import connect
 from oncomart.intake.inspecting.mapping_draft import FEWEST_REPEATS, MOST_WORDS, looks_like_id
 from oncomart.intake.mapping.headers import split_unit
-from oncomart.intake.parse.cells import CellReader
+from oncomart.intake.parse.cell_reader import CellReader
 from oncomart.intake.parse.dates import readings, split_time
 from oncomart.intake.read.stream import FILTERED, Stream, plain
 from oncomart.intake.read.vocabulary import NOT_KNOWN, Spelling, plain_name

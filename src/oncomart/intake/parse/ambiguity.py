@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.errors import InputError
-from oncomart.intake.parse.cells import Unsettled
+from oncomart.intake.parse.cell_reader import Unsettled
 from oncomart.intake.parse.dates import ages, readings, split_time
 from oncomart.intake.parse.moments import split_clocks
 from oncomart.intake.parse.numerals import split_number

@@ -2,7 +2,7 @@
 
 from oncomart.contracts.contract import Column
 from oncomart.errors import InputError
-from oncomart.intake.parse.cells import Cell, CellReader
+from oncomart.intake.parse.cell_reader import Cell, CellReader
 from oncomart.intake.parse.dates import readings, split_time
 from oncomart.intake.parse.numerals import split_number
 from oncomart.intake.read.vocabulary import MINUS, Spelling

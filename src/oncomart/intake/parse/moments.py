@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncomart.intake.parse.cells import DAY_ZERO, CellReader
+from oncomart.intake.parse.cell_reader import DAY_ZERO, CellReader
 from oncomart.intake.read.vocabulary import DATE_PAIR
 
 _ZONE = r"(?:\.[0-9]+)?(?P<half> ?[AP]M)?(?: ?Z| ?[+-][0-9]{2}:?[0-9]{2}| UTC| [A-Z]{2,3}T)?$"

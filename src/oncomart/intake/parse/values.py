@@ -5,7 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oncomart.intake.parse.cells import Cell, CellReader
+from oncomart.intake.parse.cell_reader import Cell, CellReader
 from oncomart.intake.parse.moments import read_ages, read_days
 from oncomart.intake.read.vocabulary import DATE_PAIR, UNIT_MARK
 

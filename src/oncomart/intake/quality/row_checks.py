@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from oncomart.contracts import schema
 from oncomart.contracts.contract import Column, Contract
 from oncomart.contracts.ids import PATIENT
-from oncomart.intake.parse.cells import CellReader
+from oncomart.intake.parse.cell_reader import CellReader
 from oncomart.intake.parse.numerals import BOUNDS
 from oncomart.intake.parse.values import read_values
 from oncomart.intake.read.stream import (
@@ -19,7 +19,6 @@ from oncomart.intake.read.stream import (
     LINE,
     PROBLEM,
     PROBLEM_COLUMN,
-    Spelling,
     Stream,
     encoded,
     lines_of,
@@ -27,6 +26,7 @@ from oncomart.intake.read.stream import (
     whole,
     with_values,
 )
+from oncomart.intake.read.vocabulary import Spelling
 
 _REMEMBERED_VALUES = 100_000
 REASONS = pa.schema(

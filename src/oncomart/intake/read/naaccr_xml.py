@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from oncomart.errors import InputError
 from oncomart.intake.read.limits import MAX_LINE_CHARACTERS, check_columns
-from oncomart.intake.read.stream import FILTERED, LINE, DataFile, Spelling, Stream
+from oncomart.intake.read.stream import FILTERED, LINE, DataFile, Stream
 from oncomart.intake.read.text_blocks import unpacked
+from oncomart.intake.read.vocabulary import Spelling
 
 FORMAT = "naaccr"
 VERSIONS = range(18, 27)

@@ -16,7 +16,6 @@ from oncomart.intake.read.stream import (
     LINE,
     DataFile,
     Head,
-    Spelling,
     Stream,
     encoded,
     head_of,
@@ -24,6 +23,7 @@ from oncomart.intake.read.stream import (
     whole,
     with_values,
 )
+from oncomart.intake.read.vocabulary import Spelling
 
 NUMBERS = Spelling(decimal=".", stored_as_number=True)
 

@@ -19,12 +19,12 @@ from oncomart.intake.read.stream import (
     RAW_TEXT,
     DataFile,
     Head,
-    Spelling,
     Stream,
     in_parallel,
     mark_problem,
 )
 from oncomart.intake.read.text_blocks import Lines, line_blocks
+from oncomart.intake.read.vocabulary import Spelling
 
 FORMAT = "fixed_width"
 SAMPLE_LINES = 2_000

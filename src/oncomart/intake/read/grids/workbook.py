@@ -24,11 +24,10 @@ from oncomart.intake.read.stream import (
     HEAD_ROWS,
     LINE,
     DataFile,
-    Spelling,
     Stream,
     with_values,
 )
-from oncomart.intake.read.vocabulary import plain_name
+from oncomart.intake.read.vocabulary import Spelling, plain_name
 
 _CHUNK_CELLS = 1_000_000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ExpatError, ValueError, NotImplementedError)

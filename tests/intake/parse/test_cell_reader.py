@@ -4,7 +4,7 @@ import pytest
 from babel.dates import format_date
 
 from oncomart.contracts.contract import Column, load_contract
-from oncomart.intake.parse.cells import CellReader
+from oncomart.intake.parse.cell_reader import CellReader
 from oncomart.intake.parse.dates import read_moment
 from oncomart.intake.read.vocabulary import DATE_PAIR, Spelling
 
