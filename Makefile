@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 UV := $(BIN)/python -m uv
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: demo test test-slow test-spark lint bench lock
+.PHONY: demo test test-slow test-spark test-lowest lint bench lock
 
 demo: $(VENV)/.installed-dev
 	$(BIN)/oncomart demo demo
@@ -20,6 +20,15 @@ test-slow: $(VENV)/.installed-dev
 # Needs Java 17.
 test-spark: $(VENV)/.installed-spark
 	$(PYTEST) -m spark tests/lakehouse
+
+# The readers, the stored models and the tutorial, with every dependency at its lower bound.
+test-lowest: $(VENV)/.installed-dev
+	$(UV) venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
+	$(UV) pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable .
+	$(UV) pip install --quiet --python $(VENV)-lowest pytest hypothesis openpyxl statsmodels
+	$(VENV)-lowest/bin/python -m pytest -k "not caps" tests/intake/read/test_*.py \
+		tests/intake/parse/test_values.py tests/intake/publishers/test_round_trips.py \
+		tests/learn/families/test_stored_graphs.py tests/operations/test_tutorial.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
