@@ -109,6 +109,15 @@ def test_only_the_live_version_is_called_live(biopsies):
     assert waiting.model_label("continuous") == "Continuous predictors (v2, waiting)"
 
 
+def test_records_are_not_counted_as_patients(biopsies):
+    study = Reading(biopsies, exact=True).findings(STUDY).study
+    exact, lead = (
+        text_of([overview.study_card(Reading(biopsies, exact=e), STUDY)]) for e in (True, False)
+    )
+    assert f"Studied on {study['n']:,} records of {study['patients']:,} patients" in exact
+    assert f"Studied on {study['n']:,} records," in lead
+
+
 def test_old_records_need_attention(biopsies):
     release = biopsies.release
     later = Snapshot(replace(release, as_of=release.as_of + timedelta(days=400)))

@@ -101,7 +101,7 @@ def _points(findings: Findings, model: str) -> list[Block]:
         caption = "Apparent: from the patients who gave the points." if predicted else ""
         blocks.append(Figure("Outcome by score", spec, caption))
     return (
-        [*blocks, TextTable(["Points", "Patients", "Cases", "Observed", "Predicted"], body)]
+        [*blocks, TextTable(["Points", "Records", "Cases", "Observed", "Predicted"], body)]
         if rows
         else blocks
     )

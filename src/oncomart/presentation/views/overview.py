@@ -180,7 +180,8 @@ def _provenance(reading: Reading, findings: Findings) -> str:
     if live := findings.live:
         parts.append(f"Live model: {findings.title(live['model'])} ({live['version']}).")
     if study["n"] is not None:
-        size = f"{numbers.count(study['n'])} {findings.units}"
+        size = f"{numbers.count(study['n'])} {'tests' if findings.units == 'tests' else 'records'}"
+        size += f" of {numbers.count(study['patients'])} patients" * bool(study["patients"])
         parts.append(f"Studied on {size}, {numbers.count(study['events'])} with the outcome")
         parts[-1] += f"{wording.horizon(study)}."
     if newest := reading.newest_record(findings.name):

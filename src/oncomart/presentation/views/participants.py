@@ -117,7 +117,7 @@ def detection_rates(findings: Findings) -> list[Block]:
     spec = plain.intervals(points, "Findings present", x)
     return [
         Figure("Detection rate by combination of findings", spec),
-        TextTable(["Findings present", "Patients", "With the outcome", "Rate"], body),
+        TextTable(["Findings present", "Records", "With the outcome", "Rate"], body),
     ]
 
 

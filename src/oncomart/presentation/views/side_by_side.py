@@ -45,7 +45,7 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
             "decisions", name, subgroup=subgroup, **({} if name == RULE else place)
         ):
             left_out.append(findings.title(name))
-    units, text = findings.units, f"{findings.subgroup(group)}, for each 1,000."
+    text = f"{findings.subgroup(group)}, for each 1,000."
     if groups - {group}:
         text += " Where that would reveal a small count, a row is of all whom it can score."
     if by_policy:
@@ -57,7 +57,7 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
         "Model",
         "Kind",
         "Threshold",
-        units.capitalize(),
+        "Records",
         "Sensitivity",
         *decision.headings(findings),
     ]
