@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from oncomart import database
 from oncomart.files import read_json, write_json
-from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.batch_log import Batch, in_use, read_log
 from oncomart.studies.registry.model_versions import RECORD
 from oncomart.tables import literal, read_parquet
 from oncomart.workspace import Workspace
@@ -17,7 +17,7 @@ from oncomart.workspace import Workspace
 class Deliveries:
     def __init__(self, batches: Sequence[Batch]) -> None:
         self.batches = batches
-        self.accepted = {batch.sequence: batch for batch in batches if batch.status == "accepted"}
+        self.accepted = {batch.sequence: batch for batch in in_use(batches)}
         self.withdrawn = sorted({batch.sequence for batch in batches} - self.accepted.keys())
 
 

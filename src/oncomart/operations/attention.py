@@ -95,12 +95,12 @@ def _of_batches(workspace: Workspace) -> Iterator[Concern]:
         if batch.status == "held":
             where = batch.source, batch.batch_id, batch.file
             yield Concern("held_batch", held_message(batch), None, *where)
-    for feed in overdue(workspace, datetime.now(UTC)):
+    for supply in overdue(workspace, datetime.now(UTC)):
         message = (
-            f"{feed.source} has had nothing new through {feed.file} since "
-            f"{feed.last:%Y-%m-%d %H:%M} UTC, and expects it every {feed.every_days:g} days."
+            f"{supply.source} has had nothing new through {supply.file} since "
+            f"{supply.last:%Y-%m-%d %H:%M} UTC, and expects it every {supply.every_days:g} days."
         )
-        yield Concern("stale_source", message, source=feed.source)
+        yield Concern("stale_source", message, source=supply.source)
 
 
 def _of_runs(workspace: Workspace) -> Iterator[Concern]:

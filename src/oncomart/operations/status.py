@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from oncomart.errors import OncomartError
-from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.batch_log import Batch, in_use, read_log
 from oncomart.operations.attention import is_running, needs_attention
 from oncomart.operations.runs import Run, read_runs
 from oncomart.release.catalogue import Entry, read_index
@@ -88,7 +88,7 @@ def read_status(workspace: Workspace) -> Status:
         release=entry,
         last_run=refreshes[-1] if refreshes else None,
         running=is_running(workspace, runs) and runs[-1].is_refresh,
-        sources=_sources([batch for batch in read_log(workspace) if batch.status == "accepted"]),
+        sources=_sources(in_use(read_log(workspace))),
         studies=studies,
         attention=list(dict.fromkeys(attention)),
     )

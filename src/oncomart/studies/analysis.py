@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from oncomart.intake.batch_log import read_log
+from oncomart.intake.batch_log import in_use, read_log
 from oncomart.learn.regression_model import Regression
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
@@ -44,7 +44,7 @@ class Analysis:
             name=name,
             definition=study.definition,
             outcome=study.predicts,
-            deliveries=[b.sequence for b in read_log(workspace) if b.status == "accepted"],
+            deliveries=[batch.sequence for batch in in_use(read_log(workspace))],
             synthetic=workspace.settings.synthetic,
         )
 

@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from oncomart.intake.inspection import inspect
 
 from oncomart.database import connect
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
+from oncomart.intake.inspecting.inspection import inspect
 from oncomart.intake.quality.quality_tables import quality_tables
 from oncomart.intake.quality.repair import accept, withdraw
 
@@ -40,6 +40,16 @@ def test_two_hospitals_keys_are_not_merged_and_the_message_keeps_both(
     assert set(desk.current("_batch_id").values()) == {read_log(desk.workspace)[0].batch_id}
     assert desk.load(path, mapping=suggested(held)).status == "accepted"
     assert len(desk.current("record_id")) == 16
+
+
+def test_other_birth_dates_are_other_patients_but_a_later_observed_period_is_not(desk):
+    def patients(born, seen):
+        header = "patient_id,birth_date,observed_from,observed_to"
+        cells = f"{seen}-01-01,{seen}-12-31"
+        return desk.load(table(header, lambda n: f"{n},{born + n}-01-01,{cells}"), "patients")
+
+    assert not failed(patients(1950, 2020)) | failed(patients(1950, 2021))
+    assert failed(patients(1960, 2022)) == {("other_records", None)}
 
 
 def test_one_key_for_two_patients_within_a_file_is_held_but_a_repeat_is_not(desk):

@@ -33,6 +33,14 @@ def test_outcomes_wait_for_their_record_and_then_join_it(desk, header, capsys):
     assert desk.current("cancer") == {"a": True}
 
 
+def test_records_that_come_after_their_outcomes_clear_nothing_but_a_later_blank_would(desk):
+    desk.load(export(*"abcdefgh", header="record_id,cancer", cell="yes"))
+    for psa, status in ((4, "accepted"), (5, "held")):
+        text = export(*"abcdefgh", header="record_id,psa,cancer", cell=f"{psa},")
+        assert desk.load(text).status == status
+        assert set(desk.current("cancer").values()) == {True}
+
+
 def test_a_complete_file_removes_only_what_an_earlier_one_had(desk):
     desk.load(export(*"abc"), mapping=COMPLETE)
     desk.load(export("x"))

@@ -31,14 +31,15 @@ def record_checks(
 ) -> tuple[Check, ...]:
     from oncomart.database import connect
     from oncomart.intake.quality.batch_checks import run_checks
-    from oncomart.intake.quality.record_checks import RecordChecks
+    from oncomart.intake.quality.comparison import Comparison
+    from oncomart.intake.quality.record_checks import checks_of
 
     contracts = load_contracts(workspace)
     if batch.source not in contracts:
         return ()
     with connect(workspace) as connection:
         connection.execute("set parquet_metadata_cache = true")
-        checks = RecordChecks(connection, workspace, contracts, batch, log).all()
+        checks = checks_of(Comparison(connection, workspace, contracts, batch, log))
         return run_checks({name: checks[name] for name in only or checks})
 
 

@@ -13,19 +13,19 @@ from oncomart.intake.pulls.pull_file import load_pull, pull_files
 from oncomart.workspace import Workspace
 
 
-class Feed(NamedTuple):
+class Supply(NamedTuple):
     source: str
     file: str  # the mapping or pull
     every_days: float
     last: datetime  # when it last brought anything new
 
 
-def overdue(workspace: Workspace, now: datetime) -> list[Feed]:
-    feeds = _feeds(workspace, read_log(workspace))
-    return [feed for feed in feeds if (now - feed.last) / timedelta(days=1) > feed.every_days]
+def overdue(workspace: Workspace, now: datetime) -> list[Supply]:
+    supplies = _supplies(workspace, read_log(workspace))
+    return [one for one in supplies if (now - one.last) / timedelta(days=1) > one.every_days]
 
 
-def _feeds(workspace: Workspace, log: Sequence[Batch]) -> Iterator[Feed]:
+def _supplies(workspace: Workspace, log: Sequence[Batch]) -> Iterator[Supply]:
     # Reading a file anew is no delivery: only the first batch of each place in the order is.
     came = {batch.sequence: batch.loaded_at for batch in reversed(log)}
     batches = [batch for batch in log if batch.status != "withdrawn"]
@@ -39,9 +39,9 @@ def _feeds(workspace: Workspace, log: Sequence[Batch]) -> Iterator[Feed]:
             if days := pull.whole_mapping.expect_every_days:
                 own = [batch for batch in batches if batch.mapping == file]
                 written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-                yield Feed(pull.source, file, days, last(own) if own else written)
+                yield Supply(pull.source, file, days, last(own) if own else written)
 
-    # Copies of one mapping in one folder, as when each is named after its file, are one feed.
+    # Copies of one mapping in one folder, as when each is named after its file, are one supply.
     by_file = {(b.source, b.mapping): b for b in batches if b.mapping and not b.is_pulled}
     for latest in {(b.source, _folder(b), b.recipe): b for b in by_file.values()}.values():
         path, days = workspace.root / str(latest.mapping), latest.expect_every_days
@@ -52,7 +52,7 @@ def _feeds(workspace: Workspace, log: Sequence[Batch]) -> Iterator[Feed]:
             same = _folder(latest), latest.recipe
             own = [b for b in own if b.mapping == latest.mapping or (_folder(b), b.recipe) == same]
         if days:
-            yield Feed(latest.source, str(latest.mapping), days, last(own))
+            yield Supply(latest.source, str(latest.mapping), days, last(own))
 
 
 def _folder(batch: Batch) -> Path:

@@ -74,24 +74,20 @@ def joined_columns(contract: Contract, batches: Sequence[Batch]) -> list[str]:
 
 
 def joined_rows(workspace: Workspace, contract: Contract, batches: Sequence[Batch]) -> str:
-    """A query for the values that waited, where their record then came with an empty cell.
-
-    Any other empty cell clears what was known. This one was written before the result was in.
-    """
+    """A query for the values that waited, where their record then came with an empty cell."""
     values, changes = [], ["false"]
     for name in joined_columns(contract, batches):
         if name not in contract.key:
-            cell, given = identifier(name), from_file_with(name, batches)
-            latest = f"arg_max_null({cell}, {LOAD_ORDER})"
-            kept = f"{latest} filter ({given} and (_sequence <> _came or {cell} is not null))"
-            values.append(f"{kept} as {cell}, ")
-            changes.append(f"{kept} is distinct from {latest} filter ({given})")
+            values.append(f"{known_value(name, batches)} as {identifier(name)}, ")
+            changes.append(
+                f"{known_value(name, batches)} is distinct from {last_cell(name, batches)}"
+            )
     rows = rows_of(workspace, contract, batches)
     return f"""
         with late as (
             select
                 {listed(contract.key)},
-                min(_sequence) filter ({among(b for b in batches if not b.amends)}) as _came
+                {came_in(batches)} as _came
             from {rows} group by all having min(_sequence) < _came
         ),
         history as (
@@ -103,6 +99,23 @@ def joined_rows(workspace: Workspace, contract: Contract, batches: Sequence[Batc
             arg_max(_batch_id, {LOAD_ORDER}) as _batch_id, arg_max(_line, {LOAD_ORDER}) as _line
         from history group by {listed(contract.key)} having {" or ".join(changes)}
         order by all"""
+
+
+def came_in(batches: Sequence[Batch]) -> str:
+    """An aggregate: the sequence of the first batch that made the record, or null."""
+    return f"min(_sequence) filter ({among(batch for batch in batches if not batch.amends)})"
+
+
+def last_cell(name: str, batches: Sequence[Batch], also: str = "true") -> str:
+    """An aggregate: the cell in the record's last row whose file had the column."""
+    given = from_file_with(name, batches)
+    return f"arg_max_null({identifier(name)}, {LOAD_ORDER}) filter ({given} and {also})"
+
+
+def known_value(name: str, batches: Sequence[Batch]) -> str:
+    """As `last_cell`, over rows with `_came`. An empty cell clears what was known, but not in the
+    record's first row, which was written before the result that waited for it was in."""
+    return last_cell(name, batches, f"(_sequence <> _came or {identifier(name)} is not null)")
 
 
 def _quarantined_keys(workspace: Workspace, contract: Contract, batches: list[Batch]) -> pa.Table:
