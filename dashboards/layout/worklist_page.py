@@ -98,7 +98,8 @@ def _filters(patients: Patients, study: str) -> Sought:
     )
     names = {"": "All sites", NO_SITE: "Not recorded"}
     with first:
-        site = choose("site", "Site", ["", *sites], lambda name: names.get(name, name))
+        options = ["", *sites] if sites != [NO_SITE] else [""]
+        site = choose("site", "Site", options, lambda s: names.get(s, s), disabled=len(options) < 2)
     with second:
         reason = choose("reason", "Reason", ["", *reasons], lambda r: REASONS[r][0] if r else "Any")
     return Sought(text.strip(), site, reason)

@@ -5,6 +5,7 @@ import math
 import openpyxl
 import pytest
 
+from oncomart.learn.published import compile_equation
 from oncomart.presentation import html
 from oncomart.presentation.blocks import Figure, SideBySide, Tiles
 from oncomart.presentation.clinical import marker_view, patient_view, two_networks
@@ -110,6 +111,27 @@ def test_typed_text_is_read_as_a_cell_and_judged_by_todays_rule(biopsies, psa, s
     assert tiles(blocks)["Today's rule"] == rule
 
 
+@pytest.mark.parametrize(
+    ("where", "asked", "says"),
+    [
+        ("psa_density > 0.15 -- not cores", [], "Positive"),
+        ("psa_above_limit", [], "Not known"),
+        ("cores > 10 and psa_above_4", ["cores"], "Not known"),
+        ("previously_diagnosed", ["previously_diagnosed"], "Not known"),  # false by default
+    ],
+)
+def test_a_hospitals_own_rule_is_computed_or_asked_about(biopsies, opened, where, asked, says):
+    snapshot = opened(biopsies)
+    study = snapshot.release.studies[STUDY]
+    rule = study.rule.model_copy(update={"where": where})
+    snapshot.release.studies[STUDY] = study.model_copy(update={"rule": rule})
+    patients = Patients(snapshot, DOCTOR)
+    extra = patient_view.form(patients, STUDY).get("For today's rule only", [])
+    assert [item.name for item in extra] == asked
+    blocks = typed(patients, STUDY, age_years=70, psa_ng_ml=6, prostate_volume_ml=30)
+    assert tiles(blocks)["Today's rule"] == says
+
+
 def test_published_calculators_give_their_worked_example(biopsies):
     no = dict.fromkeys(
         ("african_ancestry", "prior_negative_biopsy", "dre_abnormal", "family_history"), False
@@ -201,6 +223,14 @@ class TestOnTheDemo:
         assert next(iter(shown)) == f"Risk within {years} years"
         assert shown.get("Today's rule") == ("Positive" if "value" in values else None)
         assert "odds" not in repr(blocks)
+
+    def test_a_calculator_of_three_classes_gives_the_studys_outcome(self, demo):
+        patients, name = Patients(demo, DOCTOR), "soonklang_2021_polytomous"
+        values = dict.fromkeys(("family_history", "alcohol_ever", "smoker_ever", "diabetes"), True)
+        values |= {"sex": "male", "age_years": 62, "bmi": 27, "fit_positive": True}
+        published = compile_equation(demo.release.equations[name])
+        advanced = patient_view.ask(published, values).probabilities["advanced"]
+        assert f">{percent(advanced)}<" in text(typed(patients, "colorectal", **values))
 
     def test_no_older_answer_stands_in_for_the_latest_test(self, demo):
         assert tiles(typed_series(demo, ("0", "10"), ("12", "11")))["Threshold"] == "Below"

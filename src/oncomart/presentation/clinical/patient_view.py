@@ -130,7 +130,11 @@ def is_future(patients: Patients, record: Row) -> bool:
 def record_label(record: Row) -> str:
     key = ":".join(filter(None, (record["record_id"], record["record_qualifier"])))
     day = numbers.day(record["record_date"]) if record["record_date"] else "no date"
-    return " · ".join(filter(None, (f"Record {key}", record["site"], day)))
+    is_test = record["values"].get("test_id") == key  # an id of ours, which no reader knows
+    name = "Test" if is_test else f"Record {key}"
+    if is_test and not record["record_date"]:
+        day = f"day {record['values']['day']:g}"
+    return " · ".join(filter(None, (name, record["site"], day)))
 
 
 def meaning(target: PatientRef, records: Rows) -> str:
@@ -256,7 +260,8 @@ def _calculators(patients: Patients, findings: Findings, values: Row) -> list[Bl
             body.append([title, "No answer", answer])
             continue
         says = [] if answer.points is None else [f"{answer.points:g} points"]
-        if counted := kind.counted_classes(model.card):
+        # One that was validated here has had its classes joined into this outcome already.
+        if counted := kind.counted_classes(model.card) or model.card.classes[1:]:
             chance = sum(answer.probabilities[each] for each in counted)
             says.insert(0, percent(chance) + wording.horizon(findings.study))
         says += [f"class: {choice_label(answer.category)}"] if answer.category else []
