@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import httpx
+import httpx2
 import polars as pl
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
@@ -67,7 +67,7 @@ def measure(root: Path, seed: int) -> list[Measurement]:
     ids, patients = [record_id for (record_id,) in sample], [patient for patient, _ in listed]
     log = root / "server.log"
     with dashboard(root, free_port(), log) as url:
-        cookie = httpx.get(printed_link(log)).headers["set-cookie"].partition(";")[0]
+        cookie = httpx2.get(printed_link(log)).headers["set-cookie"].partition(";")[0]
         with _connected(url, cookie) as socket:
             reader = Reader(socket)
             start = time_call(partial(reader.open, ""))

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
+import httpx2
 from playwright.sync_api import Browser, Page, sync_playwright
 
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -69,7 +69,7 @@ def dashboard(
     command = [sys.executable, "-m", "oncomart", "dashboard", "-w", workspace, "--port", str(port)]
     with serving(command, port, log, env):
         url = f"http://127.0.0.1:{port}"
-        httpx.get(f"{url}/_stcore/health", timeout=180)  # answered once the link is printed
+        httpx2.get(f"{url}/_stcore/health", timeout=180)  # answered once the link is printed
         yield url
 
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
+import httpx2
 
 from benchmarks.driving import dashboard, free_port, serving
 from tests.pages import ROOT
@@ -103,7 +103,7 @@ def _glewlwyd(folder, port, network):
 
 def _register(folder, port, network, secret):
     """As an administrator would, starting from the account that a new database has."""
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=60) as admin:
+    with httpx2.Client(base_url=f"http://127.0.0.1:{port}/api", timeout=60) as admin:
 
         def send(path, method="POST", **content):
             answer = admin.request(method, path, json=content)

@@ -177,7 +177,7 @@ def provenance(patients: Patients, models: Mapping[str, str | None]) -> Text:
         findings = reading.findings(study)
         if model:
             named.append(f"Model: {findings.title(model)}, version {findings.study['version']}.")
-    release = f"Release {reading.id}, with data as of {numbers.day(reading.as_of)}."
+    release = f"Release {reading.id}, published {numbers.day(reading.published_at)}."
     return Text(" ".join([*named, release]), "small")
 
 
