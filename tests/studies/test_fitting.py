@@ -246,3 +246,17 @@ def test_a_runtime_that_changes_its_answers_is_caught(trained, monkeypatch):
     )
     with pytest.raises(OncomartError, match="no longer gives the answers"):
         trained.model()
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e11])
+def test_a_unit_changes_no_figure_and_loses_no_axis(lab, trained, scale):
+    lab.put(PEOPLE.assign(age=PEOPLE.age * scale, psa=PEOPLE.psa * scale)).study().run()
+    for query in (
+        "select value from results.metrics where model = 'full' order by evaluation, metric",
+        "select p_value from results.odds_ratios where model = 'full' order by all",
+        "select (count(value) > 3)::int from results.nomogram where model = 'full' "
+        "group by predictor order by predictor",
+    ):
+        assert lab.frame(query).to_numpy() == pytest.approx(
+            trained.frame(query).to_numpy(), nan_ok=True
+        )

@@ -136,8 +136,8 @@ def _contrasts(
         low, high = quantiles(values, count, [0.25, 0.75])
         names = "lower quartile", "upper quartile"
         if low == high:
-            low, *_, high = term.raw_knots
-            names = "first knot", "last knot"
+            high = max(term.raw_knots, key=lambda knot: abs(knot - low))
+            names = "most patients", "farthest knot"
         rows = term.design(np.array([low, high]))
         ends = [f"{term.written(v, 3)} ({n})" for v, n in zip((low, high), names, strict=True)]
         yield ends[1], ends[0], rows[1] - rows[0]

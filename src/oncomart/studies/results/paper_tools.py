@@ -66,13 +66,17 @@ def _ticks(term: Term, cohort: Cohort) -> tuple[list[str], list[float | None], F
 
 
 def _round_values(low: float, high: float, *, geometric: bool) -> Floats:
-    if geometric and high > 8 * low:
-        ticks = np.outer(10.0 ** np.arange(-4, 9), [1, 2, 5]).ravel()
+    if geometric and high > max(8 * low, 0):
+        decades = np.arange(-6, 2) + math.floor(math.log10(high))
+        ticks = np.outer(10.0**decades, [1, 2, 5]).ravel()
         return ticks[(ticks > low / 2) & (ticks < high * 2)]
     rough = (high - low) / 8 or 1.0
-    power = 10.0 ** math.floor(math.log10(rough))
+    decade = math.floor(math.log10(rough))
+    power = 10.0**decade
     step = next(size * power for size in (1, 2, 5, 10) if size * power >= rough)
-    return np.round(np.arange(math.floor(low / step), math.ceil(high / step) + 1) * step, 10)
+    return np.round(
+        np.arange(math.floor(low / step), math.ceil(high / step) + 1) * step, max(-decade, 0)
+    )
 
 
 def report_paper_tools(results: Results, validator: Validator, model: Validated) -> None:
