@@ -42,6 +42,9 @@ def test_a_headers_unit_holds_for_its_marker_alone(desk):
         ("psa,age,Einheit", "25000,60,pg/ml", None),
         ("psa,x,creatinine,y", "25000,pg/ml,1.1,mg/dL", None),
         ("free_psa,free_psa_unit,psa", "900,pg/mL,25", None),
+        ("psa,fpsa_value,fpsa_unit", "25,900,pg/mL", None),
+        ("psa,REFERENCE_HIGH,REFERENCE_UNIT", "25000,4000,pg/mL", None),
+        ("psa,unit", "25,ICU", None),
         ("psa,weight,units", "25,80,kg", None),
         ("psa,flag,sex_code,reader", "25,L,M,MM", None),
         ("PSA (pg/mL)", "25000", None),
@@ -93,3 +96,7 @@ def test_hispanic_origin_in_a_column_of_its_own_outranks_race(desk):
 def test_a_column_of_signs_beside_a_value_is_its_bound(desk):
     batch = desk.load("record_id,operator,psa,crp,crp_sign\n1,<=,0.1,5,>\n2,=,4,5,>\n3,,5,5,>\n")
     assert desk.column(batch, "psa_qualifier") == ["<=", None, None]
+
+
+def test_a_unit_that_nobody_knows_is_not_taken_for_the_contracts(desk):
+    assert desk.load("record_id,psa,units\n1,4,titre steps\n").rows_quarantined == 1

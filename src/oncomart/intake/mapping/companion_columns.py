@@ -89,18 +89,20 @@ class Companions:
         """By its name, or else by its cells and its place."""
         own, headers = self._copied[column.name], self._stream.columns
         names = {plain_name(own), plain_name(split_unit(own)[0]), *stems(column)}
-        nameless = {""} if column.name == "value" else set()
+        families = {_family(unit) for unit in column.own_units}
+        following = headers[headers.index(own) + 1 :][:1]
         for header in self._free:
             name, words = _UNIT_WORD.subn("", plain_name(header))
-            if words and (name in names or (name in nameless and not self._families)):
+            # With no unit that is known in it, a bare `unit` may be a ward.
+            is_sure = column.units or (header in following and plain_name(header) != "unit")
+            is_bare = not name and is_sure and _CONCENTRATION in families and not self._families
+            if words and (name in names or is_bare):
                 return header
-        families = {_family(unit) for unit in column.own_units}
         alike = [
             header
             for header, found in self._families.items()
             if found & families and self._named_for(header) in (None, own)
         ]
-        following = headers[headers.index(own) + 1 :][:1]
         for header in alike:
             if header in following or self._named_for(header):
                 return header
@@ -118,11 +120,17 @@ class Companions:
         return alike[0] if alike and column.units else None
 
     def _named_for(self, header: str) -> str | None:
-        """The column of numbers whose name it holds, as `free_psa_unit` does `free_psa`."""
+        """The column of numbers that it names, as `fpsa_unit` does `fpsa` or `fpsa_value`."""
         name = plain_name(header)
-        named = [h for h in self._measures if h != header and plain_name(h) in name]
-        generic = ("value", "result")  # as in OMOP's unit_source_value
-        named = [h for h in named if len(plain_name(h)) > 2 and plain_name(h) not in generic]
+        stem = _UNIT_WORD.sub("", name)
+
+        def is_named(other: str) -> bool:
+            if len(stem) > 2 and other.startswith(stem):
+                return not _BESIDE_A_RESULT.search(other.removeprefix(stem))
+            # OMOP's unit_source_value names no `value`.
+            return len(other) > 2 and other in name and other not in ("value", "result")
+
+        named = [h for h in self._measures if h != header and is_named(plain_name(h))]
         return max(named, key=len, default=None)
 
     def _rival(self, header: str) -> bool:
