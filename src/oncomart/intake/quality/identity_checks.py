@@ -51,13 +51,19 @@ def keeping_both(case: Comparison) -> str:
     prefix = re.sub(r"[^A-Za-z0-9]+", "-", label).strip("-")[:30] or "other"
     name = case.contract.key[0]
     header = case.batch.origins.get(name, name)
-    taken = "" if header in (name, "sql") else f"from: {json.dumps(header)}, "
+    taken = "" if header in (name, "sql") or _is_recoded(case) else f"from: {json.dumps(header)}, "
     line = f"`columns: {{{name}: {{{taken}prefix: {prefix}-}}}}`"
     return f"If they are different records, keep both with the mapping line {line}"
 
 
+def _is_recoded(case: Comparison) -> bool:
+    """Whether a publisher's rules made its ids, so that their origin is a list of fields."""
+    return case.batch.format in ("nis", "seer", "naaccr", "nhis")
+
+
 def _mapping_line(case: Comparison, name: str, sql: str) -> str:
     header = case.batch.origins.get(name, name)
+    header = header.partition(", ")[0] if _is_recoded(case) else header
     cell = header if re.fullmatch(r"[A-Za-z]\w*_id|id|mrn", header) else identifier(header)
     expression = json.dumps(sql.replace("{}", cell), ensure_ascii=False)
     return f"`columns: {{{name}: {{sql: {expression}}}}}`"

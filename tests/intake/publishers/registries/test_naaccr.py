@@ -115,3 +115,11 @@ def test_the_published_samples_give_the_counts_that_r_does(
         "psa_values": psa.count(),
         "psa_sum": pytest.approx(psa.sum()),
     }
+
+
+def test_the_line_offered_for_ids_known_without_their_zeros_works(desk):
+    desk.load("record_id,patient_id,psa\n1,104,4\n")
+    path = desk.save(document(patient("00000104", {})), "a.xml")
+    line = desk.load(path, "registry_cases").alarms[0].split("`")[1]
+    batch = desk.load(path, "registry_cases", line)
+    assert desk.column(batch, "patient_id") == ["104"]
