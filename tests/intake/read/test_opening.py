@@ -95,6 +95,7 @@ def test_parquet_keeps_float32_timestamps_and_categories(desk):
         "site": pa.array(["North"]).dictionary_encode(),
         "cancer": [True],
         "unused": [[1, 2]],
+        "bytes": pa.array([b"\xff"]).dictionary_encode(),
     }
     pq.write_table(pa.table(table), desk.folder / "a.parquet")
     (row,) = desk.records(desk.load(desk.folder / "a.parquet"))

@@ -78,3 +78,10 @@ def test_a_compressed_file(desk, name):
 def test_a_cport_file_is_named_as_such(desk):
     with pytest.raises(InputError, match="PROC CPORT"):
         desk.load(desk.save(b"**COMPRESSED** " * 16, "a.xpt"))
+
+
+def test_bad_text_in_a_column_that_is_not_loaded_hides_no_unit(desk):
+    frame = pd.DataFrame({"record_id": [1], "psa": [900], "u": ["pg/mL"], "note": ["abcd"]})
+    pyreadstat.write_sav(frame, path := desk.folder / "a.sav")
+    path.write_bytes(path.read_bytes().replace(b"abcd", b"a\xff\xfed"))
+    assert desk.column(desk.load(path), "psa_ng_ml") == [0.9]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import tempfile
 import zipfile
 import zlib
@@ -103,6 +104,8 @@ def _decompress(path: Path, folder: Path) -> Path:
     import gzip
     import lzma
 
+    for catalog in path.parent.glob("*.sas7bcat") if ".sas7bdat" in path.name.lower() else ():
+        shutil.copy(catalog, folder)  # it holds the labels
     opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}[path.suffix.lower()]
     with opener(path) as packed, (folder / path.stem).open("wb") as content:
         while True:

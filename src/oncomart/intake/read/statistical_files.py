@@ -1,7 +1,7 @@
 """SAS, SPSS and Stata files. Missing codes arrive empty, and labels are kept beside the codes."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -108,9 +108,13 @@ def open_statistical(file: DataFile, maker: str, kind: str) -> Stream:
             if len(table) < limit or done == meta.number_rows:
                 return
 
-    def head() -> Head:
-        table = rows(list(names), 0, HEAD_ROWS)
-        return head_of(text_chunk(names, table.columns, np.arange(len(table))))
+    def head(columns: Sequence[str] = names) -> Head:
+        try:
+            table = rows(list(columns), 0, HEAD_ROWS)
+        except InputError:  # text in a wrong encoding matters only if its column is loaded
+            each = (head([name]) for name in columns if len(columns) > 1)
+            return {name: cells for own in each for name, cells in own.items()}
+        return head_of(text_chunk(columns, table.columns, np.arange(len(table))))
 
     return Stream(
         file,

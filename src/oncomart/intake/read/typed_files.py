@@ -56,7 +56,7 @@ def open_parquet(file: DataFile) -> Stream:
     spellings = {name: NUMBERS for name, field in stored.items() if _is_number(field.type)}
 
     def head() -> Head:
-        values = [name for name in names if not _is_opaque(stored[name].type)]
+        values = [name for name in names if _has_text(stored[name].type)]
         return head_of(next(read(values, HEAD_ROWS), pa.table({})))
 
     return Stream(file, names, read, spellings, format="parquet", head=head)
@@ -110,11 +110,10 @@ def _dictionary_columns(metadata: pq.FileMetaData) -> set[str]:
     }
 
 
-def _is_opaque(kind: pa.DataType) -> bool:
-    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
-    return not (
-        is_text or _is_number(kind) or pa.types.is_primitive(kind) or pa.types.is_dictionary(kind)
-    )
+def _has_text(kind: pa.DataType) -> bool:
+    """Not lists, nor bytes, which need not be UTF-8."""
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return _is_number(kind) or kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def _is_number(kind: pa.DataType) -> bool:

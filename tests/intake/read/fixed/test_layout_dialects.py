@@ -178,6 +178,8 @@ def test_leading_lines_that_a_program_skips(text):
         ("data x; input id age;", "expected a field's name and position"),
         ("data x; input @1 a pd4.;", "informat pd"),
         ("data x; input a 1;\ninput b 2;", "line 2: a second INPUT"),
+        ("dictionary {\n_column(1) str3 id\n}", "line 2: id has no width"),
+        ("dictionary {\n_lines(2)\nid %3f\n}", "line 2: a record of several lines"),
         ("infix a 1-3 b 4-5", "no closing `using`"),
         ("DATA LIST / a 1-3 /2 b 1-3.", "at '/2'"),
         (file_specifications(FIELDS).replace("Elements: 5", "Elements: 6"), "header states 6"),

@@ -33,7 +33,7 @@ _STATA_FIELD = re.compile(
 _STATA_ENTRY = re.compile(
     rf"""_(?P<directive>column|skip|first\w*+|lrecl|lines?)\b(?:\s*+\(\s*+(?P<count>{_NUMBER})\s*+\))?
     | (?:(?P<type>byte|int|long|float|double|str\w*+)\s++)?{_NAME}(?:\s*+:\s*+\w++)?
-      \s*+%(?P<width>{_NUMBER})(?:[.,](?P<decimals>{_NUMBER}))?(?P<kind>[fges])\b""",
+      (?:\s*+%(?P<width>{_NUMBER})?(?:[.,](?P<decimals>{_NUMBER}))?(?P<kind>[fges])\b)?""",
     _FLAGS | re.VERBOSE,
 )
 _SPSS_FIELD = re.compile(
@@ -119,6 +119,9 @@ def _stata_dictionary(code: str, infile: re.Match[str]) -> Layout:
             pointer = {"colum": count, "skip": pointer + count}.get(directive, pointer)
             stated[directive] = count
             continue
+        if not found["width"]:
+            cause = "has no width, as in %5f or %3s. A dictionary in free format is not read"
+            raise LayoutError(line, f"{found['name']} {cause}")
         numeric, end = found["kind"].lower() != "s", pointer + int(found["width"]) - 1
         decimals = int(found["decimals"] or 0) * (found["kind"].lower() == "f")
         fields.append(Field(found["name"], pointer, end, line, numeric, decimals))
