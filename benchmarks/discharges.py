@@ -83,7 +83,7 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
     from oncomart.learn.features.patterns import add_up
     from oncomart.learn.trainer import TrainingData
     from oncomart.stats.roc import auc_interval
-    from oncomart.studies.cohort.records import input_values, open_records
+    from oncomart.studies.cohort.study_records import input_values, open_records
     from oncomart.studies.registry import model_versions
     from oncomart.studies.study_file import load_study
     from oncomart.warehouse.build import built_tables

@@ -13,7 +13,7 @@ from oncomart.learn.onnx.card import Card, Input
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.scoring.prediction import predict
-from oncomart.studies.results.paper_tools import points_from
+from oncomart.studies.reporting.paper_tools import points_from
 from tests.lab import PREDICTORS, Lab, cohort
 
 PEOPLE = cohort(1500)

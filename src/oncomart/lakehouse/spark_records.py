@@ -10,7 +10,7 @@ from pydantic import Field
 
 from oncomart.files import read_json, write_json
 from oncomart.lakehouse.connection import Lakehouse, short_errors
-from oncomart.studies.cohort.records import Records, RemoteTable
+from oncomart.studies.cohort.study_records import Records, RemoteTable
 from oncomart.studies.study_file import Study
 
 

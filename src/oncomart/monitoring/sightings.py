@@ -41,7 +41,7 @@ def extend_sightings(
     covered = set(known.deliveries if known.stamp == stamp else ())
     arrived = [batch for place, batch in deliveries.accepted.items() if place not in covered]
     if unread.parts:
-        from oncomart.studies.cohort.records import holds, open_records
+        from oncomart.studies.cohort.study_records import holds, open_records
 
         with open_records(draft.workspace, study, {**draft.tables, own: unread}) as records:
             values = [f"{identifier(each)} as {identifier(INPUT + each)}" for each in inputs]

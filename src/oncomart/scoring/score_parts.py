@@ -14,7 +14,7 @@ from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.trainer import settled
 from oncomart.progress import note, step
 from oncomart.scoring.score_tables import CURRENT, OUTSIDE_COHORT
-from oncomart.studies.cohort.records import (
+from oncomart.studies.cohort.study_records import (
     Records,
     first_unmet,
     holds,

@@ -17,7 +17,7 @@ class Roc(NamedTuple):
     false_positives: Floats
 
 
-class Comparison(NamedTuple):
+class AucComparison(NamedTuple):
     difference: float
     z: float
     p_value: float
@@ -80,7 +80,7 @@ def area_interval(area: float, variance: float | None) -> Estimate:
 
 def compare_aucs(
     a: Floats, b: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
-) -> Comparison:
+) -> AucComparison:
     """The paired test of the AUC of `a` less that of `b` on the same rows."""
     area_a, events_a, nonevents_a = placements(a, events, nonevents)
     area_b, events_b, nonevents_b = placements(b, events, nonevents)
@@ -89,13 +89,13 @@ def compare_aucs(
     return compared(difference, variance)
 
 
-def compared(difference: float, variance: float | None) -> Comparison:
+def compared(difference: float, variance: float | None) -> AucComparison:
     if variance == 0 and difference == 0:
-        return Comparison(0.0, 0.0, 1.0)
+        return AucComparison(0.0, 0.0, 1.0)
     if not variance:
         raise NotEstimable("too few rows to compare the AUCs")
     z = difference / math.sqrt(variance)
-    return Comparison(difference, z, two_sided_p(z))
+    return AucComparison(difference, z, two_sided_p(z))
 
 
 def concordance(score: Floats, events: Counts, nonevents: Counts) -> Concordance:

@@ -12,15 +12,15 @@ from oncomart.learn.regression_model import Regression
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import make_candidates
-from oncomart.studies.cohort.records import open_records
+from oncomart.studies.cohort.study_records import open_records
 from oncomart.studies.preparation import Prepared, prepare
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.model_versions import Version
-from oncomart.studies.registry.storing import Store
-from oncomart.studies.results.descriptives import report_descriptives, report_detection_rates
-from oncomart.studies.results.design_based import report_design_based
-from oncomart.studies.results.reporting import report_models
+from oncomart.studies.reporting.descriptives import report_descriptives, report_detection_rates
+from oncomart.studies.reporting.design_based import report_design_based
+from oncomart.studies.reporting.model_reports import report_models
 from oncomart.studies.results.result_tables import Results
+from oncomart.studies.storing import Store
 from oncomart.studies.study_file import Study
 from oncomart.studies.validation import promotion_checks
 from oncomart.studies.validation.choice import challenge, propose

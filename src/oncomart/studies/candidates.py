@@ -16,7 +16,7 @@ from oncomart.learn.trainer import Trainer, TrainingData, settled
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort.assembly import model_input
 from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.cohort.records import Records
+from oncomart.studies.cohort.study_records import Records
 from oncomart.studies.equations import lacking_column, not_validated
 from oncomart.studies.outcomes.kind import ModelTarget
 from oncomart.studies.results.result_tables import Results

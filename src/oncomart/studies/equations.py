@@ -8,7 +8,7 @@ from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.adapting import adapted, in_unit
 from oncomart.learn.onnx.card import Card, Input
 from oncomart.stats.types import NotEstimable
-from oncomart.studies.cohort.records import Records
+from oncomart.studies.cohort.study_records import Records
 from oncomart.studies.results.result_tables import Results
 
 _MAP_IT = "Say what it is in a mapping for `oncomart models import`"

@@ -27,13 +27,13 @@ from oncomart.studies.cohort.exclusions import Remaining, report_attrition, repo
 from oncomart.studies.cohort.follow_up import odds_factor_for_losses, report_short_follow_up
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import UNSEEN, TrainingRows
-from oncomart.studies.cohort.records import Records
+from oncomart.studies.cohort.study_records import Records
 from oncomart.studies.equations import in_local_terms
+from oncomart.studies.outcomes.sample import Sampling
 from oncomart.studies.registry import model_versions
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study, stored_study
 from oncomart.studies.validation import marker_rules
-from oncomart.studies.validation.sample import Sampling
 from oncomart.workspace import Workspace
 
 _NEGLIGIBLE_SHARE = 0.05  # of a base model's training records

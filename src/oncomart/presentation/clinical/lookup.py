@@ -11,7 +11,7 @@ from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.scoring.score_parts import record_key
 from oncomart.scoring.worklists import latest_first, waiting
-from oncomart.studies.cohort.records import Records, first_unmet, holds
+from oncomart.studies.cohort.study_records import Records, first_unmet, holds
 from oncomart.tables import identifier, literal
 
 MOST_RECORDS = 2000

@@ -16,7 +16,7 @@ from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.wording import words
 from oncomart.scoring.prediction import input_column
-from oncomart.studies.cohort.records import first_unmet
+from oncomart.studies.cohort.study_records import first_unmet
 
 _MODELS = "marts._models"
 _ANYONE = {"record_id": "typed", "patient_id": "typed"}

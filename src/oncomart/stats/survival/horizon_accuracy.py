@@ -43,7 +43,7 @@ def auc_interval(score: Floats, follow_up: FollowUp) -> Estimate:
     return roc.area_interval(area, follow_up.variance(influence))
 
 
-def compare_aucs(a: Floats, b: Floats, follow_up: FollowUp) -> roc.Comparison:
+def compare_aucs(a: Floats, b: Floats, follow_up: FollowUp) -> roc.AucComparison:
     (area_a, of_a), (area_b, of_b) = _area(a, follow_up), _area(b, follow_up)
     return roc.compared(area_a - area_b, follow_up.variance(of_a - of_b))
 

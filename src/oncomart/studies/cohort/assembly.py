@@ -17,7 +17,7 @@ from oncomart.stats.types import Flags, Floats
 from oncomart.studies.cohort.exclusions import Remaining
 from oncomart.studies.cohort.pattern_cohort import Cohort, Followed, Labels
 from oncomart.studies.cohort.patterns_query import Patterns
-from oncomart.studies.cohort.records import Records, input_values
+from oncomart.studies.cohort.study_records import Records, input_values
 from oncomart.studies.study_file import Study
 
 MOST_LEVELS = 100

@@ -13,7 +13,7 @@ from oncomart.errors import InputError
 from oncomart.learn.recipe import Step
 from oncomart.studies.cohort.exclusions import Purpose, Remaining
 from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS, PatientsARow
-from oncomart.studies.cohort.records import Records, first_unmet, hashed, holds
+from oncomart.studies.cohort.study_records import Records, first_unmet, hashed, holds
 from oncomart.studies.study_file import BUCKETS
 from oncomart.tables import identifier, literal
 

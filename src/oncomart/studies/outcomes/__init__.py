@@ -1,1 +1,1 @@
-"""The kinds of outcome. Each is a module of the kind's name that defines `KIND`."""
+"""The kinds of outcome, each a module of its name that defines `KIND`, and their samples."""

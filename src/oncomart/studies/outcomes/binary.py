@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from oncomart.studies.outcomes.kind import INVALID_OUTCOME, OutcomeKind, position_among
 
 if TYPE_CHECKING:
-    from oncomart.studies.cohort.records import Records
+    from oncomart.studies.cohort.study_records import Records
 
 
 class YesOrNo(OutcomeKind):

@@ -15,7 +15,7 @@ from oncomart.stats.calibration import Curve
 from oncomart.stats.survival import concordance, horizon_accuracy
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable, Test
-from oncomart.studies.validation.sample import Measures, Sample
+from oncomart.studies.outcomes.sample import Measures, Sample
 
 _RISK_GROUPS = 4
 _INTERVALS = (20, 12, 15, 16, 18, 14, 10)  # the first that gives round times is used
@@ -63,7 +63,7 @@ class CensoredSample(Sample):
     def auc(self) -> Estimate:
         return horizon_accuracy.auc_interval(self.score, self.follow_up)
 
-    def compare_aucs(self, rival: Floats) -> roc.Comparison:
+    def compare_aucs(self, rival: Floats) -> roc.AucComparison:
         return horizon_accuracy.compare_aucs(self.score, rival, self.follow_up)
 
     def measures_of_order(self) -> Measures:

@@ -7,7 +7,7 @@ import numpy as np
 from oncomart.studies.outcomes.kind import INVALID_OUTCOME, ModelTarget, OutcomeKind, position_among
 
 if TYPE_CHECKING:
-    from oncomart.studies.cohort.records import Records
+    from oncomart.studies.cohort.study_records import Records
 
 
 class ListedClasses(OutcomeKind):

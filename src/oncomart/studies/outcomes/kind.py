@@ -12,14 +12,14 @@ from oncomart.stats import calibration, roc
 from oncomart.stats.fitting.regression import nagelkerke_r2
 from oncomart.stats.sample_size import SampleSize, events_needed
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
-from oncomart.studies.validation.sample import Measures, Sample
+from oncomart.studies.outcomes.sample import Measures, Sample
 from oncomart.tables import identifier, literal
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.card import Card
     from oncomart.learn.regression_model import Regression
     from oncomart.studies.cohort.pattern_cohort import Cohort
-    from oncomart.studies.cohort.records import Records
+    from oncomart.studies.cohort.study_records import Records
     from oncomart.studies.results.result_tables import Results
     from oncomart.studies.study_file import Study
 

@@ -27,7 +27,7 @@ from oncomart.studies.outcomes.kind import (
     OutcomeKind,
     position_among,
 )
-from oncomart.studies.validation.sample import Measures
+from oncomart.studies.outcomes.sample import Measures
 from oncomart.tables import identifier
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from oncomart.learn.onnx.card import Card
     from oncomart.learn.regression_model import Regression
     from oncomart.studies.cohort.pattern_cohort import Cohort
-    from oncomart.studies.cohort.records import Records
+    from oncomart.studies.cohort.study_records import Records
     from oncomart.studies.results.result_tables import Results
 
 CAUSES = ("event", "competing")

@@ -1,1 +1,1 @@
-"""The tables that a study reports."""
+"""The tables that a study reports: their definitions, and the collecting of their rows."""

@@ -5,8 +5,8 @@ import numpy as np
 from oncomart.stats import roc
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats, Ints
+from oncomart.studies.outcomes.sample import Sample, times_odds
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
-from oncomart.studies.validation.sample import Sample, times_odds
 
 MOST_CURVE_POINTS = 5_000
 _HISTOGRAM_BINS = 20

@@ -11,9 +11,9 @@ from oncomart.learn.onnx.card import recoded
 from oncomart.learn.trainer import settled
 from oncomart.stats.calibration import brier
 from oncomart.studies.cohort.patterns_query import UNSEEN
+from oncomart.studies.outcomes.sample import times_odds
 from oncomart.studies.registry.model_versions import ModelRecord
 from oncomart.studies.validation.comparisons import compare
-from oncomart.studies.validation.sample import times_odds
 from oncomart.studies.validation.validator import Validated, Validator
 
 SIGNIFICANCE = 0.05

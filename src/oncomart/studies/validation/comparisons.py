@@ -9,8 +9,8 @@ import numpy as np
 from oncomart.learn.classifier import Classifier
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, NotEstimable
+from oncomart.studies.outcomes.sample import Sample
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
-from oncomart.studies.validation.sample import Sample
 from oncomart.studies.validation.validator import Validated, Validator
 
 

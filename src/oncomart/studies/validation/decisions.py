@@ -9,8 +9,8 @@ import numpy as np
 from oncomart.stats import thresholds
 from oncomart.stats.types import Estimate, Flags
 from oncomart.studies.cohort.patterns_query import SEVERITY
+from oncomart.studies.outcomes.sample import Sample
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
-from oncomart.studies.validation.sample import Sample
 
 _GRID = np.array(
     [0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05]

@@ -11,10 +11,10 @@ from oncomart.studies.cohort.assembly import column_in_words
 from oncomart.studies.cohort.exclusions import Remaining, report_if_biased
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import PERIOD, RULE, SITE
+from oncomart.studies.outcomes.sample import Sample
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Requirement
 from oncomart.studies.validation import accuracy, decisions
-from oncomart.studies.validation.sample import Sample
 from oncomart.studies.validation.thresholding import report_ties
 from oncomart.studies.validation.validator import MOST_SITES, Validated, Validator
 

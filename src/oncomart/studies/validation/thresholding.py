@@ -5,9 +5,9 @@ from typing import Any
 from oncomart.stats import thresholds
 from oncomart.stats.roc import roc_curve
 from oncomart.stats.types import Floats
+from oncomart.studies.outcomes.sample import Sample
 from oncomart.studies.results.result_tables import Results, attempt
 from oncomart.studies.study_file import Requirement
-from oncomart.studies.validation.sample import Sample
 
 _NEAR_ENOUGH = 0.02
 

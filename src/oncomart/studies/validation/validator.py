@@ -16,8 +16,8 @@ from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import LATE, PERIOD, SITE
+from oncomart.studies.outcomes.sample import Sample, Sampling
 from oncomart.studies.study_file import BUCKETS, Requirement, Study
-from oncomart.studies.validation.sample import Sample, Sampling
 from oncomart.studies.validation.thresholding import choose_cutoff, choose_threshold
 
 MOST_SITES = 30

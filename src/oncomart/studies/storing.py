@@ -20,7 +20,7 @@ from oncomart.learn.trainer import Fitted
 from oncomart.stats.roc import auc
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.model_versions import ModelRecord, Version
-from oncomart.studies.results.paper_tools import report_nomogram
+from oncomart.studies.reporting.paper_tools import report_nomogram
 from oncomart.studies.results.result_tables import Results, attempt
 from oncomart.studies.validation import promotion_checks
 from oncomart.studies.validation.validator import Validated, Validator

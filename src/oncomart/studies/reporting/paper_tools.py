@@ -10,8 +10,8 @@ from oncomart.learn.regression_model import Regression
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.outcomes.sample import Sample
 from oncomart.studies.results.result_tables import Results, attempt, with_limits
-from oncomart.studies.validation.sample import Sample
 from oncomart.studies.validation.validator import Validated, Validator
 
 TOTAL, AVERAGE = "total", "average patient"

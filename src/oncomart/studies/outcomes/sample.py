@@ -162,7 +162,7 @@ class Sample:
     def auc(self) -> Estimate:
         return roc.auc_interval(*self.merged, cluster=self.cluster)
 
-    def compare_aucs(self, rival: Floats) -> roc.Comparison:
+    def compare_aucs(self, rival: Floats) -> roc.AucComparison:
         return roc.compare_aucs(
             self.score, rival, self.events, self.nonevents, cluster=self.cluster
         )

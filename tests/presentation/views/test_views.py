@@ -24,8 +24,8 @@ from oncomart.presentation.views import (
 )
 from oncomart.release.gate.holding import GateFinding, HeldRelease, hold
 from oncomart.release.reader import open_release
+from tests.presentation.disclosure.test_disclosure import changed
 from tests.presentation.shown import axes, every_block, parts, text_of
-from tests.presentation.test_disclosure import changed
 
 STUDY = "prostate_biopsy"
 

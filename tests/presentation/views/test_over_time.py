@@ -14,8 +14,8 @@ from oncomart.presentation.views import decision, equation, over_time
 from oncomart.presentation.views.ratios import ratios
 from oncomart.scoring.prediction import predict
 from oncomart.studies.registry.model_versions import open_model
+from tests.presentation.disclosure.test_disclosure import changed
 from tests.presentation.shown import parts, text_of
-from tests.presentation.test_disclosure import changed
 
 
 def tables(blocks):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from oncomart.presentation.disclosure.follow_up_curves import protect_curves
 from oncomart.presentation.numbers import tabled_times
 from oncomart.presentation.rows import Rows
-from tests.presentation.test_disclosure import TEN, is_small
+from tests.presentation.disclosure.test_disclosure import TEN, is_small
 
 
 def curves(groups):

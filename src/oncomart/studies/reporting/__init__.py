@@ -1,0 +1,1 @@
+"""Filling the results with what a study says of its cohort and its fitted models."""
