@@ -5,14 +5,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from oncomart import assets
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import GENERATORS, first_rows
 
 SOURCES = [source for generator in GENERATORS for source in generator.sources]
 
 
 def drawn(source, rows=None, seed=1, **options):
-    return pl.concat(first_rows(source, Cohort(seed, **options), rows))
+    return pl.concat(first_rows(source, SyntheticCohort(seed, **options), rows))
 
 
 @pytest.mark.parametrize("source", SOURCES)

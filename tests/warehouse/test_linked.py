@@ -7,7 +7,7 @@ import pytest
 
 from oncomart import synth
 from oncomart.intake.ingest import ingest
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_records
 from oncomart.synth.hospital import FLAT_SOURCES, SOURCES
 from oncomart.synth.tabular import write_table
@@ -39,7 +39,7 @@ def same_rows(built, mart, but):
 @pytest.mark.slow
 def test_flat_files_linked_tables_and_omop_give_the_same_marts(warehouse_at, tmp_path):
     built = [warehouse_at(tmp_path / name) for name in ("flat", "linked", "omop")]
-    [tables] = first_records("patients", Cohort(2), PEOPLE)
+    [tables] = first_records("patients", SyntheticCohort(2), PEOPLE)
     for warehouse, sources in zip(built, (FLAT_SOURCES, SOURCES[::-1]), strict=False):
         for source in sources:
             write_table([tables[source]], tmp_path / f"{source}.csv")

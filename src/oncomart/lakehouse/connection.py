@@ -18,7 +18,7 @@ _TEMPORARY_TABLE = re.compile(r"create or replace temp table (\w+) as (.*)", re.
 
 
 @dataclass(frozen=True)
-class Rows:
+class SparkResult:
     """A query's result. Only counts and patterns are ever fetched."""
 
     frame: DataFrame
@@ -58,15 +58,15 @@ class Lakehouse:
         self.spark.sql(f"create schema if not exists {self.prefix}_{schema}")
         return f"{self.prefix}_{schema}.`{name}`"
 
-    def sql(self, query: str) -> Rows:
-        return Rows(self.spark.sql(to_spark(query, self.prefix)))
+    def sql(self, query: str) -> SparkResult:
+        return SparkResult(self.spark.sql(to_spark(query, self.prefix)))
 
-    def execute(self, statement: str) -> Rows:
+    def execute(self, statement: str) -> SparkResult:
         if statement.startswith("describe "):
             types = self.sql(statement.removeprefix("describe ")).frame.dtypes
             described = [(name, _TYPES.get(kind, kind.upper())) for name, kind in types]
             columns = dict(zip(("name", "type"), zip(*described, strict=True), strict=True))
-            return Rows(self.spark.createDataFrame(pa.table(columns)))
+            return SparkResult(self.spark.createDataFrame(pa.table(columns)))
         if temporary := _TEMPORARY_TABLE.fullmatch(statement):
             rows = self.sql(temporary[2])
             rows.frame.localCheckpoint().createOrReplaceTempView(temporary[1])

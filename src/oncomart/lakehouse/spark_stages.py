@@ -40,9 +40,12 @@ class SparkStages:
                 columns = check_table(lakehouse, table, contract, workspace)
             with step("Building the marts"):
                 key = build_marts(workspace, lakehouse, columns)
-            count = f"select coalesce(sum(malformed_codes), 0) from marts.{CODE_QUALITY}"
-            if malformed := lakehouse.sql(count).fetchall()[0][0]:
+            sums = f"select sum(malformed_codes), sum(truncated_codes) from marts.{CODE_QUALITY}"
+            [(malformed, truncated)] = lakehouse.sql(sums).fetchall()
+            if malformed:
                 note(f"{malformed:,} diagnosis codes are not well-formed for their code system")
+            if truncated:
+                note(f"{truncated:,} diagnosis codes are truncated, and leave a flag unknown")
         self._mart = SparkMart(lakehouse=lakehouse, key=key)
         return {f"marts.{MART}": self._mart}
 

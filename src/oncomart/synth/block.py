@@ -27,7 +27,7 @@ SITES = {"Synthetic North": 4, "Synthetic South": 3, "Synthetic East": 2, "Synth
 
 
 @dataclass(frozen=True)
-class Cohort:
+class SyntheticCohort:
     """What to draw. `year` puts every record in one year; `enriched` makes rare cancers common
     enough to model in a small cohort."""
 
@@ -46,7 +46,7 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Block:
-    cohort: Cohort
+    cohort: SyntheticCohort
     index: Array
     random: np.random.Generator
 

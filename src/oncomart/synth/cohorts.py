@@ -7,7 +7,7 @@ import polars as pl
 
 from oncomart.errors import InputError
 from oncomart.synth import adults, biopsies, colorectal, discharges, hospital, markers, tumours
-from oncomart.synth.block import Block, Cohort, Tables
+from oncomart.synth.block import Block, SyntheticCohort, Tables
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ def generator_of(source: str) -> Generator:
     raise InputError(f"There is no synthetic data for {source}. Choose from: {known}.")
 
 
-def first_records(source: str, cohort: Cohort, size: int | None = None) -> Iterator[Tables]:
+def first_records(
+    source: str, cohort: SyntheticCohort, size: int | None = None
+) -> Iterator[Tables]:
     """The first `size` draws of the source's cohort, with every row that belongs to them."""
     generator = generator_of(source)
     parent = generator.sources[0]
@@ -59,7 +61,7 @@ def first_records(source: str, cohort: Cohort, size: int | None = None) -> Itera
             return
 
 
-def first_rows(source: str, cohort: Cohort, rows: int | None) -> Iterator[pl.DataFrame]:
+def first_rows(source: str, cohort: SyntheticCohort, rows: int | None) -> Iterator[pl.DataFrame]:
     """Exactly `rows` rows of a source, or else those of a cohort of the usual size."""
     if rows is None:
         yield from (tables[source] for tables in first_records(source, cohort))

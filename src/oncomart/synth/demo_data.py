@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from oncomart.synth import discharges
-from oncomart.synth.block import Cohort, Tables
+from oncomart.synth import discharges, hospital
+from oncomart.synth.block import SyntheticCohort, Tables
 from oncomart.synth.cohorts import GENERATORS, first_records
 from oncomart.synth.tabular import write_table
 
@@ -18,14 +18,16 @@ def write_demo(inbox: Path, seed: int) -> None:
     tables: Tables = {}
     for generator in GENERATORS:
         parent = generator.sources[0]
-        cohorts: dict[Cohort, int | None] = {Cohort(seed): None}
+        cohorts: dict[SyntheticCohort, int | None] = {SyntheticCohort(seed): None}
         if parent == "marker_subjects":
             cohorts = {
-                Cohort(seed, marker=marker, enriched=True): size
+                SyntheticCohort(seed, marker=marker, enriched=True): size
                 for marker, size in MARKER_COHORTS.items()
             }
         drawn = [part for item in cohorts.items() for part in first_records(parent, *item)]
         tables |= {name: pl.concat(part[name] for part in drawn) for name in generator.sources}
+    # The ovarian study stays that of one screening cohort, like the paper's.
+    tables["lab_results"] = tables["lab_results"].filter(code=hospital.TESTS["psa"][0])
     linked = _earlier_stays(tables["prostate_biopsies"], seed)
     tables["discharges"] = pl.concat([linked, tables["discharges"]], how="diagonal_relaxed")
     for source, frame in tables.items():
@@ -43,6 +45,6 @@ def _earlier_stays(biopsies: pl.DataFrame, seed: int) -> pl.DataFrame:
     )
     biopsy_year = men["exam_date"].dt.year()
     year = (biopsy_year - 1).clip(upper_bound=discharges.LAST_YEAR)
-    stays = discharges.stays_without_cancer(Cohort(seed), year.to_numpy())
+    stays = discharges.stays_without_cancer(SyntheticCohort(seed), year.to_numpy())
     age = men["age_years"] - (biopsy_year - year)
     return stays.with_columns(men["patient_id"], men["race"], age_years=age, sex=pl.lit("male"))

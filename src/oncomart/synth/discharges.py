@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from oncomart import assets
-from oncomart.synth.block import LAST_INDEX, Array, Block, Cohort, Tables
+from oncomart.synth.block import LAST_INDEX, Array, Block, SyntheticCohort, Tables
 
 SLOTS = 25
 FIRST_YEAR, LAST_YEAR = 2011, 2018
@@ -78,7 +78,7 @@ def draw(block: Block) -> Tables:
     }
 
 
-def stays_without_cancer(cohort: Cohort, year: Array) -> pl.DataFrame:
+def stays_without_cancer(cohort: SyntheticCohort, year: Array) -> pl.DataFrame:
     """A stay in each given year, numbered apart from the cohort's own."""
     index = LAST_INDEX - np.arange(len(year))
     block = Block(cohort, index, np.random.default_rng(cohort.seed))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oncomart.errors import InputError
 from oncomart.synth import hospital
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_rows, generator_of
 from oncomart.synth.formats import (
     naaccr_files,
@@ -18,7 +18,7 @@ from oncomart.synth.formats import (
 from oncomart.synth.markers import MARKERS
 from oncomart.synth.tabular import write_table
 
-Writer = Callable[[Cohort, int | None, Path], list[Path]]
+Writer = Callable[[SyntheticCohort, int | None, Path], list[Path]]
 
 FORMATS: dict[str, dict[str, Writer]] = {
     "discharges": {"nis": nis_files.write_nis, "long": nis_files.write_long},
@@ -50,7 +50,7 @@ def write(
     generator_of(source)
     if marker not in MARKERS:
         raise InputError(f"No marker is named {marker}. Choose from: {', '.join(MARKERS)}.")
-    cohort = Cohort(seed, year, marker)
+    cohort = SyntheticCohort(seed, year, marker)
     if format is None:
         write_table(first_rows(source, cohort, rows), out)
         return [out]

@@ -119,7 +119,7 @@ def _cdm_tables(
     """The columns that are read, of each table or view that the schema has."""
     import sqlalchemy
 
-    from oncomart.intake.publishers.omop.tables import LOOKUPS, TABLES
+    from oncomart.intake.publishers.omop.cdm_queries import LOOKUPS, TABLES
     from oncomart.intake.publishers.recoding import SYNTHETIC_FIELD
     from oncomart.intake.pulls.spooling import spool
 

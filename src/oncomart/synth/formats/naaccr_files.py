@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from oncomart.intake.publishers.registries import naaccr, seer
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_rows
 from oncomart.synth.formats.fixed_lines import coded, key_part
 from oncomart.synth.formats.seer_files import (
@@ -26,7 +26,7 @@ recordType="I" specificationVersion="1.7" xmlns="http://naaccr.org/naaccrxml">
 """
 
 
-def write_naaccr(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_naaccr(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     recent = pl.col("year") >= _FIRST_YEAR_OF_OWN_ITEMS
     psa = PSA.replace({bound: item for item, bound in naaccr.PSA_BOUNDS.items()})
     factors = {

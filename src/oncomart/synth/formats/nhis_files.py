@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from oncomart.intake.publishers import nhis
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_rows
 from oncomart.synth.formats.fixed_lines import (
     KEY_DIGITS,
@@ -17,7 +17,7 @@ from oncomart.synth.formats.fixed_lines import (
 )
 
 
-def write_nhis(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_nhis(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     def frequency(column: str) -> Written:
         return Written(pl.col(column).replace(0, nhis.NEVER).fill_null(99), 2, fill="0")
 

@@ -8,7 +8,7 @@ import polars as pl
 from oncomart.errors import InputError
 from oncomart.intake.publishers.nis import RACES, SEXES, SWITCH_YEAR
 from oncomart.intake.read.siblings import QUARTER_FILES
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_rows
 from oncomart.synth.discharges import SLOTS, SYSTEMS
 from oncomart.synth.formats.fixed_lines import (
@@ -27,7 +27,7 @@ PROGRAM = "SASload_{}.SAS"
 SLOT_NAMES = [f"dx{slot}" for slot in range(1, SLOTS + 1)]
 
 
-def write_nis(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_nis(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     year = cohort.year or USUAL_YEAR
     cohort = replace(cohort, year=year)
     key_name, hospital = ("KEY", "HOSPID") if year < REDESIGN_YEAR else ("KEY_NIS", "HOSP_NIS")
@@ -66,7 +66,7 @@ def _diagnoses(system: str) -> dict[str, Written]:
     return {prefix + name.upper(): Written(pl.col(name), width, text=True) for name in SLOT_NAMES}
 
 
-def write_long(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_long(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     """`rows` counts discharges."""
     frames = (
         frame.select(

@@ -7,7 +7,7 @@ import polars as pl
 
 from oncomart.errors import InputError
 from oncomart.files import replacing, write_bytes
-from oncomart.synth.block import SITES, Cohort, Tables
+from oncomart.synth.block import SITES, SyntheticCohort, Tables
 from oncomart.synth.cohorts import first_records
 from oncomart.synth.hospital import SOURCES
 
@@ -19,7 +19,7 @@ VOCABULARIES = {"icd9cm": "ICD9CM", "icd10cm": "ICD10CM"}
 HISPANIC, NOT_HISPANIC, LESS_THAN = 38003563, 38003564, 4171756
 
 
-def write_omop(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_omop(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     """`rows` counts patients."""
     drawn = list(first_records("patients", cohort, rows))
     tables = _as_cdm({source: pl.concat(part[source] for part in drawn) for source in SOURCES})

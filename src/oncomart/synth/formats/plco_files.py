@@ -5,13 +5,13 @@ from pathlib import Path
 import polars as pl
 
 from oncomart.intake.publishers import plco
-from oncomart.synth.block import Cohort, Tables
+from oncomart.synth.block import SyntheticCohort, Tables
 from oncomart.synth.cohorts import first_records
 from oncomart.synth.formats.fixed_lines import coded
 from oncomart.synth.tabular import write_table
 
 
-def write_plco(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_plco(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     """`rows` counts participants. The trial recorded screening tests only."""
     trial = next(trial for trial in plco.TRIALS if trial.marker == cohort.marker)
     drawn = first_records("marker_subjects", cohort, rows)

@@ -6,7 +6,7 @@ import polars as pl
 
 from oncomart.files import write_bytes
 from oncomart.intake.publishers.registries import seer, seerstat
-from oncomart.synth.block import Cohort
+from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_rows
 from oncomart.synth.formats.fixed_lines import (
     KEY_DIGITS,
@@ -58,7 +58,7 @@ def collaborative_stage() -> dict[int, pl.Expr]:
     }
 
 
-def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_seer(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     def digits(cells: pl.Expr, width: int) -> Written:
         return Written(cells, width, fill="0")
 
@@ -88,7 +88,7 @@ def write_seer(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
     return write_fixed_width(frames, fields, out, beside(out, "{}.layout"))
 
 
-def write_seerstat(cohort: Cohort, rows: int | None, out: Path) -> list[Path]:
+def write_seerstat(cohort: SyntheticCohort, rows: int | None, out: Path) -> list[Path]:
     """Labels without a header row, so that the names are only in the `.dic`."""
 
     def of_prostate(cells: pl.Expr, unknown: str) -> pl.Expr:

@@ -10,7 +10,7 @@ from oncomart.contracts.ids import SYNTHETIC_PREFIX
 from oncomart.database import Connection
 from oncomart.errors import InputError
 from oncomart.intake.publishers import OMOP
-from oncomart.intake.publishers.omop.tables import LOOKUPS, MACROS, TABLES, CdmTable
+from oncomart.intake.publishers.omop.cdm_queries import LOOKUPS, MACROS, TABLES, CdmTable
 from oncomart.intake.publishers.recoding import SYNTHETIC_FIELD, Headers
 from oncomart.intake.read.stream import (
     FILTERED,

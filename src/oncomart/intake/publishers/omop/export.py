@@ -12,7 +12,7 @@ from oncomart.errors import InputError
 from oncomart.intake.delivery import Delivery, deliver, recipe_of
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.publishers.omop.cdm import Cdm
-from oncomart.intake.publishers.omop.tables import LOOKUPS, TABLES
+from oncomart.intake.publishers.omop.cdm_queries import LOOKUPS, TABLES
 from oncomart.intake.read.containers import Member
 from oncomart.workspace import Workspace
 
