@@ -33,6 +33,7 @@ exposures:
       - source('scores', 'current')
       - ref('biopsies')
       - ref('colonoscopy_findings')
+      - ref('data_warnings')
       - ref('discharge_code_quality')
       - ref('discharge_risk_factors')
       - ref('marker_tests')

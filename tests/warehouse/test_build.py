@@ -71,6 +71,7 @@ def test_reset_leaves_nothing_that_dbt_wrote(warehouse):
         (1, ("a", 10**7), ("a", 10**5), True),
         (1, ("a", 10), ("a", 10**6), False),
         (plan.MAX_PARTS, ("a", 10**7), ("a", 10), False),
+        (plan.FEW_PARTS, ("a", 10), ("a", 10), False),
         (1, ("a", 10**7), ("b", 10), False),
     ],
 )

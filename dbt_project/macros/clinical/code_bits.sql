@@ -1,7 +1,7 @@
 {#
     Judges each `spelling` and `code_system` of a relation, and keeps those that matter. `bits_0`
-    has a bit for each of the first 31 concepts that the code is in, and above those one for each
-    that it may be in; `bits_1` has the next 31. `faults` is 1 if malformed, and 64 if truncated.
+    has a bit for each of the first 25 concepts that the code is in, then one for each that it may
+    be in, then its faults: 1 if malformed, 64 if truncated. `bits_1` has the next 25 concepts.
 #}
 {% macro judge_codes(spellings, concepts) %}
     with codes as (
@@ -38,17 +38,18 @@
     select
         spelling,
         code_system,
-        {%- for word in concepts | batch(31) %}
+        {%- for word in concepts | batch(25) %}
         bit_or(cast(case concept
             {%- for concept in word %} when '{{ concept }}' then {{ 2 ** loop.index0 }}{% endfor %} else 0
-        end as bigint) * if(is_in, 1, {{ 2 ** 31 }})) as bits_{{ loop.index0 }},
+        end as bigint) * if(is_in, 1, {{ 2 ** 25 }}))
+        {%- if loop.first %} + max(if(is_in or is_unread, 0, {{ 2 ** 56 }})){% endif %}
+            as bits_{{ loop.index0 }}{{ ',' if not loop.last }}
         {%- endfor %}
-        max(if(is_in or is_unread, 0, 64)) as faults
     from matches
     where is_in or is_truncated or is_unread
     group by 1, 2
     union all
-    select spelling, code_system, {{ '0, ' * (concepts | batch(31) | list | length) }} 1
+    select spelling, code_system, {{ 2 ** 50 }} {{ ', 0' * ((concepts | length - 1) // 25) }}
     from codes
     where not is_well_formed
 {% endmacro %}
@@ -57,10 +58,10 @@
 {# A column for each concept, from those bits: null where no code settles it. #}
 {% macro concept_flags(concepts, has_codes='true') %}
     {%- for concept in concepts %}
-    {%- set bits, bit = 'coalesce(bits_' ~ loop.index0 // 31 ~ ', 0)', 2 ** (loop.index0 % 31) %}
+    {%- set bits, bit = 'coalesce(bits_' ~ loop.index0 // 25 ~ ', 0)', 2 ** (loop.index0 % 25) %}
     case
         when ({{ bits }} & {{ bit }}) > 0 then true
-        when ({{ bits }} & {{ bit * 2 ** 31 }}) = 0 and {{ has_codes }} then false
+        when ({{ bits }} & {{ bit * 2 ** 25 }}) = 0 and {{ has_codes }} then false
     end as {{ adapter.quote(concept) }}{{ ',' if not loop.last }}
     {%- endfor %}
 {% endmacro %}
@@ -68,7 +69,7 @@
 
 {# The rows of `discharges`, with the bits and the sum of the faults of their codes in `judged`. #}
 {% macro with_code_bits(discharges, judged, positions, concepts) %}
-    {% set words = range(concepts | batch(31) | list | length) %}
+    {% set words = range(concepts | batch(25) | list | length) %}
     {{ return(adapter.dispatch('with_code_bits', 'oncomart')(discharges, judged, positions, words)) }}
 {% endmacro %}
 
@@ -80,7 +81,10 @@
         {%- for word in words %}
         0 {% for at in positions %} | coalesce({{ at }}_code.bits_{{ word }}, 0){% endfor %} as bits_{{ word }},
         {%- endfor %}
-        0 {% for at in positions %} + coalesce({{ at }}_code.faults, 0){% endfor %} as faults
+        case
+            when (0 {% for at in positions %} | coalesce({{ at }}_code.bits_0, 0){% endfor %}) >> 50 > 0
+                then 0 {% for at in positions %} + coalesce({{ at }}_code.bits_0 >> 50, 0){% endfor %}
+        end as faults
     from {{ discharges }}
     {%- for at in positions %}
     left join {{ judged }} as {{ at }}_code
@@ -101,7 +105,7 @@
             {%- for word in words %}
             bit_or(bits_{{ word }}) as bits_{{ word }},
             {%- endfor %}
-            sum(faults) as faults
+            sum(bits_0 >> 50) as faults
         from (
             select record_id, year, code_system, explode(array({{ positions | join(', ') }})) as spelling
             from {{ discharges }}

@@ -30,8 +30,8 @@ select
     diagnoses.position,
     coalesce(diagnoses.date, encounters.end_date, encounters.start_date) as known_on,
     {{ oncomart.concept_flags(concepts) }},
-    coalesce(judged.faults & 1, 0)::integer as malformed_codes,
-    coalesce(judged.faults >> 6, 0)::integer as truncated_codes,
+    coalesce((judged.bits_0 >> 50) & 1, 0)::integer as malformed_codes,
+    coalesce(judged.bits_0 >> 56, 0)::integer as truncated_codes,
     diagnoses.source_batch_id,
     diagnoses.source_line
 from diagnoses

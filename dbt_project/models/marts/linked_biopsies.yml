@@ -7,7 +7,7 @@ models:
       those discharges has it; the other columns are the biopsy's.
     config:
       contract: {enforced: false}  # the analyst's concepts add columns
-      meta: {key: [record_id]}
+      meta: {key: [record_id], needs: [biopsies, discharge_risk_factors]}
     columns:
       - name: record_id
         data_type: varchar

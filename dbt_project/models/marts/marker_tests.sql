@@ -52,11 +52,10 @@ sequenced as (
         sum(cast(log_value * log_value * {{ log_scale }} as bigint)) over earlier
             as earlier_square_sum
     from draws
-    -- The hash comes first because numbers sort faster than ids that share a prefix.
     window
-        series as (partition by hash(patient_id), patient_id, marker order by whole_day),
+        series as (partition by patient_id, marker order by whole_day),
         earlier as (
-            partition by hash(patient_id), patient_id, marker order by whole_day
+            partition by patient_id, marker order by whole_day
             rows between unbounded preceding and 1 preceding
         )
 ),

@@ -11,12 +11,14 @@ from oncomart.files import fingerprint
 from oncomart.intake.records.accepted import Accepted, AcceptedRows
 from oncomart.tables import Part, Table, identifier, literal
 from oncomart.warehouse.lineage import Node
+from oncomart.warehouse.project import PACKAGE
 from oncomart.warehouse.shares import Shares
 from oncomart.warehouse.state import State, Stored, is_intact
 from oncomart.workspace import Workspace
 
-# Each part with replaced keys costs its readers a join, so a longer mart is written afresh.
-MAX_PARTS = 24
+# Each part with replaced keys costs its readers a join, so a longer mart is written afresh,
+# and the sooner the less that costs.
+FEW_PARTS, MAX_PARTS, ROWS_A_PART = 6, 24, 100_000
 # Appending holds the new records in memory: past both of these, a rebuild is cheaper.
 APPEND_ROWS, APPEND_SHARE = 250_000, 0.1
 # When a sort fills DuckDB's memory, writing its result can take five times as long.
@@ -40,9 +42,11 @@ class Plan:
 
 def can_append(parts: int, old: list[AcceptedRows], new: list[AcceptedRows]) -> bool:
     """True for a few more rows of the same sources. A source's first batch may change any row."""
-    most = max(APPEND_ROWS, APPEND_SHARE * sum(batch.rows_loaded for batch in old + new))
+    rows = sum(batch.rows_loaded for batch in old + new)
+    most_rows = max(APPEND_ROWS, APPEND_SHARE * rows)
+    most_parts = min(MAX_PARTS, FEW_PARTS + rows // ROWS_A_PART)
     is_known = {batch.source for batch in new} <= {batch.source for batch in old}
-    return 0 < parts < MAX_PARTS and is_known and sum(batch.rows_loaded for batch in new) <= most
+    return 0 < parts < most_parts and is_known and sum(b.rows_loaded for b in new) <= most_rows
 
 
 class Planner:
@@ -87,10 +91,11 @@ class Planner:
         """Of the shipped tests, those that can stop a table made from the analyst's input."""
         if not node.shipped:
             return node.kind in ("test", "unit_test")
+        stored = self._plan.state.stored
         return (
             node.kind == "test"
             and node.entry["config"]["severity"].lower() == "error"
-            and self._plan.state.stored.keys() >= set(node.parents)
+            and all(parent in stored and stored[parent].table.parts for parent in node.parents)
             and bool(node.own_files or self._batches_of(node))
         )
 
@@ -106,6 +111,13 @@ class Planner:
     def _is_watched(self, node: Node) -> bool:
         return not node.upstream.isdisjoint(self._before.reading_outside)
 
+    def _has_no_rows(self, node: Node) -> bool:
+        """Only a shipped mart is known to make nothing from nothing."""
+        if node.own_files or node.is_step or not node.sources:
+            return False
+        needed = (self._nodes[f"model.{PACKAGE}.{name}"] for name in node.meta.get("needs", ()))
+        return not all(map(self._batches_of, (node, *needed)))
+
     def _store(self, node: Node) -> None:
         code, batches = self._code(node), self._digests(node)
         earlier = self._before.stored.get(node.unique_id)
@@ -117,8 +129,7 @@ class Planner:
 
         if earlier and earlier.batches == batches and not self._is_watched(node):
             table = earlier.table
-        elif node.sources and not batches and not node.own_files and not node.is_step:
-            # Shipped SQL makes nothing from nothing.
+        elif self._has_no_rows(node):
             declared = node.entry["columns"].items()
             types = {n: c["data_type"].upper().replace("STRING", "VARCHAR") for n, c in declared}
             table = Table(columns=tuple(types.items()))
