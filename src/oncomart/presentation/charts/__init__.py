@@ -1,1 +1,1 @@
-"""Altair charts, returned as Vega-Lite specifications. They are given only what they draw."""
+"""Charts, as Vega-Lite specifications. They are given only what they draw."""

@@ -4,9 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import altair as alt
-from altair.utils.schemapi import debug_mode
-
 from oncomart.files import fingerprint
 from oncomart.presentation.rows import Row
 
@@ -35,8 +32,7 @@ _CONFIG = {
 
 @dataclass(frozen=True)
 class Layer:
-    """Collects one Altair chart's arguments. Altair's own chained calls copy and validate
-    everything at each step, which takes far longer than the rest of a page."""
+    """One layer of a Vega-Lite chart. Building it through Altair took most of a page's time."""
 
     rows: list[Row]
     look: Any = None
@@ -65,7 +61,7 @@ def by_series(rows: Iterable[Row], second: str = "") -> dict[str, Any]:
     """Colour by the `series` field, and repeat it as `shape` or `strokeDash`."""
     names = list(dict.fromkeys(row.get("series", "") for row in rows))
     if len(names) < 2:
-        return {"color": alt.value(BLUE)}
+        return {"color": {"value": BLUE}}
     is_short = sum(map(len, names)) < 36
     legend = {"title": None, "direction": "horizontal" if is_short else "vertical"}
 
@@ -97,12 +93,13 @@ def listing(title: str, **options: Any) -> dict[str, Any]:
 def finish(*layers: Layer, height: int) -> Spec:
     """`height` is that of the plot, to which the axes and legend add."""
     drawn = [(fingerprint(layer.rows), layer) for layer in layers if layer.rows]
-    with debug_mode(False):
-        charts = [
-            alt.Chart(alt.NamedData(name), alt.FacetedEncoding(**layer.channels), layer.look)
+    return {
+        "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
+        "height": height,
+        "layer": [
+            {"data": {"name": name}, "mark": layer.look, "encoding": layer.channels}
             for name, layer in drawn
-        ]
-    return alt.layer(*charts, height=height).to_dict(validate=False) | {
+        ],
         "datasets": {name: layer.rows for name, layer in drawn},
         "config": _CONFIG,
         "autosize": {"type": "fit-x", "contains": "padding"},
