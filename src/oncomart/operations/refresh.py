@@ -228,7 +228,7 @@ def _train(workspace: Workspace, run: Run, marts: dict[str, Table], retrain: boo
             if outcome.status == "failed":
                 kind = InputError if outcome.bad_input else OncomartError
                 run.add_problem("train", kind(f"{outcome.study}: {outcome.message}"), outcome.study)
-            elif outcome.has_rows or (outcome.status != "trained" and not run.is_refresh):
+            elif outcome.has_rows or (outcome.status != "trained" and run.command == "train"):
                 note(f"{outcome.study}: {outcome.message or 'nothing has changed'}")
 
 
@@ -265,7 +265,7 @@ def _export(workspace: Workspace, run: Run) -> None:
                 kind = InputError if isinstance(error, InputError) else OncomartError
                 left = "may still hold the patient" if run.command == "erase" else "is behind"
                 cause = describe(error).removeprefix(f"{target}: ")
-                run.add_problem("export", kind(f"The export to {target} {left}. {cause}"))
+                run.add_problem("export", kind(f"The export to {target} {left}: {cause}"))
 
 
 @contextmanager
