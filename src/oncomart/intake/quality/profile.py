@@ -118,8 +118,7 @@ class Profile:
         ids = plain(rows[key[0]])
         self.synthetic += pc.starts_with(ids, SYNTHETIC_PREFIX).true_count
         if any(name in self.missing and name not in key for name in OWNER_COLUMNS):
-            cells = pl.DataFrame({name: pl.Series(plain(rows[name])) for name in key})
-            self._key_hashes.append(cells.hash_rows().to_numpy())
+            self._key_hashes.append(pl.DataFrame(_decoded(rows.select(key))).hash_rows().to_numpy())
         if not self.loaded:
             self.first_ids = ids[:_SAMPLE_ROWS].drop_null().to_pylist()
             self.repeated_keys = len(rows) - len(rows.select(key).group_by(key).aggregate([]))
@@ -132,16 +131,19 @@ class Profile:
         if not names:
             return
         names.update({self._contract.compare_by} & self.missing.keys())  # type: ignore[arg-type]
-        self._sample.append(self._thinned(rows.select(sorted(names)), self._share))
-        while sum(map(len, self._sample)) > _SAMPLE_ROWS:
-            self._sample = [self._thinned(pa.concat_tables(self._sample).combine_chunks(), 0.5)]
+        while sum(map(len, self._sample)) + self._share * len(rows) > _SAMPLE_ROWS:
+            self._sample = [self._thinned(part, 0.5) for part in self._sample]
             self._share /= 2
+        self._sample.append(self._thinned(rows.select(sorted(names)), self._share))
 
     def _thinned(self, rows: pa.Table, share: float) -> pa.Table:
-        kept = rows.filter(self._random.random(len(rows)) < share)
-        texts = [pa.types.is_dictionary(kind) for kind in kept.schema.types]
-        cells = [plain(c) if text else c for c, text in zip(kept.columns, texts, strict=True)]
-        return pa.table(cells, names=kept.column_names)
+        return _decoded(rows.take(np.flatnonzero(self._random.random(len(rows)) < share)))
+
+
+def _decoded(rows: pa.Table) -> pa.Table:
+    """Each chunk has its own dictionaries, so text is compared as text."""
+    cells = [plain(c) if pa.types.is_dictionary(c.type) else c for c in rows.columns]
+    return pa.table(cells, names=rows.column_names)
 
 
 def _as_numbers(column: Column, cells: pa.ChunkedArray) -> np.ndarray:
