@@ -70,10 +70,11 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
         "`export` to a DuckDB file": ("export", scratch / "bi.duckdb", "--table", "scores.current"),
     }
     return found + [
-        Measurement(f"Then {task}", time_oncomart(*command, "-w", root))
+        Measurement(f"Then {task}", _median([time_oncomart(*command, "-w", root)]))
         for task, command in commands.items()
     ]
 
 
 def _median(timings: list[Timing]) -> Timing:
-    return Timing(statistics.median(t.seconds for t in timings), timings[-1].peak_mb)
+    """Without memory, as a child's peak starts at that of this large process."""
+    return Timing(statistics.median(t.seconds for t in timings))
