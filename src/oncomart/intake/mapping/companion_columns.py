@@ -158,7 +158,7 @@ class Companions:
     @cached_property
     def _cells(self) -> dict[str, list[str]]:
         """Each free column's first filled cells, however far down they begin."""
-        head = self._stream.first_rows()
+        head = self._stream.first_rows() if self._free else {}
         cells = {h: self._filled(h, head[h]) for h in self._free if h in head}
         empty = [h for h in cells if not cells[h] and len(head[h]) >= HEAD_ROWS // 10]
         # Looking further reads the file again, which an age alone is not worth.

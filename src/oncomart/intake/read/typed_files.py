@@ -34,7 +34,7 @@ def open_parquet(file: DataFile) -> Stream:
     names = grid.column_names(file, schema.names)
     stored = dict(zip(names, schema, strict=True))
 
-    def read(wanted: Collection[str], rows: int = CHUNK_ROWS) -> Iterator[pa.Table]:
+    def read(wanted: Collection[str]) -> Iterator[pa.Table]:
         columns = [name for name in names if name in wanted]
         for name in columns:
             if pa.types.is_nested(stored[name].type):
@@ -48,7 +48,7 @@ def open_parquet(file: DataFile) -> Stream:
                 pre_buffer=False,
                 buffer_size=1 << 20,
             )
-            batches = numbered(parquet.iter_batches(rows, columns=own_names))
+            batches = numbered(parquet.iter_batches(CHUNK_ROWS, columns=own_names))
             yield from in_parallel(
                 lambda item: text_chunk(columns, item[1].columns, item[0]), batches
             )
@@ -56,8 +56,13 @@ def open_parquet(file: DataFile) -> Stream:
     spellings = {name: NUMBERS for name, field in stored.items() if _is_number(field.type)}
 
     def head() -> Head:
-        values = [name for name in names if _has_text(stored[name].type)]
-        return head_of(next(read(values, HEAD_ROWS), pa.table({})))
+        columns = [name for name in names if _has_text(stored[name].type)]
+        with reading(file, "Parquet", pa.ArrowException, OSError):
+            parquet = pq.ParquetFile(file.path, pre_buffer=False, buffer_size=1 << 16)
+            batches = parquet.iter_batches(HEAD_ROWS, columns=[stored[n].name for n in columns])
+            for lines, batch in numbered(batches):
+                return head_of(text_chunk(columns, batch.columns, lines))
+        return {}
 
     return Stream(file, names, read, spellings, format="parquet", head=head)
 
