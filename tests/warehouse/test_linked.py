@@ -7,13 +7,24 @@ import pytest
 
 from oncomart import synth
 from oncomart.intake.ingest import ingest
+from oncomart.operations.refresh import refresh
+from oncomart.release.reader import open_release
 from oncomart.synth.block import SyntheticCohort
 from oncomart.synth.cohorts import first_records
 from oncomart.synth.hospital import FLAT_SOURCES, SOURCES
 from oncomart.synth.tabular import write_table
 from oncomart.warehouse.build import build
 
-PEOPLE = 400
+PEOPLE = 600
+STUDY = """
+table: marker_tests
+key: test_id
+patient: patient_id
+include: [{label: PSA tests, where: "marker = 'psa'"}]
+outcome: {column: cancer}
+predictors: {age_years: {}, value: {transform: log2}, family_history: {}}
+validation: {bootstrap: 0}
+"""
 AS_OF = """
 select
     day,
@@ -29,15 +40,15 @@ from (values ('a'), ('undated')) as people (patient_id),
 """
 
 
-def same_rows(built, mart, but):
-    query = f"select * exclude (source_batch_id, source_line, {but}) from marts.{mart} order by all"
+def same_rows(built, table, but):
+    query = f"select * exclude (source_batch_id, source_line, {but}) from {table} order by all"
     first, *others = (warehouse.query(query) for warehouse in built)
     assert all(rows == first for rows in others)
     return first
 
 
 @pytest.mark.slow
-def test_flat_files_linked_tables_and_omop_give_the_same_marts(warehouse_at, tmp_path):
+def test_flat_files_linked_tables_and_omop_give_the_same_marts_and_scores(warehouse_at, tmp_path):
     built = [warehouse_at(tmp_path / name) for name in ("flat", "linked", "omop")]
     [tables] = first_records("patients", SyntheticCohort(2), PEOPLE)
     for warehouse, sources in zip(built, (FLAT_SOURCES, SOURCES[::-1]), strict=False):
@@ -48,11 +59,18 @@ def test_flat_files_linked_tables_and_omop_give_the_same_marts(warehouse_at, tmp
     batches = ingest(built[2].workspace, "omop", tmp_path / "cdm.zip")
     assert all(batch.synthetic for batch in batches)
     for warehouse in built:
-        warehouse.build()
+        warehouse.workspace.studies.mkdir(parents=True)
+        (warehouse.workspace.studies / "psa.yml").write_text(STUDY)
+        assert not refresh(warehouse.workspace, as_of=date(2026, 12, 18)).problems
+        warehouse.tables = open_release(warehouse.workspace).tables
         assert not warehouse.state().warnings
 
-    assert len(same_rows(built, "discharge_risk_factors", but="hospital_id")) > PEOPLE / 3
-    assert len(same_rows(built, "marker_tests", but="sample_id")) > 4 * PEOPLE
+    assert len(same_rows(built, "scores.current", but="reason_not_scored")) > PEOPLE
+    assert built[0].query("select count(distinct probability) > 100 from scores.current") == [
+        (True,)
+    ]
+    assert len(same_rows(built, "marts.discharge_risk_factors", but="hospital_id")) > PEOPLE / 3
+    assert len(same_rows(built, "marts.marker_tests", but="sample_id")) > 4 * PEOPLE
     assert built[1].query("select count(distinct cancer) from marts.marker_tests") == [(2,)]
 
 

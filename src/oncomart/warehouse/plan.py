@@ -56,7 +56,6 @@ class Planner:
         self._workspace, self._root = workspace, workspace.root
         self._nodes = nodes
         self._accepted = accepted
-        self._digest_of = {b.batch_id: fingerprint(b.model_dump()) for b in accepted.batches}
         self._before = before
         self._plan = Plan()
 
@@ -71,7 +70,7 @@ class Planner:
                     continue
             self._store(node)
         for node in filter(self._is_worth_running, self._nodes.values()):
-            inputs = fingerprint(self._code(node), node.kind == "test" and self._digests(node))
+            inputs = fingerprint(node.code, node.kind == "test" and self._digests(node))
             state.passed_tests[node.unique_id] = inputs
             if self._before.passed_tests.get(node.unique_id) != inputs or self._is_watched(node):
                 self._select(node)
@@ -103,10 +102,7 @@ class Planner:
         return [batch for batch in self._accepted.batches if batch.source in node.sources]
 
     def _digests(self, node: Node) -> list[str]:
-        return [self._digest_of[batch.batch_id] for batch in self._batches_of(node)]
-
-    def _code(self, node: Node) -> str:
-        return fingerprint(node.code, [self._accepted.absent.get(s) for s in sorted(node.sources)])
+        return [batch.digest for batch in self._batches_of(node)]
 
     def _is_watched(self, node: Node) -> bool:
         return not node.upstream.isdisjoint(self._before.reading_outside)
@@ -119,7 +115,7 @@ class Planner:
         return not all(map(self._batches_of, (node, *needed)))
 
     def _store(self, node: Node) -> None:
-        code, batches = self._code(node), self._digests(node)
+        code, batches = node.code, self._digests(node)
         earlier = self._before.stored.get(node.unique_id)
         if earlier and not (
             (earlier.code, earlier.batches) == (code, batches[: len(earlier.batches)])
