@@ -116,9 +116,8 @@ class Store:
         if not record.no_lookup:  # without a file, nothing can use it by mistake
             columns = recoded(card.inputs, cohort.inputs, cohort.columns)
             count = cohort.count * model.training
-            patient = cohort.cluster if cohort.patient is None else cohort.patient
             content = export(
-                fitted, card, columns, count=count, patient=patient, odds_factor=factor
+                fitted, card, columns, count=count, patient=cohort.person, odds_factor=factor
             )
         row = self._register(results, model, record, checks, content)
         row |= {"family": recipe.family, "parameters": fitted.parameters}

@@ -97,9 +97,8 @@ class Screening(Document):
     """Compares rules for a serial marker. The table must be shaped like `marker_tests`."""
 
     marker_cutoff: float = Field(gt=0)
-    velocity_cutoff: float | None = Field(
-        default=None, gt=0
-    )  # a month; turns on the four conditions
+    # A rise per month. It turns on the four conditions.
+    velocity_cutoff: float | None = Field(default=None, gt=0)
     specificity: Share
 
 

@@ -69,16 +69,13 @@ def _train(
 ) -> Outcome:
     state = model_versions.read_state(workspace, study.name)
     before = state.model_copy(deep=True)
-    latest = next(
-        (model_versions.read_version(workspace, study.name, v) for v in state.versions[-1:]), None
-    )
+    name = state.latest
+    latest = model_versions.read_version(workspace, study.name, name) if name else None
     # Erasure can take away the live model and leave older versions, which are then no answer.
-    if latest and (
-        latest.definition != study.definition or (latest.proposed and not state.history)
-    ):
+    if latest and (latest.definition != study.definition or (latest.proposed and not state.live)):
         latest = None
     retrain, state.due = retrain or state.due, False
-    if latest and state.history and not retrain:
+    if latest and state.live and not retrain:
         outcome, state.untrained = Outcome(study.name, "unchanged"), None
     elif (attempt := _attempt(workspace, study, marts, as_of)) == state.attempt:
         outcome = Outcome(study.name, "no_data" if state.untrained else "unchanged")
@@ -153,7 +150,7 @@ def _make_version(
 def _register(workspace: Workspace, study: Study, state: StudyState, version: Version) -> str:
     """A first model scores provisionally, as does that of an edited study while nothing is
     promoted. Any other new version is a challenger."""
-    live = state.history[-1] if state.history else None
+    live = state.live
     state.versions.append(version.name)
     state.numbered += 1
     trained = f"trained {version.name} on {version.n:,} records with {version.events:,} events."

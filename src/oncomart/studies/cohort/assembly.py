@@ -32,10 +32,9 @@ def split_by_kind(records: Records, names: Collection[str]) -> tuple[list[str], 
     for name in names:
         kind, uses = records.type_of(name), definitions.get(name, [])
         has_levels = any(use.levels for use in uses)
-        is_scale = any(use.bands or use.transform or use.spline or use.range for use in uses)
         if records.is_number(name) and not has_levels:
             numbers.append(name)
-        elif is_scale:
+        elif _is_scale(uses):
             raise InputError(
                 f"{study.file}: predictors: {name} is not a number in every model, "
                 "so it takes no bands, transform, spline or range"
@@ -45,6 +44,10 @@ def split_by_kind(records: Records, names: Collection[str]) -> tuple[list[str], 
         else:
             texts.append(name)
     return numbers, texts
+
+
+def _is_scale(uses: list[Predictor]) -> bool:
+    return any(use.bands or use.transform or use.spline or use.range for use in uses)
 
 
 def assemble(
@@ -136,7 +139,7 @@ def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column 
     """Its `low` and `high` are the widest that could be allowed; both are None if it is empty."""
     uses = records.study.definitions().get(name, [])
     described: list[Predictor | Column] = [*uses, *([column] if column else [])]
-    label = next((d.label for d in described if d.label), column_in_words(name))
+    label = next((d.label for d in described if d.label), _in_words(name))
     unit = next((d.unit for d in described if d.unit), None)
     if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
         seen = sorted(pc.unique(values).drop_null().to_pylist())
@@ -154,16 +157,15 @@ def _input(records: Records, name: str, values: pa.ChunkedArray, column: Column 
     if values.null_count == len(values):
         kind = "boolean" if pa.types.is_boolean(values.type) else "number"
         return Input.model_validate({"name": name, "kind": kind, "label": label, "unit": unit})
-    is_scale = any(use.bands or use.transform or use.spline or use.range for use in uses)
     only_0_and_1 = records.is_integer(name) and set(pc.min_max(values).as_py().values()) <= {0, 1}
-    if pa.types.is_boolean(values.type) or (only_0_and_1 and not is_scale and not column):
+    if pa.types.is_boolean(values.type) or (only_0_and_1 and not _is_scale(uses) and not column):
         return Input(name=name, kind="boolean", label=label, low=0, high=1)
     low = column.min if column and column.min is not None else -math.inf
     high = column.max if column and column.max is not None else math.inf
     return Input(name=name, kind="number", label=label, unit=unit, low=low, high=high)
 
 
-def column_in_words(name: str) -> str:
+def _in_words(name: str) -> str:
     words = name.replace("_", " ").capitalize()
     return re.sub(r"(?i)\b(psa|bmi|isup|d)\b", lambda letters: letters[0].upper(), words)
 

@@ -80,6 +80,11 @@ class Cohort:
         return self.patient is not None or self.patients_a_row is not None
 
     @property
+    def person(self) -> Ints | None:
+        """Each pattern's patient, or its group of patients where they are too many."""
+        return self.cluster if self.patient is None else self.patient
+
+    @property
     def units(self) -> str:
         """What `patients` counts."""
         return "patients" if self.has_repeats else "records"

@@ -79,9 +79,8 @@ class Records:
     def key(self) -> tuple[str, str]:
         """A row's `record_id` and `record_qualifier`, as scores give them."""
         first, *rest = map(self.text, self.study.key)
-        return first, " || ':' || ".join(f"coalesce({each}, '')" for each in rest) or self.text(
-            None
-        )
+        qualifier = " || ':' || ".join(f"coalesce({each}, '')" for each in rest)
+        return first, qualifier or self.text(None)
 
     @property
     def unit(self) -> str:

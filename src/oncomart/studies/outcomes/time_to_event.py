@@ -28,6 +28,7 @@ from oncomart.studies.outcomes.kind import (
     position_among,
 )
 from oncomart.studies.outcomes.sample import Measures
+from oncomart.studies.results.result_tables import SIGNIFICANCE, Results
 from oncomart.tables import identifier
 
 if TYPE_CHECKING:
@@ -36,12 +37,11 @@ if TYPE_CHECKING:
     from oncomart.learn.regression_model import Regression
     from oncomart.studies.cohort.pattern_cohort import Cohort
     from oncomart.studies.cohort.study_records import Records
-    from oncomart.studies.results.result_tables import Results
+
 
 CAUSES = ("event", "competing")
 _DAYS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 _NOT_WITH_TIME = ("prevalence", "survey", "screening")
-_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -168,13 +168,12 @@ class TimeToEvent(OutcomeKind):
     def mismatch(self, card: "Card") -> str | None:
         if card.horizon is None:
             return f"it has no horizon, and the study's is {self._span}"
+        theirs = _span(card.horizon, card.horizon_unit)
         days = [_DAYS[unit] for unit in (card.horizon_unit, self.unit) if unit]
         if len(days) == 1 and card.is_imported:
-            theirs = _span(card.horizon, card.horizon_unit)
             return f"its horizon is {theirs}, the study's is {self._span}, and one has no time_unit"
         ratio = days[0] / days[1] if len(days) == 2 else 1
         if not math.isclose(card.horizon * ratio, self._horizon, rel_tol=2e-3):
-            theirs = _span(card.horizon, card.horizon_unit)
             return f"its horizon is {theirs}, and the study's is {self._span}"
         if card.competing and not self.setting.competing:
             return "its risk allows for a competing event, and the study names none"
@@ -220,17 +219,15 @@ class TimeToEvent(OutcomeKind):
 
     def baseline(self, model: "Regression") -> dict[str, Any]:
         """With a competing event the risk also depends on when each cause strikes."""
+        if self.setting.competing:
+            return {}
         intercept = next(estimates.coefficients(model)).coefficient
-        return (
-            {}
-            if self.setting.competing
-            else {"baseline_risk": horizon_accuracy.risk_from(np.array(intercept)).item()}
-        )
+        return {"baseline_risk": horizon_accuracy.risk_from(np.array(intercept)).item()}
 
     def effect_of(self, classes: tuple[str, ...], position: int) -> dict[str, Any]:
         return {"outcome_class": classes[1], "cause": CAUSES[position]}
 
-    def report_fit(self, results: "Results", title: str, model: "Regression") -> None:
+    def report_fit(self, results: Results, title: str, model: "Regression") -> None:
         """Whether each hazard ratio holds throughout follow-up."""
         labels: dict[str | None, str] = {part.name: part.label for part in model.design.parts}
         try:
@@ -241,7 +238,7 @@ class TimeToEvent(OutcomeKind):
         for cause, name, test in tests:
             about = {"cause": CAUSES[cause], "predictor": name, "label": labels.get(name)}
             results.add("tests", test="proportional_hazards", **about, **test._asdict())
-        failed = [(cause, name) for cause, name, test in tests if test.p_value < _SIGNIFICANCE]
+        failed = [(cause, name) for cause, name, test in tests if test.p_value < SIGNIFICANCE]
         for cause in (cause for cause, name in failed if name is None):
             changing = [labels[name] for own, name in failed if name and own == cause]
             results.note(

@@ -38,7 +38,7 @@ def _drop(
         return []
     state = model_versions.read_state(workspace, study)
     gone = [entry for entry in state.history if entry.version == name and entry.model in models]
-    if state.history[-1:] and state.history[-1] in gone:
+    if state.live in gone:
         state.history, state.attempt = [], None  # an older model must not take over unannounced
     state.history = [entry for entry in state.history if entry not in gone]
     model_versions.write_state(workspace, study, state)

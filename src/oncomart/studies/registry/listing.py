@@ -11,17 +11,13 @@ from oncomart.workspace import Workspace
 def summarise(workspace: Workspace, only: str | None) -> list[dict[str, Any]]:
     summary = []
     for study in [load_study(workspace, only).name] if only else load_studies(workspace):
-        state, live = (
-            model_versions.read_state(workspace, study),
-            model_versions.live(workspace, study),
-        )
-        untrained = state.untrained and model_versions.read_version(
-            workspace, study, state.untrained
-        )
+        state = model_versions.read_state(workspace, study)
+        name = state.untrained
+        untrained = model_versions.read_version(workspace, study, name) if name else None
         summary.append(
             {
                 "study": study,
-                "live": live and live.model_dump(),
+                "live": state.live and state.live.model_dump(),
                 "reason": untrained.reason if untrained else None,
                 "versions": [
                     version.model_dump(exclude={"format_version", "definition", "data"})

@@ -71,9 +71,17 @@ class StudyState(BaseModel):
     history: list[Live] = []  # the last is live
 
     @property
+    def live(self) -> Live | None:
+        return self.history[-1] if self.history else None
+
+    @property
+    def latest(self) -> str | None:
+        return self.versions[-1] if self.versions else None
+
+    @property
     def in_use(self) -> str | None:
         """The live version, or else the latest."""
-        return self.history[-1].version if self.history else next(reversed(self.versions), None)
+        return self.live.version if self.live else self.latest
 
 
 def read_state(workspace: Workspace, study: str) -> StudyState:
@@ -101,8 +109,7 @@ def versions(workspace: Workspace, study: str) -> list[Version]:
 
 
 def live(workspace: Workspace, study: str) -> Live | None:
-    history = read_state(workspace, study).history
-    return history[-1] if history else None
+    return read_state(workspace, study).live
 
 
 def onnx_path(workspace: Workspace, study: str, version: str, model: str) -> Path:
@@ -116,9 +123,8 @@ def open_model(
     from oncomart.learn.onnx.runtime import StoredModel
 
     state = read_state(workspace, study)
-    current = state.history[-1] if state.history else None
     found = _chosen_version(workspace, study, state, version or state.in_use)
-    model = model or (current.model if current else found.proposed)
+    model = model or (state.live.model if state.live else found.proposed)
     if reason := _chosen_model(study, found, model).no_lookup:
         raise InputError(f"{study}/{model} gives no probabilities. {reason}")
     return StoredModel.load(onnx_path(workspace, study, found.name, str(model)))
@@ -136,7 +142,7 @@ def promote(
     state = read_state(workspace, study)
     found = _chosen_version(workspace, study, state, version)
     chosen = made_live(study, found, model or found.proposed, provisional=provisional)
-    if state.history[-1:] != [chosen]:
+    if state.live != chosen:
         state.history.append(chosen)
         write_state(workspace, study, state)
     return chosen
@@ -178,14 +184,12 @@ def result_tables(workspace: Workspace) -> dict[str, Table]:
     status = Results()
     for study in load_studies(workspace):
         state = read_state(workspace, study)
-        current = state.history[-1] if state.history else None
-        if latest := state.untrained or next(reversed(state.versions), None):
+        if latest := state.untrained or state.latest:
+            scoring = state.live.version if state.live else latest
             folders["results"].append(folder_of(workspace, study, latest))
-            folders["live_results"].append(
-                folder_of(workspace, study, current.version if current else latest)
-            )
-        if current:
-            challenger = state.versions[-1] if state.versions[-1] != current.version else None
+            folders["live_results"].append(folder_of(workspace, study, scoring))
+        if current := state.live:
+            challenger = state.latest if state.latest != current.version else None
             status.add("live", study=study, challenger_version=challenger, **current.model_dump())
     status_folder = workspace.data / "live" / fingerprint(status.rows["live"])
     if not (status_folder / "live.parquet").exists():

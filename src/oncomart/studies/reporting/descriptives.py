@@ -9,10 +9,8 @@ from oncomart.learn.features.patterns import add_up, group_rows
 from oncomart.stats import descriptive
 from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.results.result_tables import Results, attempt, with_limits
+from oncomart.studies.results.result_tables import ALL, Results, attempt, with_limits
 from oncomart.studies.validation.validator import Validator
-
-ALL = "all"
 
 
 def report_descriptives(results: Results, cohort: Cohort, names: Iterable[str]) -> None:
@@ -58,11 +56,8 @@ def report_descriptives(results: Results, cohort: Cohort, names: Iterable[str]) 
                 )
         test("chi_square", partial(descriptive.chi_square, counts[known]))
         # The thesis's analysis of variance: the outcome, as 0 or 1, across the levels.
-        sides = add_up(
-            position,
-            np.column_stack([~cohort.is_event, cohort.is_event]) * cohort.count[:, None],
-            len(values),
-        )
+        by_side = np.column_stack([~cohort.is_event, cohort.is_event]) * cohort.count[:, None]
+        sides = add_up(position, by_side, len(values))
         test("anova", partial(descriptive.anova, np.array([0.0, 1.0]), sides[known].T))
 
 

@@ -14,7 +14,7 @@ from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.outcomes.kind import OutcomeKind
-from oncomart.studies.results.result_tables import Results, attempt
+from oncomart.studies.results.result_tables import ALL, Results, attempt
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Effects:
         classes = self.candidate.target.classes
         results = self.results.within(
             evaluation="apparent",
-            subgroup="all",
+            subgroup=ALL,
             outcome_class=classes[1] if len(classes) == 2 else "all classes",
             n=model.counts.sum(),
             events=model.counts[:, 1 : len(classes)].sum(),

@@ -48,10 +48,9 @@ def _bootstrap(validator: Validator, model: Validated) -> bootstrap.Bootstrap | 
     is_quick = isinstance(model.fitted, Regression if study.holdout else (Regression, Classifier))
     if not (study.validation.bootstrap and is_quick and candidate.trainer and model.fitted):
         return None
-    patient = cohort.cluster if cohort.patient is None else cohort.patient
     return bootstrap.Bootstrap(
         candidate.trainer,
-        bootstrap.Resampler(candidate.trainer, candidate.counts(cohort), patient),
+        bootstrap.Resampler(candidate.trainer, candidate.counts(cohort), cohort.person),
         model.fitted,
         np.column_stack(list(candidate.target.views.values())),
         study.validation.seed,

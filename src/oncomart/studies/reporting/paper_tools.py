@@ -11,10 +11,9 @@ from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.outcomes.sample import Sample
-from oncomart.studies.results.result_tables import Results, attempt, with_limits
+from oncomart.studies.results.result_tables import AVERAGE, TOTAL, Results, attempt, with_limits
 from oncomart.studies.validation.validator import Validated, Validator
 
-TOTAL, AVERAGE = "total", "average patient"
 _RISK_TICKS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
 
 

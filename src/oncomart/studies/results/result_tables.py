@@ -11,6 +11,11 @@ from oncomart.table_schema import OPEN, TableSchema
 
 T = TypeVar("T")
 
+ALL, COMMON = "all", "patients=common"  # subgroups: everyone, and those whom every model can score
+CLINICAL_RULE = "clinical_rule"  # today's rule, where a model's name would stand
+TOTAL, AVERAGE = "total", "average patient"  # a nomogram's last axis, and a mark on each other
+SIGNIFICANCE = 0.05
+
 STUDY_AND_VERSION = {"study": OPEN.text("The study"), "version": OPEN.text("Its version")}
 TABLES = {
     name: TableSchema(own.meaning, **STUDY_AND_VERSION, **own.fields)

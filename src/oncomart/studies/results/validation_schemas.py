@@ -36,7 +36,6 @@ SCHEMAS = {
         **SIZE,
         one_hospital=ONE_HOSPITAL,
         reason=REASON,
-        subgroup_label=OPEN.text("The subgroup's name for readers"),
     ),
     "pooled": TableSchema(
         "Figures at sites that a model did not learn from, pooled with random effects",

@@ -10,6 +10,7 @@ from oncomart.studies.results.result_tables import Results, attempt, with_limits
 
 MOST_CURVE_POINTS = 5_000
 _HISTOGRAM_BINS = 20
+_RANGES = {"middle_90": [0.05, 0.95], "middle_50": [0.25, 0.75], "median": [0.5, 0.5]}
 
 
 def report_metrics(results: Results, sample: Sample, *, is_probability: bool) -> None:
@@ -79,20 +80,14 @@ def report_distribution(results: Results, sample: Sample, *, is_probability: boo
         # Rare outcomes have a few high risks, which would squeeze everyone else into one bar.
         low, high = 0.0, quantiles(sample.score, sample.count, [0.995])[0]
     edges = np.linspace(low, max(high, low + 1e-9), _HISTOGRAM_BINS + 1)
-    outcome = cohort.outcome[sample.rows]
     for code, name in enumerate(cohort.classes):
         own = sample.where(cohort.outcome == code)
         if len(own.rows):
             by_class = results.within(true_class=name)
             _histogram(by_class.within(kind="histogram"), own, own.score, edges)
-            cuts = quantiles(own.score, own.count, [0.05, 0.25, 0.5, 0.75, 0.95])
-            n = sample.count[outcome == code].sum()
-            for kind, (a, b) in {
-                "middle_90": (0, 4),
-                "middle_50": (1, 3),
-                "median": (2, 2),
-            }.items():
-                by_class.add("distributions", kind=kind, low=cuts[a], high=cuts[b], n=n)
+            for kind, ends in _RANGES.items():
+                low, high = quantiles(own.score, own.count, ends)
+                by_class.add("distributions", kind=kind, low=low, high=high, n=own.count.sum())
     for row in sample.curves():
         results.add("survival_curves", **row if is_probability else row | {"predicted": None})
     if is_probability and (errors := sample.errors()) is not None:

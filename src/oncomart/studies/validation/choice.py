@@ -13,10 +13,10 @@ from oncomart.stats.calibration import brier
 from oncomart.studies.cohort.patterns_query import UNSEEN
 from oncomart.studies.outcomes.sample import times_odds
 from oncomart.studies.registry.model_versions import ModelRecord
+from oncomart.studies.results.result_tables import SIGNIFICANCE
 from oncomart.studies.validation.comparisons import compare
 from oncomart.studies.validation.validator import Validated, Validator
 
-SIGNIFICANCE = 0.05
 FEWEST_EVENTS_TO_COMPARE = 50
 
 

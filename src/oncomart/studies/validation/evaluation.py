@@ -7,19 +7,16 @@ import numpy as np
 from oncomart.learn.bootstrap import Optimism
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Flags, NotEstimable
-from oncomart.studies.cohort.assembly import column_in_words
 from oncomart.studies.cohort.exclusions import Remaining, report_if_biased
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import PERIOD, RULE, SITE
 from oncomart.studies.outcomes.sample import Sample
-from oncomart.studies.results.result_tables import Results
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON, Results
 from oncomart.studies.study_file import Requirement
 from oncomart.studies.validation import accuracy, decisions
 from oncomart.studies.validation.thresholding import report_ties
 from oncomart.studies.validation.validator import MOST_SITES, Validated, Validator
 
-ALL, COMMON = "all", "patients=common"
-CLINICAL_RULE = "clinical_rule"
 _LIMITS = {"auc": (0, 1), "c_index": (0, 1), "brier": (0, 1)}
 
 
@@ -70,13 +67,8 @@ def report_model(
                 accuracy.report_calibration(of_view, whole, fitted_here=name == "apparent")
             if is_validated:
                 accuracy.report_distribution(of_view, whole, is_probability=is_probability)
-            for subgroup, sample in [
-                (ALL, whole),
-                *((k, whole.where(v)) for k, v in wanted.items()),
-            ]:
-                if not len(sample.rows):
-                    continue
-                here = of_view.within(subgroup=subgroup, subgroup_label=_in_words(subgroup))
+            for subgroup, sample in _parts(whole, wanted).items():
+                here = of_view.within(subgroup=subgroup)
                 accuracy.report_metrics(here, sample, is_probability=is_probability)
                 with suppress(NotEstimable):  # nobody was followed to the horizon, as metrics say
                     if view in evaluation.youden:
@@ -97,10 +89,10 @@ def _report_thresholds(
         decisions.report_decisions(results, sample, {t: sample.score >= t for t in at}, own)
 
 
-def _in_words(subgroup: str) -> str:
-    column, _, value = subgroup.partition("=")
-    named = {ALL: "Everyone", COMMON: "Those whom every model can score"}
-    return named.get(subgroup, f"{column_in_words(column)}: {value}")
+def _parts(whole: Sample, groups: dict[str, Flags]) -> dict[str, Sample]:
+    """The whole and each of its subgroups, where they have anyone."""
+    parts = {ALL: whole} | {name: whole.where(rows) for name, rows in groups.items()}
+    return {name: part for name, part in parts.items() if len(part.rows)}
 
 
 def _report_reach(results: Results, validator: Validator, model: Validated) -> None:
@@ -130,12 +122,8 @@ def _report_youden(results: Results, sample: Sample, cutoffs: np.ndarray) -> Non
     if len(sample.rows):
         own = cutoffs[sample.rows]
         typical = quantiles(own, sample.count, [0.5])[0]
-        results.add(
-            "cutoffs",
-            policy="youden",
-            threshold=typical,
-            **decisions.cutoff_figures(sample, sample.score >= own),
-        )
+        figures = decisions.cutoff_figures(sample, sample.score >= own)
+        results.add("cutoffs", policy="youden", threshold=typical, **figures)
 
 
 def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]) -> None:
@@ -149,9 +137,7 @@ def report_rule(results: Results, validator: Validator, groups: dict[str, Flags]
         samples["holdout"] = everyone.where(validator.held_out)
     results = results.within(model=CLINICAL_RULE, outcome_class=validator.study.positive_name)
     for evaluation, whole in samples.items():
-        for subgroup, sample in [(ALL, whole), *((k, whole.where(v)) for k, v in groups.items())]:
-            if not len(sample.rows):
-                continue
+        for subgroup, sample in _parts(whole, groups).items():
             here = results.within(evaluation=evaluation, subgroup=subgroup)
             with suppress(NotEstimable):
                 here.add(

@@ -12,10 +12,9 @@ from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable
 from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import SEVERITY
 from oncomart.studies.outcomes.sample import Sample
-from oncomart.studies.results.result_tables import Results, attempt, with_limits
+from oncomart.studies.results.result_tables import SIGNIFICANCE, Results, attempt, with_limits
 from oncomart.studies.study_file import Requirement, Screening
 from oncomart.studies.validation import marker_rules
-from oncomart.studies.validation.choice import SIGNIFICANCE
 from oncomart.studies.validation.decisions import cutoff_figures
 from oncomart.studies.validation.thresholding import choose_cutoff
 from oncomart.studies.validation.validator import Validated, Validator
