@@ -7,10 +7,7 @@ from typing import Any
 
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.wording import is_risk, words
-
-ALL, COMMON = "all", "patients=common"
-RULE = "clinical_rule"
-TOTAL, AVERAGE = "total", "average patient"  # a nomogram's last axis, and a mark on each other
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +54,7 @@ class Findings:
         return "patients" if is_risk(self.study) else "records"
 
     def title(self, model: str) -> str:
-        if model == RULE:
+        if model == CLINICAL_RULE:
             return f"Today's rule: {self.study['rule_label']}"
         return self.models[model]["title"] if model in self.models else words(model)
 
@@ -91,15 +88,20 @@ class Findings:
         variable, _, level = name.partition("=")
         return f"{self.label(variable)}: {level if variable == 'site' else level.replace('_', ' ')}"
 
+    def hidden(self, what: str) -> str:
+        """Says in place what disclosure control took out."""
+        reason = f"it could reveal a count of 1 to {self.limit}"
+        return f"Hidden to protect patients, as {reason}: {what}."
+
     def listed(self, table: str, model: str, **equal: Any) -> Rows:
         """As `validated`, with the rows that are hidden. Only their names may be read."""
         return (self.outline or self).validated(table, model, **equal)
 
     def validated(self, table: str, model: str, **equal: Any) -> Rows:
         """A model's rows for the study's own outcome, from patients it was not fitted on."""
-        judge = self.headline if model == RULE else model
+        judge = self.headline if model == CLINICAL_RULE else model
         evaluation = self.models[str(judge)]["validated_by"]
-        if model == RULE and evaluation != "holdout":
+        if model == CLINICAL_RULE and evaluation != "holdout":
             evaluation = "external"
         view = {"evaluation": evaluation, "outcome_class": self.study["outcome_class"]}
         return self.rows(table, model=model, **(view | equal))

@@ -83,16 +83,26 @@ def p_is(p: float) -> str:
     return f"p = {p_value(p)}".replace("= <", "< ")
 
 
-def limits(row: Row, name: str, write: Format) -> str:
+def _ends(row: Row, name: str) -> tuple[float | None, float | None]:
     """The 95% interval of a column, which is in `name_low` and `name_high`, or else `ci_…`."""
     prefix = name if f"{name}_low" in row else "ci"
-    low, high = row.get(f"{prefix}_low"), row.get(f"{prefix}_high")
+    return row.get(f"{prefix}_low"), row.get(f"{prefix}_high")
+
+
+def limits(row: Row, name: str, write: Format) -> str:
+    low, high = _ends(row, name)
     return "" if low is None or high is None else f"{write(low)}\xa0to\xa0{write(high)}"
 
 
 def estimate(row: Row, name: str, write: Format) -> str:
     interval = limits(row, name, write)
     return write(row.get(name)) + (f" ({interval})" if interval else "")
+
+
+def plotted(row: Row, name: str, write: Format, along: str = "x") -> Row:
+    """A figure and its interval, as a chart takes them."""
+    low, high = _ends(row, name)
+    return {along: row[name], "low": low, "high": high, "tip": estimate(row, name, write)}
 
 
 def tabled_times(times: Sequence[float]) -> list[float]:

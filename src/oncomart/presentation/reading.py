@@ -9,6 +9,7 @@ from oncomart.presentation.blocks import Link
 from oncomart.presentation.disclosure.activity import SCHEMAS, protect_activity, rounded
 from oncomart.presentation.disclosure.study_tables import policy_for, protect
 from oncomart.presentation.findings import Findings
+from oncomart.presentation.numbers import rough_count
 from oncomart.presentation.relabelling import relabelled
 from oncomart.presentation.rows import Rows
 from oncomart.presentation.snapshot import Snapshot
@@ -155,6 +156,10 @@ class Reading:
 
         read = self._summary if table in _SUMMARIES else self._activity
         return self.once(("activity", table), lambda: read(table)).where(**equal)
+
+    def count(self, n: int | None) -> str:
+        """One of `activity`'s counts, written no more exactly than it is known."""
+        return rough_count(n, self.rounded_to)
 
     def _activity(self, table: str) -> Rows:
         stored = next(name for name in SCHEMAS if name.endswith(f".{table}"))

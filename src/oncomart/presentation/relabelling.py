@@ -42,12 +42,9 @@ def relabelled(findings: Findings) -> Findings:
     def titled(note: Row) -> Row:
         """A note that starts with its model's name, which may be one plain word."""
         name = note["model"] or ""
-        start = re.match(rf"{re.escape(name)}(?=[ :])", note["message"]) if name else None
-        return (
-            note
-            | {"message": (note["title"] or findings.title(name)) + note["message"][len(name) :]}
-            if start
-            else note
-        )
+        if not (name and note["message"].startswith((f"{name} ", f"{name}:"))):
+            return note
+        title = note["title"] or findings.title(name)
+        return note | {"message": title + note["message"].removeprefix(name)}
 
     return replace(findings, rows=rows)

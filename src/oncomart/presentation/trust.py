@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from oncomart.monitoring.alerts import AUC_TOLERANCE, RATIO_TOLERANCE, SLOPE_TOLERANCE
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Tone
-from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.rows import Row, Rows
+from oncomart.studies.results.result_tables import ALL
 
 Reason = tuple[Tone, str]
 
@@ -190,10 +191,8 @@ def _other_settings(own: _Setting) -> Iterator[Reason]:
 
     later, when = _Setting(shown, stored, "temporal"), "On later patients"
     if not later.metric(AUC) and (periods := each("period", own.evaluation)):
-        later, when = (
-            periods[-1],
-            f"On later patients, of {periods[-1].subgroup.partition('=')[2]},",
-        )
+        later = periods[-1]
+        when += f", of {later.subgroup.removeprefix('period=')},"
     pooled = _Setting(shown, stored, "site_held_out")
     places = {"Over the sites that it was not fitted on": pooled, when: later}
     for place, setting in places.items():

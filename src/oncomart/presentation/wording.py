@@ -24,6 +24,15 @@ HOW_VALIDATED = {
     "holdout": "These records were set aside before the model was fitted.",
     "external": "The equation was fitted elsewhere, and is judged here as published.",
 }
+METRICS = {
+    "auc": "AUC",
+    "c_index": "Harrell's C",
+    "uno_c": "Uno's C",
+    "observed_over_expected": "Observed / expected",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+    "brier": "Brier score",
+}
 KINDS = {"local": "Fitted here", "published": "Published", "recalibrated": "Recalibrated"}
 _ABBREVIATION = re.compile(r"\b(psa|bmi|isup|dre|fit(?= \w)|id|icd|svm|knn|auc)\b")
 
@@ -84,11 +93,6 @@ def grade(study: Row, level: str) -> str:
 
 def result(positive: bool | None) -> str:
     return ABSENT if positive is None else "Positive" if positive else "Negative"
-
-
-def hidden(what: str, limit: int) -> str:
-    """Says in place what disclosure control took out."""
-    return f"Hidden to protect patients, as it could reveal a count of 1 to {limit}: {what}."
 
 
 def small_cells(limit: int) -> str:

@@ -12,11 +12,11 @@ from scipy.optimize import linprog
 from oncomart.presentation.disclosure.activity import protect_activity
 from oncomart.presentation.disclosure.small_cells import Ledger, Policy
 from oncomart.presentation.disclosure.study_tables import policy_for, protect
-from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows, with_limits
 from oncomart.presentation.snapshot import Snapshot
-from oncomart.studies.results.result_tables import TABLES, sentence
+from oncomart.studies.results.result_tables import ALL, TABLES, sentence
 from oncomart.table_schema import COUNT, ESTIMATE, PRIVATE, SHARE, TableSchema
 
 TEN = Policy(10)

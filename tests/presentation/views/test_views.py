@@ -8,7 +8,6 @@ from scipy.stats import binomtest
 from oncomart.operations.attention import Concern
 from oncomart.operations.runs import Problem, Run, save_run
 from oncomart.presentation.blocks import Figure, Notice
-from oncomart.presentation.findings import ALL
 from oncomart.presentation.numbers import count, percent, rough_count, threshold
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import in_words
@@ -24,6 +23,7 @@ from oncomart.presentation.views import (
 )
 from oncomart.release.gate.holding import GateFinding, HeldRelease, hold
 from oncomart.release.reader import open_release
+from oncomart.studies.results.result_tables import ALL
 from tests.presentation.disclosure.test_disclosure import changed
 from tests.presentation.shown import axes, every_block, parts, text_of
 

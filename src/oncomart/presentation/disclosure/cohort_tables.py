@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from oncomart.presentation.disclosure.small_cells import Ledger, Policy, size_of, uncounted
-from oncomart.presentation.findings import ALL, AVERAGE, RULE, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Row, Rows, blanked
-from oncomart.studies.results.result_tables import TABLES
+from oncomart.studies.results.result_tables import ALL, AVERAGE, CLINICAL_RULE, TABLES
 from oncomart.table_schema import ESTIMATE
 
 _SUMMARY = TABLES["descriptives"].named(ESTIMATE)
-_RATIOS = ("odds_ratios", "hazard_ratios")
+RATIOS = ("odds_ratios", "hazard_ratios")
 _INTERVAL_WIDTH = 2 * 1.96
 
 
@@ -128,7 +128,7 @@ class ShownCohort:
             for own in variable.by("level").values():
                 cases = own.first(outcome_class=self.exact.study["outcome_class"]).get("n", 0)
                 counts.append((cases, own.first(outcome_class=ALL)["n"] - cases))
-        for row in self.exact.rows("cutoffs", model=RULE, subgroup=ALL):
+        for row in self.exact.rows("cutoffs", model=CLINICAL_RULE, subgroup=ALL):
             counts += [(row["tp"], row["fp"]), (row["fn"], row["tn"])]
         return [np.array(count) for count in counts]
 
@@ -141,7 +141,7 @@ class ShownCohort:
         """
         levelled = set(self.descriptives.having("level").distinct("variable"))
         found = set()
-        for row in [row for table in _RATIOS for row in self.exact.rows(table, adjusted=False)]:
+        for row in [row for table in RATIOS for row in self.exact.rows(table, adjusted=False)]:
             if row["predictor"] in levelled - self.partly_hidden:
                 continue
             low, high = row["ci_low"], row["ci_high"]

@@ -16,8 +16,8 @@ import numpy as np
 from oncomart.presentation.disclosure.follow_up_curves import protect_curves
 from oncomart.presentation.disclosure.populations import Populations, Size, families
 from oncomart.presentation.disclosure.small_cells import Ledger, size_of, uncounted
-from oncomart.presentation.findings import ALL, RULE
 from oncomart.presentation.rows import Row, Rows, with_limits
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE
 
 _CURVE_POINTS = 20
 
@@ -47,7 +47,7 @@ class Cuts:
             size = size_of(decisions[0])
         if model == self.first:
             self._first_size = size
-        if subgroup == ALL and model != RULE:
+        if subgroup == ALL and model != CLINICAL_RULE:
             self._add_risk_groups(model, size, decisions.where(is_study_threshold=True))
         counted = Rows()
         for row in sorted(decisions, key=_priority):
@@ -62,11 +62,11 @@ class Cuts:
         self.tables["decisions"] += counted
         cutoffs = self._cutoffs(model, subgroup, size, decisions, counted)
         self.tables["cutoffs"] += cutoffs
-        if model != RULE:
+        if model != CLINICAL_RULE:
             self._add_curve(model, self.exact.study["outcome_class"], size, counted)
             for outcome, own_size in self.populations.of_class[model].items():
                 self._add_curve(model, outcome, own_size, Rows())
-        if model in (self.first, RULE) and size == self._first_size:
+        if model in (self.first, CLINICAL_RULE) and size == self._first_size:
             self._add_subgroups(model, size, counted)
             self._add_grades(model, size, counted)
             self._add_bands(size, counted.having("threshold"))
@@ -146,9 +146,8 @@ class Cuts:
             lone = {(r["subgroup"], r["threshold"]) for r in own if self.policy.is_lone(r)}
             totals: dict[Any, tuple] = {ALL: size, **whole}
             people = np.sum([self.populations.sizes.get(name, (0, 0)) for name in names], axis=0)
-            if (
-                tuple(people) == self.populations.reference
-            ):  # nobody is left over, though estimates may be
+            # Nobody is left over, though estimates may be.
+            if tuple(people) == self.populations.reference:
                 totals = {at: tuple(np.sum([p[at] for p in parts.values()], 0)) for at in totals}
             shown = self._split(totals, parts, set(names) - set(self.populations.groups), lone)
             self.tables["decisions"] += [r for r in own if (r["subgroup"], r["threshold"]) in shown]

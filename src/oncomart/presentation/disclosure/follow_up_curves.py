@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from oncomart.presentation.disclosure.small_cells import Ledger, Policy, uncounted
-from oncomart.presentation.findings import ALL
 from oncomart.presentation.numbers import tabled_times
 from oncomart.presentation.rows import Rows
+from oncomart.studies.results.result_tables import ALL
 
 
 def protect_curves(rows: Rows, policy: Policy, admit_cut: Callable[[float, float], bool]) -> Rows:

@@ -7,9 +7,9 @@ import numpy as np
 from oncomart.presentation.disclosure.cuts import Cuts
 from oncomart.presentation.disclosure.populations import Populations
 from oncomart.presentation.disclosure.small_cells import size_of, uncounted
-from oncomart.presentation.findings import ALL, COMMON, RULE
 from oncomart.presentation.rows import Row, Rows, blanked, with_limits
 from oncomart.stats.thresholds import proportion
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON
 
 _PEOPLE = ("cancers", "cancers_found")
 
@@ -85,7 +85,7 @@ def trees(known: Populations) -> Rows:
 
 def add_screening(cuts: Cuts) -> None:
     """The rules of the first model, and the stages that they find."""
-    rankings = {"model": cuts.first, "single_cutoff": RULE}
+    rankings = {"model": cuts.first, "single_cutoff": CLINICAL_RULE}
     rules, stages = cuts.tables["screening"], cuts.tables["screening_stages"]
     for row in cuts.exact.rows("screening", model=cuts.first):
         size, ranking = size_of(row), rankings.get(row["rule"], f"rule {row['rule']}")

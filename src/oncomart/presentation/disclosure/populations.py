@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from oncomart.presentation.disclosure.cohort_tables import ShownCohort
 from oncomart.presentation.disclosure.small_cells import Ledger, size_of
-from oncomart.presentation.findings import ALL, COMMON, RULE
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON
 
 Size = tuple[int, int]
 
@@ -27,10 +27,10 @@ class Populations:
             self.groups = self._shown_groups(self.reference)
         self.of_model: dict[str, tuple[str, Size]] = {}
         self.of_class: dict[str, dict[str, Size]] = defaultdict(dict)
-        with_points = self.exact.rows("point_risks").distinct("model")
-        for model in dict.fromkeys([self.first, RULE, *self.exact.models]):
+        on_everyone = {self.first, CLINICAL_RULE, *self.exact.rows("point_risks").distinct("model")}
+        for model in dict.fromkeys([self.first, CLINICAL_RULE, *self.exact.models]):
             if model not in cohort.bare_models:
-                self._add_model(model, whole_cohort=model in (self.first, RULE, *with_points))
+                self._add_model(model, whole_cohort=model in on_everyone)
         self.counted = frozenset(self._admitted)  # whichever the cuts admit later
 
     def admit(self, size: Size) -> bool:
@@ -45,7 +45,7 @@ class Populations:
         if subgroup not in sizes or not self.admit(sizes[subgroup]):
             return
         self.of_model[model] = subgroup, sizes[subgroup]
-        if model == RULE:
+        if model == CLINICAL_RULE:
             return
         view = {"evaluation": self.exact.models[model]["validated_by"], "subgroup": ALL}
         rows = self.exact.rows("metrics", model=model, metric="auc", **view)
@@ -57,8 +57,8 @@ class Populations:
             }
 
     def _sizes(self, model: str) -> dict[str, Size]:
-        if model == RULE:
-            rows = self.exact.validated("cutoffs", RULE)
+        if model == CLINICAL_RULE:
+            rows = self.exact.validated("cutoffs", CLINICAL_RULE)
         else:
             rows = self.exact.validated("metrics", model, metric="auc")
         return {row["subgroup"]: size_of(row) for row in rows}

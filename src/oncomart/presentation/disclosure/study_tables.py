@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from oncomart.presentation.disclosure import model_tables
-from oncomart.presentation.disclosure.cohort_tables import ShownCohort
+from oncomart.presentation.disclosure.cohort_tables import RATIOS, ShownCohort
 from oncomart.presentation.disclosure.cuts import Cuts
 from oncomart.presentation.disclosure.populations import Populations
 from oncomart.presentation.disclosure.small_cells import Policy, size_of, uncounted
@@ -94,18 +94,10 @@ def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
     def from_cuts(name: str) -> Rows:
         return cuts().tables[name]
 
-    ranked = (
-        "decisions",
-        "cutoffs",
-        "missed",
-        "roc",
-        "distributions",
-        "point_risks",
-        "survival_curves",
-    )
+    ranked = ("decisions", "cutoffs", "missed", "roc", "distributions", "point_risks")
     screening = ("screening", "screening_stages", "screening_pairs")
     return {
-        **{n: partial(from_cuts, n) for n in (*ranked, *screening)},
+        **{n: partial(from_cuts, n) for n in (*ranked, "survival_curves", *screening)},
         "metrics": lambda: model_tables.metrics(populations()),
         "calibration": lambda: model_tables.calibration(populations()),
         "trees": lambda: model_tables.trees(populations()),
@@ -114,7 +106,7 @@ def _guards(cohort: ShownCohort) -> dict[str, Callable[[], Rows]]:
         "descriptives": lambda: cohort.descriptives,
         "descriptive_tests": cohort.descriptive_tests,
         "detection_rates": cohort.detection_rates,
-        **{name: partial(cohort.ratios, name) for name in ("odds_ratios", "hazard_ratios")},
+        **{name: partial(cohort.ratios, name) for name in RATIOS},
         "coefficients": cohort.coefficients,
         "nomogram": cohort.nomogram,
         "predictor_aucs": partial(cohort.without_hidden, "predictor_aucs", "predictor"),

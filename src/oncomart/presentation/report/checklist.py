@@ -15,7 +15,7 @@ from oncomart.presentation.blocks import (
     Tiles,
     facts,
 )
-from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Row
 from oncomart.presentation.trust import Reason
@@ -30,6 +30,7 @@ from oncomart.presentation.views import (
     side_by_side,
 )
 from oncomart.presentation.views.ratios import ratios
+from oncomart.studies.results.result_tables import ALL
 
 Section = dict[str, list[Block]]  # by the number and name of the checklist's item
 _PENALTY = "Unless the study fixes its strength, it is chosen again inside every resample"
@@ -132,7 +133,7 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
     assumed: list[Reason] = [
         ("care", note["message"]) for note in findings.rows("notes", kind="assumption")
     ]
-    events = findings.rows("checks", model=name, check_name="events").first()
+    checks = findings.rows("checks", model=name, check_name="events")
     return {
         "5 Data": [
             TextTable(["Source", "Files", "First loaded", "Last loaded"], files),
@@ -158,14 +159,7 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
             model.inputs(findings, name),
             _by_hand("why these predictors were chosen, and how and when they were measured"),
         ],
-        "10 Sample size": [
-            Text(
-                f"All eligible records were used. By Riley's criteria the cohort is "
-                f"{'large enough' if events['passed'] else 'too small'}. {events['message']}"
-            )
-        ]
-        if events
-        else [],
+        "10 Sample size": [_sample_size(check) for check in checks],
         "11 Missing data": [
             Text(
                 "Item 9 says what happens when each input is missing, and item 20 how often it "
@@ -173,6 +167,12 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
             )
         ],
     }
+
+
+def _sample_size(check: Row) -> Text:
+    size = "large enough" if check["passed"] else "too small"
+    text = f"All eligible records were used. By Riley's criteria the cohort is {size}."
+    return Text(f"{text} {check['message']}")
 
 
 def _outcome(study: Row) -> str:
@@ -189,6 +189,7 @@ def _analysis(findings: Findings, name: str) -> Section:
     study = findings.study
     used = findings.rows("metrics", model=name).distinct("evaluation")
     judged_by = findings.models[name]["validated_by"]
+    later = study["temporal_from"] if "temporal" in used else None
     balance = "Classes were not rebalanced."
     if study["prevalence"]:
         balance = (
@@ -202,18 +203,15 @@ def _analysis(findings: Findings, name: str) -> Section:
     ranking = "AUC with DeLong's interval"
     if study["horizon_label"]:
         ranking = "Harrell's and Uno's C, and, at the horizon and allowing for censoring, AUC"
+    methods = {
+        "Models compared": "; ".join(map(findings.title, findings.models)),
+        "Judged by": "; ".join(t for e, t in wording.EVALUATIONS.items() if e in used),
+        "Measures": f"{ranking}, Brier score, calibration, net benefit",
+        "Penalty": findings.models[name]["penalty"] and _PENALTY,
+        "Choice of model": side_by_side.choice(findings),
+    }
     return {
-        "12 Analytical methods": [
-            facts(
-                {
-                    "Models compared": "; ".join(map(findings.title, findings.models)),
-                    "Judged by": "; ".join(t for e, t in wording.EVALUATIONS.items() if e in used),
-                    "Measures": f"{ranking}, Brier score, calibration, net benefit",
-                    "Penalty": findings.models[name]["penalty"] and _PENALTY,
-                    "Choice of model": side_by_side.choice(findings),
-                }
-            )
-        ],
+        "12 Analytical methods": [facts(methods)],
         "13 Class imbalance": [Text(balance)],
         "14 Fairness": [
             Text(
@@ -231,13 +229,7 @@ def _analysis(findings: Findings, name: str) -> Section:
         ],
         "16 Training and evaluation": [
             Text(wording.HOW_VALIDATED[judged_by]),
-            facts(
-                {
-                    "Later patients are those from": study["temporal_from"]
-                    if "temporal" in used
-                    else None
-                }
-            ),
+            facts({"Later patients are those from": later}),
         ],
         "17 Ethical approval": [
             _by_hand("the committee that approved the study, and consent or its waiver")

@@ -43,7 +43,7 @@ def troubles(reading: Reading) -> list[Block]:
         )
         blocks.append(Notice(text, "care", f"{batch['file']} is held back."))
     for row in reading.activity("warnings"):
-        many = numbers.rough_count(row["records"], reading.rounded_to)
+        many = reading.count(row["records"])
         text = in_words(row["message"], {}) + f": {many}" * bool(row["records"])
         blocks.append(Notice(f"{text}.", "care"))
     return blocks
@@ -53,14 +53,12 @@ def _failure(reading: Reading, source: str, check: Row) -> str:
     if check["message"]:
         return in_words(check["message"], reading.column_labels(source))
     column = check["column_name"] and reading.column_label(source, check["column_name"])
-    return f"it failed the check “{wording.words(check['check_name'])}”" + f" on {column}" * bool(
-        column
-    )
+    text = f"it failed the check “{wording.words(check['check_name'])}”"
+    return f"{text} on {column}" if column else text
 
 
 def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[Block]:
     """`batch_id` is a file that the reader was led to, which is marked."""
-    count = partial(numbers.rough_count, width=reading.rounded_to)
     batches = reading.activity("batches", source=source)
     batches.sort(key=lambda batch: batch["sequence"])
     counted = ("rows_loaded", "rows_filtered", "rows_quarantined", "cells_blanked")
@@ -68,7 +66,7 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[
     listed = Rows(reversed(listed + batches[-_LATEST_BATCHES:]))
     body = [
         [batch["file"], numbers.day(batch["loaded_at"]), wording.words(batch["status"])]
-        + [count(batch[name]) for name in counted]
+        + [reading.count(batch[name]) for name in counted]
         for batch in listed
     ]
     header = ["File", "Loaded", "Status", "Rows kept", "Filtered out", "Set aside", "Cells blanked"]
@@ -96,7 +94,7 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[
                 label(row["column_name"]) if row["column_name"] else "Whole row",
                 in_words(row["reason"], reading.column_labels(source)),
                 actions[row["action"]],
-                count(row["cells"]),
+                reading.count(row["cells"]),
             ]
             for row in reasons
         ]
@@ -119,7 +117,7 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> list[
         blocks.append(Text(text, "small"))
     for batch in (batch for batch in accepted if batch.get("rows_waiting")):
         text = f"{batch['file']} has results that wait for their records: "
-        blocks.append(Notice(f"{text}{count(batch['rows_waiting'])}.", "care"))
+        blocks.append(Notice(f"{text}{reading.count(batch['rows_waiting'])}.", "care"))
     blocks += _joins(reading, source)
     return blocks + _missingness(reading, source, accepted) + _codes(reading, source)
 
@@ -128,7 +126,7 @@ def _joins(reading: Reading, source: str) -> list[Block]:
     counted = ("rows", "rows_without_parent", "parents", "parents_without_rows")
     body = [
         [wording.words(row["source"]), wording.words(row["parent"])]
-        + [numbers.rough_count(row[name], reading.rounded_to) for name in counted]
+        + [reading.count(row[name]) for name in counted]
         for row in reading.activity("joins")
         if source in (row["source"], row["parent"])
     ]
@@ -153,55 +151,41 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> list[Block]:
         if row["missing"] and not _USUALLY_EMPTY.fullmatch(row["column_name"])
     ]
     latest.sort(key=lambda row: -row["missing_share"])
-    bound = "up to " if reading.rounded_to else ""
-    bars = [
-        {
-            "label": reading.column_label(source, row["column_name"]),
-            "x": row["missing_share"],
-            "tip": bound + percent(row["missing_share"]),
-        }
-        for row in latest
-    ]
-    share = axis("y", "Share of rows with no value", "~%")
-    blocks: list[Block] = (
-        [
-            Figure(
-                "Empty cells in the latest file",
-                plain.bars(bars, "Share of rows with no value", what="Column"),
-            )
-        ]
-        if bars
-        else []
-    )
+    label, bound = partial(reading.column_label, source), "up to " if reading.rounded_to else ""
+    title = "Share of rows with no value"
+    blocks: list[Block] = []
+    if shares := {row["column_name"]: row["missing_share"] for row in latest}:
+        bars = [{"label": label(n), "x": x, "tip": bound + percent(x)} for n, x in shares.items()]
+        spec = plain.bars(bars, title, what="Column")
+        blocks.append(Figure("Empty cells in the latest file", spec))
     if len(batches) > 1:
-        watched = [row["column_name"] for row in latest[:5]]
+        watched = list(shares)[:5]
         sizes, gaps = [], []
         for batch in batches:
             place = {"label": str(batch["sequence"]), "tip": batch["file"]}
             sizes.append(place | {"series": "", "y": batch["rows_loaded"]})
             gaps += [
-                place
-                | {
-                    "series": reading.column_label(source, row["column_name"]),
-                    "y": row["missing_share"],
-                }
+                place | {"series": label(row["column_name"]), "y": row["missing_share"]}
                 for row in rows[batch["batch_id"]]
                 if row["column_name"] in watched
             ]
         order = "File, by its place in the load order"
         figures = [Figure("Rows in each file", plain.columns(sizes, order, axis("y", "Rows kept")))]
         if gaps:
-            figures.append(Figure("Empty cells over time", plain.trend(gaps, order, share)))
+            spec = plain.trend(gaps, order, axis("y", title, "~%"))
+            figures.append(Figure("Empty cells over time", spec))
         blocks += in_pairs(figures)
     return blocks
 
 
 def _codes(reading: Reading, source: str) -> list[Block]:
+    if source != "discharges" or not (rows := reading.activity("codes")):
+        return []
     counted = ("discharges", "without_diagnoses", "with_unknown_codes", "with_truncated_codes")
     body = [
         [str(row["year"]), _CODE_SYSTEMS.get(row["code_system"], str(row["code_system"]))]
-        + [numbers.rough_count(row[name], reading.rounded_to) for name in counted]
-        for row in (reading.activity("codes") if source == "discharges" else ())
+        + [reading.count(row[name]) for name in counted]
+        for row in rows
     ]
     header = ["Year", "Code system", "Discharges", "With no diagnosis", "With an unknown code"]
     header.append("With a truncated code")
@@ -210,8 +194,4 @@ def _codes(reading: Reading, source: str) -> list[Block]:
         "wrong system, or zeros lost in a spreadsheet. A truncated code, such as 278 for 278.00, "
         "leaves what it might mean unknown."
     )
-    return (
-        [Heading("Diagnosis codes"), TextTable(header, body, 2), Text(text, "small")]
-        if body
-        else []
-    )
+    return [Heading("Diagnosis codes"), TextTable(header, body, 2), Text(text, "small")]

@@ -15,10 +15,11 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import ALL, COMMON, RULE, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import estimate, per_thousand
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.views import screening
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON
 
 _NOTABLE_SHORTFALL = 0.02
 _SHARES = {
@@ -60,16 +61,12 @@ def _nearest_shown(
     if not rows:
         others = findings.validated("decisions", model).distinct("subgroup")
         text = f" This model can be shown for: {'; '.join(map(findings.subgroup, others))}."
-        return {}, [
-            Notice(
-                wording.hidden(f"{what} at any threshold", findings.limit) + text * bool(others),
-                "care",
-            )
-        ]
+        hidden = findings.hidden(f"{what} at any threshold")
+        return {}, [Notice(hidden + text * bool(others), "care")]
     row = min(rows, key=lambda row: abs(math.log(row["threshold"] / threshold)))
     asked, given = numbers.threshold(threshold), numbers.threshold(row["threshold"])
     text = f"{given} is the nearest threshold that can be shown."
-    text = f"{wording.hidden(f'{what} at {asked}', findings.limit)} {text}"
+    text = f"{findings.hidden(f'{what} at {asked}')} {text}"
     return row, [Notice(text, "care", f"These figures are for {given}, not {asked}.")]
 
 
@@ -138,7 +135,8 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     strategies = [
         ["Examine everyone" if wording.guides_a_procedure(study) else "No threshold", "0", "0"]
     ]
-    strategies += [[findings.title(RULE), *avoided_and_missed(findings, rule)]] if rule else []
+    if rule:
+        strategies.append([findings.title(CLINICAL_RULE), *avoided_and_missed(findings, rule)])
     strategies.append([f"{findings.title(model)}, from {at}", *avoided_and_missed(findings, row)])
     counted = f"Only {units} whose outcome is known are counted."
     if study["horizon_label"]:
@@ -162,7 +160,7 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
         )
         blocks.append(Notice(text, "care"))
     elif study["rule_label"] and not rule:
-        blocks.append(Text(wording.hidden("today's rule", findings.limit), "small"))
+        blocks.append(Text(findings.hidden("today's rule"), "small"))
     return [
         *blocks,
         *_trade_off(findings, rows.having("missed"), row, rule),
@@ -196,7 +194,7 @@ def total_of(row: Row) -> int:
 
 def _rule(findings: Findings, table: str, model: str, subgroup: str) -> Rows:
     evaluation = "holdout" if findings.models[model]["validated_by"] == "holdout" else "external"
-    return findings.validated(table, RULE, evaluation=evaluation, subgroup=subgroup)
+    return findings.validated(table, CLINICAL_RULE, evaluation=evaluation, subgroup=subgroup)
 
 
 def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
@@ -205,7 +203,7 @@ def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
         return []
     grades = findings.validated("missed", model, **place)
     if not grades:
-        text = wording.hidden("the split by grade or stage", findings.limit)
+        text = findings.hidden("the split by grade or stage")
         return [Text(text, "small")] * bool(findings.listed("missed", model, **place))
     by_rule = _rule(findings, "missed", model, row["subgroup"])
     body = [
@@ -268,7 +266,7 @@ def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
     top = max((row["net_benefit"] for row in rows), default=0) * 1000
     if len(rows) < min(2, len(findings.listed("decisions", model, subgroup=subgroup))):
         what = f"the decision curve for “{findings.subgroup(subgroup)}”"
-        return [Notice(wording.hidden(what, findings.limit), "care")]
+        return [Notice(findings.hidden(what), "care")]
     if len(rows) < 2 or top <= 0:
         return [Notice("There is no decision curve to show here.")]
     useful = max(row["threshold"] for row in rows if row["net_benefit"] * 1000 > top / 20)
@@ -301,12 +299,12 @@ def operating_points(findings: Findings, model: str) -> list[Block]:
         body.append([label, *(estimate(row, name, numbers.percent) for row in rows)])
     errors = (None if row["accuracy"] is None else 1 - row["accuracy"] for row in rows)
     body.append(["Misclassification rate", *map(numbers.percent, errors)])
-    header = ["", *(names.get(row["policy"]) or findings.title(RULE) for row in rows)]
+    header = ["", *(names.get(row["policy"]) or findings.title(CLINICAL_RULE) for row in rows)]
     blocks: list[Block] = [TextTable(header, body), *aim(findings, model)] if rows else []
     if Rows(rows).where(policy="youden"):
         text = "Youden's cut-off is chosen in each fold without the patients who judge it."
         blocks.append(Text(text, "small"))
     listed = findings.listed("cutoffs", model, subgroup=ALL).distinct("policy")
     if gone := [names[policy] for policy in listed if not Rows(rows).where(policy=policy)]:
-        blocks.append(Text(wording.hidden("; ".join(gone), findings.limit), "small"))
+        blocks.append(Text(findings.hidden("; ".join(gone)), "small"))
     return [Heading("Cut-offs"), *blocks] if blocks else []

@@ -17,13 +17,14 @@ from oncomart.presentation.blocks import (
 )
 from oncomart.presentation.charts import diagrams, plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import AVERAGE, TOTAL, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate, measure, percent
 from oncomart.presentation.rows import Rows
 from oncomart.presentation.trust import WARNINGS, Reason
 from oncomart.presentation.views.equation import equation
 from oncomart.presentation.views.over_time import proportional_hazards
 from oncomart.presentation.views.ratios import ratios
+from oncomart.studies.results.result_tables import AVERAGE, TOTAL
 
 _PAIRS = {name: f"{name.capitalize()} pairs" for name in ("concordant", "discordant", "tied")}
 _FIT = {
@@ -31,6 +32,7 @@ _FIT = {
     "heuristic_shrinkage": "Heuristic shrinkage",
     **_PAIRS,
 }
+_LEAVES = {True: "More cases than overall", False: "Fewer cases than overall"}
 _CURVES = {"learning": "Learning curve", "validation": "Validation curve", "loss": "Loss curve"}
 
 
@@ -54,12 +56,11 @@ def nomogram(
         text = "With a competing event the risk follows from no one sum, so there is no nomogram."
         return [Text(text, "small")] * bool(findings.study["competing_label"] and not contributions)
     marks, total = [], []
-    for average in rows.where(level=AVERAGE) if contributions else ():
-        shift = (contributions or {})[average["predictor"]] / findings.models[model][
-            "nomogram_scale"
-        ]
-        points = average["points"] + shift
-        marks.append({"label": average["label"], "x": points, "tip": f"{points:z.0f} points"})
+    if contributions:
+        per_point = findings.models[model]["nomogram_scale"]
+        for average in rows.where(level=AVERAGE):
+            points = average["points"] + contributions[average["predictor"]] / per_point
+            marks.append({"label": average["label"], "x": points, "tip": f"{points:z.0f} points"})
     word = wording.probability_name(findings.study)
     when = wording.horizon(findings.study)
     caption = f"Add up the points for each finding, and read the {word}{when} under the total."
@@ -87,10 +88,8 @@ def _points(findings: Findings, model: str) -> list[Block]:
         label = "–".join(measure(row[end]) for end in ("points", "points_high") if end in row)
         seen = estimate(row, "observed", percent)
         body.append([label, count(row["n"]), count(row["events"]), seen, percent(row["predicted"])])
-        ends = {"low": row["observed_low"], "high": row["observed_high"]}
-        observed.append(
-            {"label": label, "series": "Observed", "y": row["observed"], "tip": seen} | ends
-        )
+        point = numbers.plotted(row, "observed", percent, "y")
+        observed.append({"label": label, "series": "Observed", **point})
         if row["predicted"] is not None:
             point = {"y": row["predicted"], "tip": percent(row["predicted"])}
             predicted.append({"label": label, "series": "Predicted", **point})
@@ -100,36 +99,27 @@ def _points(findings: Findings, model: str) -> list[Block]:
         )
         caption = "Apparent: from the patients who gave the points." if predicted else ""
         blocks.append(Figure("Outcome by score", spec, caption))
-    return (
-        [*blocks, TextTable(["Points", "Records", "Cases", "Observed", "Predicted"], body)]
-        if rows
-        else blocks
-    )
+    if rows:
+        blocks.append(TextTable(["Points", "Records", "Cases", "Observed", "Predicted"], body))
+    return blocks
 
 
 def _tree(findings: Findings, model: str) -> list[Block]:
     rows, nodes, overall = findings.rows("trees", model=model), Rows(), None
+    outcome = findings.study["outcome_class"]
     for own in rows.by("node").values():
         first, tip, is_higher = own[0], "", own[0].get("is_higher")
         if first["n"] is not None:
             n = sum(row["n"] for row in own)
-            cases = own.first(outcome_class=findings.study["outcome_class"]).get(
-                "n", n - first["n"]
-            )
+            cases = own.first(outcome_class=outcome).get("n", n - first["n"])
             overall = cases / n if overall is None else overall
             shares = (f"{r['outcome_class']} {percent(r['n'] / n)}" for r in own[1:])
-            tip, is_higher = (
-                f"{', '.join(shares)} of {count(n)}".replace("_", " "),
-                cases / n > overall,
-            )
-        series = {
-            True: "More cases than overall",
-            False: "Fewer cases than overall",
-            None: "Too few to say",
-        }
+            tip = f"{', '.join(shares)} of {count(n)}".replace("_", " ")
+            is_higher = cases / n > overall
+        series = "Too few to say" if is_higher is None else _LEAVES[is_higher]
         label = "Everyone" if first["parent"] is None else _branch(first["condition"], rows)
         place = {"node": first["node"], "parent": first["parent"]}
-        nodes.append(place | {"label": label, "tip": tip, "series": series[is_higher]})
+        nodes.append(place | {"label": label, "tip": tip, "series": series})
     caption = "Follow the conditions down to a leaf. It is drawn from the training records."
     return [Figure("Decision tree", diagrams.tree(nodes), caption)] if nodes else []
 
@@ -189,14 +179,12 @@ def fitting(findings: Findings, model: str) -> list[Block]:
         if not (findings.study["horizon"] and row["metric"] in _PAIRS)  # Harrell's C says it better
     ]
     for test in findings.rows("tests", model=model, evaluation="apparent").having("p_value"):
-        if test["test"] == "proportional_hazards":
+        if test["test"] == "proportional_hazards" or test["outcome_class"] not in own:
             continue
         figures = f"χ² {measure(test['statistic'])} on {measure(test['df'])} df"
         name = f"{wording.words(test['test'])} test".replace("Hosmer l", "Hosmer-L")
         name += f": {test['label']}" * bool(test["label"])
-        body += [[name, f"{figures}, p {numbers.p_value(test['p_value'])}"]] * (
-            test["outcome_class"] in own
-        )
+        body.append([name, f"{figures}, p {numbers.p_value(test['p_value'])}"])
     if body:
         blocks += [Heading("Fit", aside="apparent"), TextTable(["Figure", "Value"], body)]
     blocks += proportional_hazards(findings, model)

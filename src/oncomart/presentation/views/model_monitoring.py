@@ -1,7 +1,5 @@
 """How live scores have fared, and whether new patients differ."""
 
-from functools import partial
-
 from oncomart.presentation import numbers
 from oncomart.presentation.blocks import (
     Block,
@@ -18,16 +16,17 @@ from oncomart.presentation.blocks import (
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
 from oncomart.presentation.findings import Findings
-from oncomart.presentation.numbers import decimal, estimate, measure, percent
+from oncomart.presentation.numbers import decimal, measure, percent
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.rows import Rows
+from oncomart.presentation.wording import METRICS
 
 _LATEST_BATCHES, _LATEST_QUARTERS = 60, 16
 _TRENDS = {
-    "observed_over_expected": ("Cases seen against cases expected", "Observed / expected", 1),
-    "auc": ("How well it ranks patients", "AUC", None),
-    "calibration_slope": ("Whether its spread is right", "Calibration slope", 1),
+    "observed_over_expected": ("Cases seen against cases expected", 1),
+    "auc": ("How well it ranks patients", None),
+    "calibration_slope": ("Whether its spread is right", 1),
 }
 
 
@@ -53,39 +52,27 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
     overall = rows.first(period="all")
     if not overall.get("verified"):
         return [heading, Text("No patient who was scored while waiting has a settled outcome yet.")]
-    count = partial(numbers.rough_count, width=reading.rounded_to)
     quarters = Rows(sorted(rows.having("period_start"), key=lambda row: row["period_start"]))
     quarters = Rows(quarters[-_LATEST_QUARTERS:])
     tiles = [
-        Tile("Scored in advance", count(overall["matured"]), "and old enough to judge"),
+        Tile("Scored in advance", reading.count(overall["matured"]), "and old enough to judge"),
         Tile("Outcome verified", percent(overall["verified_share"]), "the rest are not counted"),
         *(
-            Tile(_TRENDS[name][1], decimal(overall[name]), numbers.limits(overall, name, decimal))
+            Tile(METRICS[name], decimal(overall[name]), numbers.limits(overall, name, decimal))
             for name in ("observed_over_expected", "auc")
         ),
     ]
     figures = []
-    for name, (title, label, reference) in _TRENDS.items():
+    for name, (title, reference) in _TRENDS.items():
         points = [
-            {"label": row["period"], "y": row[name], "tip": estimate(row, name, decimal)}
-            | {"low": row[f"{name}_low"], "high": row[f"{name}_high"]}
+            {"label": row["period"], **numbers.plotted(row, name, decimal, "y")}
             for row in quarters.having(name)
         ]
-        y = axis("y", label, zero=False)
-        figures += (
-            [Figure(title, plain.trend(points, "Quarter", y, reference=reference))]
-            if points
-            else []
-        )
-    if shares := quarters.having("verified_share"):
-        points = [
-            {
-                "label": row["period"],
-                "y": row["verified_share"],
-                "tip": percent(row["verified_share"]),
-            }
-            for row in shares
-        ]
+        if points:
+            y = axis("y", METRICS[name], zero=False)
+            figures.append(Figure(title, plain.trend(points, "Quarter", y, reference=reference)))
+    if shares := {r["period"]: r["verified_share"] for r in quarters.having("verified_share")}:
+        points = [{"label": at, "y": share, "tip": percent(share)} for at, share in shares.items()]
         spec = plain.trend(points, "Quarter", axis("y", "Verified", "~%", domain=[0, 1]))
         caption = "If only high scores are examined, the other figures are biased."
         figures.append(Figure("Share whose outcome was ever verified", spec, caption))

@@ -4,8 +4,9 @@ from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import ALL, Findings
-from oncomart.presentation.numbers import count, measure, percent
+from oncomart.presentation.findings import Findings
+from oncomart.presentation.numbers import count, estimate, measure, percent
+from oncomart.studies.results.result_tables import ALL
 
 
 def risk_groups(findings: Findings, model: str) -> list[Block]:
@@ -33,11 +34,7 @@ def risk_groups(findings: Findings, model: str) -> list[Block]:
             for rows in groups.values()
         ]
         ends = [
-            [
-                rows[0]["label"],
-                percent(rows[0]["predicted"]),
-                numbers.estimate(rows[-1], "risk", percent),
-            ]
+            [rows[0]["label"], percent(rows[0]["predicted"]), estimate(rows[-1], "risk", percent)]
             for rows in groups.values()
         ]
         blocks += [
@@ -53,7 +50,7 @@ def risk_groups(findings: Findings, model: str) -> list[Block]:
             *dict.fromkeys(hidden),
             *["the times between the dots, and some numbers at risk"] * bool(groups),
         ]
-        blocks.append(Text(wording.hidden("; ".join(parts), findings.limit), "small"))
+        blocks.append(Text(findings.hidden("; ".join(parts)), "small"))
     return blocks
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from functools import partial
 from pathlib import PurePath
 
 from oncomart.operations.attention import Concern, needs_attention
@@ -68,9 +67,9 @@ def _gate(reading: Reading, concerns: list[Concern]) -> list[Block]:
 def _said(reading: Reading, concern: Concern, text: str) -> str:
     about = reading.studies.get(concern.study or "") or wording.words(concern.source or "")
     text = f"{about}: {text}" if about else text
-    return text + f" The file is {PurePath(concern.file or '').name}." * bool(
-        reading.exact and concern.file
-    )
+    if reading.exact and concern.file:
+        text += f" The file is {PurePath(concern.file).name}."
+    return text
 
 
 def _concern(reading: Reading, concern: Concern) -> tuple[Reason, Link | None]:
@@ -88,12 +87,10 @@ def _about_studies(reading: Reading) -> Iterator[tuple[Reason, Link | None]]:
         for alert in reading.activity("alerts", study=study):
             text = alert_text(reading.findings(study), alert)
             monitoring = Link("See its monitoring", "Monitoring", {"study": study})
-            yield (
-                ("care", f"{title}: {text}"),
-                reading.link_to_file(alert["batch_id"]) or monitoring,
-            )
+            link = reading.link_to_file(alert["batch_id"]) or monitoring
+            yield ("care", f"{title}: {text}"), link
         if unscored := reading.activity("waiting", study=study).first().get("unscored"):
-            many = numbers.rough_count(unscored, reading.rounded_to)
+            many = reading.count(unscored)
             text = f"{many} positive by today's rule could not be scored, and head the worklist"
             yield ("care", f"{title}: {text}."), None
         newest = reading.newest_record(study)
@@ -151,7 +148,7 @@ def without_data(reading: Reading) -> list[Block]:
 
 def waiting(reading: Reading, study: str) -> Tiles:
     findings, row = reading.findings(study), reading.activity("waiting", study=study).first()
-    count = partial(numbers.rough_count, width=reading.rounded_to)
+    count = reading.count
     tiles = [Tile("Waiting", count(row.get("waiting", 0)), "with no result yet")]
     if findings.live.get("status") == "promoted":
         detail = f"{numbers.threshold(findings.live['threshold'])} or more"

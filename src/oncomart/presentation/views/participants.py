@@ -1,12 +1,13 @@
 """Who was studied: attrition, Table 1, missing values and detection rates."""
 
-from oncomart.presentation import numbers, wording
+from oncomart.presentation import numbers
 from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, measure, percent
 from oncomart.presentation.rows import Row
+from oncomart.studies.results.result_tables import ALL
 
 _TESTS = {"t": "t\xa0test", "anova": "ANOVA", "chi_square": "χ²"}
 
@@ -27,9 +28,7 @@ def attrition(findings: Findings) -> list[Block]:
         TextTable(header, body, marked=len(body) - 1),
     ]
     if findings.rows("attrition", events=None):
-        text = wording.hidden(
-            "steps that remove only a few, or few with the outcome", findings.limit
-        )
+        text = findings.hidden("steps that remove only a few, or few with the outcome")
         blocks.append(Text(f"{text} They are counted with the next step.", "small"))
     biased = findings.rows("notes", kind="outcome_dependent_exclusion", model=None)
     return [*blocks, *(Notice(note["message"], "care") for note in biased)] * bool(body)
@@ -71,7 +70,7 @@ def table_one(findings: Findings) -> list[Block]:
     if absent:
         blocks.append(Text(f"Never recorded: {', '.join(absent)}.", "small"))
     if names := "; ".join(rows.where(n=None).distinct("label")):
-        blocks.append(Text(wording.hidden(f"some cells of {names}", findings.limit), "small"))
+        blocks.append(Text(findings.hidden(f"some cells of {names}"), "small"))
     return blocks if rows else []
 
 
@@ -84,25 +83,19 @@ def _cell(row: Row) -> str:
 
 
 def _mean(row: Row) -> str:
-    return (
-        numbers.ABSENT if row["mean"] is None else f"{measure(row['mean'])} ({measure(row['sd'])})"
-    )
+    if row["mean"] is None:
+        return numbers.ABSENT
+    return f"{measure(row['mean'])} ({measure(row['sd'])})"
 
 
 def detection_rates(findings: Findings) -> list[Block]:
     rows = findings.rows("detection_rates")
     points = [
-        {
-            "label": _present(row["combination"]),
-            "x": row["rate"],
-            "low": row["rate_low"],
-            "high": row["rate_high"],
-            "tip": numbers.estimate(row, "rate", percent),
-        }
+        {"label": _present(row["combination"]), **numbers.plotted(row, "rate", percent)}
         for row in rows.having("rate")
     ]
     if not points:
-        text = wording.hidden("detection rates by combination of findings", findings.limit)
+        text = findings.hidden("detection rates by combination of findings")
         return [Text(text, "small")] * bool(rows)
     body = [
         [

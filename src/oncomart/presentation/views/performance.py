@@ -6,21 +6,13 @@ from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Figure, Notice, Text, TextTable, in_pairs
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import ALL, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.views import decision, over_time
+from oncomart.studies.results.result_tables import ALL
 
 _DRAWN_POINTS = 250
-METRICS = {
-    "auc": "AUC",
-    "c_index": "Harrell's C",
-    "uno_c": "Uno's C",
-    "observed_over_expected": "Observed / expected",
-    "calibration_slope": "Calibration slope",
-    "calibration_intercept": "Calibration intercept",
-    "brier": "Brier score",
-}
 
 
 def classes_to_choose(findings: Findings, model: str) -> list[str]:
@@ -41,7 +33,7 @@ def accuracy(findings: Findings, model: str, outcome: str) -> list[Block]:
         )
         if not findings.validated("roc", model, outcome_class=outcome):
             what = "the ROC curve"
-        blocks.append(Text(wording.hidden(what, findings.limit), "small"))
+        blocks.append(Text(findings.hidden(what), "small"))
     if outcome == findings.study["outcome_class"]:
         blocks += over_time.risk_groups(findings, model)
         blocks += decision.operating_points(findings, model)
@@ -53,10 +45,10 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
     own = findings.models[model]["validated_by"]
     order = dict.fromkeys([own, *wording.EVALUATIONS])
     found = {name: figures for name in order if (figures := rows.where(evaluation=name))}
-    stored = [name for name in METRICS if rows.where(metric=name)]
+    stored = [name for name in wording.METRICS if rows.where(metric=name)]
     tables = [
         TextTable(
-            ["Judged by", "Records (cases)", *(METRICS[metric] for metric in metrics)],
+            ["Judged by", "Records (cases)", *(wording.METRICS[metric] for metric in metrics)],
             [
                 [wording.EVALUATIONS[name], records_and_cases(figures[0])]
                 + [estimate(figures.first(metric=metric), "value", decimal) for metric in metrics]
@@ -81,7 +73,7 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
         if name not in found
         and findings.listed("metrics", model, evaluation=name, outcome_class=outcome)
     ]:
-        notes.append(wording.hidden("; ".join(gone), findings.limit))
+        notes.append(findings.hidden("; ".join(gone)))
     if when := wording.horizon(findings.study):
         notes.append(f"All but the C indices are of the outcome{when}, and allow for censoring.")
     notes += [f"Not computed: {text}." for text in rows.having("reason").distinct("reason")]
@@ -117,27 +109,18 @@ def roc_curves(findings: Findings, models: list[str], outcome: str) -> list[Figu
 
 def _calibration(findings: Findings, model: str, outcome: str) -> list[Figure]:
     rows = findings.validated("calibration", model, outcome_class=outcome)
+    if not rows:
+        return []
     curve, groups = (
         [
-            {
-                "x": row["predicted"],
-                "y": row["observed"],
-                "low": row["ci_low"],
-                "high": row["ci_high"],
-            }
-            | {"tip": estimate(row, "observed", numbers.percent)}
+            {"x": row["predicted"], **numbers.plotted(row, "observed", numbers.percent, "y")}
             for row in rows.where(kind=kind)
         ]
         for kind in ("curve", "group")
     )
-    if not rows:
-        return []
     spec = plain.calibration(curve, groups, wording.probability_name(findings.study))
-    return [
-        Figure(
-            "Calibration", spec, "On the dashed line, predictions come true as often as they say."
-        )
-    ]
+    caption = "On the dashed line, predictions come true as often as they say."
+    return [Figure("Calibration", spec, caption)]
 
 
 def _distributions(findings: Findings, model: str, outcome: str) -> list[Figure]:
@@ -147,14 +130,11 @@ def _distributions(findings: Findings, model: str, outcome: str) -> list[Figure]
     write = numbers.measure if is_points else numbers.threshold
     bars, boxes, figures = [], [], []
     for name, own in rows.having("true_class").by("true_class").items():
+        label = findings.class_label(name)
         heights = [row for row in own if row["kind"] in ("histogram", "band")]
         total = sum(row["n"] for row in heights)
         bars += [
-            {
-                "label": write(row["low"]),
-                "series": findings.class_label(name),
-                "y": row["n"] / total,
-            }
+            {"label": write(row["low"]), "series": label, "y": row["n"] / total}
             | {"tip": f"From {write(row['low'])}: {count(row['n'])}"}
             for row in heights
         ]
@@ -162,7 +142,7 @@ def _distributions(findings: Findings, model: str, outcome: str) -> list[Figure]
             inner, outer = own.first(kind="middle_50"), own.first(kind="middle_90")
             box = {"x": middle["low"], "q1": inner["low"], "q3": inner["high"]}
             box |= {"low": outer["low"], "high": outer["high"], "tip": write(middle["low"])}
-            boxes.append(box | {"label": findings.class_label(name)})
+            boxes.append(box | {"label": label})
     if bars:
         spec = plain.columns(bars, f"{title}, from", axis("y", "Share of each outcome", "~%"))
         figures.append(Figure("Scores by outcome", spec, "The less they overlap, the better."))

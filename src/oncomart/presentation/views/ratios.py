@@ -26,9 +26,8 @@ def ratios(findings: Findings, model: str) -> list[Block]:
         series = f"{findings.outcome_of(row)}, {kind.lower()}" if has_several else kind
         table.setdefault(_contrast(row), {})[series] = row
         if row[name] and (row["adjusted"] or not has_several):
-            point = {"x": row[name], "low": row["ci_low"], "high": row["ci_high"]}
-            tip = estimate(row, name, ratio)
-            points.append(point | {"label": _contrast(row), "series": series, "tip": tip})
+            point = numbers.plotted(row, name, ratio)
+            points.append(point | {"label": _contrast(row), "series": series})
     if not points:
         return []
     kinds = list(dict.fromkeys(kind for own in table.values() for kind in own))
@@ -74,7 +73,7 @@ def _remarks(findings: Findings, model: str, rows: Rows) -> list[str]:
     if len(rows.distinct("cause") if "cause" in rows[0] else ()) > 1:
         remarks.append("Each cause's ratios are among those who have had neither event so far.")
     if findings.limit and (hidden := rows.where(ci_low=None, reason=None).distinct("label")):
-        remarks.append(wording.hidden(f"some figures of {'; '.join(hidden)}", findings.limit))
+        remarks.append(findings.hidden(f"some figures of {'; '.join(hidden)}"))
     return remarks
 
 

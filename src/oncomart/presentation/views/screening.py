@@ -32,15 +32,12 @@ def rules(findings: Findings, model: str) -> list[Block]:
     }
     for setting, own in rows.by("setting").items():
         blocks.append(Heading(titles.get(setting, wording.sentence(setting))))
-        blocks += _paired(
-            findings, own, findings.rows("screening_pairs", model=model, setting=setting)
-        )
+        view = {"model": model, "setting": setting}
+        blocks += _paired(findings, own, findings.rows("screening_pairs", **view))
         blocks += _compared(own)
         if names := "; ".join(own.where(tp=None).distinct("label")):
-            blocks.append(Text(wording.hidden(names, findings.limit), "small"))
-        blocks += _stages(
-            findings, own, findings.rows("screening_stages", model=model, setting=setting)
-        )
+            blocks.append(Text(findings.hidden(names), "small"))
+        blocks += _stages(findings, own, findings.rows("screening_stages", **view))
     text = (
         "Sensitivity, specificity and PPV count tests, and cancers found count people. Lead time "
         "runs from the first of a person's unbroken positive tests to diagnosis. The 95% "
@@ -71,21 +68,13 @@ def _paired(findings: Findings, rules: Rows, pairs: Rows) -> list[Block]:
             text += f"{count(alone[_CUTOFF])} were found by one rule alone, "
             text += f"McNemar {numbers.p_is(pair['p_value'] or 1)}"
         points.append(("good" if pair["better_rule"] == rule else "plain", f"{text}."))
-    hidden = wording.hidden(
-        "how many cancers each rule found alone, and McNemar's p", findings.limit
-    )
+    hidden = findings.hidden("how many cancers each rule found alone, and McNemar's p")
     return [Points(points), *[Text(hidden, "small")] * is_hidden] if points else []
 
 
 def _compared(rows: Rows) -> list[Block]:
     points = [
-        {
-            "label": row["label"],
-            "x": row["sensitivity"],
-            "low": row["sensitivity_low"],
-            "high": row["sensitivity_high"],
-            "tip": estimate(row, "sensitivity", percent),
-        }
+        {"label": row["label"], **numbers.plotted(row, "sensitivity", percent)}
         for row in rows.having("sensitivity")
     ]
     body = [

@@ -4,12 +4,14 @@ from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable, in_pairs
 from oncomart.presentation.charts import plain
 from oncomart.presentation.charts.base import axis
-from oncomart.presentation.findings import ALL, COMMON, RULE, Findings
+from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.views import decision, performance
+from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON
 
-_FIGURES = ("Records (cases)", "AUC", "Observed / expected", "Calibration slope")
+_METRICS = ("auc", "observed_over_expected", "calibration_slope")
+_FIGURES = ("Records (cases)", *(wording.METRICS[name] for name in _METRICS))
 _HELD_OUT = {
     "site_held_out": ("Each site, by a fit on the others", "Site"),
     "temporal": ("Later periods, by a fit on the earlier ones", "Period"),
@@ -25,12 +27,12 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
     group = COMMON if subgroup == ALL and has_common else subgroup
     place: Row = {"is_study_threshold": True} if by_policy else {"threshold": threshold}
     found = {name: findings.validated("decisions", name, **place) for name in findings.models}
-    found[RULE] = findings.validated("decisions", RULE)
+    found[CLINICAL_RULE] = findings.validated("decisions", CLINICAL_RULE)
     body, groups, left_out = [], set(), []
     for name, rows in found.items():
         if row := rows.first(subgroup=group) or rows.first(subgroup=subgroup):
             groups.add(row["subgroup"])
-            kind = wording.KINDS[findings.models[name]["kind"]] if name != RULE else ""
+            kind = wording.KINDS[findings.models[name]["kind"]] if name != CLINICAL_RULE else ""
             size = numbers.ABSENT if row["tp"] is None else numbers.count(decision.total_of(row))
             cases = row["tp"] is not None and row["tp"] + row["fn"]
             share = numbers.percent(row["tp"] / cases if cases else None)
@@ -42,7 +44,7 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
             )
             body.append([findings.title(name), kind, *figures])
         elif findings.listed(
-            "decisions", name, subgroup=subgroup, **({} if name == RULE else place)
+            "decisions", name, subgroup=subgroup, **({} if name == CLINICAL_RULE else place)
         ):
             left_out.append(findings.title(name))
     text = f"{findings.subgroup(group)}, for each 1,000."
@@ -51,28 +53,18 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
     if by_policy:
         policy = findings.study["threshold_policy"]
         text += f" Each model is at its own threshold, which aims at a {policy}."
-    if len(body) + len(left_out) < len(findings.models) + bool(found[RULE]):
+    if len(body) + len(left_out) < len(findings.models) + bool(found[CLINICAL_RULE]):
         text += " A model is left out where it gives no probability."
-    header = [
-        "Model",
-        "Kind",
-        "Threshold",
-        "Records",
-        "Sensitivity",
-        *decision.headings(findings),
-    ]
-    hidden = Text(wording.hidden("; ".join(left_out), findings.limit), "small")
+    header = ["Model", "Kind", "Threshold", "Records", "Sensitivity", *decision.headings(findings)]
+    hidden = Text(findings.hidden("; ".join(left_out)), "small")
     return [Text(text), TextTable(header, body, labels=2), *[hidden] * bool(left_out)]
 
 
 def choice(findings: Findings) -> str:
     """Why the proposed model was proposed, which need not be the live one."""
     proposed, live = findings.study["proposed_model"], findings.live.get("model")
-    text = (
-        f"Proposed: {findings.title(proposed)}. {findings.study['choice_reason']}"
-        if proposed
-        else ""
-    )
+    reason = findings.study["choice_reason"]
+    text = f"Proposed: {findings.title(proposed)}. {reason}" if proposed else ""
     if live and live != proposed:
         text += f" A person made “{findings.title(live)}” the live model."
     return text.strip()
@@ -102,16 +94,14 @@ def models(findings: Findings, model: str) -> list[Block]:
 
 
 def _figures(rows: Rows) -> list[str]:
-    shown = ("auc", "observed_over_expected", "calibration_slope")
     return [
         performance.records_and_cases(rows[0]),
-        *(estimate(rows.first(metric=name), "value", decimal) for name in shown),
+        *(estimate(rows.first(metric=name), "value", decimal) for name in _METRICS),
     ]
 
 
 def _point(label: str, auc: Row) -> Row:
-    ends = {"low": auc["ci_low"], "high": auc["ci_high"]}
-    return {"label": label, "x": auc["value"], **ends, "tip": estimate(auc, "value", decimal)}
+    return {"label": label, **numbers.plotted(auc, "value", decimal)}
 
 
 def _paired_tests(findings: Findings, model: str) -> list[Block]:
@@ -149,15 +139,10 @@ def subgroups(findings: Findings, model: str) -> list[Block]:
     ]
     overall = aucs.get(ALL, {}).get("value")
     body = [[findings.subgroup(name), *_figures(groups[name])] for name in ordered]
+    spec = plain.intervals(points, "Subgroup", _AUC, reference=overall)
+    text = "A line that misses the upright one marks a group in which the model ranks differently."
     blocks: list[Block] = [
-        Figure(
-            "Does it work for everyone?",
-            plain.intervals(points, "Subgroup", _AUC, reference=overall),
-            (
-                "A line that misses the upright one marks a group in which the model ranks "
-                "differently."
-            ),
-        ),
+        Figure("Does it work for everyone?", spec, text),
         TextTable(["Subgroup", *_FIGURES], body),
         *_hidden_groups(findings, model),
     ]
@@ -173,7 +158,7 @@ def subgroups(findings: Findings, model: str) -> list[Block]:
 def _pooled(findings: Findings, model: str) -> list[Block]:
     body = [
         [
-            performance.METRICS[row["metric"]],
+            wording.METRICS[row["metric"]],
             count(row["sites"]),
             estimate(row, "value", decimal),
             numbers.limits(row, "prediction", decimal) or numbers.ABSENT,
@@ -191,4 +176,4 @@ def _hidden_groups(findings: Findings, model: str, **equal: str) -> list[Block]:
     shown = [COMMON, *findings.validated("metrics", model, **equal).distinct("subgroup")]
     listed = findings.listed("metrics", model, **equal).distinct("subgroup")
     names = "; ".join(findings.subgroup(name) for name in sorted(listed) if name not in shown)
-    return [Text(wording.hidden(names, findings.limit), "small")] if names else []
+    return [Text(findings.hidden(names), "small")] if names else []
