@@ -94,11 +94,13 @@ def _title(card: "Card") -> str:
 
 
 def _in_words(card: "Card", found: "Prediction") -> str:
+    from oncomart.learn.onnx.card import time_in_words
+
     lines = [_title(card)]
     if found.probability is not None:
         outcome = " or ".join(card.classes[1:])
         if card.horizon:
-            outcome += f" within {card.horizon:g} {card.horizon_unit or ''}".rstrip()
+            outcome += f" within {time_in_words(card.horizon, card.horizon_unit)}"
         limits = (
             " (95% interval {:.2%} to {:.2%})".format(*found.interval) if found.interval else ""
         )

@@ -24,9 +24,7 @@ class SparkStages:
         if not re.fullmatch("[a-z][a-z0-9_]*", prefix):
             raise InputError("--prefix is in lower case, with letters, digits and _")
         self._workspace, self._table, self._prefix = workspace, table, prefix
-        self.studies = [
-            s for s in load_studies(workspace).values() if s.table.removeprefix("marts.") == MART
-        ]
+        self.studies = [s for s in load_studies(workspace).values() if s.mart == MART]
         if not self.studies:
             raise InputError(f"No study in {workspace.studies} has `table: {MART}`.")
 

@@ -41,7 +41,7 @@ def extend_sightings(
     covered = set(known.deliveries if known.stamp == stamp else ())
     arrived = [batch for place, batch in deliveries.accepted.items() if place not in covered]
     if unread.parts:
-        from oncomart.studies.cohort.study_records import holds, open_records
+        from oncomart.studies.cohort.study_records import all_hold, open_records
 
         with open_records(draft.workspace, study, {**draft.tables, own: unread}) as records:
             values = [f"{identifier(each)} as {identifier(INPUT + each)}" for each in inputs]
@@ -53,7 +53,7 @@ def extend_sightings(
                     {line} as source_line, ({records.is_positive}) is null as pending,
                     {", ".join(values)}
                 from {records.source}
-                where {" and ".join(["true", *(holds(step.where) for step in study.include)])})"""
+                where {all_hold(study.include)})"""
             in_study = replace(draft, connection=records.connection)
             seen = _with_inputs_of(in_study, seen, now)
             found = _new_and_changed(in_study, seen, now, deliveries)

@@ -218,7 +218,7 @@ def _loading_libraries(workspace: Workspace, request: Request) -> Iterator[None]
 
 def _tables_of_studies(workspace: Workspace) -> set[str]:
     studies = [*load_studies(workspace).values(), *scoring_definitions(workspace).values()]
-    return {study.table.removeprefix("marts.") for study in studies}
+    return {study.mart for study in studies}
 
 
 def _train(workspace: Workspace, run: Run, marts: dict[str, Table], retrain: bool) -> None:

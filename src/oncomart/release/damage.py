@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from oncomart.errors import DamagedFileError, OncomartError
 from oncomart.files import read_model, write_bytes
-from oncomart.intake.batch_log import read_log
+from oncomart.intake.batch_log import in_use, read_log
 from oncomart.progress import note
 from oncomart.release.catalogue import Manifest, newest_manifest
 from oncomart.release.publishing import HISTORY, stored_progress
@@ -55,8 +55,7 @@ def clear_damage(workspace: Workspace) -> None:
     damaged, newest = note_checksums(workspace), newest_manifest(workspace)
     irreplaceable = {
         part: f"Restore it from a backup, or run `oncomart batches withdraw {batch.batch_id}`."
-        for batch in read_log(workspace)
-        if batch.status == "accepted"
+        for batch in in_use(read_log(workspace))
         for part in batch.parts
     }
     irreplaceable |= dict.fromkeys(

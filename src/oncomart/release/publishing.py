@@ -10,7 +10,7 @@ from oncomart.assets import equation_files
 from oncomart.documents import read_yaml
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
-from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.batch_log import Batch, in_use, read_log
 from oncomart.intake.quality.quality_tables import quality_tables
 from oncomart.monitoring import watch
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
@@ -55,9 +55,7 @@ def publish_tables(
         **quality_tables(workspace),
     }
     studies, batches = scoring_definitions(workspace), read_log(workspace)
-    synthetic = workspace.settings.synthetic or any(
-        batch.synthetic and batch.status == "accepted" for batch in batches
-    )
+    synthetic = workspace.settings.synthetic or any(batch.synthetic for batch in in_use(batches))
     definitions = {name: study.stored() for name, study in studies.items()}
     equations = _own_equations(workspace)
     inputs = fingerprint(

@@ -16,6 +16,7 @@ from oncomart.progress import note, step
 from oncomart.scoring.score_tables import CURRENT, OUTSIDE_COHORT
 from oncomart.studies.cohort.study_records import (
     Records,
+    all_hold,
     first_unmet,
     holds,
     input_values,
@@ -78,17 +79,13 @@ def record_key(records: Records) -> dict[str, str]:
 def patterns_query(records: Records, model: StoredModel) -> str:
     """The distinct inputs of the eligible rows."""
     inputs = ", ".join(_inputs(records, model))
-    return f"select distinct {inputs} from {records.source} where {_eligible(records.study)}"
+    return f"select distinct {inputs} from {records.source} where {all_hold(records.study.include)}"
 
 
 def has_cohort(workspace: Workspace, study: Study, marts: Mapping[str, Table]) -> bool:
     with open_records(workspace, study, marts) as records:
-        anyone = f"select 1 from {records.source} where {_eligible(study)} limit 1"
+        anyone = f"select 1 from {records.source} where {all_hold(study.include)} limit 1"
         return bool(records.connection.execute(anyone).fetchall())
-
-
-def _eligible(study: Study) -> str:
-    return " and ".join(holds(each.where) for each in study.include) or "true"
 
 
 def score_patterns(model: StoredModel, patterns: pa.RecordBatch) -> pa.RecordBatch:

@@ -149,6 +149,11 @@ class Study(Document):
         return cls.model_validate(content | {"file": workspace.studies / f"{content['name']}.yml"})
 
     @property
+    def mart(self) -> str:
+        """The name of its table, which may be written with the schema or without."""
+        return self.table.removeprefix("marts.")
+
+    @property
     def kind(self) -> "OutcomeKind":
         return import_module(f"oncomart.studies.outcomes.{self.outcome.kind}").KIND(self)
 
@@ -187,7 +192,7 @@ class Study(Document):
 
     def tables_read(self, marts: Mapping[str, Table]) -> dict[str, Table]:
         """The study's table first, then any other that one of its conditions names."""
-        own = f"marts.{self.table.removeprefix('marts.')}"
+        own = f"marts.{self.mart}"
         if own not in marts:
             known = ", ".join(name.removeprefix("marts.") for name in marts)
             raise InputError(

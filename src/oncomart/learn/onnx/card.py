@@ -119,6 +119,10 @@ class Card(BaseModel):
         return bool(self.origin and self.origin.imported)
 
 
+def time_in_words(length: float, unit: str | None) -> str:
+    return f"{length:g} {(unit or '').removesuffix('s' * (length == 1))}".strip()
+
+
 def recoded(
     wanted: Sequence[Input], inputs: Mapping[str, Input], columns: Mapping[str, Floats]
 ) -> dict[str, Floats]:

@@ -11,7 +11,7 @@ from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.scoring.score_parts import record_key
 from oncomart.scoring.worklists import latest_first, waiting
-from oncomart.studies.cohort.study_records import Records, first_unmet, holds
+from oncomart.studies.cohort.study_records import Records, all_hold, first_unmet, holds
 from oncomart.tables import identifier, literal
 
 MOST_RECORDS = 2000
@@ -129,9 +129,8 @@ class Lookup:
 
     def admitted(self, column: str) -> list[Any]:
         """Up to two of the values that a column has among the study's eligible records."""
-        eligible = " and ".join(holds(step.where) for step in self.study.include) or "true"
         sql = f"select distinct {identifier(column)} as value from {self.records.source}"
-        return self.run(f"{sql} where {eligible} limit 2").distinct("value")
+        return self.run(f"{sql} where {all_hold(self.study.include)} limit 2").distinct("value")
 
     @property
     def rule(self) -> str:

@@ -47,7 +47,7 @@ class TypedRecords:
     def __init__(self, snapshot: Snapshot, lookup: Lookup) -> None:
         self._lookup, records = lookup, lookup.records
         self._types = database.columns_of(records.connection, f"from {records.source}")
-        self._table = lookup.study.table.removeprefix("marts.")
+        self._table = lookup.study.mart
         has_models = _MODELS in snapshot.release.tables
         self._replay = Replay(snapshot.rows(_MODELS) if has_models else Rows())
 

@@ -13,7 +13,7 @@ from oncomart.errors import InputError
 from oncomart.learn.recipe import Step
 from oncomart.studies.cohort.exclusions import Purpose, Remaining
 from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS, PatientsARow
-from oncomart.studies.cohort.study_records import Records, first_unmet, hashed, holds
+from oncomart.studies.cohort.study_records import Records, all_hold, first_unmet, hashed, holds
 from oncomart.studies.study_file import BUCKETS
 from oncomart.tables import identifier, literal
 
@@ -68,12 +68,8 @@ class TrainingRows:
         self.steps += balance
 
     @property
-    def condition(self) -> str:
-        return " and ".join(holds(step.where) for step in self.steps) or "true"
-
-    @property
     def rows(self) -> str:
-        return f"{self.records.source} where {self.condition}"
+        return f"{self.records.source} where {all_hold(self.steps)}"
 
     def _fetch(self, columns: str, ending: str = "") -> list[tuple[Any, ...]]:
         query = f"select {columns} from {self.rows} {ending}"
@@ -112,7 +108,7 @@ class TrainingRows:
         ).fetchall()
         stopped = [_Stopped(*row) for row in rows]
         if any(row.step == len(self.steps) and row.state < 0 for row in stopped):
-            faults = " ".join(records.outcome_faults(self.condition))
+            faults = " ".join(records.outcome_faults(all_hold(self.steps)))
             raise InputError(f"{study.file}: outcome: {faults}")
         positive = [study.classes.index(name) for name in study.positive_classes]
         found = []

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from oncomart import database
 from oncomart.errors import InputError, OncomartError
 from oncomart.learn.onnx.card import UNKNOWN_LEVEL, Input
+from oncomart.learn.recipe import Step
 from oncomart.stats.types import Floats
 from oncomart.studies.study_file import Study
 from oncomart.tables import Table, identifier, read_parquet
@@ -25,7 +26,7 @@ class Records:
 
     def __init__(self, study: Study, table: Table, connection: database.Connection) -> None:
         self.study, self.table, self.connection = study, table, connection
-        self.source = f"marts.{identifier(study.table.removeprefix('marts.'))}"
+        self.source = f"marts.{identifier(study.mart)}"
         types = database.columns_of(connection, f"from {self.source}")
         self._types = {name.lower(): kind for name, kind in types.items()}
 
@@ -148,6 +149,10 @@ class RemoteTable(Table):
 def holds(condition: str) -> str:
     """A study's condition, with unknown counted as false. It may end in a comment."""
     return f"coalesce(({condition}\n), false)"
+
+
+def all_hold(steps: Iterable[Step]) -> str:
+    return " and ".join(holds(step.where) for step in steps) or "true"
 
 
 def hashed(text: str) -> str:

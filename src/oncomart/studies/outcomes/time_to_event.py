@@ -15,6 +15,7 @@ import numpy as np
 from oncomart.errors import InputError
 from oncomart.learn import estimates
 from oncomart.learn.families import family_named
+from oncomart.learn.onnx.card import Card, time_in_words
 from oncomart.stats.sample_size import SampleSize, events_needed_by_horizon
 from oncomart.stats.survival import horizon_accuracy
 from oncomart.stats.survival.censoring import FollowUp
@@ -33,7 +34,6 @@ from oncomart.tables import identifier
 
 if TYPE_CHECKING:
     from oncomart.learn.families.cox import Cox
-    from oncomart.learn.onnx.card import Card
     from oncomart.learn.regression_model import Regression
     from oncomart.studies.cohort.pattern_cohort import Cohort
     from oncomart.studies.cohort.study_records import Records
@@ -160,15 +160,15 @@ class TimeToEvent(OutcomeKind):
 
     @property
     def _span(self) -> str:
-        return _span(self._horizon, self.unit)
+        return time_in_words(self._horizon, self.unit)
 
     def target(self, *, binary: bool) -> ModelTarget:
         return RiskByHorizon(**vars(super().target(binary=True)))
 
-    def mismatch(self, card: "Card") -> str | None:
+    def mismatch(self, card: Card) -> str | None:
         if card.horizon is None:
             return f"it has no horizon, and the study's is {self._span}"
-        theirs = _span(card.horizon, card.horizon_unit)
+        theirs = time_in_words(card.horizon, card.horizon_unit)
         days = [_DAYS[unit] for unit in (card.horizon_unit, self.unit) if unit]
         if len(days) == 1 and card.is_imported:
             return f"its horizon is {theirs}, the study's is {self._span}, and one has no time_unit"
@@ -248,10 +248,6 @@ class TimeToEvent(OutcomeKind):
                 f"{', '.join(changing) or 'its predictors'} changes over time. A hazard ratio is "
                 "then an average up to the horizon, so judge the risks by their calibration.",
             )
-
-
-def _span(length: float, unit: str | None) -> str:
-    return f"{length:g} {(unit or '').removesuffix('s' * (length == 1))}".strip()
 
 
 KIND = TimeToEvent
