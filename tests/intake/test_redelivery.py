@@ -18,12 +18,18 @@ def psa(desk):
 
 
 @pytest.mark.parametrize(
-    "names", [["export.csv"] * 3, ["week 9.csv", "week 10.csv", "week 11.csv"]]
+    "names",
+    [
+        ["export.csv"] * 3,
+        ["week 9.csv", "week 10.csv", "week 11.csv"],
+        [f"2026-01-0{day}/export.csv" for day in (1, 2, 3)],
+    ],
 )
-def test_a_delivery_that_reverts_a_change_counts(desk, names):
+def test_a_delivery_that_reverts_a_change_counts(desk, names, capsys):
     for name, value in zip(names, (40, 0.4, 40), strict=True):
         deliver(desk, f"nightly/{name}", value)
         assert psa(desk) == value
+    assert "withdraw" not in capsys.readouterr().err
     log = read_log(desk.workspace)
     ingest(desk.workspace, "prostate_biopsies", desk.folder / "nightly")
     assert read_log(desk.workspace) == log

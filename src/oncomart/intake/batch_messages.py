@@ -41,7 +41,7 @@ def other_readings(batch: Batch, log: Sequence[Batch]) -> Iterator[str]:
         )
         if other.replaced_by == batch.batch_id:
             yield f"It replaces batch {other.batch_id}, an earlier reading of the same file."
-        elif same_rows and other.status == "accepted" and other.batch_id != batch.batch_id:
+        elif same_rows and other.status == "accepted" and other.recipe != batch.recipe:
             yield (
                 f"Batch {other.batch_id} read the same file in another way. If that was wrong, "
                 f"run `oncomart batches withdraw {other.batch_id}`."

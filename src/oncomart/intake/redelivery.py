@@ -54,7 +54,11 @@ def place(
     later = [b for b in in_use(batches) if b.sequence > same[-1].sequence and b not in same]
     newer = later and delivery.modified > max(batch.modified for batch in later)
     if not here and later and same[-1].status == "accepted":
-        expected = _continues(delivery.member.name, later) or (newer and delivery.mapping.complete)
+        expected = (
+            _continues(Path(delivery.member.name).name, [Path(b.file).name for b in later])
+            or _continues(original, [batch.original for batch in later])
+            or (newer and delivery.mapping.complete)
+        )
         if (expected or newer) and (undone := _undone(workspace, contract, same[-1], later)):
             if expected:
                 return Placing(last)
@@ -118,9 +122,8 @@ def _origin_of(batch: Batch) -> tuple[str, str, str | None]:
     return _origin(batch.original, batch.file, batch.sheet)
 
 
-def _continues(name: str, later: Sequence[Batch]) -> bool:
-    """Whether it is the next of files that differ only in a date or number."""
-    own, *others = (Path(file).name for file in (name, *(batch.file for batch in later)))
+def _continues(own: str, others: Sequence[str]) -> bool:
+    """Whether it is the next of names or paths that differ only in a date or number."""
     series = [other for other in others if re.sub(r"\d+", "", other) == re.sub(r"\d+", "", own)]
     return bool(series) and natural_order(own) > max(map(natural_order, series))
 

@@ -102,8 +102,24 @@ def test_ids_that_one_file_tells_apart_are_two(desk):
         (900, range(12), lambda n: f"4.{n},{1 - n % 2}", set()),
         (8, range(8), lambda n: f"5.{n},{n % 2 if n else ''}", set()),
         (8, range(8, 16), lambda n: f"4.{n},", set()),
+        (2, range(2), lambda n: f"4.{n},", {("cleared", "cancer")}),
+        (900, range(6), lambda n: f"4.{n},", {("cleared", "cancer")}),
+        (900, range(2), lambda n: f"4.{n},", set()),
+        (4, range(4), lambda n: f"4.{n},{1 - n % 2}", {("reversed", "cancer")}),
     ],
-    ids=["blank", "a month blank", "predictor", "flipped", "corrections", "one", "pending"],
+    ids=[
+        "blank",
+        "a month blank",
+        "predictor",
+        "flipped",
+        "corrections",
+        "one",
+        "pending",
+        "both blank",
+        "a day blank",
+        "two retracted",
+        "all of a few flipped",
+    ],
 )
 def test_a_batch_that_would_clear_or_reverse_much_is_held(desk, known, again, cells, alarms):
     desk.load(table("record_id,psa,cancer", lambda n: f"R{n},4.{n},{n % 2}", range(known)))
@@ -148,3 +164,28 @@ def test_codes_of_another_system_are_held(desk, system, codes, is_held):
         table(header, lambda n: f"{n},2016,{system},{codes[n]}", numbers), "discharges"
     )
     assert failed(batch) == ({("code_system", "code_system")} if is_held else set())
+
+
+def test_the_message_keeps_both_sites_of_one_file(desk):
+    path = desk.save("Biopsy ID,Centre,psa\n1,North,4\n1,South,5\n2,,6\n")
+    desk.load(path, mapping=suggested(desk.load(path)))
+    assert desk.current("psa_ng_ml") == {"North-1": 4, "South-1": 5, "2": 6}
+
+
+def test_a_few_strangers_are_held_and_a_few_corrections_are_not(desk):
+    def patients(rows):
+        return failed(desk.load(f"patient_id,sex,dob\n{rows}", "patients"))
+
+    assert not patients("1,M,1950-01-02\n2,F,1960-01-02\n")
+    assert not patients("1,M,1950-02-01\n2,F,1960-02-01\n")
+    assert patients("1,F,1971-03-02\n2,M,1944-07-02\n") == {("other_records", None)}
+
+
+def test_the_few_diagnoses_of_a_large_cohort_are_not_wiped(desk):
+    def subjects(day):
+        header = "patient_id,marker,baseline_age,diagnosis_day"
+        text = table(header, lambda n: f"{n},psa,60,{day if n < 3 else ''}", range(200))
+        return failed(desk.load(text, "marker_subjects"))
+
+    assert not subjects(400)
+    assert subjects("") == {("cleared", "diagnosis_day")}

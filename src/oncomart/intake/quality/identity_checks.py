@@ -13,6 +13,8 @@ from oncomart.intake.records.joins import joins_of
 from oncomart.intake.records.raw_rows import LOAD_ORDER, listed, same_key
 from oncomart.tables import identifier
 
+_KEEP_BOTH = "If they are different records, keep both with the mapping line"
+
 
 def owners(case: Comparison) -> Iterator[Check]:
     """A key must not name two patients or sites, within the file or against its last row."""
@@ -25,6 +27,7 @@ def owners(case: Comparison) -> Iterator[Check]:
                 select count(*), min(line) from (
                     select max(_line) as line from {new} group by {key}
                     having min({rough(cell)}) <> max({rough(cell)}))""")
+        remedy = _joining_owner(case, name) if count else keeping_both(case)
         having = [other for other in case.others(contract.name) if name in other.columns]
         if having and not count and case.meets_known_ids:
             count, line, other = case.one(f"""
@@ -41,7 +44,7 @@ def owners(case: Comparison) -> Iterator[Check]:
             where = f"in batch {other}"
         alarm = (
             f"the {contract.key[0]} of line {line}{_and_more(count)} has another {name} "
-            f"{where}. {keeping_both(case)}"
+            f"{where}. {remedy}"
         )
         yield bounded("key_owner", name, count, None, 0, alarm)
 
@@ -53,7 +56,13 @@ def keeping_both(case: Comparison) -> str:
     header = case.batch.origins.get(name, name)
     taken = "" if header in (name, "sql") or _is_recoded(case) else f"from: {json.dumps(header)}, "
     line = f"`columns: {{{name}: {{{taken}prefix: {prefix}-}}}}`"
-    return f"If they are different records, keep both with the mapping line {line}"
+    return f"{_KEEP_BOTH} {line}"
+
+
+def _joining_owner(case: Comparison, owner: str) -> str:
+    """Within one file a prefix would go before both."""
+    sql = f"coalesce({_cell(case, owner)} || '-', '') || {{}}"
+    return f"{_KEEP_BOTH} {_mapping_line(case, case.contract.key[0], sql)}"
 
 
 def _is_recoded(case: Comparison) -> bool:
@@ -61,11 +70,14 @@ def _is_recoded(case: Comparison) -> bool:
     return case.batch.format in ("nis", "seer", "naaccr", "nhis")
 
 
-def _mapping_line(case: Comparison, name: str, sql: str) -> str:
+def _cell(case: Comparison, name: str) -> str:
     header = case.batch.origins.get(name, name)
     header = header.partition(", ")[0] if _is_recoded(case) else header
-    cell = header if re.fullmatch(r"[A-Za-z]\w*_id|id|mrn", header) else identifier(header)
-    expression = json.dumps(sql.replace("{}", cell), ensure_ascii=False)
+    return header if re.fullmatch(r"[A-Za-z]\w*_id|id|mrn|site", header) else identifier(header)
+
+
+def _mapping_line(case: Comparison, name: str, sql: str) -> str:
+    expression = json.dumps(sql.replace("{}", _cell(case, name)), ensure_ascii=False)
     return f"`columns: {{{name}: {{sql: {expression}}}}}`"
 
 

@@ -30,8 +30,8 @@ def checks_of(case: Comparison) -> dict[str, Iterator[Check]]:
 
 def allowed_changes(of: int, among_all: int) -> float:
     """How many of `of` values may change before it is much: a tenth if they are many, or a
-    quarter of all that the source knows. A handful of corrections always pass."""
-    return min(max(_MANY - 1, of / 10), max(FEWEST - 1, among_all / 4))
+    quarter of all that the source knows. A handful pass, unless they are most of it."""
+    return min(max(_MANY - 1, of / 10), max(FEWEST - 1, among_all / 4), max(2, among_all / 2))
 
 
 def _overwritten(case: Comparison) -> Iterator[Check]:
@@ -57,9 +57,11 @@ def _overwritten(case: Comparison) -> Iterator[Check]:
             ("clear", "cleared", round(cleared / share)),
             ("change", "reversed", round(changed / share) if reversible else 0),
         ):
-            if count >= FEWEST:
-                of = round(known / share)
-                allowed = allowed_changes(of, _known_values(case, column, earlier))
+            if count > 1:
+                of, among_all = round(known / share), _known_values(case, column, earlier)
+                allowed = allowed_changes(of, among_all)
+                if verb == "clear" and count == of and (column.outcome or column.known_later):
+                    allowed = min(allowed, FEWEST - 1, among_all - 1)  # a column left blank
                 alarm = f"it would {verb} {column.name} in {count:,} of {of:,} known records"
                 yield bounded(check, column.name, count, None, allowed, alarm)
     yield from _strangers(case, columns)
@@ -109,13 +111,20 @@ def _strangers(case: Comparison, columns: list[Column]) -> Iterator[Check]:
         return
     same = " + ".join(f"coalesce(old_{n} = new_{n}, false)::int" for n in telling)
     other = " + ".join(f"coalesce(old_{n} <> new_{n}, false)::int" for n in telling)
-    count, of = case.one(f"""
-        select count(*) filter ({other} >= greatest(2, 2 * ({same}))), count(*) from pairs""")
+    sexes = (n for n, column in enumerate(columns) if column.name == "sex")
+    other_sex = "".join(f" + coalesce(old_{n} <> new_{n}, false)::int" for n in sexes)
+    count, beyond_doubt, of = case.one(f"""
+        select
+            count(*) filter ({other} >= greatest(2, 2 * ({same}))),
+            count(*) filter ({other}{other_sex} >= 3 and {same} = 0),
+            count(*)
+        from pairs""")
+    allowed = of / 2 if beyond_doubt > 1 else max(FEWEST - 1, of / 2)
     alarm = (
         f"{count:,} of its {of:,} known records differ in nearly every measure, as if they "
         f"were other people's. {keeping_both(case)}"
     )
-    yield bounded("other_records", None, count, None, max(FEWEST - 1, of / 2), alarm)
+    yield bounded("other_records", None, count, None, allowed, alarm)
 
 
 def _removed(case: Comparison) -> Iterator[Check]:
