@@ -179,7 +179,7 @@ sources:
           - name: unit
             data_type: varchar
             description: The unit of the value, as the laboratory writes it.
-            config: {meta: {aliases: [units, uom]}}
+            config: {meta: {unit_of: value, aliases: [units, uom]}}
           - name: result_id
             data_type: varchar
             description: Tells apart two results of one test on one day.

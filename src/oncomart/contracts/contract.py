@@ -41,6 +41,8 @@ class Column(Document):
     # Filled at intake from how another column's cell was written: `<0.1`, or a calendar date.
     qualifier_of: str | None = None
     date_flag_of: str | None = None
+    # Keeps the unit of another column, whose values are stored as they are written.
+    unit_of: str | None = None
     # A diagnosis code: its leading zeros matter, and dashes that pad it (`185--`) do not.
     code: bool = False
     # For batch checks: where a batch's median should lie, what a true outcome goes with,
@@ -111,7 +113,7 @@ class Contract(Document):
             raise ValueError("a source's name is in lower case, with letters, digits and _")
         named = [*self.key, self.compare_by, self.keep_highest]
         for column in self.columns.values():
-            named += [column.derived_from, *column.rises_with]
+            named += [column.derived_from, column.unit_of, *column.rises_with]
             day = self.columns.get(column.date_flag_of or "")
             if day and (day.data_type, column.data_type) != ("double", "boolean"):
                 raise ValueError(f"{column.name} must be a boolean, and {day.name} a double")

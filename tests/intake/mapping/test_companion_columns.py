@@ -100,3 +100,30 @@ def test_a_column_of_signs_beside_a_value_is_its_bound(desk):
 
 def test_a_unit_that_nobody_knows_is_not_taken_for_the_contracts(desk):
     assert desk.load("record_id,psa,units\n1,4,titre steps\n").rows_quarantined == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("result,flag,REFERENCE_UNIT", "900,H,pg/mL"),
+        ("OBX6,value", "pg/mL,900"),
+        ("value,unit_source_value,specimen", "900,pg/mL,mL"),
+        ("Result (pg/mL)", "900"),
+        ("value", "\n".join(["pg/mL", "P1,2020-01-01,2857-1,900"])),
+    ],
+)
+def test_a_result_that_is_stored_unconverted_keeps_its_unit(desk, header, row):
+    start = ",,," if "\n" in row else "P1,2020-01-01,2857-1,"
+    (result,) = desk.records(desk.load(f"mrn,date,loinc,{header}\n{start}{row}\n", "lab_results"))
+    assert (result["value"], result["unit"]) == (900, "pg/mL")
+
+
+def test_two_columns_that_could_be_the_results_unit_are_asked_about(desk):
+    with pytest.raises(InputError, match="both `a` and `b` hold units"):
+        desk.load("mrn,date,loinc,value,a,b\nP1,2020-01-01,2857-1,9,pg/mL,ng/mL\n", "lab_results")
+
+
+@pytest.mark.parametrize(("cell", "length"), [("mm", 0.6), ("MM", 6), ("in", 6)])
+def test_a_lengths_unit_is_known_by_its_cells_unless_it_may_be_a_word(desk, cell, length):
+    batch = desk.load(f"record_id,prostate_length_cm,site,x\n1,6,North,{cell}\n")
+    assert desk.column(batch, "prostate_length_cm") == [length]

@@ -41,7 +41,7 @@ def read(name, text, **spelling):
         ("prostate_length_cm", 4.2, "42 mm|4.2 cm"),
         ("age_years", 90, ">89|> 89|90+|90 +|>=90|≥90|90 or older|90+ years|over 89|1080 months"),
         ("age_years", BAD, "<90|65+|>50|60-64|60 M"),
-        ("sex", None, "U|u|UN|Unknown|Not specified|Declined"),
+        ("sex", None, "U|u|UN|Unknown|Not specified|Declined|X|Other|Non-binary"),
         ("sex", "male", "M|Männlich|masculino"),
         ("sex", BAD, "1|Q"),
         ("race", "black", "BLACK/AFRICAN AMERICAN|Black or African-American|Black, not Hispanic"),

@@ -241,8 +241,11 @@ def _with_companions(
         elif origin and origin.unscaled and not origin.entry.unit:
             ethnicity = beside.ethnicity(column) if origin.copied else None
             origin = replace(origin, units=beside.unit_column(column), ethnicity=ethnicity)
-        elif not origin and name not in ignored and (signs := beside.signs(column)):
-            origin = _Origin(ColumnEntry(), (signs,))
+        elif not origin and name not in ignored:
+            if companion := beside.signs(column) or beside.written_units(column):
+                origin = _Origin(ColumnEntry(), (companion,), labels=all_labels(stream, companion))
+            elif unit := split_unit(taken.get(column.unit_of or "", ""))[1]:
+                origin = _Origin(ColumnEntry(constant=unit))
         if origin:
             found[name] = origin
     return found

@@ -53,7 +53,8 @@ class Companions:
 
     def __init__(self, stream: Stream, contract: Contract, copied: Mapping[str, str]) -> None:
         units = (unit for name in copied for unit in contract.columns[name].own_units)
-        self._has_assay = _CONCENTRATION in map(_family, units)
+        in_any_unit = any(column.unit_of in copied for column in contract.columns.values())
+        self._has_assay = in_any_unit or _CONCENTRATION in map(_family, units)
         self._stream, self._copied = stream, copied
         self._free = [header for header in stream.columns if header not in copied.values()]
 
@@ -74,6 +75,20 @@ class Companions:
             if is_of_signs and (named_for == own or (header in neighbours and not named_for)):
                 return header
         return None
+
+    def written_units(self, column: Column) -> str | None:
+        """The header for a column that keeps another's units, whatever they are."""
+        own = self._copied.get(column.unit_of or "")
+        if not own:
+            return None
+        found = [header for header in self._families if self._named_for(header) in (None, own)]
+        found = [header for header in found if _UNIT_WORD.search(plain_name(header))] or found
+        if len(found) > 1:
+            raise InputError(
+                f"both `{found[0]}` and `{found[1]}` hold units. Say which is that of `{own}` "
+                f'with the mapping line `columns: {{{column.name}: "{found[0]}"}}`.'
+            )
+        return found[0] if found else None
 
     def unit_column(self, column: Column, header: str | None = None) -> UnitColumn | None:
         header = header or (self._unit_header(column) if column.unit else None)
@@ -106,8 +121,8 @@ class Companions:
         for header in alike:
             if header in following or self._named_for(header):
                 return header
-        if _CONCENTRATION not in families:  # `MM` and `IN` are also initials and states
-            alike = [h for h in alike if _UNIT_WORD.search(plain_name(h)) and not self._rival(h)]
+        if _CONCENTRATION not in families:
+            alike = [h for h in alike if self._is_surely_of_units(h) and not self._rival(h)]
         if len(alike) == 1 and (column.units or not self._rival(alike[0])):
             return alike[0]
         for header in alike:
@@ -118,6 +133,12 @@ class Companions:
                     f"not, `columns: {{{column.name}: {{unit: {column.own_units[0]}}}}}`."
                 )
         return alike[0] if alike and column.units else None
+
+    def _is_surely_of_units(self, header: str) -> bool:
+        """`MM` and `IN` are also initials and states, and `week` may be how often."""
+        cells = set(self._cells[header])
+        are_plain = all(cell.islower() and _family(cell) not in (None, "time") for cell in cells)
+        return bool(_UNIT_WORD.search(plain_name(header))) or (are_plain and cells != {"in"})
 
     def _named_for(self, header: str) -> str | None:
         """The column of numbers that it names, as `fpsa_unit` does `fpsa` or `fpsa_value`."""

@@ -37,9 +37,12 @@ def match_headers(
     for header in headers:
         by_plain_name.setdefault(plain_name(_unnumbered(header)), []).append(header)
     matched: dict[str, str] = {}
-    for find in (_by_name, _by_alias, _by_words):
+    in_any_unit = {column.unit_of for column in contract.columns.values()}
+    for find in (_by_name, _by_alias, _by_words, _with_any_unit):
         for name, column in contract.columns.items():
             if name in settled or name in matched:
+                continue
+            if find is _with_any_unit and name not in in_any_unit:
                 continue
             found = find(column, by_plain_name)
             found = [h for h in found if find is not _by_words or h not in matched.values()]
@@ -115,6 +118,11 @@ def _with_unit(
             if converts and plain_name(name) in names and (converts.factor == 1 or not same):
                 found.append(header)
     return found
+
+
+def _with_any_unit(column: Column, headers: dict[str, list[str]]) -> list[str]:
+    every = (header for alike in headers.values() for header in alike)
+    return [header for header in every if plain_name(split_unit(header)[0]) in stems(column)]
 
 
 def _unnumbered(header: str) -> str:

@@ -9,6 +9,7 @@ _SEXES = {
     "female": "f|w|fem|female|woman|weiblich|frau|femme|f[ée]minin[eo]?|femenino|mujer|vrouw",
     "male": "m|male|man|m(ä|ae)nnlich|mann|homme|masculin[eo]?|hombre",
 }
+_OTHER_SEX = re.compile("o|x|other|intersex|non ?binary|diverse?|ambiguous")
 _RACES = {
     "hispanic": r"hispanic|latin[oax]|mexican|puerto rican|cuban|chicano",
     "white": r"white|caucasian",
@@ -43,6 +44,8 @@ def read_category(text: str, categories: Collection[str]) -> str:
     """The category meant, empty if the text says that it is not known, or else the text."""
     words = " ".join(re.findall(r"[^\W_]+", text.casefold()))
     if _SEXES.keys() <= {*categories}:
+        if _OTHER_SEX.fullmatch(words):
+            return "other" if "other" in categories else ""
         found = [sex for sex, names in _SEXES.items() if re.fullmatch(names, words)]
     elif is_race(categories):
         stated, words = words, _NOT_HISPANIC.sub("", words).strip()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 BOUNDS = ("<", "<=", ">", ">=")
 _SIGNS = {
     **dict.fromkeys(["<", "&lt;", "less than", "under", "below"], "<"),
-    **dict.fromkeys([">", "&gt;", "greater than", "more than", "over", "above"], ">"),
+    **dict.fromkeys([">", "&gt;", "greater than", "more than", "older than", "over", "above"], ">"),
     **dict.fromkeys(["<=", "=<", "< =", "</=", "<or=", "< or =", "≤", "≦", "⩽", "at most"], "<="),
     **dict.fromkeys([">=", "=>", "> =", ">/=", ">or=", "> or =", "≥", "≧", "⩾", "at least"], ">="),
     "=": None,

@@ -18,6 +18,7 @@ HEADERS = {
     "a unit in the group": ",,PSA (ng/mL),,\nrecord_id,age,free,total,cancer\n",
     "units above": ",years,ng/mL,ng/mL,\nrecord_id,age,fpsa,psa,cancer\n",
     "units among remarks": "record_id,age,fpsa,psa,cancer\n\nEinheit,a,ng/mL,ng/mL,ICD 10\n",
+    "labels below": "record_id,age,fpsa,psa,cancer\nRecord ID,Age then,Free PSA,Total PSA,Found\n",
     "parts and units": "record_id,age,PSA,,cancer\n,,free,total,\nunits,yrs,µg/L,µg/L,\n",
 }
 
@@ -29,8 +30,16 @@ def test_a_header_of_several_rows_gives_the_right_column(desk, name):
     assert desk.faults(batch) == [(HEADERS[name].count("\n") + 2, "psa_ng_ml", "not a number")]
 
 
-def test_a_row_of_units_is_heeded(desk):
-    batch = desk.load("record_id,age,psa\n,months,pg/mL\n1,720,900\n")
+@pytest.mark.parametrize(
+    "header",
+    [
+        "record_id,age,psa,x\n,months,pg/mL,",
+        "record_id,age,psa,x\nRecord ID,Age in months,Serum PSA (pg/mL),Other",
+        "record_id,age,PSA,\n,,total,free\n,months,pg/mL,pg/mL",
+    ],
+)
+def test_a_row_of_units_is_heeded(desk, header):
+    batch = desk.load(f"{header}\n1,720,900,1\n")
     assert [*desk.records(batch)[0].values()] == ["1", 60, 0.9, None]
 
 
@@ -38,6 +47,11 @@ def test_a_row_of_units_is_heeded(desk):
 def test_another_quantity_under_the_name_is_refused(desk, below):
     with pytest.raises(InputError, match=rf"`PSA \({below}\)` may be psa_ng_ml"):
         desk.load(f"record_id,PSA\n,{below}\n1,0.9\n")
+
+
+def test_another_quantity_in_a_row_of_labels_is_refused(desk):
+    with pytest.raises(InputError, match=r"`psa \(Free\)` may be psa_ng_ml"):
+        desk.load("record_id,age,psa\nRecord ID,Age at biopsy,Free PSA\n1,60,0.9\n")
 
 
 def test_a_first_record_with_words_is_no_header(desk):

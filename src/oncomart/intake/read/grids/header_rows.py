@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from oncomart.contracts.units import read_unit
 from oncomart.intake.read.grids.grid import Row, filled, is_unit
-from oncomart.intake.read.vocabulary import NOT_KNOWN
+from oncomart.intake.read.vocabulary import NOT_KNOWN, plain_name
 
 _MOST_ROWS_BELOW = 2  # parts, and then their units
 _RECORDS_SEEN = 50
@@ -15,6 +15,9 @@ _NUMBER = re.compile(r"[<>≤≥=]* ?[-+]?[.,]?[0-9]")
 # A name that means nothing without the one above it.
 _PART = re.compile(
     r"(% ?)?(free|total|complexed|bound|ratio|frei|gesamt|libre)( ?%)?( [(\[].*)?|%", re.IGNORECASE
+)
+_NOT_THE_WHOLE = re.compile(
+    r"\b(free|complexed|ratio|density|velocity|frei|libre)\b", re.IGNORECASE
 )
 # What stands among units under a column that has none.
 _NO_UNIT = re.compile(
@@ -76,6 +79,9 @@ def _with_row_below(names: Row, below: Row, records: Sequence[Row]) -> list[str]
         return None
     # Over numbers, a record's word would be a bad value.
     odd = [n for n, word in enumerate(words) if word and _holds_numbers(records, n)]
+    echoes = [n for n, name in enumerate(names) if _describes(cells[n], name)]
+    if len(echoes) > 1 and {*echoes} & {*odd} and not any(spanned):
+        return [_labelled(name, words[n]) if n in odd else name for n, name in enumerate(names)]
     has_units = any(len(words[n]) > 1 and read_unit(words[n]) for n in odd)
     has_parts = any(not words[0] or spanned[n] for n in odd)
     says_nothing = cells[0] in ("", "-") and not any(words)
@@ -90,10 +96,23 @@ def _with_row_below(names: Row, below: Row, records: Sequence[Row]) -> list[str]
     return joined
 
 
+def _describes(label: str, name: str) -> bool:
+    first_word = plain_name(name.partition("_")[0])
+    return len(first_word) > 1 and first_word in plain_name(label)
+
+
+def _labelled(name: str, label: str) -> str:
+    """A name with what its label says of the quantity: `Free PSA (pg/mL)` under `psa`."""
+    if (part := _NOT_THE_WHOLE.search(label)) and part[0].casefold() not in name.casefold():
+        name = _joined(name, part[0])
+    last = re.split(r"[(\[,]| in ", label)[-1].strip(" )]")
+    return _joined(name, last) if (is_unit(last) and last not in name) else name
+
+
 def _holds_numbers(records: Sequence[Row], place: int) -> bool:
     cells = [row[place].strip() for row in records if place < len(row)]
     known = [cell for cell in cells if cell.casefold() not in NOT_KNOWN]
-    return 2 * sum(bool(_NUMBER.match(cell)) for cell in known) > len(known)
+    return 2 * sum(bool(_NUMBER.match(cell)) for cell in known) >= len(known) > 0
 
 
 def _joined(upper: str, lower: str) -> str:
