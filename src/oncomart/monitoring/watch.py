@@ -11,7 +11,7 @@ from oncomart.monitoring.drift import drift
 from oncomart.monitoring.live_performance import performance
 from oncomart.monitoring.monitoring_tables import ALERTS, DRIFT, MONITORING_TABLES
 from oncomart.scoring.draft import Draft
-from oncomart.scoring.score_tables import OUTSIDE_COHORT
+from oncomart.scoring.score_tables import IN_COHORT
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.model_versions import Live, Version
 from oncomart.studies.study_file import Study
@@ -83,9 +83,9 @@ def _about_training(
     if gone and gone.intersection(_recorded(draft, study, "source_batch_id", "batches")):
         yield alerts.TRAINED_ON_WITHDRAWN
     if version.models[live.model].failed_checks:
-        [(known,)] = draft.fetch(f"""
-            select count(outcome) from {draft.rows(scores)}
-            where not starts_with(coalesce(reason_not_scored, ''), {literal(OUTSIDE_COHORT)})""")
+        [(known,)] = draft.fetch(
+            f"select count(outcome) from {draft.rows(scores)} where {IN_COHORT}"
+        )
         if known >= 2 * version.n:
             yield alerts.OUTGROWN
 

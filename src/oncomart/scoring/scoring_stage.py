@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from oncomart import __version__
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, read_model, write_json
+from oncomart.scoring.draft import appended_parts
 from oncomart.scoring.score_tables import NO_SCORES
 from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.registry import model_versions
@@ -150,7 +151,7 @@ def _require_cohort(
     from oncomart.scoring.score_parts import has_cohort
 
     state = model_versions.read_state(workspace, study.name)
-    if state.history and state.untrained:
+    if state.live and state.untrained:
         attempt = model_versions.read_version(workspace, study.name, state.untrained)
         if attempt.definition == study.definition:
             raise InputError(f"{study.file}: as edited, it cannot be trained. {attempt.reason}")
@@ -177,10 +178,9 @@ def _score(
 
     from oncomart.scoring.score_parts import write_part
 
-    done = len(before.mart.parts)
-    is_appended = before.stamp == stamp and done and mart.parts[:done] == before.mart.parts
-    if is_appended and _is_row_by_row(study, mart):
-        new_rows, kept = mart.model_copy(update={"parts": mart.parts[done:]}), before.table.parts
+    added = appended_parts(before.mart, mart) if before.stamp == stamp else None
+    if added is not None and _is_row_by_row(study, mart):
+        new_rows, kept = mart.model_copy(update={"parts": added}), before.table.parts
     else:
         new_rows, kept = mart, ()
     part = write_part(workspace, study, {**marts, name: new_rows}, live, replacing=bool(kept))

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from oncomart.release.gate.holding import GateFinding
 from oncomart.release.gate.validating import unmet_expectations
 from oncomart.scoring.draft import Draft
-from oncomart.scoring.score_tables import OUTSIDE_COHORT
-from oncomart.tables import Table, literal
+from oncomart.scoring.score_tables import IN_COHORT
+from oncomart.tables import Table
 
 Limits = dict[str, dict[str, Any]]  # for each check, its expectation's bounds
 
@@ -103,8 +103,7 @@ class JudgedStudy:
         return f"""(
             select flagged::double as flagged, (probability is null)::double as not_scored,
                 case when probability is not null then ln({risk} / (1 - {risk})) end as log_odds
-            from {self.draft.rows(self.scores)}
-            where not starts_with(coalesce(reason_not_scored, ''), {literal(OUTSIDE_COHORT)}))"""
+            from {self.draft.rows(self.scores)} where {IN_COHORT})"""
 
 
 def _limits(last: Figures) -> Limits:
