@@ -21,9 +21,7 @@ PARQUET_OPTIONS = (
 )
 
 
-def connect(
-    workspace: Workspace | None = None, *, file: Path | None = None, read_only: bool = False
-) -> Connection:
+def connect(workspace: Workspace | None = None, *, file: Path | None = None) -> Connection:
     """A connection that fetches no extension and spills only inside the workspace."""
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
@@ -33,7 +31,7 @@ def connect(
     if workspace:
         config["memory_limit"] = f"{workspace.settings.memory_limit_mb}MB"
         config["temp_directory"] = str(workspace.data / f"spill-{secrets.token_hex(4)}")
-    connection = duckdb.connect(file or ":memory:", read_only=read_only, config=config)
+    connection = duckdb.connect(file or ":memory:", config=config)
     connection.execute("set enable_progress_bar = false")
     return connection
 

@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from oncomart.release.gate.holding import GateFinding, HeldRelease, hold
 
 from oncomart.operations.demo import AS_OF
 from oncomart.presentation.numbers import percent
 from oncomart.release.audit import read_accesses
 from oncomart.release.catalogue import roll_back
+from oncomart.release.gate.holding import GateFinding, HeldRelease, hold
 from oncomart.release.patient_reads import read_worklist, trace_scores
 from oncomart.release.reader import open_release
 from tests.dashboards.visits import STUDY
