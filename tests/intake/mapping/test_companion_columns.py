@@ -106,7 +106,7 @@ def test_a_unit_that_nobody_knows_is_not_taken_for_the_contracts(desk):
     ("header", "row"),
     [
         ("result,flag,REFERENCE_UNIT", "900,H,pg/mL"),
-        ("OBX6,value", "pg/mL,900"),
+        ("OBX6,value,technician", "pg/mL,900,MM"),
         ("value,unit_source_value,specimen", "900,pg/mL,mL"),
         ("Result (pg/mL)", "900"),
         ("value", "\n".join(["pg/mL", "P1,2020-01-01,2857-1,900"])),
@@ -119,8 +119,11 @@ def test_a_result_that_is_stored_unconverted_keeps_its_unit(desk, header, row):
 
 
 def test_two_columns_that_could_be_the_results_unit_are_asked_about(desk):
-    with pytest.raises(InputError, match="both `a` and `b` hold units"):
-        desk.load("mrn,date,loinc,value,a,b\nP1,2020-01-01,2857-1,9,pg/mL,ng/mL\n", "lab_results")
+    path = desk.save("mrn,date,loinc,value,a,b\nP1,2020-01-01,2857-1,9,pg/mL,ng/mL\n")
+    for mapping in (None, "columns: {value: {unit_from: a}}"):
+        with pytest.raises(InputError, match=r'`columns: {unit: "a"}`'):
+            desk.load(path, "lab_results", mapping)
+    assert desk.column(desk.load(path, "lab_results", "columns: {unit: a}"), "unit") == ["pg/mL"]
 
 
 @pytest.mark.parametrize(("cell", "length"), [("mm", 0.6), ("MM", 6), ("in", 6)])

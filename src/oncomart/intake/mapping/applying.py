@@ -233,9 +233,13 @@ def _with_companions(
     taken = {name: origin.unscaled for name, origin in origins.items() if origin.unscaled}
     beside = Companions(stream, contract, taken)
     found = {}
+    unit_kept_in = {column.unit_of: name for name, column in contract.columns.items()}
     for name, column in contract.columns.items():
         origin = origins.get(name)
         if origin and (named := origin.entry.unit_from):
+            if name in unit_kept_in:
+                line = f'`columns: {{{unit_kept_in[name]}: "{named}"}}`'
+                raise InputError(f"{name} is stored unconverted. For `unit_from`, write {line}.")
             header = _existing(stream, f"the unit of {name}", named)
             origin = replace(origin, units=beside.unit_column(column, header))
         elif origin and origin.unscaled and not origin.entry.unit:

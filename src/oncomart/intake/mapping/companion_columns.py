@@ -81,7 +81,12 @@ class Companions:
         own = self._copied.get(column.unit_of or "")
         if not own:
             return None
-        found = [header for header in self._families if self._named_for(header) in (None, own)]
+        found = [
+            header
+            for header, families in self._families.items()
+            if self._named_for(header) in (None, own)
+            if _CONCENTRATION in families or self._is_surely_of_units(header)
+        ]
         found = [header for header in found if _UNIT_WORD.search(plain_name(header))] or found
         if len(found) > 1:
             raise InputError(

@@ -54,8 +54,9 @@ def test_another_quantity_in_a_row_of_labels_is_refused(desk):
         desk.load("record_id,age,psa\nRecord ID,Age at biopsy,Free PSA\n1,60,0.9\n")
 
 
-def test_a_first_record_with_words_is_no_header(desk):
-    batch = desk.load("record_id,age,psa\nA,old,high\nB,60,4\nC,61,5\n")
+@pytest.mark.parametrize("first", ["A,old,high,", "A,,PSA to follow,Site A"])
+def test_a_first_record_with_words_is_no_header(desk, first):
+    batch = desk.load(f"record_id,age,psa,site\n{first}\nB,60,4,\nC,61,5,\n")
     assert (batch.rows_loaded, batch.rows_quarantined) == (2, 1)
 
 

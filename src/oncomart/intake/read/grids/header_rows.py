@@ -80,7 +80,7 @@ def _with_row_below(names: Row, below: Row, records: Sequence[Row]) -> list[str]
     # Over numbers, a record's word would be a bad value.
     odd = [n for n, word in enumerate(words) if word and _holds_numbers(records, n)]
     echoes = [n for n, name in enumerate(names) if _describes(cells[n], name)]
-    if len(echoes) > 1 and {*echoes} & {*odd} and not any(spanned):
+    if len({*echoes} & {0, *odd}) > 1 and not any(spanned):
         return [_labelled(name, words[n]) if n in odd else name for n, name in enumerate(names)]
     has_units = any(len(words[n]) > 1 and read_unit(words[n]) for n in odd)
     has_parts = any(not words[0] or spanned[n] for n in odd)
@@ -111,8 +111,8 @@ def _labelled(name: str, label: str) -> str:
 
 def _holds_numbers(records: Sequence[Row], place: int) -> bool:
     cells = [row[place].strip() for row in records if place < len(row)]
-    known = [cell for cell in cells if cell.casefold() not in NOT_KNOWN]
-    return 2 * sum(bool(_NUMBER.match(cell)) for cell in known) >= len(known) > 0
+    known = [cell for cell in cells if cell.casefold() not in NOT_KNOWN and not is_unit(cell)]
+    return 2 * sum(bool(_NUMBER.match(cell)) for cell in known) > len(known)
 
 
 def _joined(upper: str, lower: str) -> str:
