@@ -18,10 +18,10 @@ from oncomart.warehouse.state import read_state
 from oncomart.workspace import Workspace
 
 
-def run_dbt(folder, *arguments):
-    """Plain dbt, as an analyst runs it, with any warning or deprecation an error."""
+def run_dbt(folder, *arguments, strict=True):
+    """Plain dbt, as an analyst runs it, with any deprecation, or if `strict` warning, an error."""
     program = "from dbt.cli.main import cli; cli()"
-    command = [sys.executable, "-c", program, "--warn-error", *map(str, arguments)]
+    command = [sys.executable, "-c", program, *["--warn-error"] * strict, *map(str, arguments)]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("DBT_")}
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, check=False

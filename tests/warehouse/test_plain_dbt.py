@@ -16,10 +16,19 @@ def test_dbt_build_passes_in_a_checkout_without_data(tmp_path, plain_dbt):
 
 @pytest.mark.slow
 def test_dbt_build_passes_twice_in_a_workspace_and_never_blocks_a_refresh(warehouse, plain_dbt):
-    warehouse.dbt("build")
+    # A unit test must name its seed's package, or the analyst's copy makes the name ambiguous.
+    shutil.copytree(
+        assets.DBT_PROJECT / "seeds",
+        warehouse.project / "seeds",
+        ignore=shutil.ignore_patterns("*.yml"),
+        dirs_exist_ok=True,
+    )
+    plain_dbt(warehouse.project, "build", strict=False)  # dbt warns of each replaced seed
     warehouse.load("prostate_biopsies", [{"record_id": "2"}])
     folders = ["--project-dir", warehouse.project, "--profiles-dir", warehouse.project]
-    plain_dbt(warehouse.project, "build", *folders)
+    plain_dbt(
+        warehouse.project, "build", "--exclude-resource-type=unit_test", *folders, strict=False
+    )
     warehouse.load("prostate_biopsies", [{"record_id": "3"}])
 
     with database.connect(file=warehouse.project / "warehouse.duckdb") as held:

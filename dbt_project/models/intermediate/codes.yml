@@ -14,7 +14,7 @@ unit_tests:
   - name: an_entry_that_can_match_nothing_says_why
     model: int_code_entries
     given:
-      - input: ref('code_sets')
+      - input: ref('oncomart', 'code_sets')
         format: csv
         rows: |
           concept,code_system,code

@@ -171,7 +171,7 @@ unit_tests:
   - name: codes_and_registry_cases_bear_on_their_marker
     model: int_marker_events
     given:
-      - input: ref('marker_diagnoses')
+      - input: ref('oncomart', 'marker_diagnoses')
         format: csv
         rows: |
           marker,meaning,code_system,code

@@ -108,8 +108,8 @@ unit_tests:
           at_most_4,4,<=,,
           at_least_4,4,>=,,
           at_least_5,5,>=,,
-      - &no_limits {input: ref('psa_limits'), rows: []}
-      - &no_bands {input: ref('bands'), rows: []}
+      - &no_limits {input: "ref('oncomart', 'psa_limits')", rows: []}
+      - &no_bands {input: "ref('oncomart', 'bands')", rows: []}
     expect:
       format: csv
       rows: |
@@ -133,7 +133,7 @@ unit_tests:
           first_of_decade,50,white,,3.5
           by_ancestry,45,,true,2.2
           no_limit,45,hispanic,,9
-      - input: ref('psa_limits')
+      - input: ref('oncomart', 'psa_limits')
         format: csv
         rows: |
           race,from_age,below_age,psa_limit
@@ -155,7 +155,7 @@ unit_tests:
     given:
       - input: ref('int_biopsy_results')
         rows: [{psa_ng_ml: 6.69}, {psa_ng_ml: 6.7}, {psa_ng_ml: 11.2}, {psa_ng_ml: 11.21}, {}]
-      - input: ref('bands')
+      - input: ref('oncomart', 'bands')
         format: csv
         rows: |
           scheme,band,lower_edge,includes_edge

@@ -113,7 +113,7 @@ unit_tests:
           both,2020,a,90
           over_new_year,2020,a,90
           reused,2020,a,90
-      - input: ref('bands')
+      - input: ref('oncomart', 'bands')
         format: csv
         rows: |
           scheme,band,lower_edge,includes_edge

@@ -188,9 +188,9 @@ unit_tests:
           ucum,10334-1,35,k[IU]/L
           free_psa,10886-0,0.9,ng/mL
       - {<<: *results, input: "source('raw', 'lab_results')"}
-      - input: ref('lab_codes')
+      - input: ref('oncomart', 'lab_codes')
         rows: [{code: 2857-1, test: psa}, {code: PSA-T, test: psa}, {code: 10334-1, test: ca125}]
-      - input: ref('lab_units')
+      - input: ref('oncomart', 'lab_units')
         format: csv
         rows: |
           test,unit,factor

@@ -13,7 +13,7 @@ unit_tests:
           b,ca125,395.6875,395,1859,false
       - &no_subjects {input: ref('int_marker_subjects'), rows: []}
       - &settings
-        input: ref('marker_settings')
+        input: ref('oncomart', 'marker_settings')
         rows:
           - {marker: ca125, horizon_months: "12", minimum_interval_days: 28}
           - {marker: psa, horizon_months: ever, minimum_interval_days: 0}

@@ -75,7 +75,7 @@ unit_tests:
           testis,C629,9061,
           bladder,C679,8120,
       - &histologies
-        input: ref('prostate_histologies')
+        input: ref('oncomart', 'prostate_histologies')
         rows: [{first_code: 8000, last_code: 9136}, {first_code: 9141, last_code: 9582}]
     expect:
       format: csv

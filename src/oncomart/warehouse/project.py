@@ -24,6 +24,7 @@ flags:
   send_anonymous_usage_stats: false
   skip_nodes_if_on_run_start_fails: true
   partial_parse: false  # it would miss a new seed that replaces a shipped one
+  require_ref_searches_node_package_before_root: false  # lets such a seed replace it
 
 dispatch:
   - macro_namespace: dbt
