@@ -76,3 +76,22 @@ def test_a_full_build_writes_every_table_again(warehouse):
     for name in ("marts.biopsies", "marts.discharge_risk_factors", "marts.bands"):
         assert after[name].parts
         assert set(after[name].parts).isdisjoint(warehouse.tables[name].parts)
+
+
+@pytest.mark.slow
+def test_an_own_source_with_a_linked_tables_name_stays_the_analysts(warehouse):
+    columns = [{"name": "record_id", "data_type": "varchar", "meta": {"required": True}}]
+    tables = [{"name": name, "columns": columns} for name in ("lab_results", "encounters")]
+    warehouse.write(
+        "models/own.yml", yaml.safe_dump({"sources": [{"name": "raw", "tables": tables}]})
+    )
+    warehouse.write("models/my_labs.sql", "{{ oncomart.current_records('lab_results') }}")
+    for source in ("lab_results", "encounters"):
+        warehouse.load(source, [{"record_id": "1"}])
+    warehouse.load("marker_results", [{"patient_id": "a", "marker": "psa", "day": 1, "value": 1}])
+    warehouse.build()
+    counts = (
+        f"(select count(*) from marts.{name})"
+        for name in ("my_labs", "marker_tests", "lab_results")
+    )
+    assert warehouse.query(f"select {', '.join(counts)}, ({COUNT})") == [(1, 1, 0, 2)]

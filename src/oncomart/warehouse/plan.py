@@ -109,10 +109,24 @@ class Planner:
 
     def _has_no_rows(self, node: Node) -> bool:
         """Only a shipped mart is known to make nothing from nothing."""
+        if node.shipped and node.name in node.sources and any(map(self._is_foreign, node.sources)):
+            return True
         if node.own_files or node.is_step or not node.sources:
             return False
         needed = (self._nodes[f"model.{PACKAGE}.{name}"] for name in node.meta.get("needs", ()))
         return not all(map(self._batches_of, (node, *needed)))
+
+    def _is_foreign(self, source: str) -> bool:
+        """A table of the analyst's that only shares its name with a shipped source."""
+        alike = [
+            n for n in self._nodes.values() if (n.kind, n.name) == ("source", source) and n.sources
+        ]
+        return any(
+            given.entry["columns"].keys() - own.entry["columns"].keys()
+            for own in alike
+            for given in alike
+            if given.shipped
+        )
 
     def _store(self, node: Node) -> None:
         code, batches = node.code, self._digests(node)
