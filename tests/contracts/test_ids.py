@@ -8,6 +8,7 @@ from oncomart.database import connect
 
 SPELLINGS = {
     "7700123": [7700123, 7700123.0, "7700123.00", "7700123,0", "7,700,123", "7.700123e+06"],
+    "7700124": ["7 700 124", "7\u202f700\u202f124,00", "7.700.124", "7'700'124", "+7700124"],
     "0055501": ['="0055501"', "'0055501", ' "0055501" ', "００５５５０１", "\ufeff0055501\xa0"],
     "AB 12": ["AB  12", "AB\t12\0"],
 }
@@ -18,7 +19,9 @@ def test_what_software_does_to_an_id_is_undone(stored):
     assert {spell_id(written) for written in SPELLINGS[stored]} == {stored}
 
 
-@pytest.mark.parametrize("id", ["007", "1.10", "12E3", "1.2E+11", "O'Neil", "a-1", "0", "1,23"])
+@pytest.mark.parametrize(
+    "id", ["007", "1.10", "12E3", "1.2E+11", "O'Neil", "a-1", "0", "1,23", "1.100", "943 476 5919"]
+)
 def test_other_ids_stay_as_they_are(id):
     assert spell_id(id) == id
 

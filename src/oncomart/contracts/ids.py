@@ -19,8 +19,11 @@ SYNTHETIC_PREFIX = "SYN-"  # begins every id that `oncomart synth` makes up
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = dict.fromkeys(map(ord, "\0\xad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 _WRAPPED = re.compile(r"""=?"([^"]*)"|'([^']*)'?""")
-_THOUSANDS = re.compile(r"([1-9][0-9]{0,2}(?:,[0-9]{3})+)(?:\.0+)?")
-_WHOLE = re.compile(r"([0-9]+)[.,]0+")
+# One point before three digits may be part of the id, as in 1.100.
+_THOUSANDS = re.compile(
+    r"([1-9][0-9]{0,2}(?:(?:[, '’][0-9]{3})+|(?:\.[0-9]{3}){2,}))(?:[.,]0{1,2}|\.0{4,})?"
+)
+_WHOLE = re.compile(r"\+?([0-9]+)(?:[.,]0+)?")
 _SCIENTIFIC = re.compile(r"([1-9])[.,]([0-9]+)[eE]\+?([0-9]{1,2})")
 PLAIN_ID = r"^[-0-9A-Za-z_/:]*$"  # needs no spelling
 _PADDED = r"^0+([0-9]+)$"
@@ -37,7 +40,7 @@ def spell_id(written: object) -> str:
     while wrapped := _WRAPPED.fullmatch(text):
         text = (wrapped[1] or wrapped[2] or "").strip()
     if number := _THOUSANDS.fullmatch(text) or _WHOLE.fullmatch(text):
-        return number[1].replace(",", "")
+        return re.sub("[^0-9]", "", number[1])
     if number := _SCIENTIFIC.fullmatch(text):
         first, rest, size = number[1], number[2], int(number[3])
         if len(rest) >= size and not rest[size:].strip("0"):  # no digit was rounded away

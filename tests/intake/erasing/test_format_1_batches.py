@@ -44,10 +44,10 @@ def test_ids_are_respelt_and_outcomes_wait_and_both_are_announced(desk):
 
 def test_the_old_blocklist_covers_other_spellings_and_those_who_came_back_are_named(desk):
     patients = {"record_id": ["1", "2", "3"], "patient_id": ["00456", "77", "7700123"]}
-    store(desk, patients, erased=["00123", "MRN9", "00077", "7700123", "typo"])
+    store(desk, patients, erased=["00123", "MRN9", "00077", "7700123", "typo", "123 456 789"])
     spared, returned = upgrade_batches(desk.workspace)
     assert spared.startswith("1 stored ids differ from an erased one")
     assert returned.startswith("1.csv, line 4: an erased patient was loaded again")
     unblock(desk.workspace, "typo")
-    batch = desk.load("record_id,mrn\n4,123.0\n5,mrn9\n6,77\n7,00077\n8,typo\n")
+    batch = desk.load("record_id,mrn\n4,123.0\n5,mrn9\n6,77\n7,00077\n8,typo\n9,123 456 789\n")
     assert desk.column(batch, "patient_id") == ["77", "typo"]

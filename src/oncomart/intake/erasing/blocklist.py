@@ -72,14 +72,15 @@ class Blocklist(Record):
         anonymous = ~blocked
         if PATIENT in rows.column_names:
             patients = spell_ids(plain(rows[PATIENT]))
-            blocked |= self.holds(PATIENT, [patients])
+            blocked |= self.holds(PATIENT, [patients]) | self._as_typed(PATIENT, [rows[PATIENT]])
             unnamed = pa.array([None, *NOT_KNOWN], pa.string())
             anonymous = np.asarray(pc.is_in(pc.utf8_lower(patients), unnamed))
         # A row that names another patient is that patient's, whatever its key.
         scope, key = (owner.name, record_key(owner)) if owner else ("", [])
         if scope in self.hashes and key and set(key) <= set(rows.column_names):
-            parts = [spell_ids(plain(rows[name]).filter(anonymous)) for name in key]
-            blocked[anonymous] |= self.holds(scope, parts)
+            written = [plain(rows[name]).filter(anonymous) for name in key]
+            parts = [spell_ids(part) for part in written]
+            blocked[anonymous] |= self.holds(scope, parts) | self._as_typed(scope, written)
         if RAW_TEXT in rows.column_names:
             cells = cells_of_unsplit(rows[RAW_TEXT])
             texts = [spell_ids(cells.flatten())]
@@ -102,6 +103,13 @@ class Blocklist(Record):
         if self.spared and found.any():
             found[found] = ~self.among(scope, [part.filter(found) for part in spelt], self.spared)
         return found
+
+    def _as_typed(self, scope: str, written: Sequence[pa.Array]) -> np.ndarray | bool:
+        """Keys that format 1 hashed with what is now spelt away, as in `7 700 123`."""
+        if self.old_widths is None or scope not in self.hashes or not len(written[0]):
+            return False
+        trimmed = [pc.utf8_trim_whitespace(plain(part)) for part in written]
+        return self.among(scope, trimmed, self.hashes[scope])
 
     def among(self, scope: str, key: Sequence[pa.StringArray], hashes: list[str]) -> np.ndarray:
         """Which keys, just as they are given, have one of these hashes."""
