@@ -153,3 +153,15 @@ def test_what_is_no_export_is_refused_with_the_cause(new_workspace, file, names,
     paths = [file(f"cdm/{name}", "person_id,x", "1,2") for name in names]
     with pytest.raises(InputError, match=cause):
         ingest(new_workspace(), "omop", paths[0].parent)
+
+
+def test_a_mapping_applies_to_each_table_that_has_its_columns(new_workspace, file):
+    folder = file("cdm/person.csv", "person_id,x", "1,2").parent
+    prefixed = file("north.yml", "columns: {patient_id: {prefix: n-}, record_id: {prefix: n-}}")
+    workspace = new_workspace()
+    [batch] = ingest(workspace, "omop", folder, mapping=prefixed)
+    assert pl.read_parquet(workspace.root / batch.parts[0])["patient_id"].item() == "n-1"
+    with pytest.raises(InputError, match="names person, which no linked source has"):
+        ingest(
+            workspace, "omop", folder, mapping=file("typo.yml", "columns: {person: {prefix: n-}}")
+        )

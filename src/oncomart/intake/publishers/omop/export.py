@@ -40,10 +40,14 @@ def table_deliveries(
     workspace: Workspace, files: dict[str, Delivery]
 ) -> Iterator[tuple[Contract, Delivery]]:
     """From each CDM table as it was delivered, by its name, to its source's columns."""
+    contracts = {name: load_contract(table.source, workspace) for name, table in TABLES.items()}
+    mapped = {column for delivery in files.values() for column in delivery.mapping.columns}
+    if unknown := mapped.difference(*(contract.columns for contract in contracts.values())):
+        raise InputError(f"The mapping names {min(unknown)}, which no linked source has.")
     with database.connect(workspace) as connection:
         cdm = Cdm(connection, lambda name: files[name].open() if name in files else None)
         for name in (name for name in TABLES if name in files and _has_rows(files[name])):
-            contract = load_contract(TABLES[name].source, workspace)
+            contract = contracts[name]
             own = for_table(files[name].mapping, name, contract)
             beside = [files[other].sha256 for other in TABLES[name].lookups if other in files]
             ready = partial(cdm.stream, name)
