@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import Measurement, time_oncomart
-from oncomart.intake.inbox import QUIET_SECONDS
+from oncomart.intake.copying import QUIET_SECONDS
 
 BIOPSIES = 2_000
 PATIENT = ("psa_ng_ml=6", "age_years=60", "african_ancestry=no")

@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.harness import Measurement, Timing, time_command, time_oncomart
-from oncomart.intake.inbox import QUIET_SECONDS
+from oncomart.intake.copying import QUIET_SECONDS
 
 ROWS = 12_004_120
 MOST_ROWS_FOR_PEERS = 15_000_000  # they hold every row in memory

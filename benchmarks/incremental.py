@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.harness import Measurement, Timing, time_oncomart
-from oncomart.intake.inbox import QUIET_SECONDS
+from oncomart.intake.copying import QUIET_SECONDS
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
 
@@ -29,10 +29,11 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     time_oncomart("init", workspace)
     refresh(0)  # dbt's first parse, and the marts that have no data, belong to neither side
     first = refresh(1, rows)
-    start_up = refresh(2, TOKEN_ROWS)
-    batch = refresh(3, rows // 100)
-    idle, next_day = refresh(3), refresh(4)
-    _check_all_arrived(workspace, rows + TOKEN_ROWS + rows // 100)
+    after_training = refresh(2, TOKEN_ROWS)  # monitoring counts the training data, once
+    start_up = refresh(3, TOKEN_ROWS)
+    batch = refresh(4, rows // 100)
+    idle, next_day = refresh(4), refresh(5)
+    _check_all_arrived(workspace, rows + 2 * TOKEN_ROWS + rows // 100)
 
     share = (batch.seconds - start_up.seconds) / (first.seconds - start_up.seconds)
     remark = (
@@ -42,6 +43,7 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     name = f"first build of {rows:,} discharges, with training"
     return [
         Measurement(f"Refresh with {rows // 100:,} new discharges", batch, name, first, remark),
+        Measurement(f"The first refresh after training, with {TOKEN_ROWS} rows", after_training),
         Measurement("Refresh with nothing new", idle),
         Measurement("Refresh with nothing new, on the next day", next_day),
     ]
@@ -54,5 +56,5 @@ def _check_all_arrived(workspace: Path, rows: int) -> None:
                 (select count(*) from marts.discharge_risk_factors),
                 (select count(distinct source_batch_id) from scores.current
                     where probability is not null)""").fetchall()
-    if found != (rows, 3):
-        raise RuntimeError(f"Expected {rows} rows scored from 3 batches, and found {found}")
+    if found != (rows, 4):
+        raise RuntimeError(f"Expected {rows} rows scored from 4 batches, and found {found}")

@@ -66,19 +66,22 @@ def _codes(
     typed text is, each distinct one once."""
     kind = cells.type
     is_number = pa.types.is_float64(kind) or pa.types.is_integer(kind)
-    if (item.kind == "number" and is_number) or (item.kind == "boolean" and kind == pa.bool_()):
-        return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy()), None
+    if item.kind != "category" and (is_number or (item.kind == "boolean" and kind == pa.bool_())):
+        values = np.asarray(cells.cast(pa.float64(), safe=False).to_numpy())
+        if item.kind == "number" or ((values == 0) | (values == 1) | np.isnan(values)).all():
+            return values, None
     if pa.types.is_nested(kind):
         raise InputError(f"{item.name} must hold one value in each row.")
     if pa.types.is_dictionary(kind):
         coded = cells.unify_dictionaries().combine_chunks()
     else:
-        coded = pc.dictionary_encode(cells.cast(pa.string())).combine_chunks()
+        text = cells if pa.types.is_large_string(kind) else cells.cast(pa.large_string())
+        coded = pc.dictionary_encode(text).combine_chunks()
     codes: list[float] = []
     why: list[str | None] = []
-    for text in (*coded.dictionary.cast(pa.string()).to_pylist(), None):
+    for written in (*coded.dictionary.cast(pa.string()).to_pylist(), None):
         try:
-            codes.append(input_code(item, read_input(item, text, contracts)))
+            codes.append(input_code(item, read_input(item, written, contracts)))
             why.append(None)
         except InputError as error:
             codes.append(np.nan)
