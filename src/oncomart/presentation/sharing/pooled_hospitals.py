@@ -71,6 +71,7 @@ class PooledHospitals:
             *map(self._forest, self.figures),
             Heading("The hospitals"),
             TextTable(["Hospital", "Validation", "Records", "With the outcome"], sizes, labels=2),
+            Text("A dash is a count that disclosure control kept at its hospital.", "small"),
         ]
 
     def _table(self) -> list[list[str]]:
