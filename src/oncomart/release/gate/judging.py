@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
-from oncomart.intake.batch_log import Batch, read_log
+from oncomart.intake.batch_log import Batch, in_use, read_log
 from oncomart.release.catalogue import read_index, read_manifest
 from oncomart.release.gate.holding import (
     GateClosedError,
@@ -113,7 +113,7 @@ def pass_gate(
 
 
 def _accepted(batches: Sequence[Batch]) -> list[str]:
-    return [batch.batch_id for batch in batches if batch.status == "accepted"]
+    return [batch.batch_id for batch in in_use(batches)]
 
 
 def _excused_by_people(
@@ -123,10 +123,7 @@ def _excused_by_people(
     for batch in batches:
         if batch.status == "withdrawn" and not batch.replaced_by and batch.batch_id in published:
             return SIZES | SHARES
-    overruled = any(
-        batch.status == "accepted" and batch.alarms and batch.batch_id not in published
-        for batch in batches
-    )
+    overruled = any(batch.alarms and batch.batch_id not in published for batch in in_use(batches))
     erased = read_index(workspace).current is None
     return SIZES if overruled or erased else frozenset()
 
