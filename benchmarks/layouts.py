@@ -10,9 +10,9 @@ import polars as pl
 
 from benchmarks.harness import Measurement, time_call, time_oncomart
 from oncomart import synth
-from oncomart.intake.publishers import open_with_layout
 from oncomart.intake.read.fixed.layout import Field
 from oncomart.intake.read.fixed.layout_dialects import layout_text, parse_layout
+from oncomart.intake.read.opening import open_file
 from oncomart.intake.read.stream import DataFile
 from oncomart.operations.create import create_workspace
 
@@ -70,7 +70,7 @@ def _against_peers(data: Path, layout: Path, rows: int) -> list[Measurement]:
 
 
 def _ours(data: Path, layout: Path) -> int:
-    stream = open_with_layout(DataFile(data, data.name, ""), layout)
+    stream = open_file(DataFile(data, data.name, ""), layout)
     chunks = stream.read(stream.columns)
     return sum(len(chunk) - chunk[name].null_count for chunk in chunks for name in stream.columns)
 

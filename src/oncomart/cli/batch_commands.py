@@ -29,7 +29,7 @@ def pull(
     workspace: WorkspaceOption = HERE,
 ) -> None:
     """Load the results of the database queries in pulls/, as every refresh does."""
-    from oncomart.intake.pulls.pull_file import pull_files
+    from oncomart.intake.pull_file import pull_files
     from oncomart.intake.pulls.pulling import run_pulls
 
     opened = open_workspace(workspace)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
-from oncomart.intake import publishers
 from oncomart.intake.mapping.mapping_file import Mapping, load_mapping
 from oncomart.intake.read.containers import Member, members
+from oncomart.intake.read.siblings import companions, is_companion
 from oncomart.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Delivery:
 
         how = self.mapping.model_dump(include={"encoding", "sheet", "separator", "header_line"})
         file = DataFile(self.member.path, self.member.name, self.sha256, **how)
-        return publishers.open_with_layout(file, self.layout) if self.layout else open_file(file)
+        return open_file(file, self.layout)
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def data_members(path: Path, scratch: Path | None) -> Iterator[list[Member]]:
     """Layouts and the like count as data only when they are named outright."""
     try:
         with members(path, scratch) as found:
-            found = [m for m in found if m.path == path or not publishers.is_companion(m.path)]
+            found = [m for m in found if m.path == path or not is_companion(m.path)]
             if not found:
                 raise InputError(f"{path}: holds no data file")
             yield found
@@ -64,7 +64,7 @@ def deliver(
     mapping = load_mapping(mapping_path).model_copy(update=given)
     if layout and not layout.is_file():
         raise InputError(f"{layout}: no such file")
-    layout, others = publishers.companions(member.path, layout)
+    layout, others = companions(member.path, layout)
     stamp = stamp_of(member.path)
     beside = [sha256_of(path) for path in filter(None, (layout, *others))]
     recipe = recipe_of(mapping, beside)

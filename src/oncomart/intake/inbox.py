@@ -12,7 +12,6 @@ from oncomart import __version__
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import fingerprint, write_json
-from oncomart.intake import publishers
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.batch_messages import Refusal
 from oncomart.intake.copying import is_being_written, wait_for_quiet
@@ -20,6 +19,7 @@ from oncomart.intake.delivery import stamp_of
 from oncomart.intake.ingest import ingest
 from oncomart.intake.publishers import OMOP
 from oncomart.intake.read.containers import MAPPING_SUFFIXES, files_under
+from oncomart.intake.read.siblings import companions, is_companion
 from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
 
@@ -142,7 +142,7 @@ def _arrivals(
         name = path.relative_to(workspace.inbox).as_posix()
         source = name.partition("/")[0]
         try:
-            if publishers.is_companion(path):
+            if is_companion(path):
                 continue
             if source == OMOP and path.suffix.lower() != ".zip":
                 raise InputError(f"{path.name}: put each OMOP export here as one zip archive")
@@ -150,7 +150,7 @@ def _arrivals(
                 raise InputError(
                     f"{path.name}: put it in the folder of one of {', '.join(contracts)}"
                 )
-            layout, others = publishers.companions(path, None)
+            layout, others = companions(path, None)
             mapping = _mapping_for(path, workspace.inbox / source, mappings_in)
             files = tuple(filter(None, (path, layout, *others)))
             arrival = _Arrival(source, path, mapping, files, rules(source))

@@ -15,11 +15,11 @@ import pyarrow.parquet as pq
 from oncomart.contracts.contract import Contract
 from oncomart.errors import InputError
 from oncomart.files import replacing
-from oncomart.intake import publishers
 from oncomart.intake.erasing.blocklist import Blocklist
 from oncomart.intake.mapping.applying import apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.parse.ambiguity import ZeroWatch, settling
+from oncomart.intake.publishers.known import convert
 from oncomart.intake.quality.profile import Profile
 from oncomart.intake.quality.row_checks import Judge, Judged
 from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT, Stream, plain
@@ -47,7 +47,7 @@ class Loaded:
 
 def to_contract(stream: Stream, contract: Contract, mapping: Mapping) -> Stream:
     """The file's rows under the contract's columns, by a known format or by the mapping."""
-    mapped = publishers.to_contract(stream, contract, mapping)
+    mapped = convert(stream, contract, mapping)
     mapped = mapped or apply_mapping(stream, contract, mapping, keep_originals=True)
     absent = contract.lacking(mapped.columns)
     if absent:

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oncomart.errors import InputError
-from oncomart.intake.publishers import companions, is_companion
 from oncomart.intake.read.fixed.cutting import open_fixed_width
 from oncomart.intake.read.fixed.layout_dialects import parse_layout
+from oncomart.intake.read.siblings import companions, is_companion
 from oncomart.intake.read.stream import DataFile
 
 LAYOUT = "name,width,type,decimals\nid,4,text,\nbmi,4,number,2\ndx1,5,text,\nnote,10,text,"

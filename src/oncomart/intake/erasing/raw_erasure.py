@@ -17,7 +17,7 @@ from oncomart.files import remove, replacing
 from oncomart.intake.batch_log import Batch
 from oncomart.intake.erasing.blocklist import Blocklist, Key, record_key
 from oncomart.intake.erasing.finding import find_subject, row_groups
-from oncomart.intake.pulls.pull_file import cursors_folder
+from oncomart.intake.pull_file import cursors_folder
 from oncomart.intake.read.stream import RAW_TEXT
 from oncomart.intake.records.accepted import commit
 from oncomart.intake.records.packs import records_folder

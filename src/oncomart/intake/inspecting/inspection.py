@@ -8,7 +8,7 @@ import yaml
 
 from oncomart.contracts.contract import Contract, load_contract, load_contracts
 from oncomart.errors import InputError
-from oncomart.intake import batch_messages, publishers
+from oncomart.intake import batch_messages
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.batching import make_batch
 from oncomart.intake.delivery import Delivery, data_members, deliver
@@ -16,6 +16,7 @@ from oncomart.intake.inspecting.mapping_draft import draft_mapping
 from oncomart.intake.inspecting.source_choice import nearest_source
 from oncomart.intake.inspecting.table_draft import TableDraft, draft_table
 from oncomart.intake.mapping.mapping_file import Mapping
+from oncomart.intake.publishers.known import recognises
 from oncomart.workspace import Workspace
 
 _NUMBERED = "columns: {record_id: {row_number: true}}"
@@ -94,7 +95,7 @@ def _inspect(
             mapping = mapping if found.table.has_key else _with(mapping, _NUMBERED)
     if not found.table:
         found.source = contract.name
-        if not (delivery.mapping_path or publishers.recognises(stream, contract, mapping)):
+        if not (delivery.mapping_path or recognises(stream, contract, mapping)):
             found.draft = draft_mapping(stream, contract)
             mapping = _with(mapping, found.draft)
     log = read_log(workspace) if workspace else []

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from oncomart.contracts.contract import Column, Contract
-from oncomart.intake import publishers
 from oncomart.intake.inspecting.mapping_draft import matched_headers, nearest_header
 from oncomart.intake.mapping.mapping_file import Mapping
+from oncomart.intake.publishers.known import recognises
 from oncomart.intake.read.stream import Stream
 from oncomart.intake.read.vocabulary import plain_name
 
@@ -21,7 +21,7 @@ def nearest_source(
     contracts = list(contracts)
     sources_with = Counter(name for contract in contracts for name in contract.columns)
     named = [c for c in contracts if mapping.columns.keys() <= c.columns.keys()] or contracts
-    recognised = [c for c in named if publishers.recognises(stream, c, mapping)]
+    recognised = [c for c in named if recognises(stream, c, mapping)]
 
     def judged(contract: Contract) -> tuple[bool, float]:
         matched = matched_headers(stream, contract)

@@ -24,6 +24,7 @@ CONVERTERS: dict[str, tuple[Converter, ...]] = {
 
 
 def recognises(stream: Stream, contract: Contract, mapping: Mapping) -> bool:
+    """Whether the file is in a format that this source knows by its headers."""
     try:
         converted = _published(stream, contract, mapping)
     except InputError:  # it is that format, and something is wrong with it
@@ -39,6 +40,7 @@ def _published(stream: Stream, contract: Contract, mapping: Mapping) -> Stream |
 
 
 def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | None:
+    """The stream in the contract's columns, or None if the mapping alone is to be applied."""
     if converted := _published(stream, contract, mapping):
         return converted
     if stream.format != cutting.FORMAT:

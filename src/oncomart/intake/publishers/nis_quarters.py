@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.errors import InputError
-from oncomart.intake.publishers import open_with_layout
 from oncomart.intake.publishers.recoding import Headers
 from oncomart.intake.read.opening import open_file
 from oncomart.intake.read.siblings import QUARTER_FILES, quarter_files
@@ -63,7 +62,7 @@ def with_diagnoses(core: Stream) -> Stream:
 
 def _open(core: Stream, path: Path, layout: Path | None) -> Stream:
     file = replace(core.file, path=path, name=path.name)
-    stream = open_with_layout(file, layout) if layout else open_file(file)
+    stream = open_file(file, layout)
     has = Headers(stream)
     first_slot = "I10_DX1" if "q4" in path.name.lower() else "DX1"
     if not (has(KEY) and has(first_slot)):

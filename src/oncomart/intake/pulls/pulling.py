@@ -13,7 +13,7 @@ from oncomart.intake.batch_messages import Refusal
 from oncomart.intake.delivery import Delivery, recipe_of
 from oncomart.intake.ingest import load_delivery
 from oncomart.intake.publishers import OMOP
-from oncomart.intake.pulls.pull_file import Pull, cursors_folder, load_pull, pull_files
+from oncomart.intake.pull_file import Pull, cursors_folder, load_pull, pull_files
 from oncomart.intake.records.recovery import restored_log
 from oncomart.progress import note
 from oncomart.workspace import Workspace

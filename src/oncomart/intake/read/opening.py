@@ -1,6 +1,7 @@
 """Opening a data file of any kind as a stream of text."""
 
 import re
+from pathlib import Path
 
 from oncomart.errors import InputError
 from oncomart.intake.read.stream import DataFile, Stream
@@ -18,8 +19,10 @@ _STATISTICAL: dict[str, tuple[bytes | tuple[()], str, str]] = {
 _XML = re.compile(rb"[\xbb\xbf\xef\xfe\xff\s]*<(\?xml|!--|!DOCTYPE|(\w+:)?NaaccrData)")
 
 
-def open_file(file: DataFile) -> Stream:
+def open_file(file: DataFile, layout: Path | None = None) -> Stream:
     """Content decides where it can, because systems call their CSV exports `.xls`."""
+    if layout:
+        return _open_with_layout(file, layout)
     with file.path.open("rb") as content:
         start = content.read(32)
     if start.startswith(b"PAR1"):
@@ -49,3 +52,14 @@ def open_file(file: DataFile) -> Stream:
     from oncomart.intake.read.grids.delimited import open_delimited
 
     return open_delimited(file)
+
+
+def _open_with_layout(file: DataFile, layout: Path) -> Stream:
+    from oncomart.intake.read import seerstat_dictionary
+    from oncomart.intake.read.fixed.cutting import open_fixed_width
+    from oncomart.intake.read.fixed.layout_dialects import layout_text, parse_layout
+
+    text = layout_text(layout)
+    if seerstat_dictionary.is_dictionary(text):
+        return seerstat_dictionary.open_export(file, text, layout.name)
+    return open_fixed_width(file, parse_layout(text, layout.name), layout.name)

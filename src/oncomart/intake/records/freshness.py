@@ -9,7 +9,7 @@ from typing import NamedTuple
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.mapping.mapping_file import load_mapping
-from oncomart.intake.pulls.pull_file import load_pull, pull_files
+from oncomart.intake.pull_file import load_pull, pull_files
 from oncomart.workspace import Workspace
 
 

@@ -20,9 +20,9 @@ from oncomart.intake.publishers.recoding import (
     recode,
 )
 from oncomart.intake.publishers.registries import seer
+from oncomart.intake.read.seerstat_dictionary import FORMAT
 from oncomart.intake.read.stream import Stream
 
-FORMAT = "seerstat"
 NOT_COLLECTED = re.compile(r"blank\(s\)|na$|\.$|not applicable")
 NO_VALUE = re.compile(
     r"blank\(s\)|na$|\.$|unknown|not (documented|applicable|available)|test ordered|no needle"

@@ -7,14 +7,13 @@ from dataclasses import replace
 import pyarrow as pa
 
 from oncomart.errors import InputError
-from oncomart.intake.publishers.registries.seer import PROSTATE
-from oncomart.intake.publishers.registries.seerstat import FORMAT
 from oncomart.intake.read.fixed.layout import MAX_FIELDS
 from oncomart.intake.read.grids.delimited import open_delimited
 from oncomart.intake.read.grids.record_bounds import split_line
 from oncomart.intake.read.stream import DataFile, Stream, encoded, with_column, with_values
 from oncomart.intake.read.text_blocks import line_blocks
 
+FORMAT = "seerstat"
 HEAD_CHARACTERS = 20_000
 SEPARATORS = {"tab": "\t", "comma": ",", "semi-colon": ";", "space": " "}
 
@@ -44,7 +43,7 @@ def open_export(file: DataFile, text: str, dictionary_name: str) -> Stream:
             f"{file.name} does not fit {dictionary_name}: it has {max(widths, default=0)} columns, "
             f"and the dictionary {len(names)} variables, ending with {names[-1]}"
         )
-    constants = {"primary_site": PROSTATE} if _selects_prostate(sections) else {}
+    constants = {"primary_site": "C619"} if _selects_prostate(sections) else {}
     stream = replace(stream, format=FORMAT, constants=constants)
     if options.get("variable format") in ("labels", "quotedlabels"):
         return stream
