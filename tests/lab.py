@@ -13,11 +13,10 @@ from oncomart import database
 from oncomart.cli import app
 from oncomart.release.publishing import publish_tables
 from oncomart.scoring.scoring_stage import score
-from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.registry import model_versions
 from oncomart.studies.training import train
 from oncomart.tables import Part, Table
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 
 def cohort(rows, seed=0, strength=1.0):

@@ -2,7 +2,7 @@ import pytest
 
 from oncomart.documents import MAX_BYTES, load_document, read_yaml
 from oncomart.errors import InputError
-from oncomart.settings import Settings
+from oncomart.workspace import Settings
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for i in range(1, 60))
 

@@ -8,8 +8,7 @@ import pytest
 from oncomart.intake.ingest import ingest
 from oncomart.intake.quality.repair import faults
 from oncomart.intake.records.accepted import read_accepted
-from oncomart.settings import FORMAT_VERSION
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 
 @dataclass

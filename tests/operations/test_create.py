@@ -12,8 +12,7 @@ from oncomart.operations.create import create_workspace
 from oncomart.operations.demo import AS_OF, demo_workspace
 from oncomart.operations.refresh import refresh
 from oncomart.release.audit import read_accesses, record_access
-from oncomart.settings import Settings
-from oncomart.workspace import Workspace
+from oncomart.workspace import Settings, Workspace
 
 
 def modes(workspace):

@@ -16,9 +16,8 @@ from oncomart.release.audit import record_access
 from oncomart.release.catalogue import kept_releases
 from oncomart.release.exports.exporting import export_release
 from oncomart.release.reader import current_release_id, open_release
-from oncomart.settings import Export
 from oncomart.studies.registry import model_versions
-from oncomart.workspace import Workspace
+from oncomart.workspace import Export, Workspace
 from tests.operations.hospital import STUDIES, content, load, query, records
 
 pytestmark = pytest.mark.slow

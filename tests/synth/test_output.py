@@ -8,8 +8,7 @@ from oncomart import synth
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.intake.ingest import ingest
-from oncomart.settings import FORMAT_VERSION, Settings
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Settings, Workspace
 
 
 @pytest.fixture(scope="module")

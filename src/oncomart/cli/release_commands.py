@@ -71,7 +71,7 @@ def export(
     from oncomart.release.exports.exporting import export_release
     from oncomart.release.reader import open_release
     from oncomart.servers import is_url, shown
-    from oncomart.settings import Export
+    from oncomart.workspace import Export
 
     opened = open_release(open_workspace(workspace), release)
     wanted = Export(

@@ -14,8 +14,7 @@ from pydantic import BaseModel, ConfigDict
 
 from oncomart.errors import DamagedFileError, InputError
 from oncomart.files import read_model, write_bytes
-from oncomart.settings import FORMAT_VERSION
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 ID_LENGTH = 12
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"  # in UTC

@@ -1,6 +1,6 @@
 """The tables of the `monitoring` schema."""
 
-from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE, TableSchema
+from oncomart.tables import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE, TableSchema
 
 _MODEL = {
     "study": OPEN.text("The study"),

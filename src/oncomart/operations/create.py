@@ -9,9 +9,8 @@ from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import write_bytes
 from oncomart.operations.permissions import group_id, secure
-from oncomart.settings import FORMAT_VERSION, Settings
 from oncomart.warehouse.project import create_project
-from oncomart.workspace import SETTINGS_FILE, Workspace, own_paths
+from oncomart.workspace import FORMAT_VERSION, SETTINGS_FILE, Settings, Workspace, own_paths
 
 _SETTINGS = """\
 # An oncomart workspace. The settings that are commented out show their defaults.

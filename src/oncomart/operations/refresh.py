@@ -15,11 +15,17 @@ from oncomart.intake.batch_log import read_log
 from oncomart.intake.inbox import load_inbox
 from oncomart.intake.pulls.pulling import run_pulls
 from oncomart.operations import Stage
-from oncomart.operations.alarm import last_good_settings, raise_alarm, remember_settings
 from oncomart.operations.attention import held_message
 from oncomart.operations.erasure import finish_erasure
 from oncomart.operations.permissions import secure
-from oncomart.operations.runs import Run, read_runs, save_run
+from oncomart.operations.runs import (
+    Run,
+    last_good_settings,
+    raise_alarm,
+    read_runs,
+    remember_settings,
+    save_run,
+)
 from oncomart.operations.upgrade import open_upgraded
 from oncomart.progress import note
 from oncomart.release.audit import local_account, record_access

@@ -1,19 +1,22 @@
-"""The history of refreshes: what each did, and what went wrong."""
+"""What each refresh did and what went wrong: its history, and the `on_failure` alarm."""
 
 import re
+import subprocess
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from oncomart.errors import OncomartError, describe
 from oncomart.files import read_model, write_bytes
-from oncomart.settings import FORMAT_VERSION
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Settings, Workspace
 
 KEPT_RUNS = 500
+ON_FAILURE_SECONDS = 300
 
+_LAST_GOOD = Path("data") / "last_settings.json"
 _FULL_DISK = re.compile("No space left|Disk quota|File too large|not enough space")
 
 
@@ -111,3 +114,33 @@ def save_run(workspace: Workspace, run: Run) -> None:
     others = [other for other in read_runs(workspace) if other.started_at != run.started_at]
     history = History(runs=[*others, run][-KEPT_RUNS:])
     write_bytes(workspace.data / "runs.json", history.model_dump_json().encode())
+
+
+def remember_settings(workspace: Workspace) -> None:
+    """So that the alarm runs even when the settings that name it have been broken."""
+    kept = workspace.settings.model_copy(update={"exports": ()})  # a URL may hold a password
+    if last_good_settings(workspace.root) != kept:
+        write_bytes(workspace.root / _LAST_GOOD, kept.model_dump_json().encode())
+
+
+def last_good_settings(folder: Path) -> Settings | None:
+    try:
+        return Settings.model_validate_json((folder / _LAST_GOOD).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def raise_alarm(workspace: Workspace, run: Run) -> None:
+    if not workspace.settings.on_failure:
+        return
+    try:
+        subprocess.run(
+            workspace.settings.on_failure,
+            input=run.model_dump_json().encode(),
+            stdout=2,  # standard output is kept for the summary
+            cwd=workspace.root,
+            timeout=ON_FAILURE_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        run.add_problem("on_failure", OncomartError(f"The on_failure command failed: {error}"))

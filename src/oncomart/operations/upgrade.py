@@ -6,8 +6,7 @@ from pathlib import Path
 from oncomart.documents import with_setting
 from oncomart.files import write_bytes
 from oncomart.progress import note
-from oncomart.settings import FORMAT_VERSION
-from oncomart.workspace import SETTINGS_FILE, Workspace
+from oncomart.workspace import FORMAT_VERSION, SETTINGS_FILE, Workspace
 
 WAIT_SECONDS = 600
 

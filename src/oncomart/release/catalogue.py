@@ -11,9 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from oncomart.errors import DamagedFileError, InputError, OncomartError
 from oncomart.files import write_bytes
 from oncomart.progress import note
-from oncomart.settings import FORMAT_VERSION
 from oncomart.tables import Table
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 
 class _Stored(BaseModel):

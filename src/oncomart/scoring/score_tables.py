@@ -1,7 +1,6 @@
 """The tables of the `scores` schema. Each of their rows is a patient's."""
 
-from oncomart.table_schema import OPEN, PRIVATE, TableSchema
-from oncomart.tables import Table, literal
+from oncomart.tables import OPEN, PRIVATE, Table, TableSchema, literal
 
 OUTSIDE_COHORT = "outside the cohort, which requires: "  # starts a reason_not_scored
 IN_COHORT = f"not starts_with(coalesce(reason_not_scored, ''), {literal(OUTSIDE_COHORT)})"

@@ -13,11 +13,10 @@ from oncomart.errors import InputError
 from oncomart.files import fingerprint, read_model, write_json
 from oncomart.scoring.draft import appended_parts
 from oncomart.scoring.score_tables import NO_SCORES
-from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.registry import model_versions
 from oncomart.studies.study_file import Study, load_studies, stored_study
 from oncomart.tables import Table
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 
 class Scored(BaseModel):

@@ -4,8 +4,7 @@ from datetime import date
 
 from oncomart.scoring.draft import Draft, typed
 from oncomart.scoring.score_tables import CURRENT
-from oncomart.table_schema import OPEN, PRIVATE, Fields, TableSchema
-from oncomart.tables import Table
+from oncomart.tables import OPEN, PRIVATE, Fields, Table, TableSchema
 
 
 def _as_scored(names: str) -> Fields:

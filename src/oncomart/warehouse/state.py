@@ -5,9 +5,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from oncomart.files import read_model, write_json
-from oncomart.settings import FORMAT_VERSION
 from oncomart.tables import Table
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 
 class Stored(BaseModel):

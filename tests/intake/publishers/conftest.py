@@ -4,8 +4,7 @@ import polars as pl
 import pytest
 
 from oncomart.intake.ingest import ingest
-from oncomart.settings import FORMAT_VERSION, Settings
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Settings, Workspace
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Rows, with_limits
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.studies.results.result_tables import ALL, TABLES, sentence
-from oncomart.table_schema import COUNT, ESTIMATE, PRIVATE, SHARE, TableSchema
+from oncomart.tables import COUNT, ESTIMATE, PRIVATE, SHARE, TableSchema
 
 TEN = Policy(10)
 COUNTS = {name for table in TABLES.values() for name in table.named(COUNT)}

@@ -4,8 +4,7 @@ import pytest
 
 from oncomart.errors import InputError
 from oncomart.presentation.serving import access, serve
-from oncomart.settings import Roles, Settings
-from oncomart.workspace import Workspace
+from oncomart.workspace import Roles, Settings, Workspace
 
 ROLES = Roles(lead=("Lead@example.org", "managers"), clinician=("urology",))
 

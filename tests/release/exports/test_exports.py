@@ -19,8 +19,7 @@ from oncomart.release.exports.exporting import export_release, update_standing
 from oncomart.release.exports.ledger import out_of_reach
 from oncomart.release.reader import open_release
 from oncomart.servers import connected
-from oncomart.settings import Export
-from oncomart.workspace import Workspace
+from oncomart.workspace import Export, Workspace
 from tests.databases import PASSWORD, execute
 
 SERVERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("postgresql", "mariadb")]

@@ -1,7 +1,7 @@
 """The reference in docs/results.md. `python -m tests.studies.results.reference_page` renews it."""
 
 from oncomart.studies.results.result_tables import STUDY_AND_VERSION, TABLES
-from oncomart.table_schema import Disclosure
+from oncomart.tables import Disclosure
 from tests.pages import ROOT
 
 PAGE = ROOT / "docs" / "results.md"

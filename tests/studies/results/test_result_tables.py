@@ -4,7 +4,7 @@ import pytest
 
 from oncomart.studies.registry.old_results import complete_old_results
 from oncomart.studies.results.result_tables import TABLES, Results
-from oncomart.table_schema import OPEN, Disclosure, TableSchema
+from oncomart.tables import OPEN, Disclosure, TableSchema
 from tests.studies.results.reference_page import PAGE, renewed
 
 

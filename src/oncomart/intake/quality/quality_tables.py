@@ -10,8 +10,7 @@ from oncomart.contracts.contract import Contract, load_contracts
 from oncomart.files import fingerprint, read_model, write_bytes
 from oncomart.intake.batch_log import Batch, Record, in_use, read_log
 from oncomart.intake.records.accepted import Accepted, last_accepted, read_accepted
-from oncomart.table_schema import COUNT, OPEN, PRIVATE, SHARE, TableSchema
-from oncomart.tables import Part, Table, read_parquet
+from oncomart.tables import COUNT, OPEN, PRIVATE, SHARE, Part, Table, TableSchema, read_parquet
 from oncomart.workspace import Workspace
 
 Rows = list[dict[str, Any]]

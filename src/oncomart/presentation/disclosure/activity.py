@@ -10,7 +10,7 @@ from oncomart.intake.quality.quality_tables import QUALITY_TABLES
 from oncomart.monitoring.monitoring_tables import MONITORING_TABLES
 from oncomart.presentation.disclosure.small_cells import Policy
 from oncomart.presentation.rows import Row, Rows, blanked
-from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE
+from oncomart.tables import COUNT, ESTIMATE, OPEN, PRIVATE
 
 SCHEMAS = {f"quality.{name}": own for name, own in QUALITY_TABLES.items()} | MONITORING_TABLES
 _SHARES = {

@@ -9,7 +9,7 @@ from oncomart.presentation.disclosure.small_cells import Ledger, Policy, size_of
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Row, Rows, blanked
 from oncomart.studies.results.result_tables import ALL, AVERAGE, CLINICAL_RULE, TABLES
-from oncomart.table_schema import ESTIMATE
+from oncomart.tables import ESTIMATE
 
 _SUMMARY = TABLES["descriptives"].named(ESTIMATE)
 RATIOS = ("odds_ratios", "hazard_ratios")

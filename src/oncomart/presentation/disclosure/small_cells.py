@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from oncomart.presentation.rows import Row, blanked
 from oncomart.studies.results.result_tables import TABLES
-from oncomart.table_schema import COUNT, SHARE
+from oncomart.tables import COUNT, SHARE
 
 K = TypeVar("K")
 

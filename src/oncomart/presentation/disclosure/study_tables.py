@@ -16,7 +16,7 @@ from oncomart.presentation.disclosure.small_cells import Policy, size_of, uncoun
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Row, Rows, blanked
 from oncomart.studies.results.result_tables import TABLES
-from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE
+from oncomart.tables import COUNT, ESTIMATE, OPEN, PRIVATE
 
 # The terms of NIS and SEER, which no workspace may relax.
 LICENSED_LIMIT = 10

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from oncomart.settings import Roles
+from oncomart.workspace import Roles
 
 Role = Literal["lead", "clinician"]
 

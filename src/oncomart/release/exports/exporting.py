@@ -19,9 +19,8 @@ from oncomart.release.exports.cargo import (
 )
 from oncomart.release.exports.to_files import write_duckdb, write_folder
 from oncomart.release.reader import Release, current_release_id, open_release
-from oncomart.settings import Export
 from oncomart.tables import Table, literal
-from oncomart.workspace import Workspace, own_paths
+from oncomart.workspace import Export, Workspace, own_paths
 
 # Any other table, such as a new one, counts as patient-level.
 _AGGREGATES = (

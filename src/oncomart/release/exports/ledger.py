@@ -10,8 +10,7 @@ from pydantic import BaseModel
 from oncomart.errors import OncomartError
 from oncomart.files import fingerprint, read_model, write_bytes
 from oncomart.servers import is_url, shown
-from oncomart.settings import Export
-from oncomart.workspace import Workspace
+from oncomart.workspace import Export, Workspace
 
 _WAIT_SECONDS = 60
 

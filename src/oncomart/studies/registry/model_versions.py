@@ -7,11 +7,10 @@ from pydantic import BaseModel
 
 from oncomart.errors import DamagedFileError, InputError
 from oncomart.files import fingerprint, read_model, write_json
-from oncomart.settings import FORMAT_VERSION
 from oncomart.studies.results.result_tables import TABLES, Results
 from oncomart.studies.study_file import load_studies
 from oncomart.tables import Part, Table
-from oncomart.workspace import Workspace
+from oncomart.workspace import FORMAT_VERSION, Workspace
 
 if TYPE_CHECKING:
     from oncomart.learn.onnx.runtime import StoredModel

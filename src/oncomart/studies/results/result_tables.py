@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from oncomart.files import replacing
 from oncomart.stats.types import Estimate, NotEstimable, Test
 from oncomart.studies.results import study_schemas, validation_schemas
-from oncomart.table_schema import OPEN, TableSchema
+from oncomart.tables import OPEN, TableSchema
 
 T = TypeVar("T")
 

@@ -1,6 +1,6 @@
 """Columns that mean the same in every results table that has them."""
 
-from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE
+from oncomart.tables import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE
 
 MODEL = OPEN.text("The model's name")
 REASON = OPEN.text("Why a figure is null")

@@ -12,7 +12,7 @@ from oncomart.studies.results.shared_columns import (
     SIZE,
     TEST,
 )
-from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE, Fields, TableSchema
+from oncomart.tables import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE, Fields, TableSchema
 
 _LEVEL = OPEN.text("The band, level or step of the predictor")
 _METHOD = OPEN.text("`maximum_likelihood`, `firth`, `design_based`, `ridge` or `lasso`")

@@ -15,7 +15,7 @@ from oncomart.studies.results.shared_columns import (
     TEST,
     VIEW,
 )
-from oncomart.table_schema import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE, TableSchema
+from oncomart.tables import COUNT, ESTIMATE, OPEN, PRIVATE, SHARE, TableSchema
 
 _THRESHOLD = ESTIMATE.real("A score at or above it is positive")
 _PREDICTED = ESTIMATE.real("The mean predicted risk")
