@@ -16,6 +16,7 @@ from oncomart.intake.read.stream import DataFile
 
 BLOCK_CHARACTERS = 32_000_000
 BLOCK_LINES = 400_000
+_PIECE_CHARACTERS = 250_000  # stays in the processor's cache while it is decoded
 _SAMPLE_BYTES = 4_000_000
 _DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
@@ -44,25 +45,40 @@ def unpacked(file: DataFile) -> Iterator[tuple[Any, Callable[[], None]]]:
 
 
 def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
-    """Every line ends in a line feed."""
+    """Blocks of about `size` characters, in which every line ends in a line feed."""
+    size = size or BLOCK_CHARACTERS
+    held: list[Lines] = []
+    for piece in _pieces(file, min(size, _PIECE_CHARACTERS)):
+        held.append(piece)
+        lines = piece.first + len(piece.offsets) - held[0].first
+        if sum(len(each.text) for each in held) >= size or lines > BLOCK_LINES:
+            yield _joined(held)
+            held = []
+    if held:
+        yield _joined(held)
+
+
+def _joined(pieces: list[Lines]) -> Lines:
+    starts = np.cumsum([0, *(len(piece.text) for piece in pieces)], dtype=np.int32)
+    offsets = [piece.offsets[:-1] + start for piece, start in zip(pieces, starts, strict=False)]
+    text = b"".join(piece.text for piece in pieces)
+    return Lines(pieces[0].first, text, np.concatenate([*offsets, starts[-1:]]))
+
+
+def _pieces(file: DataFile, size: int) -> Iterator[Lines]:
     line = 1
     try:
         with unpacked(file) as (content, check_size):
             encoding = file.encoding or _detect(file, content)
             text = io.TextIOWrapper(content, encoding, "surrogateescape", newline=None)
-            while piece := text.read(size or BLOCK_CHARACTERS):
+            while piece := text.read(size):
                 piece += text.readline(MAX_LINE_CHARACTERS + 1)
                 check_size()
-                block = piece.removeprefix("\ufeff").encode()
-                if not block.endswith(b"\n"):
-                    block += b"\n"
-                offsets = Lines.of(line, block).offsets
-                _check_lengths(file, line, offsets)
-                for first in range(0, len(offsets) - 1, BLOCK_LINES):
-                    last = min(first + BLOCK_LINES, len(offsets) - 1)
-                    own = offsets[first : last + 1]
-                    yield Lines(line + first, block[own[0] : own[-1]], own - own[0])
-                line += len(offsets) - 1
+                block = (piece.removeprefix("\ufeff") if line == 1 else piece).encode()
+                lines = Lines.of(line, block if block.endswith(b"\n") else block + b"\n")
+                _check_lengths(file, line, lines.offsets)
+                yield lines
+                line += len(lines.offsets) - 1
     except LookupError:
         raise InputError(f"{file.name}: no text encoding is named {file.encoding}") from None
     except UnicodeError as error:

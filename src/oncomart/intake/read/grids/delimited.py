@@ -18,6 +18,7 @@ from oncomart.intake.read.grids.record_bounds import (
     record_span,
     split_line,
 )
+from oncomart.intake.read.limits import MAX_LINE_CHARACTERS
 from oncomart.intake.read.stream import (
     FILTERED,
     HEAD_ROWS,
@@ -32,6 +33,7 @@ from oncomart.intake.read.text_blocks import line_blocks
 
 SEPARATORS = (",", "\t", ";", "|")
 _HEAD_CHARACTERS = 200_000
+_PARSED_BYTES = 4 * MAX_LINE_CHARACTERS  # stays in the processor's cache, and holds any record
 
 
 def open_delimited(
@@ -115,24 +117,25 @@ def _split(records: RecordBlock, shape: Shape, columns: list[str]) -> list[pa.Ta
         return "skip"
 
     if len(records.lines):
-        repeating = pa.dictionary(pa.int32(), pa.string())
         cells = pyarrow.csv.read_csv(
             pa.BufferReader(records.text),
             pyarrow.csv.ReadOptions(
-                column_names=shape.names, use_threads=False, block_size=len(records.text) + 1
+                column_names=shape.names, use_threads=False, block_size=_PARSED_BYTES
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=shape.separator, newlines_in_values=True, invalid_row_handler=set_aside
             ),
             pyarrow.csv.ConvertOptions(
-                column_types={c: pa.string() if c in shape.unique else repeating for c in columns},
+                column_types=dict.fromkeys(columns, pa.string()),
                 include_columns=columns,
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
         )
-        chunks.append(cells.append_column(LINE, pa.array(np.delete(records.lines, ragged))))
+        read = {c: cells[c] if c in shape.unique else cells[c].dictionary_encode() for c in columns}
+        lines_read = pa.array(np.delete(records.lines, ragged))
+        chunks.append(pa.table(read | {LINE: lines_read}).combine_chunks())
     if records.broken:
         lines, texts, reasons = zip(*sorted(records.broken), strict=True)
         chunks.append(_without_cells(columns, lines, {RAW_TEXT: texts, PROBLEM: reasons}))
