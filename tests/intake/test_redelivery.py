@@ -21,6 +21,9 @@ def psa(desk):
     "names",
     [
         ["export.csv"] * 3,
+        ["mon.csv", "tue.csv", "wed.csv"],
+        ["PsaDonnerstag.csv", "PsaFreitag.csv", "PsaMontag.csv"],
+        ["30-Jan-26/export.csv", "31-Jan-26/export.csv", "01-Feb-26/export.csv"],
         ["week 9.csv", "week 10.csv", "week 11.csv"],
         [f"2026-01-0{day}/export.csv" for day in (1, 2, 3)],
     ],
@@ -42,6 +45,16 @@ def test_an_old_file_undoes_no_correction_when_loaded_again_moved_or_copied(desk
     assert desk.load(moved) == deliver(desk, "export.csv", 40) == first
     assert "would undo batch" in deliver(desk, "copy.csv", 40).alarms[0]
     assert psa(desk) == 0.4
+
+
+def test_a_weekdays_file_counts_each_week_but_not_when_its_folder_is_copied(desk):
+    for name, value in (("mon", 40), ("tues", 0.4), ("mon", 40), ("tues", 0.4)):
+        deliver(desk, f"nightly/{name}.csv", value)
+        assert psa(desk) == value
+    for name in ("mon", "tues"):
+        (desk.folder / f"nightly/{name}.csv").touch()
+    ingest(desk.workspace, "prostate_biopsies", desk.folder / "nightly")
+    assert len(read_log(desk.workspace)) == 4
 
 
 def test_a_withdrawn_file_that_comes_again_is_held(desk):

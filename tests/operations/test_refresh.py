@@ -11,7 +11,9 @@ from datetime import timedelta
 import openpyxl
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
+from oncomart.cli import app
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.quality.repair import withdraw
@@ -86,6 +88,20 @@ def test_a_refused_file_and_a_broken_study_stop_nothing_else_and_are_reported(on
     (workspace.inbox / "prostate_biopsies" / "menu.csv").unlink()
     (workspace.studies / "broken.yml").unlink()
     assert refresh(workspace, as_of=TOMORROW).status == "ok"
+    assert read_status(workspace).attention == []
+
+
+def test_a_promoted_study_outlives_its_file_until_it_is_retired(workspace):
+    scores = content(workspace)["scores.worklist"]
+    with pytest.raises(InputError, match="first remove"):
+        model_versions.retire(workspace, "biopsy")
+    for study in workspace.studies.iterdir():
+        study.unlink()
+    assert [problem.study for problem in refresh(workspace, as_of=AS_OF).problems] == ["biopsy"]
+    assert content(workspace)["scores.worklist"] == scores
+    assert "oncomart models retire biopsy" in read_status(workspace).attention[0]
+    done = CliRunner().invoke(app, ["models", "retire", "biopsy", "-w", str(workspace.root)])
+    assert (done.exit_code, query(workspace, "from scores.current")) == (0, [])
     assert read_status(workspace).attention == []
 
 

@@ -47,7 +47,7 @@ def score(study: AnyStudy = None, folder: WorkspaceOption = HERE) -> None:
 def _models(
     context: typer.Context, as_json: JsonOption = False, folder: WorkspaceOption = HERE
 ) -> None:
-    """List, promote, roll back, export, import and pool models."""
+    """List, promote, roll back, retire, export, import and pool models."""
     if context.invoked_subcommand is None:
         list_models(None, as_json, folder)
     context.default_map = {context.invoked_subcommand or "": {"folder": folder}}
@@ -110,3 +110,11 @@ def rollback(study: StudyArgument, folder: WorkspaceOption = HERE) -> None:
         run = publish_current(workspace, study)
     print(f"{study}: {live.model} ({live.version}) is live again, and {live.status}.")
     finish_run(run, summarise=not run.published)
+
+
+@models.command()
+def retire(study: StudyArgument, folder: WorkspaceOption = HERE) -> None:
+    """End the scores and the worklist of a promoted study whose file you have removed."""
+    from oncomart.operations.refresh import retire_study
+
+    finish_run(retire_study(open_workspace(folder), study))

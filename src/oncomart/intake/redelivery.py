@@ -7,6 +7,7 @@ change. Only the last may come after the batches that were loaded in between.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from oncomart.contracts.contract import OWNER_COLUMNS, Contract
@@ -17,6 +18,8 @@ from oncomart.intake.quality.repair import REPAIR_HEADERS
 from oncomart.intake.read.containers import natural_order
 from oncomart.tables import identifier
 from oncomart.workspace import Workspace
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,20 @@ def place(
         return Placing(last, withdrawn)
 
     later = [b for b in in_use(batches) if b.sequence > same[-1].sequence and b not in same]
-    newer = later and delivery.modified > max(batch.modified for batch in later)
-    if not here and later and same[-1].status == "accepted":
-        expected = (
-            _continues(Path(delivery.member.name).name, [Path(b.file).name for b in later])
-            or _continues(original, [batch.original for batch in later])
-            or (newer and delivery.mapping.complete)
-        )
-        if (expected or newer) and (undone := _undone(workspace, contract, same[-1], later)):
-            if expected:
-                return Placing(last)
-            if delivery.recipe == same[-1].recipe:
-                return Placing(last, (_undoing(same[-1], undone),))
+    if later and same[-1].status == "accepted":
+        newer = delivery.modified > max(batch.modified for batch in later)
+        is_new_file = not here or delivery.modified > here[-1].modified
+        expected = is_new_file and _comes_round(workspace, delivery, original, later[-1])
+        if not here:
+            expected = (
+                expected
+                or _continues(Path(delivery.member.name).name, [Path(b.file).name for b in later])
+                or _continues(original, [batch.original for batch in later])
+                or (newer and delivery.mapping.complete)
+            )
+        is_copy = newer and not here and delivery.recipe == same[-1].recipe
+        if (expected or is_copy) and (undone := _undone(workspace, contract, same[-1], later)):
+            return Placing(last, () if expected else (_undoing(same[-1], undone),))
 
     for batch in reversed(readings):
         if _stands(batch, contract, delivery, unattended):
@@ -126,6 +131,21 @@ def _continues(own: str, others: Sequence[str]) -> bool:
     """Whether it is the next of names or paths that differ only in a date or number."""
     series = [other for other in others if re.sub(r"\d+", "", other) == re.sub(r"\d+", "", own)]
     return bool(series) and natural_order(own) > max(map(natural_order, series))
+
+
+def _comes_round(workspace: Workspace, delivery: Delivery, original: str, last: Batch) -> bool:
+    """Whether it follows a file that is named after another weekday or month. Such names are used
+    again, so only the files' times give their order, and a copied folder has lost those."""
+    if original == last.original or delivery.modified < last.modified:
+        return False
+    before = workspace.root / last.original
+    if before.exists() and before.stat().st_mtime != last.modified:
+        return False
+    from oncomart.intake.parse.dates import names_a_day_or_month
+
+    own, others = (_WORD.findall(path) for path in (original, last.original))
+    changed = [pair for pair in zip_longest(own, others, fillvalue="") if pair[0] != pair[1]]
+    return bool(changed) and all(map(names_a_day_or_month, chain(*changed)))
 
 
 def _stands(batch: Batch, contract: Contract, delivery: Delivery, unattended: bool) -> bool:

@@ -39,6 +39,7 @@ from oncomart.release.gate.validating import warm_up
 from oncomart.release.publishing import publish_tables
 from oncomart.release.retention import apply_retention
 from oncomart.scoring.scoring_stage import failures, score, scoring_definitions, slips
+from oncomart.studies.registry import model_versions
 from oncomart.studies.study_file import load_studies, load_study
 from oncomart.studies.training import likely_imports, train
 from oncomart.tables import Table
@@ -106,6 +107,13 @@ def publish_current(workspace: Workspace, study: str | None = None) -> Run:
     """Score and publish at the last release's date, as after a change of model."""
     day, studies = _last_date(workspace), _named(workspace, study)
     return carry_out(workspace, Request("score", [Stage.PUBLISH], day, studies))
+
+
+def retire_study(workspace: Workspace, study: str) -> Run:
+    with workspace.writing():
+        model_versions.retire(workspace, load_study(workspace, study).name)
+        # With training, as that stage reported the study's file missing.
+        return carry_out(workspace, Request("retire", AFTER_INBOX, _last_date(workspace)))
 
 
 def accept_held_release(workspace: Workspace) -> Run:
@@ -231,7 +239,7 @@ def _train(workspace: Workspace, run: Run, marts: dict[str, Table], retrain: boo
     for only in run.only or [None]:
         for outcome in train(workspace, marts, only=only, retrain=retrain, as_of=run.as_of):
             run.studies[outcome.study] = outcome.status
-            if outcome.status == "failed":
+            if outcome.status == "failed" or (outcome.has_rows and run.command == "train"):
                 kind = InputError if outcome.bad_input else OncomartError
                 run.add_problem("train", kind(f"{outcome.study}: {outcome.message}"), outcome.study)
             elif outcome.has_rows or (outcome.status != "trained" and run.command == "train"):

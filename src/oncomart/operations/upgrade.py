@@ -19,9 +19,11 @@ def _steps() -> list[Step]:
     """From format 1 to 2, in order. Each lives in the package that owns what it changes."""
     from oncomart.intake.erasing.format_1_batches import upgrade_batches
     from oncomart.monitoring.deliveries import record_deliveries_of_versions
+    from oncomart.release.format_1 import respell_history
     from oncomart.studies.registry.old_results import complete_old_results
 
     return [
+        respell_history,  # while the raw rows still show which ids change
         upgrade_batches,
         record_deliveries_of_versions,
         complete_old_results,

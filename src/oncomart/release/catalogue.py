@@ -150,8 +150,12 @@ def next_release_id(workspace: Workspace) -> str:
 
 def publish(workspace: Workspace, manifest: Manifest) -> None:
     earlier = read_index(workspace).releases
-    write_bytes(manifest_path(workspace, manifest.id), manifest.model_dump_json().encode())
+    write_manifest(workspace, manifest)
     _write_index(workspace, manifest.id, (*earlier, _entry(manifest)))
+
+
+def write_manifest(workspace: Workspace, manifest: Manifest) -> None:
+    write_bytes(manifest_path(workspace, manifest.id), manifest.model_dump_json().encode())
 
 
 def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
@@ -163,10 +167,9 @@ def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
         emptied = Manifest(
             **releases[-1].model_dump(), tables={}, yardstick=yardstick, progress=progress
         )
-        newest = manifest_path(workspace, emptied.id)
-        write_bytes(newest, emptied.model_dump_json().encode())
+        write_manifest(workspace, emptied)
     for path in manifest_paths(workspace):
-        if not releases or path != newest:
+        if not releases or path != manifest_path(workspace, releases[-1].id):
             path.unlink()
 
 

@@ -26,7 +26,7 @@ WORKLIST = TableSchema(
 PREFIX = "worklist/"
 
 # A record without a patient id stands for a patient of its own.
-_PERSON = """
+PERSON = """
     coalesce('patient ' || patient_id, concat_ws(chr(0), 'record', record_id, record_qualifier))
 """
 _URGENCY = """
@@ -42,18 +42,18 @@ def latest_first(rows: str, as_of: date) -> str:
     day = f"case when record_date <= date '{as_of}' then record_date end"
     return f"""(
         select *, row_number() over (
-            partition by {_PERSON} order by coalesce({day}, latest_day) desc, {_URGENCY}
+            partition by {PERSON} order by coalesce({day}, latest_day) desc, {_URGENCY}
         ) as place
-        from (select *, max({day}) over (partition by {_PERSON}) as latest_day from {rows})
+        from (select *, max({day}) over (partition by {PERSON}) as latest_day from {rows})
     )"""
 
 
 def waiting(scores: str, as_of: date, days: int) -> str:
     """The latest pending record of each patient who has no diagnosis by `as_of`."""
     pending = f"""(
-        select * from (select *, {_PERSON} as person from {scores})
+        select * from (select *, {PERSON} as person from {scores})
         anti join (
-            select {_PERSON} as person from {scores}
+            select {PERSON} as person from {scores}
             where diagnosed and coalesce(record_date <= date '{as_of}', true)
         ) using (person)
         where outcome is null and diagnosed is not true
@@ -70,7 +70,7 @@ def worklist(draft: Draft, study: str, scores: Table, *, days: int, synthetic: b
     same_scores = known is not None and known.source == scores
     query = f"""
         with earlier as (
-            select {_PERSON} as person, above_since as was_above_since, newly_above as was_new
+            select {PERSON} as person, above_since as was_above_since, newly_above as was_new
             from {draft.rows(earlier)} where flagged
         )
         select {typed(WORKLIST.columns)} from (

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
-from oncomart.files import fingerprint
+from oncomart.files import fingerprint, read_json
 from oncomart.learn.families import family_named
 from oncomart.learn.onnx.card import OUTPUTS, TimeUnit
 from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step, Text
@@ -255,19 +255,31 @@ def load_studies(workspace: Workspace, problems: dict[str, str] | None = None) -
     """By name, with those that build on another study's models last.
 
     A file that cannot be read goes to `problems`, and its last trained definition stands in, so
-    that a slip in editing never takes a study's patients off the worklist.
+    that a slip in editing never takes a study's patients off the worklist. So it is with the
+    missing file of a promoted study.
     """
-    studies = []
-    for path in sorted(workspace.studies.glob("[!.]*.y*ml")):
+    studies, problems = [], {} if problems is None else problems
+    files = {path.stem: path for path in sorted(workspace.studies.glob("[!.]*.y*ml"))}
+    for state in workspace.versions.glob("*/state.json"):
+        if (name := state.parent.name) not in files and _is_promoted(state):
+            files[name] = workspace.studies / f"{name}.yml"
+            problems[name] = (
+                f"{files[name]} is missing, so its promoted model scores by the copy in "
+                f"{state.parent}. Restore the file, or run `oncomart models retire {name}`."
+            )
+    for path in sorted(files.values()):
         for file in (path, last_trained_file(workspace, path.stem)):
             try:
                 studies.append(load_document(file, Study, name=path.stem, file=file))
                 break
             except InputError as error:
-                if problems is not None:
-                    problems.setdefault(path.stem, str(error))
+                problems.setdefault(path.stem, str(error))
     studies.sort(key=lambda s: bool(s.builds_on))
     return {study.name: study for study in studies}
+
+
+def _is_promoted(state: Path) -> bool:
+    return any(live["status"] == "promoted" for live in read_json(state)["history"][-1:])
 
 
 def load_study(workspace: Workspace, name: str) -> Study:

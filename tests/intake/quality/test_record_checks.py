@@ -178,7 +178,9 @@ def test_a_few_strangers_are_held_and_a_few_corrections_are_not(desk):
 
     assert not patients("1,M,1950-01-02\n2,F,1960-01-02\n")
     assert not patients("1,M,1950-02-01\n2,F,1960-02-01\n")
+    assert not patients("1,M,1956-02-01\n")
     assert patients("1,F,1971-03-02\n2,M,1944-07-02\n") == {("other_records", None)}
+    assert patients("2,F,1944-07-02\n") == {("other_records", None)}
 
 
 def test_the_few_diagnoses_of_a_large_cohort_are_not_wiped(desk):
@@ -189,3 +191,22 @@ def test_the_few_diagnoses_of_a_large_cohort_are_not_wiped(desk):
 
     assert not subjects(400)
     assert subjects("") == {("cleared", "diagnosis_day")}
+
+
+@pytest.mark.parametrize(
+    ("header", "known", "again", "is_held"),
+    [
+        ("age,psa", "1,61,4.1 2,62,4.2", "1,75,9 3,70,5", True),
+        ("age,psa", "1,61,4.1 2,62,4.2 3,63,4.3", "1,61,8 2,71,9 3,72,7", True),
+        ("psa,cancer", "1,4.1,no 2,4.2,no", "1,8,yes 2,9,no", True),
+        ("age,psa,prostate_volume", "1,61,4,30 2,62,5,40", "1,61,4,30 2,75,9,55", True),
+        ("age,psa", "1,61,4.1 2,62,4.2", "1,61,4.1 2,71,9", False),
+        ("age,psa,cancer", "1,61,40,no", "1,61,0.4,yes", False),
+        ("psa,cancer", "1,40, 2,5,no", "1,0.4,yes 2,6,no", False),
+        ("age,psa,mrn", "1,61,4.1,A", "1,75,9,A", False),
+    ],
+)
+def test_one_clash_of_ids_is_held_and_a_correction_is_not(desk, header, known, again, is_held):
+    for rows in (known, again):
+        batch = desk.load(table(f"record_id,{header}", str, rows.split()))
+    assert failed(batch) == ({("other_records", None)} if is_held else set())

@@ -65,9 +65,10 @@ def run(old):
     return command
 
 
-def assert_same_answers(run, answers):
+def assert_same_answers(run, answers, invisible="\u200b"):
     for question, printed in answers["printed"]:
-        assert run(*question).splitlines() == printed.splitlines(), question
+        expected = printed.replace("\u200b", invisible)
+        assert run(*question).splitlines() == expected.splitlines(), question
     for model, values, probability in answers["predicted"]:
         found = json.loads(run("predict", model, *values, "--json"))["probability"]
         assert found == pytest.approx(probability, rel=0, abs=1e-12)  # rounded as scores are
@@ -104,7 +105,9 @@ def test_it_carries_on(old, run, answers, visit, tmp_path):
     first_release = open_release(old).id
     idle = json.loads(run("refresh", "--as-of", answers["as_of"], "--json"))
     assert (idle["batches"], set(idle["studies"].values())) == ([], {"unchanged"})
-    assert_same_answers(run, answers)
+    assert_same_answers(run, answers, invisible="")
+    trained_on = pl.read_parquet(old.versions / "prostate_biopsy/v1/trained_on.parquet")["unit"]
+    assert not trained_on.str.contains("\u200b").any() and "SYN-M1000000020" in trained_on
 
     # New patients, and the erased one again.
     new = pl.read_csv(old.root / "undelivered.csv", infer_schema=False)

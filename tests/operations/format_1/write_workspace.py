@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from contextlib import redirect_stdout
+from itertools import product
 from pathlib import Path
 
 import polars as pl
@@ -87,6 +88,8 @@ def main(folder):
     os.chdir(folder)
     add_own_files()
     biopsies = synthetic("prostate_biopsies", 1500)
+    for row, name in product((20, 21, 1220, 1221), ("record_id", "patient_id")):
+        biopsies[row, name] += "\u200b"  # which that release stored, and today's spells away
     Path("inbox/mri_visits").mkdir()
     biopsies.write_csv("inbox/mri_visits/export.csv")
     biopsies[:1200].write_csv("inbox/prostate_biopsies/first.csv")

@@ -1,13 +1,14 @@
 """Intake's share of the upgrade from format 1: the log, stored ids and the blocklist."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from oncomart.contracts.contract import Contract, load_contracts
-from oncomart.contracts.ids import PATIENT, spell_ids
+from oncomart.contracts.ids import PATIENT, spell_id, spell_ids
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.erasing.blocklist import Blocklist, blocklist_path, record_key
 from oncomart.intake.erasing.finding import row_groups
@@ -20,18 +21,16 @@ from oncomart.workspace import Workspace
 
 def upgrade_batches(workspace: Workspace) -> Iterator[str]:
     contracts, has_erased = load_contracts(workspace), blocklist_path(workspace).exists()
-    log = read_log(workspace)
-    for index, batch in enumerate(log):
-        contract = contracts.get(batch.source)
-        is_whole = all((workspace.root / part).exists() for part in batch.parts)
-        if contract and is_whole and not batch.stands_under:
-            batch, respelt = _respelt(workspace, contract, described(workspace, batch))
-            log[index] = batch.but(
-                stands_under=contract.rules(),  # so that no refresh reads an old file anew
-                rows_blocked=batch.rows_filtered if has_erased else 0,
-            )
-            if respelt:
-                yield f"{batch.file}: {respelt:,} ids lost their quotes or number formatting."
+    log, upgraded = read_log(workspace), {}
+    for old, contract in _due(workspace, log):
+        batch, respelt = _respelt(workspace, contract, old)
+        upgraded[batch.batch_id] = batch.but(
+            stands_under=contract.rules(),  # so that no refresh reads an old file anew
+            rows_blocked=batch.rows_filtered if has_erased else 0,
+        )
+        if respelt:
+            yield f"{batch.file}: {respelt:,} ids lost their quotes or number formatting."
+    log = [upgraded.get(batch.batch_id, batch) for batch in log]
     if not log and not has_erased:
         return
     if has_erased:
@@ -43,9 +42,36 @@ def upgrade_batches(workspace: Workspace) -> Iterator[str]:
             yield f"{batch.file}: {rows:,} outcomes match no record, and now wait for theirs."
 
 
+def respellings(workspace: Workspace) -> dict[str, str]:
+    """The new spelling of each stored id that `upgrade_batches` has yet to change."""
+    return {
+        id: spell_id(id)
+        for batch, contract in _due(workspace, read_log(workspace))
+        for part in batch.parts
+        for id in _misspelt(workspace.root / part, _id_columns(contract, batch))
+    }
+
+
+def _due(workspace: Workspace, log: Sequence[Batch]) -> Iterator[tuple[Batch, Contract]]:
+    contracts = load_contracts(workspace)
+    for batch in log:
+        is_whole = all((workspace.root / part).exists() for part in batch.parts)
+        if batch.source in contracts and is_whole and not batch.stands_under:
+            yield described(workspace, batch), contracts[batch.source]
+
+
+def _id_columns(contract: Contract, batch: Batch) -> list[str]:
+    return [n for n, c in contract.columns.items() if c.is_id and batch.types.get(n) == "varchar"]
+
+
+def _misspelt(part: Path, ids: list[str]) -> list[str]:
+    columns = (plain(cells) for rows in row_groups(part, ids) for cells in rows.columns)
+    changed = (cells.filter(pc.not_equal(cells, spell_ids(cells))) for cells in columns)
+    return [id for cells in changed for id in cells.to_pylist()]
+
+
 def _respelt(workspace: Workspace, contract: Contract, batch: Batch) -> tuple[Batch, int]:
-    ids = [name for name, column in contract.columns.items() if column.is_id]
-    ids = [name for name in ids if batch.types.get(name) == "varchar"]
+    ids = _id_columns(contract, batch)
 
     def spelt(rows: pa.Table) -> pa.Table:
         for name in ids:
@@ -55,14 +81,8 @@ def _respelt(workspace: Workspace, contract: Contract, batch: Batch) -> tuple[Ba
     parts, count = [], 0
     for part in batch.parts:
         path = workspace.root / part
-        changed = sum(
-            pc.not_equal(plain(cells), spell_ids(plain(cells))).true_count
-            for rows in (row_groups(path, ids) if ids else ())
-            for cells in rows.columns
-        )
-        parts.append(
-            rewrite(workspace, batch, part, map(spelt, row_groups(path))) if changed else part
-        )
+        changed, groups = len(_misspelt(path, ids)), map(spelt, row_groups(path))
+        parts.append(rewrite(workspace, batch, part, groups) if changed else part)
         count += changed
     return batch.but(parts=tuple(parts)), count
 

@@ -124,6 +124,14 @@ def _plain_date(text: str, latest: date | None) -> date | None:
     return None
 
 
+def names_a_day_or_month(word: str) -> bool:
+    name = _folded(word)
+    return any(
+        name in months or any(day.startswith(name) if name[2:] else day == name for day in weekdays)
+        for months, weekdays in map(_calendar, (_ENGLISH, _EUROPEAN))
+    )
+
+
 @cache
 def _calendar(languages: tuple[str, ...]) -> tuple[dict[str, int], set[str]]:
     """Months by their names and the starts of them, unless two months share one; and weekdays."""

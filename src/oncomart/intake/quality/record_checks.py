@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oncomart.contracts.contract import Column
+from oncomart.contracts.contract import OWNER_COLUMNS, Column
 from oncomart.intake.batch_log import Batch, Check
 from oncomart.intake.mapping.applying import BY_ROW_NUMBER
 from oncomart.intake.quality.batch_checks import bounded
@@ -16,6 +16,9 @@ from oncomart.tables import identifier
 FEWEST = 5
 _MANY = 20
 _COMPARED_RECORDS = 50_000
+# More than a slip of one digit, or a day and month that changed places.
+_OTHER_BIRTH = r"""damerau_levenshtein(old_{n}::varchar, new_{n}::varchar) > 1
+    and regexp_replace(old_{n}::varchar, '(-\d+)(-\d+)', '\2\1') <> new_{n}::varchar"""
 
 
 def checks_of(case: Comparison) -> dict[str, Iterator[Check]]:
@@ -100,26 +103,49 @@ def _known_values(case: Comparison, column: Column, earlier: list[Batch]) -> int
 
 
 def _strangers(case: Comparison, columns: list[Column]) -> Iterator[Check]:
-    """Where files name no patient, other people show in that nearly every measure differs."""
-    telling = []
+    """Other people show in that nearly every measure differs, where a correction leaves most as
+    they were. A record with the same patient or site, or from the same database, is no clash:
+    only many such records raise the alarm."""
+    measures, births, traits, owners = [], [], [], []
     for n, column in enumerate(columns):
-        if column.name.startswith("birth_"):
-            telling += [n, n]  # enough by itself
-        elif column.data_type in ("double", "date") and not (column.outcome or column.known_later):
-            telling.append(n)
-    if not telling:
+        is_settled = not (column.outcome or column.known_later)
+        if column.name in OWNER_COLUMNS:
+            owners.append(n)
+        elif column.name.startswith("birth_"):
+            births.append(n)
+        elif column.data_type in ("double", "date") and is_settled:
+            measures.append(n)
+        else:
+            traits.append(n)
+    if not measures and not births:
         return
-    same = " + ".join(f"coalesce(old_{n} = new_{n}, false)::int" for n in telling)
-    other = " + ".join(f"coalesce(old_{n} <> new_{n}, false)::int" for n in telling)
-    sexes = (n for n, column in enumerate(columns) if column.name == "sex")
-    other_sex = "".join(f" + coalesce(old_{n} <> new_{n}, false)::int" for n in sexes)
-    count, beyond_doubt, of = case.one(f"""
+
+    def tally(numbers: list[int], condition: str) -> str:
+        return "0" + "".join(f" + coalesce({condition.format(n=n)}, false)::int" for n in numbers)
+
+    same, other = "old_{n} = new_{n}", "old_{n} <> new_{n}"
+    pulls = {batch.is_pulled and batch.mapping for batch in case.others(case.batch.source)}
+    is_own_pull = pulls == {case.batch.mapping}
+    of, unlike, clashing, beyond_doubt, alike = case.one(f"""
+        with tallies as (
+            select
+                {tally(measures + 2 * births, same)} as same,
+                {tally(measures + 2 * births, other)} as other,
+                {tally(measures, other)} + 2 * ({tally(births, _OTHER_BIRTH)}) as unexplained,
+                least(1, {tally(traits, other)}) as other_trait,
+                {is_own_pull} or {tally(owners, same)} > 0 as is_owned
+            from pairs
+        )
         select
-            count(*) filter ({other} >= greatest(2, 2 * ({same}))),
-            count(*) filter ({other}{other_sex} >= 3 and {same} = 0),
-            count(*)
-        from pairs""")
-    allowed = of / 2 if beyond_doubt > 1 else max(FEWEST - 1, of / 2)
+            count(*),
+            count(*) filter (other >= greatest(2, 2 * same)),
+            count(*) filter (
+                not is_owned and unexplained >= 2 * same and unexplained + other_trait >= 2),
+            count(*) filter (not is_owned and same = 0 and unexplained + other_trait >= 3),
+            count(*) filter (2 * same > other)
+        from tallies""")
+    count = max(unlike, clashing)
+    allowed = 0 if beyond_doubt or clashing > alike else max(FEWEST - 1, of / 2)
     alarm = (
         f"{count:,} of its {of:,} known records differ in nearly every measure, as if they "
         f"were other people's. {keeping_both(case)}"

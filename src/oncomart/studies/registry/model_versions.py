@@ -177,6 +177,16 @@ def rollback(workspace: Workspace, study: str) -> Live:
     return state.history[-1]
 
 
+def retire(workspace: Workspace, study: str) -> None:
+    """Let a promoted study go, once its file has. If that comes back, it is provisional."""
+    if files := list(workspace.studies.glob(f"{study}.y*ml")):
+        raise InputError(f"To retire {study}, first remove {files[0]}.")
+    state = read_state(workspace, study)
+    if state.live:
+        state.history.append(state.live.model_copy(update={"status": "provisional"}))
+        write_state(workspace, study, state)
+
+
 def result_tables(workspace: Workspace) -> dict[str, Table]:
     """`results` has each study's latest version, and `live_results` the one that scores."""
     folders: dict[str, list[Path]] = {"results": [], "live_results": []}
