@@ -10,8 +10,12 @@ from pathlib import Path
 
 CODE_SETS = Path(__file__).parents[1] / "dbt_project" / "seeds" / "code_sets.csv"
 OUTCOME = "prostate_cancer"
-DIAGNOSES = [f"dx{position}" for position in range(1, 26)]
 PEOPLE = ["record_id", "year", "code_system", "age_years", "sex", "race"]
+
+
+def diagnosis_columns(file: Path) -> list[str]:
+    with file.open(newline="") as lines:
+        return [name for name in next(csv.reader(lines)) if name.startswith("dx")]
 
 
 def concept_bits() -> tuple[list[str], dict[str, dict[str, int]]]:
@@ -33,12 +37,13 @@ def with_pandas(file: Path, out: Path) -> float:
     from sklearn.metrics import roc_auc_score
 
     concepts, bits = concept_bits()
+    diagnoses = diagnosis_columns(file)
     # Codes must be read as text, or 01882 becomes 1882.
-    types = dict.fromkeys(["record_id", "code_system", "sex", "race", *DIAGNOSES], "str")
-    rows = pd.read_csv(file, usecols=[*PEOPLE, *DIAGNOSES], dtype=types)
+    types = dict.fromkeys(["record_id", "code_system", "sex", "race", *diagnoses], "str")
+    rows = pd.read_csv(file, usecols=[*PEOPLE, *diagnoses], dtype=types)
     rows = rows[(rows.sex == "male") & (rows.age_years >= 35)]
     is_icd9, mask = (rows.code_system == "icd9cm").to_numpy(), np.zeros(len(rows), np.int64)
-    for column in DIAGNOSES:
+    for column in diagnoses:
         position, codes = pd.factorize(rows.pop(column))
         old, new = (np.array([*(of.get(c, 0) for c in codes), 0]) for of in bits.values())
         mask |= np.where(is_icd9, old[position], new[position])
@@ -57,10 +62,11 @@ def with_polars(file: Path, out: Path) -> float:
     import polars as pl
 
     concepts, bits = concept_bits()
+    diagnoses = diagnosis_columns(file)
 
     def mask(codes: dict[str, int]) -> pl.Expr:
         each = [
-            pl.col(c).replace_strict(codes, default=0, return_dtype=pl.Int16) for c in DIAGNOSES
+            pl.col(c).replace_strict(codes, default=0, return_dtype=pl.Int16) for c in diagnoses
         ]
         return pl.reduce(lambda a, b: a | b, each)
 
@@ -68,7 +74,7 @@ def with_polars(file: Path, out: Path) -> float:
         pl.when(code_system="icd9cm").then(mask(bits["icd9cm"])).otherwise(mask(bits["icd10cm"]))
     )
     rows = (
-        pl.scan_csv(file, schema_overrides=dict.fromkeys(["record_id", *DIAGNOSES], pl.String))
+        pl.scan_csv(file, schema_overrides=dict.fromkeys(["record_id", *diagnoses], pl.String))
         .filter(pl.col("age_years") >= 35, sex="male")
         .select("record_id", "year", "age_years", "race", mask=found)
         .with_columns(**{c: pl.col("mask") & (1 << i) > 0 for i, c in enumerate(concepts)})

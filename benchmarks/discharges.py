@@ -9,7 +9,11 @@ import yaml
 
 from benchmarks.harness import Measurement, Timing, time_command, time_oncomart
 from oncomart.intake.copying import QUIET_SECONDS
+from oncomart.operations.runs import read_runs
+from oncomart.synth.discharges import SLOTS
+from oncomart.workspace import Workspace
 
+EXPORTED_POSITIONS = 10
 ROWS = 12_004_120
 MOST_ROWS_FOR_PEERS = 15_000_000  # they hold every row in memory
 STUDY = "inpatient_prostate"
@@ -23,19 +27,19 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     whole = _to_release(root, file, only_logistic=False)
     if rows > MOST_ROWS_FOR_PEERS:
         return [Measurement(f"{task}: whole study", whole)]
-    shutil.rmtree(root)
     logistic = _to_release(root, file, only_logistic=True)
+    stages = read_runs(Workspace.open(root))[-1].seconds
 
     mart, fit, area = _fit_from_mart(root)
-    peers = {}
-    for peer, source in (("pandas", file), ("polars", file), ("glum", mart)):
-        out = scratch / f"{peer}.parquet"
-        peers[peer] = time_command(
-            sys.executable, "-m", "benchmarks.discharge_peers", peer, source, out
-        )
-        if abs(float(out.with_suffix(".auc").read_text()) - area) > 1e-4:
-            raise RuntimeError(f"{peer} and oncomart disagree on the AUC")
+    peers = {
+        peer: _time_peer(peer, source, area, scratch)
+        for peer, source in (("pandas", file), ("polars", file), ("glum", mart))
+    }
     glum = Timing(float((scratch / "glum.seconds").read_text()))
+
+    export = _as_exported(file)
+    exported = _to_release(root, export, only_logistic=True)
+    polars = _time_peer("polars", export, _fit_from_mart(root)[2], scratch)
     return [
         Measurement(f"{task}: logistic model", logistic, "pandas and statsmodels", peers["pandas"]),
         Measurement(
@@ -43,7 +47,13 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
             logistic,
             "Polars and glum",
             peers["polars"],
-            "the peers check no row and validate nothing",
+            ", ".join(f"{stage} {seconds} s" for stage, seconds in stages.items()),
+        ),
+        Measurement(
+            f"The same, with {EXPORTED_POSITIONS} diagnoses, quoted text and Windows line ends",
+            exported,
+            "Polars and glum",
+            polars,
         ),
         Measurement(
             f"{task}: whole study",
@@ -61,7 +71,29 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     ]
 
 
+def _as_exported(file: Path) -> Path:
+    """A second kind of file, as R on Windows writes it."""
+    import polars as pl
+
+    export = file.with_name("export.csv")
+    dropped = [f"dx{position}" for position in range(EXPORTED_POSITIONS + 1, SLOTS + 1)]
+    numbers = {"year": pl.Int32, "age_years": pl.Int32, "weight": pl.Float64}
+    rows = pl.scan_csv(file, infer_schema=False, schema_overrides=numbers).drop(dropped)
+    rows.sink_csv(export, quote_style="non_numeric", line_terminator="\r\n")
+    file.unlink()
+    return export
+
+
+def _time_peer(peer: str, source: Path, area: float, scratch: Path) -> Timing:
+    out = scratch / f"{peer}.parquet"
+    timing = time_command(sys.executable, "-m", "benchmarks.discharge_peers", peer, source, out)
+    if abs(float(out.with_suffix(".auc").read_text()) - area) > 1e-4:
+        raise RuntimeError(f"{peer} and oncomart disagree on the AUC")
+    return timing
+
+
 def _to_release(root: Path, file: Path, *, only_logistic: bool) -> Timing:
+    shutil.rmtree(root, ignore_errors=True)
     time_oncomart("init", root)
     for path in (root / "models_ml" / "studies").glob("*.yml"):
         if path.stem != STUDY:
@@ -87,7 +119,6 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
     from oncomart.studies.registry import model_versions
     from oncomart.studies.study_file import load_study
     from oncomart.warehouse.build import built_tables
-    from oncomart.workspace import Workspace
 
     workspace = Workspace.open(root)
     study, marts = load_study(workspace, STUDY), built_tables(workspace)
@@ -100,7 +131,8 @@ def _fit_from_mart(root: Path) -> tuple[Path, Timing, float]:
         ).to_arrow_table()
     columns = {name: input_values(item, patterns[name]) for name, item in inputs.items()}
     n, events = (patterns[name].to_numpy().astype(float) for name in ("n", "events"))
-    data = TrainingData(inputs, study.predictors, columns, np.zeros(len(n), int))
+    predictors = {name: study.predictors[name] for name in inputs}
+    data = TrainingData(inputs, predictors, columns, np.zeros(len(n), int))
     trainer = LogisticTrainer(study.models["logistic"], data)
     counts = add_up(trainer.group, np.column_stack([n - events, events]), trainer.size)
     model = trainer.fit(counts)

@@ -128,7 +128,8 @@ class _Block:
 
     def _drop_blank_lines(self) -> None:
         separator = self._shape.separator
-        first_bytes = np.frombuffer(self._text, np.uint8)[self._offsets[:-1]]
+        text, starts = np.frombuffer(self._text, np.uint8), self._offsets[:-1]
+        first_bytes = text[starts + (text[starts] == ord('"'))]  # past an opening quotation mark
         may_be_blank = np.isin(first_bytes, list(f'\n\t "\x1a{separator}'.encode()))
         places = np.flatnonzero(may_be_blank & ~self._continues)
         pattern = rf'^([\s\x1a{re.escape(separator)}]|"")*$'
