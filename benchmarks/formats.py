@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.harness import Measurement, time_command, time_oncomart
+from oncomart.hidden_imports import hiding
 
 START_UP_ROWS = 10  # shows what the imports cost
 USUAL_ROWS = 100_000  # a large hospital's discharges in a year
@@ -76,6 +77,7 @@ def _read(path: Path):
     return frame.astype(numbers)
 
 
+@hiding("pyspark")  # pandera would import it, and its users need not have it
 def _peer(path: Path, out: Path) -> None:
     """The same rules on rows and the same digest, but no quarantine or batch checks."""
     import pandera.pandas as pandera

@@ -130,3 +130,34 @@ def test_two_columns_that_could_be_the_results_unit_are_asked_about(desk):
 def test_a_lengths_unit_is_known_by_its_cells_unless_it_may_be_a_word(desk, cell, length):
     batch = desk.load(f"record_id,prostate_length_cm,site,x\n1,6,North,{cell}\n")
     assert desk.column(batch, "prostate_length_cm") == [length]
+
+
+@pytest.mark.parametrize("has_column", [False, True])
+def test_a_unit_in_a_results_own_cell_is_kept_beside_it(desk, has_column):
+    expected = {
+        "4.1 ng/mL": (4.1, None, "ng/mL"),
+        "<0.1NG/ML": (0.1, "<", "NG/ML"),
+        "900 pg/mL H": (900, None, "pg/mL"),
+        "35 (U/mL)": (35, None, "U/mL"),
+        "2 k[IU]/L": (2, None, "k[IU]/L"),
+        "18 %": (18, None, "%"),
+        "5": (5, None, None),
+        "4.1 haemolysed": (None, None, None),
+        "1:40": (None, None, None),
+    }
+    header = "mrn,date,loinc,result" + ",unit" * has_column
+    rows = (f"P{n},2020-01-01,2857-1,{cell}{',' * has_column}" for n, cell in enumerate(expected))
+    loaded = desk.records(desk.load("\n".join([header, *rows]), "lab_results"))
+    assert [(r["value"], r["qualifier"], r["unit"]) for r in loaded] == [*expected.values()]
+
+
+def test_a_result_whose_two_units_disagree_is_blanked(desk):
+    rows = "P1,2020-01-01,2857-1,4 ng/mL,ug/L\nP2,2020-01-01,2857-1,4 ng/mL,pg/mL\n"
+    batch = desk.load(f"mrn,date,loinc,result,unit\n{rows}", "lab_results")
+    assert desk.column(batch, "value") == [4, None]
+    assert desk.faults(batch) == [(3, "value", "in a unit that is not its row's")]
+
+
+def test_results_with_no_unit_anywhere_do_not_empty_the_known_units(desk):
+    batch = desk.load("mrn,date,loinc,result\nP1,2020-01-01,2857-1,4 H\n", "lab_results")
+    assert "unit" not in batch.columns

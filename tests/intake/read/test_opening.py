@@ -14,8 +14,8 @@ from oncomart.errors import InputError
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.ingest import ingest
 from oncomart.intake.quality.repair import quarantined_rows
-from oncomart.intake.read import statistical_files
 from oncomart.intake.read.grids import workbook
+from oncomart.intake.read.typed import statistical_files
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 
@@ -117,9 +117,9 @@ def test_labels_and_missing_codes(desk):
 
 
 @pytest.mark.parametrize("suffix", ["sav", "dta", "xpt", "xlsx"])
-@pytest.mark.parametrize("rows", [2000, 2005])
+@pytest.mark.parametrize("rows", [1005, 2000])
 def test_chunks_neither_lose_nor_repeat_rows(desk, monkeypatch, suffix, rows):
-    monkeypatch.setattr(statistical_files, "_CHUNK_CELLS", 10)
+    monkeypatch.setattr(statistical_files, "_RANGE_CELLS", 10)
     monkeypatch.setattr(workbook, "_CHUNK_CELLS", 2000)
     frame, path = pd.DataFrame({"record_id": range(rows), "psa": 4.0}), desk.folder / f"a.{suffix}"
     writers = {

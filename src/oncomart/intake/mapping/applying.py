@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from oncomart.contracts.contract import Column, Contract
 from oncomart.contracts.units import conversion
 from oncomart.errors import InputError
+from oncomart.intake.mapping.cell_units import with_units_apart
 from oncomart.intake.mapping.code_replacement import (
     all_labels,
     labels_in_use,
@@ -123,7 +124,7 @@ def apply_mapping(
             yield mapped
 
     constants = {n: o.entry.constant for n, o in origins.items() if o.entry.constant is not None}
-    return Stream(
+    result = Stream(
         stream.file,
         tuple(origins),
         read,
@@ -135,6 +136,10 @@ def apply_mapping(
         format=stream.format,
         ignored=tuple(header for header in stream.columns if header not in used),
     )
+    for column in contract.columns.values():
+        if column.unit_of and column.unit_of in origins:
+            result = with_units_apart(result, column.unit_of, column.name)
+    return result
 
 
 def _plan(

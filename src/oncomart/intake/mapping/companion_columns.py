@@ -39,7 +39,7 @@ class UnitColumn:
     def attach(self, cells: pa.Array, chunk: pa.Table, column: Column) -> pa.Array:
         """Each cell with its row's unit, for the reader of values."""
         units = encoded(recoded(chunk[self.header], self.labels))
-        written = [_known(unit) for unit in units.dictionary.to_pylist()]
+        written = [known_cell(unit) for unit in units.dictionary.to_pylist()]
         if len(column.own_units) == 1 and self.blank_is_usual and _are_own(written, column):
             return cells
         named = pa.array(written, pa.string()).take(units.indices)
@@ -54,7 +54,7 @@ class Companions:
     def __init__(self, stream: Stream, contract: Contract, copied: Mapping[str, str]) -> None:
         units = (unit for name in copied for unit in contract.columns[name].own_units)
         in_any_unit = any(column.unit_of in copied for column in contract.columns.values())
-        self._has_assay = in_any_unit or _CONCENTRATION in map(_family, units)
+        self._has_assay = in_any_unit or _CONCENTRATION in map(unit_family, units)
         self._stream, self._copied = stream, copied
         self._free = [header for header in stream.columns if header not in copied.values()]
 
@@ -109,7 +109,7 @@ class Companions:
         """By its name, or else by its cells and its place."""
         own, headers = self._copied[column.name], self._stream.columns
         names = {plain_name(own), plain_name(split_unit(own)[0]), *stems(column)}
-        families = {_family(unit) for unit in column.own_units}
+        families = {unit_family(unit) for unit in column.own_units}
         following = headers[headers.index(own) + 1 :][:1]
         for header in self._free:
             name, words = _UNIT_WORD.subn("", plain_name(header))
@@ -142,7 +142,7 @@ class Companions:
     def _is_surely_of_units(self, header: str) -> bool:
         """`MM` and `IN` are also initials and states, and `week` may be how often."""
         cells = set(self._cells[header])
-        are_plain = all(cell.islower() and _family(cell) not in (None, "time") for cell in cells)
+        are_plain = all(c.islower() and unit_family(c) not in (None, "time") for c in cells)
         return bool(_UNIT_WORD.search(plain_name(header))) or (are_plain and cells != {"in"})
 
     def _named_for(self, header: str) -> str | None:
@@ -176,7 +176,7 @@ class Companions:
         """The columns of units, with the families of unit in each."""
         found = {}
         for header, cells in self._cells.items():
-            units = {cell: family for cell in set(cells) if (family := _family(cell))}
+            units = {cell: family for cell in set(cells) if (family := unit_family(cell))}
             if _CONCENTRATION in units.values() or 2 * sum(c in units for c in cells) > len(cells):
                 found[header] = set(units.values())
         return found
@@ -199,7 +199,7 @@ class Companions:
 
     def _filled(self, header: str, cells: Sequence[str | None]) -> list[str]:
         labels = all_labels(self._stream, header)
-        return [known for cell in cells if cell and (known := _known(labels.get(cell, cell)))]
+        return [known for cell in cells if cell and (known := known_cell(labels.get(cell, cell)))]
 
 
 def with_hispanic_origin(races: pa.Array, origins: pa.Array, header: str) -> pa.Array:
@@ -209,7 +209,7 @@ def with_hispanic_origin(races: pa.Array, origins: pa.Array, header: str) -> pa.
     return pc.if_else(rows, "hispanic", plain(races))
 
 
-def _known(cell: str) -> str | None:
+def known_cell(cell: str) -> str | None:
     return None if cell.strip().casefold() in NOT_KNOWN else cell.strip()
 
 
@@ -218,7 +218,7 @@ def _are_own(units: Sequence[str | None], column: Column) -> bool:
     return all(found and found.factor == 1 for found in converts)
 
 
-def _family(cell: str) -> str | None:
+def unit_family(cell: str) -> str | None:
     """Units among which a file's column may vary. One letter is more often a flag or a sex."""
     if len(cell) > 40 or (cell[0].isdigit() and not cell.startswith("10")):
         return None

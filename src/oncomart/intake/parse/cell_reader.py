@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from oncomart.contracts.contract import Column
 from oncomart.contracts.ids import FULL_WIDTH, spell_id
-from oncomart.contracts.units import Conversion, conversion
-from oncomart.intake.parse.dates import ages, read_moment, readings, split_time
+from oncomart.contracts.units import Conversion, conversion, read_unit
+from oncomart.intake.parse.dates import ages, read_moment, readings, split_time, why_no_day
 from oncomart.intake.parse.demographics import read_category
 from oncomart.intake.parse.numerals import read_bound, split_number
 from oncomart.intake.read.vocabulary import (
@@ -112,7 +112,7 @@ class CellReader:
             return Cell(moment.date())
         if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
             return Cell(reason=_EXCEL_DATE)
-        return Cell(reason="not a date")
+        return Cell(reason=why_no_day(text) or "not a date")
 
     def moment(self, text: str) -> datetime | None:
         if not self.spelling.date_format and readings(split_time(text)[0]):
@@ -125,6 +125,8 @@ class CellReader:
             return self._age(*(part.strip() for part in text.split(DATE_PAIR, 1)))
         if self.takes_dates and (moment := self.moment(text)):
             return Cell((moment - DAY_ZERO) / timedelta(days=1), is_date=True)
+        if self.takes_dates and (reason := why_no_day(text)):
+            return Cell(reason=reason)
         number = split_number(text)
         if not number:
             return Cell(reason="not a number or a date" if self.takes_dates else "not a number")
@@ -132,8 +134,10 @@ class CellReader:
             return Cell(reason="followed by a letter that may be a unit or a laboratory's flag")
         converts = self.conversion(number.unit or self.spelling.unit)
         if not converts:
-            unit = self.column.unit
-            return Cell(reason=f"not a number in {unit}" if unit else "not a number")
+            if unit := self.column.unit:
+                return Cell(reason=f"not a number in {unit}")
+            has_unit = read_unit(number.unit or "")
+            return Cell(reason="in a unit that is not its row's" if has_unit else "not a number")
         if self.spelling.unit and converts != self.conversion(self.spelling.unit):
             return Cell(reason="its unit is not the one that its header or unit column gives")
         mark = self.spelling.decimal

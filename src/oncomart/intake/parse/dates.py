@@ -46,6 +46,11 @@ _NAMED = [
     )
 ]
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
+# Stata writes 2021m3, 2021w11, 2021q1 and 2021h1.
+_PERIOD = re.compile(
+    r"(19|20)\d\d([- ]?[mwqh]|[-/])\d\d?|(q?\d\d?[-/]|(q\d|[^\W\d]{3,9})[- ])(19|20)\d\d",
+    re.IGNORECASE,
+)
 _ORDERS = [Spelling(date_order=order) for order in ("dmy", "mdy", "ymd")]
 _EXCEL_DAY_ZERO = datetime(1899, 12, 30)
 
@@ -74,6 +79,14 @@ def read_moment(text: str, spelling: Spelling, latest: date | None = None) -> da
     else:
         day = _plain_date(day_text, latest)
     return datetime(day.year, day.month, day.day) + time if day else None
+
+
+def why_no_day(text: str) -> str | None:
+    """Of what tells a time, but not the day. None is assumed: a marker's rise is by the day."""
+    if _PERIOD.fullmatch(text):
+        return "a week, month or quarter, where a day is needed"
+    is_time = re.fullmatch(r"\d\d?(:\d\d){1,2}( ?[ap]m)?", text, re.IGNORECASE)
+    return "a time of day, where a day is needed" if is_time else None
 
 
 def split_time(text: str) -> tuple[str, timedelta]:

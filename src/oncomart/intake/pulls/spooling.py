@@ -17,7 +17,8 @@ from oncomart.intake.pulls.cursors import row_hashes
 from oncomart.intake.pulls.fetching import Fetched
 from oncomart.intake.read.containers import Member
 from oncomart.intake.read.stream import DataFile, Stream
-from oncomart.intake.read.typed_files import NUMBERS, open_parquet
+from oncomart.intake.read.typed.as_text import NUMBERS
+from oncomart.intake.read.typed.parquet_files import open_parquet
 
 FORMAT = "database"
 

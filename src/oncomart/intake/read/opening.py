@@ -26,7 +26,7 @@ def open_file(file: DataFile, layout: Path | None = None) -> Stream:
     with file.path.open("rb") as content:
         start = content.read(32)
     if start.startswith(b"PAR1"):
-        from oncomart.intake.read.typed_files import open_parquet
+        from oncomart.intake.read.typed.parquet_files import open_parquet
 
         return open_parquet(file)
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -40,7 +40,7 @@ def open_file(file: DataFile, layout: Path | None = None) -> Stream:
         )
     by_start = (known for known in _STATISTICAL.values() if start.startswith(known[0]))
     if known := next(by_start, _STATISTICAL.get(file.path.suffix.lower())):
-        from oncomart.intake.read.statistical_files import open_statistical
+        from oncomart.intake.read.typed.statistical_files import open_statistical
 
         return open_statistical(file, *known[1:])
     with unpacked(file) as (content, _):

@@ -31,10 +31,15 @@ _STATA_FIELD = re.compile(
     rf"(?:(?P<type>byte|int|long|float|double|str\d*+)\s++)?{_NAME}\s++{_RANGE}", _FLAGS
 )
 _STATA_ENTRY = re.compile(
-    rf"""_(?P<directive>column|skip|first\w*+|lrecl|lines?)\b(?:\s*+\(\s*+(?P<count>{_NUMBER})\s*+\))?
+    rf"""_(?P<directive>column|skip|first\w*+|lrecl|lines?|newline)\b(?:\s*+\(\s*+(?P<count>{_NUMBER})\s*+\))?
     | (?:(?P<type>byte|int|long|float|double|str\w*+)\s++)?{_NAME}(?:\s*+:\s*+\w++)?
       (?:\s*+%(?P<width>{_NUMBER})?(?:[.,](?P<decimals>{_NUMBER}))?(?P<kind>[fges])\b)?""",
     _FLAGS | re.VERBOSE,
+)
+_FREE_FORMAT = (
+    "the data are in free format, which is not read. Load them in Stata, `save` them as .dta, and "
+    "give that file without a layout. If the fields do have fixed places, list them in a table "
+    "headed name,start,end"
 )
 _SPSS_FIELD = re.compile(
     rf"{_NAME}\s++{_RANGE}(?:\s*+\(\s*+(?:(?P<text>a)|(?:f\s*+,\s*+)?(?P<decimals>{_NUMBER})|f)\s*+\))?",
@@ -86,8 +91,9 @@ def parse_stata(text: str) -> Layout | None:
         _FLAGS | re.VERBOSE,
     )
     if not opening:
-        if command := re.search(r"^[ \t]*+(qui\w*+[ \t:]++)?infile\s++using\b", code, _FLAGS):
+        if command := re.search(r"^[ \t]*+(qui\w*+[ \t:]++)?infile\s++(using\b)?", code, _FLAGS):
             cause = "this program holds no positions. Give the dictionary (.dct) that it names"
+            cause = cause if command[2] else f"infile gives no positions, so {_FREE_FORMAT}"
             raise LayoutError(_line_at(code, command.start()), cause)
         return None
     closer = "}" if opening["dictionary"] else "using"
@@ -111,7 +117,7 @@ def _stata_dictionary(code: str, infile: re.Match[str]) -> Layout:
     fields, pointer, stated = [], 1, {}
     for found, line in _fields(_STATA_ENTRY, code, *infile.span(1), most=3 * MAX_FIELDS):
         directive, count = (found["directive"] or "").lower()[:5], int(found["count"] or 1)
-        if directive.startswith("line") and count > 1:
+        if directive == "newli" or (directive.startswith("line") and count > 1):
             raise LayoutError(
                 line, "a record of several lines; a layout describes one kind of line"
             )
@@ -120,8 +126,7 @@ def _stata_dictionary(code: str, infile: re.Match[str]) -> Layout:
             stated[directive] = count
             continue
         if not found["width"]:
-            cause = "has no width, as in %5f or %3s. A dictionary in free format is not read"
-            raise LayoutError(line, f"{found['name']} {cause}")
+            raise LayoutError(line, f"{found['name']} has no width, so {_FREE_FORMAT}")
         numeric, end = found["kind"].lower() != "s", pointer + int(found["width"]) - 1
         decimals = int(found["decimals"] or 0) * (found["kind"].lower() == "f")
         fields.append(Field(found["name"], pointer, end, line, numeric, decimals))
@@ -134,6 +139,9 @@ def parse_spss(text: str) -> Layout | None:
     opening = re.search(r"^[ \t]*+data[ \t]++list\b([^/]*+)(?:/\s*+(?:1\b)?)?", code, _FLAGS)
     if not opening:
         return None
+    if re.search(r"\b(free|list)\b", opening[1], _FLAGS):
+        cause = "DATA LIST gives no positions. Save the data as .sav in SPSS, and give that file"
+        raise LayoutError(_line_at(code, opening.start()), cause)
     closing = re.compile(r"\.[ \t]*+$", _FLAGS).search(code, opening.end())
     if not closing:
         raise LayoutError(_line_at(code, opening.start()), "DATA LIST has no closing full stop")

@@ -18,17 +18,17 @@ _CELL = re.compile(rb' r="([A-Z]{1,9})([0-9]{1,12})"')
 
 def check_sheets(file: DataFile) -> dict[str, list[Merge]] | None:
     """Refuse a sheet that is too large: it is read as one rectangle, so one stray cell far away
-    could exhaust the memory. Of an OpenDocument file, return each sheet's merged cells."""
+    could exhaust the memory. Return each sheet's merged cells, or None to have calamine look
+    for them, which reads the sheet again."""
     if not zipfile.is_zipfile(file.path):
         return None
     with zipfile.ZipFile(file.path) as archive:
         check_zip(file.name, file.path, archive)
         if "content.xml" in archive.namelist():
             return _OpenDocument(file).merges(archive)
-        for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                _check_extent(file, *_excel_extent(archive, name))
-    return None
+        sheets = [n for n in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", n)]
+        have_merges = [_check_excel_sheet(file, archive, name) for name in sheets]
+    return None if any(have_merges) or not sheets else defaultdict(list)
 
 
 def _check_extent(file: DataFile, rows: int, columns: int) -> None:
@@ -39,14 +39,16 @@ def _check_extent(file: DataFile, rows: int, columns: int) -> None:
         )
 
 
-def _excel_extent(archive: zipfile.ZipFile, name: str) -> tuple[int, int]:
-    """The last row and column that hold a value. Cells come in order, so each row's last counts."""
+def _check_excel_sheet(file: DataFile, archive: zipfile.ZipFile, name: str) -> bool:
+    """Whether it merges any cells. Cells come in order, so each row's last value gives its end."""
     last_cells: set[bytes] = set()
-    rows = 0
+    rows, has_merges = 0, False
     with archive.open(name) as sheet:
         rest = b""
         while piece := sheet.read(1 << 22):
-            *whole_rows, rest = (rest[-(1 << 22) :] + piece).split(b"row>")
+            text = rest[-(1 << 22) :] + piece
+            *whole_rows, rest = text.split(b"row>")
+            has_merges = has_merges or b"mergeCell" in text
             for row in whole_rows:
                 value = row.rfind(b"v>")
                 value = max(value, row.rfind(b"is>", value + 1))
@@ -54,7 +56,8 @@ def _excel_extent(archive: zipfile.ZipFile, name: str) -> tuple[int, int]:
                     rows = max(rows, int(cell[2]))
                     last_cells.add(cell[1])
     columns = (reduce(lambda n, c: n * 26 + c - 64, letters, 0) for letters in last_cells)
-    return rows, max(columns, default=0)
+    _check_extent(file, rows, max(columns, default=0))
+    return has_merges
 
 
 class _OpenDocument:

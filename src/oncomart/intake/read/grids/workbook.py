@@ -12,21 +12,14 @@ from typing import Any
 from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import python_calamine as calamine
 
 from oncomart.errors import InputError
+from oncomart.intake.read.cell_lists import text_array
 from oncomart.intake.read.grids import grid
 from oncomart.intake.read.grids.header_rows import whole_header
 from oncomart.intake.read.grids.sheet_markup import Merge, check_sheets
-from oncomart.intake.read.stream import (
-    FILTERED,
-    HEAD_ROWS,
-    LINE,
-    DataFile,
-    Stream,
-    with_values,
-)
+from oncomart.intake.read.stream import FILTERED, HEAD_ROWS, LINE, DataFile, Stream, with_values
 from oncomart.intake.read.vocabulary import Spelling, plain_name
 
 _CHUNK_CELLS = 1_000_000
@@ -48,30 +41,39 @@ def open_workbook(file: DataFile) -> Stream:
     data = [cells for _, cells in head[at + 1 :]]
 
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
-        places = {name: place for place, name in enumerate(names) if name in wanted}
-        rows = (row for row in _rows(sheet, merges) if row[0] > header_line)
-        size = max(grid.FOOT_ROWS, _CHUNK_CELLS // len(names))
-        current = list(islice(rows, size))
-        while current:
-            following = list(islice(rows, size))
-            records = len(current)
-            if len(following) < size:
-                current, following = current + following, []
-                last = [[*map(_text, cells)] for _, cells in current[-grid.FOOT_ROWS :]]
-                records = len(current) - grid.count_footer(last, len(names))
-            left_out = [i >= records or row[1] == header for i, row in enumerate(current)]
-            lines, cells = zip(*current, strict=True)
-            by_place = list(zip(*cells, strict=True))
-            columns = {name: _texts(by_place[place]) for name, place in places.items()}
-            yield pa.table({**columns, LINE: lines, FILTERED: left_out})
-            current = following
+        # One list of all cells, since a list for each row would keep the garbage collector busy.
+        cells: list[Any] = []
+        lines: list[int] = []
+        left_out: list[bool] = []
+        width = len(names)
+        size = max(1, _CHUNK_CELLS // width)
+
+        def take(rows: int) -> pa.Table:
+            end = rows * width
+            columns = {n: _texts(cells[i:end:width]) for i, n in enumerate(names) if n in wanted}
+            chunk = pa.table({**columns, LINE: lines[:rows], FILTERED: left_out[:rows]})
+            del cells[:end], lines[:rows], left_out[:rows]
+            return chunk
+
+        for line, row in _rows(sheet, merges):
+            if line > header_line:
+                cells += row
+                lines.append(line)
+                left_out.append(row == header)
+            if len(lines) == size + grid.FOOT_ROWS:  # the last rows wait, as they may be a footer
+                yield take(size)
+        starts = range(0, len(cells), width)[-grid.FOOT_ROWS :]
+        footer = grid.count_footer([[*map(_text, cells[s : s + width])] for s in starts], width)
+        left_out[len(lines) - footer :] = [True] * footer
+        if lines:
+            yield take(len(lines))
 
     spellings = {}
     for place, name in enumerate(names):
-        cells = [row[place] for row in data]
-        if any(type(cell) in (int, float) for cell in cells):
+        column = [row[place] for row in data]
+        if any(type(cell) in (int, float) for cell in column):
             # Numbers become text with a point. Cells that were typed as text may have commas.
-            has_comma = any(isinstance(cell, str) and "," in cell for cell in cells)
+            has_comma = any(isinstance(cell, str) and "," in cell for cell in column)
             spellings[name] = Spelling(decimal=None if has_comma else ".", stored_as_number=True)
     first_rows = partial(grid.by_column, names, texts[at + 1 :])
     return Stream(file, names, read, spellings, format="excel", head=first_rows)
@@ -154,12 +156,12 @@ def _rows(sheet: calamine.CalamineSheet, merges: list[Merge]) -> Iterator[tuple[
 
 
 def _texts(cells: Sequence[Any]) -> pa.Array:
-    kinds = set(map(type, cells))
-    if kinds == {float}:
+    with suppress(TypeError):
+        return text_array(cells)
+    if set(map(type, cells)) == {float}:
         numbers = pa.array(cells, pa.float64()).dictionary_encode()
         return with_values(numbers, pa.array(map(_text, numbers.dictionary.to_pylist())))
-    texts = pa.array(cells if kinds == {str} else map(_text, cells), pa.string())
-    return pc.if_else(pc.equal(texts, ""), None, texts)
+    return text_array([*map(_text, cells)])
 
 
 def _text(cell: Any) -> str:

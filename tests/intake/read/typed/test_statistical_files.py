@@ -9,7 +9,7 @@ import pyreadstat
 import pytest
 
 from oncomart.errors import InputError
-from oncomart.intake.read.statistical_files import before_cutting
+from oncomart.intake.read.typed.stored_numbers import before_cutting
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
 
@@ -59,10 +59,24 @@ def test_a_date_in_any_display_format(desk, suffix, count, formats):
         assert desk.column(batch, "exam_date") == [DAY, None], shown
 
 
-def test_a_month_does_not_pass_for_a_count_of_days(desk):
-    frame = pd.DataFrame({"patient_id": [1], "marker": "psa", "day": [734], "value": [4]})
-    pyreadstat.write_dta(frame, desk.folder / "a.dta", variable_format={"day": "%tm"})
-    assert desk.load(desk.folder / "a.dta", "marker_results").rows_quarantined == 1
+@pytest.mark.parametrize(
+    ("suffix", "shown", "count", "outcome"),
+    [
+        ("dta", "%tm", 734, "a week, month or quarter, where a day is needed"),
+        ("dta", "%tw", 3182, "a week, month or quarter, where a day is needed"),
+        ("dta", "%tqCCYY-q", 244, "a week, month or quarter, where a day is needed"),
+        ("dta", "%tcHH:MM", 43_200_000, "a time of day, where a day is needed"),
+        ("sav", "TIME8", 43_200, "a time of day, where a day is needed"),
+        # The format only hides the day.
+        ("dta", "%tcHH:MM", (DAYS + 0.5) * 86_400_000, (DAY - date(1970, 1, 1)).days + 0.5),
+        ("xpt", "TOD8.", (DAYS + 0.5) * 86_400, (DAY - date(1970, 1, 1)).days + 0.5),
+    ],
+)
+def test_a_markers_day_must_be_a_day(desk, suffix, shown, count, outcome):
+    frame = pd.DataFrame({"patient_id": [1], "marker": "psa", "day": [count], "value": [4]})
+    WRITE[suffix](frame, path := desk.folder / f"a.{suffix}", variable_format={"day": shown})
+    batch = desk.load(path, "marker_results")
+    assert desk.column(batch, "day") + [reason.reason for reason in batch.reasons] == [outcome]
 
 
 @pytest.mark.parametrize("name", ["a.xpt.gz", "a.DTA.GZ", "a.sav.bz2"])

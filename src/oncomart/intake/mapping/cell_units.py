@@ -1,0 +1,71 @@
+"""A unit written in a result's own cell, where the contract keeps units in a column apart."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oncomart.contracts.units import conversion
+from oncomart.intake.mapping.companion_columns import known_cell, unit_family
+from oncomart.intake.parse.numerals import split_number
+from oncomart.intake.read.stream import Stream, encoded, plain, with_column
+from oncomart.intake.read.vocabulary import UNIT_MARK
+
+
+def with_units_apart(stream: Stream, value: str, unit: str) -> Stream:
+    """`4.1 ng/mL` under `value` becomes `4.1` there, and `ng/mL` under `unit`.
+
+    A file with no units gains no column, since its empty cells would correct the known ones.
+    """
+    if unit not in stream.columns:
+        written = (_split(encoded(chunk[value]).dictionary)[1] for chunk in stream.read([value]))
+        if all(units.null_count == len(units) for units in written):
+            return stream
+        stream = replace(stream, origins={**stream.origins, unit: stream.origins[value]})
+
+    def read(wanted: Collection[str]) -> Iterator[pa.Table]:
+        for chunk in stream.read({*wanted, value, unit}):
+            if unit not in stream.columns:
+                chunk = with_column(chunk, unit, pa.nulls(len(chunk), pa.string()))
+            yield _moved(chunk, value, unit)
+
+    return replace(stream, columns=tuple(stream.origins), read=read)
+
+
+def _moved(chunk: pa.Table, value: str, unit: str) -> pa.Table:
+    """A cell whose row gives another unit stays as it is, and so is no number."""
+    cells = encoded(chunk[value])
+    numbers, units = _split(cells.dictionary)
+    if units.null_count == len(units):
+        return chunk
+    own, given = units.take(cells.indices), plain(chunk[unit])
+    pairs = encoded(pc.binary_join_element_wise(own, given.fill_null(""), UNIT_MARK))
+    verdicts = [_agree(*pair.split(UNIT_MARK, 1)) for pair in pairs.dictionary.to_pylist()]
+    agree = pa.array(verdicts, pa.bool_()).take(pairs.indices).fill_null(False)
+    chunk = with_column(chunk, unit, pc.if_else(agree, own, given))
+    return with_column(chunk, value, pc.if_else(agree, numbers.take(cells.indices), plain(cells)))
+
+
+def _agree(own: str, given: str) -> bool:
+    converts = conversion(own, [given])
+    return not known_cell(given) or bool(converts and converts.factor == 1)
+
+
+def _split(texts: pa.StringArray) -> tuple[pa.Array, pa.Array]:
+    """Each text without its unit, and that unit; both null where it has none."""
+    worded = encoded(pc.if_else(pc.match_substring_regex(texts, r"[0-9].*[\pL%]"), texts, None))
+    parts = [_number_and_unit(text) for text in worded.dictionary.to_pylist()]
+    numbers, units = (pa.array([part[side] for part in parts], pa.string()) for side in (0, 1))
+    return numbers.take(worded.indices), units.take(worded.indices)
+
+
+def _number_and_unit(text: str) -> tuple[str, str] | tuple[None, None]:
+    text = " ".join(text.split())
+    number = split_number(text)
+    unit = number.unit if number and number.unit and unit_family(number.unit) else None
+    parts = unit and re.fullmatch(rf"(.*)({re.escape(unit)})(.*)", text, re.IGNORECASE)
+    if not parts:
+        return None, None
+    return parts[1] + parts[3], re.sub(r"^[(\[]([^(\[]*)[)\]]$", r"\1", parts[2])

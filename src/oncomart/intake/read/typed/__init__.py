@@ -1,0 +1,1 @@
+"""Files whose cells have types: Parquet, SAS, SPSS and Stata."""
