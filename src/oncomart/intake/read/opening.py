@@ -27,8 +27,9 @@ def open_file(file: DataFile, layout: Path | None = None) -> Stream:
         start = content.read(32)
     if start.startswith(b"PAR1"):
         from oncomart.intake.read.typed.parquet_files import open_parquet
+        from oncomart.intake.read.typed.sheet_remains import without_remains
 
-        return open_parquet(file)
+        return without_remains(open_parquet(file))
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from oncomart.intake.read.grids.workbook import open_workbook
 
@@ -40,9 +41,10 @@ def open_file(file: DataFile, layout: Path | None = None) -> Stream:
         )
     by_start = (known for known in _STATISTICAL.values() if start.startswith(known[0]))
     if known := next(by_start, _STATISTICAL.get(file.path.suffix.lower())):
+        from oncomart.intake.read.typed.sheet_remains import without_remains
         from oncomart.intake.read.typed.statistical_files import open_statistical
 
-        return open_statistical(file, *known[1:])
+        return without_remains(open_statistical(file, *known[1:]))
     with unpacked(file) as (content, _):
         is_xml = _XML.match(content.read(200).replace(b"\0", b""))
     if is_xml:

@@ -9,6 +9,7 @@ import pyreadstat
 import pytest
 
 from oncomart.errors import InputError
+from oncomart.intake.read.typed import statistical_files
 from oncomart.intake.read.typed.stored_numbers import before_cutting
 
 pytestmark = pytest.mark.usefixtures("no_batch_checks")
@@ -99,3 +100,47 @@ def test_bad_text_in_a_column_that_is_not_loaded_hides_no_unit(desk):
     pyreadstat.write_sav(frame, path := desk.folder / "a.sav")
     path.write_bytes(path.read_bytes().replace(b"abcd", b"a\xff\xfed"))
     assert desk.column(desk.load(path), "psa_ng_ml") == [0.9]
+
+
+def test_text_in_another_encoding_is_named_as_the_cause(desk):
+    pyreadstat.write_xport(pd.DataFrame({"record_id": [1], "site": ["Zurich"]}), desk.folder / "a")
+    path = desk.save((desk.folder / "a").read_bytes().replace(b"Zurich", b"Z\xfcrich"), "a.xpt")
+    for encoding in (None, "no-such"):
+        with pytest.raises(InputError, match="--encoding"):
+            desk.load(path, encoding=encoding)
+    assert desk.column(desk.load(path, encoding="latin-1"), "site") == ["Zürich"]
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_is_whole_and_holds_one_data_set(desk, version):
+    frame = pd.DataFrame({"exam_id": range(30), "psa": 4.5, "age": 60})
+    pyreadstat.write_xport(frame, desk.folder / "a", file_format_version=version)
+    sound = (desk.folder / "a").read_bytes()
+    assert desk.load(desk.save(sound, "a.xpt")).rows_read == 30
+    for content, cause in ((sound + sound[240:], "several data sets"), (sound[:-80], "cut short")):
+        with pytest.raises(InputError, match=cause):
+            desk.load(desk.save(content, "b.xpt"))
+
+
+def test_a_missing_code_in_a_text_variable(desk):
+    frame, path = pd.DataFrame({"record_id": [1, 2], "site": ["North", "ZZ"]}), desk.folder / "a"
+    pyreadstat.write_sav(frame, path, missing_ranges={"site": ["ZZ"]}, compress=True)
+    assert desk.column(desk.load(path), "site") == ["North", None]
+
+
+def test_a_fault_in_a_later_range_is_reported(desk, monkeypatch):
+    monkeypatch.setattr(statistical_files, "_RANGE_CELLS", 10)
+    frame = pd.DataFrame({"record_id": range(1200), "site": ["North"] * 1199 + ["South"]})
+    pyreadstat.write_xport(frame, path := desk.folder / "a.xpt")
+    path.write_bytes(path.read_bytes().replace(b"South", b"S\xfcden"))
+    with pytest.raises(InputError, match="--encoding"):
+        desk.load(path)
+
+
+@pytest.mark.parametrize("suffix", ["dta", "parquet", "sav", "xpt"])
+def test_a_table_that_was_imported_from_a_sheet(desk, suffix):
+    rows = [("", "", "pg/mL"), ("1", "B1", "900"), ("", "", ""), ("2", "B2", "4500")]
+    frame = pd.DataFrame([*rows, ("Total", "2", "5400")], columns=["no", "record_id", "psa"])
+    WRITE.get(suffix, pd.DataFrame.to_parquet)(frame, path := desk.folder / f"a.{suffix}")
+    batch = desk.load(path)
+    assert (desk.column(batch, "psa_ng_ml"), batch.rows_filtered) == ([0.9, 4.5], 3)

@@ -7,26 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.errors import InputError
-from oncomart.intake.read.stream import LINE, DataFile, encoded, mark_filtered, plain, with_values
+from oncomart.intake.read.stream import LINE, DataFile, encoded, plain, with_values
 from oncomart.intake.read.vocabulary import Spelling
 
 NUMBERS = Spelling(decimal=".", stored_as_number=True)
 
 
 def text_chunk(names: Sequence[str], before: int, typed: Sequence[pa.Array]) -> pa.Table:
-    """These files have no lines, so a row's line is its number, counting the rows `before`.
-
-    Empty rows, which a table keeps from the sheet that it was made of, are filtered.
-    """
-    columns = [_text(cells) for cells in typed]
-    lines = np.arange(len(columns[0])) + before + 1
-    chunk = pa.table([*columns, lines], [*names, LINE])
-    empty = pa.repeat(True, len(lines))
-    for cells in columns:
-        empty = pc.and_(empty, pc.equal(plain(cells), "").fill_null(True))
-        if not empty.true_count:
-            break
-    return mark_filtered(chunk, empty) if empty.true_count else chunk
+    """These files have no lines, so a row's line is its number, counting the rows `before`."""
+    lines = np.arange(len(typed[0])) + before + 1
+    return pa.table([*map(_text, typed), lines], [*names, LINE])
 
 
 def is_number(kind: pa.DataType) -> bool:

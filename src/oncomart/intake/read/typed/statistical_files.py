@@ -62,7 +62,11 @@ class _Dataset:
     def chunk(self, meta: Any, variables: dict[str, str], size: int, start: int) -> pa.Table:
         """A range of rows. `variables` gives each column's name in the file."""
         content: Path | io.BytesIO = self.file.path
-        options = {"usecols": [*variables.values()], "row_offset": start, "row_limit": size}
+        options: dict[str, Any] = {
+            "usecols": [*variables.values()],
+            "row_offset": start,
+            "row_limit": size,
+        }
         if self.kind == "xport":
             content, options["row_offset"] = _xport_range(self.file, meta, start, size), 0
         cells, _ = self.parse(content, disable_datetime_conversion=True, **options)
