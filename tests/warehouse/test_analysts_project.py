@@ -13,6 +13,12 @@ WITHOUT_FIRST = """
     select * from ({{ oncomart.default__current_records(name, given) }}) where source_line <> 2
 {% endmacro %}
 """
+ASKING = """
+{% macro outer_macro() %}{{ inner_macro() }}{% endmacro %}
+{% macro inner_macro() %}
+    {{ run_query('select count(*) from ehr.visits')[0][0] if execute }}
+{% endmacro %}
+"""
 COUNT = "select count(*) from marts.discharge_risk_factors"
 
 
@@ -59,6 +65,8 @@ def test_models_follow_an_attached_database_and_a_file(warehouse, tmp_path):
     warehouse.write("models/visits.sql", "{{ config(schema='staging') }} from ehr.visits")
     warehouse.write("models/counted.sql", "select count(*) as n from {{ ref('visits') }}")
     warehouse.write("models/notes.sql", f"from read_csv('{tmp_path / 'notes.csv'}')")
+    warehouse.write("macros/asking.sql", ASKING)
+    warehouse.write("models/asked.sql", "select {{ outer_macro() }} as n")
     warehouse.write("models/inside.sql", "with b as (from {{ ref('biopsies') }}) from b, range(2)")
     before = warehouse.build()
     assert warehouse.build() == before
@@ -67,7 +75,7 @@ def test_models_follow_an_attached_database_and_a_file(warehouse, tmp_path):
 
     change("insert into visits values (2)", 3)
     warehouse.build()
-    assert warehouse.query("from marts.counted, marts.notes") == [(2, 3)]
+    assert warehouse.query("from marts.counted, marts.notes, marts.asked") == [(2, 3, 2)]
 
 
 @pytest.mark.slow

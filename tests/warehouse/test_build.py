@@ -99,12 +99,18 @@ def test_what_is_lost_or_damaged_is_built_again(warehouse, lost):
 
 
 @pytest.mark.slow
-def test_a_variable_changes_the_mart_that_reads_it(warehouse):
+def test_a_variable_changes_the_mart_that_reads_it(warehouse, monkeypatch):
     warehouse.load("colonoscopies", [{"record_id": "1", "fit_ng_ml": 60}])
     settings = (warehouse.project / "dbt_project.yml").read_text()
-    warehouse.write("dbt_project.yml", settings + "vars: {fit_cutoff_ng_ml: 50}\n")
+    warehouse.write(
+        "dbt_project.yml", settings + "vars: {fit_cutoff_ng_ml: \"{{ env_var('FIT') }}\"}"
+    )
+    monkeypatch.setenv("FIT", "50")
     assert changed(warehouse.tables, warehouse.build()) == {"colonoscopy_findings"}
     assert warehouse.query("select fit_positive from marts.colonoscopy_findings") == [(True,)]
+    monkeypatch.setenv("FIT", "70")
+    warehouse.build()
+    assert warehouse.query("select fit_positive from marts.colonoscopy_findings") == [(False,)]
 
 
 @pytest.mark.slow

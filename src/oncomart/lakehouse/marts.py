@@ -6,6 +6,7 @@ from typing import Any
 from oncomart.lakehouse.connection import Lakehouse
 from oncomart.warehouse.invocation import Dbt
 from oncomart.warehouse.project import vendor_shipped_package
+from oncomart.warehouse.runner import Runner
 from oncomart.workspace import Workspace
 
 MART, CODE_QUALITY = "discharge_risk_factors", "discharge_code_quality"
@@ -15,7 +16,7 @@ def build_marts(workspace: Workspace, lakehouse: Lakehouse, columns: list[str]) 
     """Build and test the marts from a raw table that has `columns`, and return the mart's key."""
     vendor_shipped_package(workspace.dbt_project)
     settings: dict[str, Any] = {"lakehouse_prefix": lakehouse.prefix, "lakehouse_columns": columns}
-    dbt = Dbt(workspace, "spark", f"--vars={json.dumps(settings)}")
+    dbt = Dbt(workspace, Runner().invoke, "spark", f"--vars={json.dumps(settings)}")
     ansi = lakehouse.spark.conf.get("spark.sql.ansi.enabled")
     try:
         dbt.build(

@@ -43,7 +43,7 @@ from oncomart.studies.registry import model_versions
 from oncomart.studies.study_file import load_studies, load_study
 from oncomart.studies.training import likely_imports, train
 from oncomart.tables import Table
-from oncomart.warehouse.build import build
+from oncomart.warehouse.build import build, prepare
 from oncomart.warehouse.process import DbtProcess
 from oncomart.workspace import Workspace
 
@@ -176,10 +176,10 @@ def _last_date(workspace: Workspace) -> date:
 def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     stages, remote = request.stages, request.remote
     builds = bool(set(stages) & set(AFTER_INBOX))
-    with closing(DbtProcess(workspace)) as dbt:
+    with closing(DbtProcess()) as dbt:
         if "inbox" in stages:
             with _stage(run, "inbox", fatal=False):
-                _take_in(workspace, run, dbt.start if builds else lambda: None)
+                _take_in(workspace, run, lambda: prepare(workspace, dbt) if builds else None)
         if builds and run.status != "failed":
             with _stage(run, "build"):
                 with _loading_libraries(workspace, request):

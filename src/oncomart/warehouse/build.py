@@ -1,48 +1,56 @@
 """Bringing the marts up to date with the accepted batches and the dbt project."""
 
-import shutil
 from collections.abc import Collection
-from contextlib import closing
+from contextlib import closing, suppress
 
-from oncomart.errors import InputError
-from oncomart.files import fingerprint
+from oncomart.errors import InputError, OncomartError
+from oncomart.files import fingerprint, remove
 from oncomart.intake.records.accepted import read_accepted
 from oncomart.progress import note
 from oncomart.tables import Table
+from oncomart.warehouse.invocation import Dbt
+from oncomart.warehouse.outputs import carry_out_plan
+from oncomart.warehouse.plan import Planner
 from oncomart.warehouse.process import DbtProcess
 from oncomart.warehouse.project import dbt_output, project_digest, vendor_shipped_package
-from oncomart.warehouse.state import State, is_intact, read_state, work_folder, write_state
+from oncomart.warehouse.state import State, read_state, work_folder, write_state
 from oncomart.workspace import Workspace
+
+
+def prepare(workspace: Workspace, process: DbtProcess) -> None:
+    """Let dbt load, and parse a changed project, while the caller gets ready to build."""
+    process.start()
+    with suppress(OncomartError):  # `build` reports it
+        vendor_shipped_package(workspace.dbt_project)
+        dbt = Dbt(workspace, process.invoke, "refresh")
+        if not dbt.manifest_file.exists():
+            process.ask(dbt.request("parse"))
 
 
 def build(
     workspace: Workspace,
     wanted: Collection[str] = (),
-    dbt: DbtProcess | None = None,
+    process: DbtProcess | None = None,
     *,
     full: bool = False,
 ) -> dict[str, Table]:
     """`marts.<name>` for each mart, each seed, and each other model named in `wanted`.
 
-    Unless `full`, dbt starts only if an input may have changed, and builds what depends on that.
-    The caller may pass one that it has already started.
+    Unless `full`, dbt runs only if an input may have changed, and builds what depends on that.
     """
-    project = workspace.dbt_project
+    project, process = workspace.dbt_project, process or DbtProcess()
     if not (project / "dbt_project.yml").is_file():
         raise InputError(f"{project / 'dbt_project.yml'} is missing. Restore it from a backup.")
-    with workspace.writing():
+    with workspace.writing(), closing(process):
         vendor_shipped_package(project)
-        sources = [project_digest(project), read_accepted(workspace).model_dump_json()]
-
-        def inputs(state: State) -> str:
-            return fingerprint(sources, sorted(set(wanted) & set(state.optional_models)))
-
-        state = read_state(workspace)
-        intact = all(is_intact(workspace, table) for table in state.tables().values())
-        if full or state.reading_outside or state.inputs != inputs(state) or not intact:
-            with closing(dbt or DbtProcess(workspace)) as process:
-                state = process.build(wanted, full)
-            state.inputs = inputs(state)
+        accepted, state = read_accepted(workspace), read_state(workspace)
+        inputs = fingerprint(project_digest(project), accepted.model_dump_json(), sorted(wanted))
+        intact = all(table.is_stored(workspace.root) for table in state.tables().values())
+        if full or state.reading_outside or state.inputs != inputs or not intact:
+            dbt = Dbt(workspace, process.invoke, "refresh")
+            plan = Planner(workspace, dbt.nodes, accepted, State() if full else state).plan(wanted)
+            carry_out_plan(workspace, dbt, plan)
+            state = plan.state.model_copy(update={"inputs": inputs})
             write_state(workspace, state)
         for warning in state.warnings:
             note(f"Warning: {warning}")
@@ -58,7 +66,4 @@ def reset(workspace: Workspace) -> None:
     """Forget every build, and delete all that dbt wrote. Retention removes the marts' parts."""
     with workspace.writing():
         for path in [work_folder(workspace), *dbt_output(workspace.dbt_project)]:
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+            remove(path)

@@ -2,8 +2,6 @@
 are repeated only for errors that arise before any row is read."""
 
 import re
-from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from oncomart.errors import InputError, OncomartError
@@ -14,28 +12,15 @@ _KIND = re.compile(r"([A-Z][A-Za-z]*(?: [A-Z][a-z]+)? Error): ")
 _MAX_LINES = 8
 
 
-def parse_failure(error: BaseException | None) -> OncomartError:
+def parse_failure(exception: str) -> OncomartError:
     """Parsing reads no data, so dbt's own words are safe."""
-    return _shortage(str(error)) or InputError(
-        f"dbt cannot read the project in dbt_project/:\n{_shorten(str(error))}"
+    return _shortage(exception) or InputError(
+        f"dbt cannot read the project in dbt_project/:\n{_shorten(exception)}"
     )
 
 
-def run_failure(
-    run: Any, nodes: dict[str, Node], target: str, stored_last: Mapping[str, Path]
-) -> OncomartError:
-    """The first failure: the others usually follow from it. A view fails only when the last
-    hook copies it to its file in `stored_last`."""
-    command = "dbt build --target spark" if target == "spark" else "dbt build"
-    for result in run.result or []:
-        if result.status in ("error", "fail"):
-            node = nodes[result.node.unique_id]
-            if node.shipped and "on-run-end" in node.name:
-                node = nodes[
-                    next((i for i in stored_last if not stored_last[i].exists()), node.unique_id)
-                ]
-            return _shortage(str(result.message)) or _describe(result, node, command)
-    return _shortage(str(run.exception)) or OncomartError(
+def early_stop(exception: str, command: str) -> OncomartError:
+    return _shortage(exception) or OncomartError(
         f"dbt stopped early. Run `{command}` in dbt_project/ to see why."
     )
 
@@ -48,15 +33,17 @@ def _shortage(message: str) -> OncomartError | None:
     return None
 
 
-def _describe(result: Any, node: Node, command: str) -> OncomartError:
-    message = result.message or ""
+def node_failure(result: dict[str, Any], node: Node, command: str) -> OncomartError:
+    message = result["message"]
+    if shortage := _shortage(message):
+        return shortage
     if node.kind != "operation":
         command += f" --select +{node.name}"
     details = f"Run `{command}` in dbt_project/ for details."
-    if result.status == "fail" and node.kind == "unit_test":
+    if result["status"] == "fail" and node.kind == "unit_test":
         cause = f"the unit test {node.name} failed. {details}"
-    elif result.status == "fail":
-        cause = f"the test {node.name} failed on {result.failures:,} row(s). {details}"
+    elif result["status"] == "fail":
+        cause = f"the test {node.name} failed on {result['failures']:,} row(s). {details}"
     elif about_code := _ABOUT_CODE.search(message):
         cause = _shorten(about_code[1] or about_code[2])
     else:

@@ -1,79 +1,93 @@
-"""Calling dbt in this process, on a workspace's project and profile."""
+"""dbt's commands on a workspace's project and profile."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from oncomart.files import fingerprint, write_bytes
+from oncomart.errors import DamagedFileError
+from oncomart.files import fingerprint, read_json, write_bytes
 from oncomart.warehouse import failures
-from oncomart.warehouse.lineage import read_lineage
+from oncomart.warehouse.lineage import Node, read_lineage
 from oncomart.warehouse.project import PACKAGE, overridden_names, profile_for, project_digest
 from oncomart.workspace import Workspace
 
+Invoke = Callable[[dict[str, Any]], dict[str, Any]]  # a `Runner`'s
+
 
 class Dbt:
-    """Parses the project once, into `nodes`. Failures are raised without patients' values."""
+    """Failures are raised without patients' values."""
 
-    def __init__(self, workspace: Workspace, target: str, *options: str) -> None:
+    def __init__(self, workspace: Workspace, invoke: Invoke, target: str, *options: str) -> None:
+        self._workspace, self._invoke = workspace, invoke
+        self._command = "dbt build --target spark" if target == "spark" else "dbt build"
         project = workspace.dbt_project
         # A partial parse does not notice that a new file has taken over a shipped one's name.
-        output = project / "target" / f"{target}-{fingerprint(overridden_names(project))}"
-        profile = profile_for(project, target)
-        profiles = {PACKAGE: {"target": target, "outputs": {target: profile}}}
-        write_bytes(output / "profiles.yml", yaml.safe_dump(profiles).encode())
-        self._target = target
-        self._options = [*_options(project, target, output), *options]
-        self._parsed = None
+        self._output = project / "target" / f"{target}-{fingerprint(overridden_names(project))}"
+        self._profile = profile_for(project, target)
+        profiles = {PACKAGE: {"target": target, "outputs": {target: self._profile}}}
+        write_bytes(self._output / "profiles.yml", yaml.safe_dump(profiles).encode())
+        self._digest = fingerprint(project_digest(project), options)
+        # With the manifest of an unchanged project at hand, `build` is dbt's only command.
+        self.manifest_file = self._output / f"manifest-{self._digest}.json"
+        self._options = [
+            f"--project-dir={project}",
+            f"--profiles-dir={self._output}",
+            f"--profile={PACKAGE}",
+            f"--target={target}",
+            f"--target-path={self._output}",
+            f"--log-path={self._output}",
+            # A log would keep the values in a database's errors.
+            "--log-level=none",
+            "--log-level-file=none",
+            "--partial-parse",
+            "--cache-selected-only",
+            "--no-use-colors",
+            "--no-send-anonymous-usage-stats",
+            *options,
+        ]
 
-        # Writing the manifest takes a tenth of a small build, so one is kept for each project.
-        kept = output / f"manifest-{fingerprint(project_digest(project), options)}.json"
-        manifest = _read_manifest(kept)
-        parsed = self._invoke("parse", "--no-write-json" if manifest else "--write-json")
-        if not parsed.success:
-            raise failures.parse_failure(parsed.exception)
-        if not manifest:
-            for older in output.glob("manifest-*.json"):
-                older.unlink()
-            manifest = _read_manifest((output / "manifest.json").replace(kept))
-        self._parsed = parsed.result
-        self.nodes = read_lineage(manifest, project, profile)
+    def request(self, *arguments: str, **environment: str) -> dict[str, Any]:
+        limit = f"{self._workspace.settings.memory_limit_mb}MB"
+        return {
+            "arguments": [*arguments, *self._options],
+            "environment": {"ONCOMART_DBT_MEMORY_LIMIT": limit, **environment},
+            "folder": str(self._workspace.dbt_project),
+            "digest": self._digest,
+        }
 
-    def build(self, *selection: str, stored_last: Mapping[str, Path] | None = None) -> Any:
-        """Returns dbt's results, or raises the first failure."""
-        built = self._invoke("build", "--no-write-json", *selection)
-        if not built.success:
-            raise failures.run_failure(built, self.nodes, self._target, stored_last or {})
-        return built.result
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        manifest = None
+        with suppress(DamagedFileError):
+            manifest = read_json(self.manifest_file)
+        return read_lineage(manifest or self._parse(), self._workspace.dbt_project, self._profile)
 
-    def _invoke(self, *arguments: str) -> Any:
-        from dbt.cli.main import dbtRunner
+    def build(
+        self, *selection: str, stored_last: Mapping[str, Path] | None = None, **environment: str
+    ) -> list[dict[str, Any]]:
+        """Returns dbt's results, or raises the first failure: the others usually follow from it.
+        A view fails only when the last hook copies it to its file in `stored_last`."""
+        nodes = self.nodes
+        built = self._invoke(self.request("build", "--no-write-json", *selection, **environment))
+        if built["exception"] is not None:
+            self._parse()  # which names a fault of the project, if it is one
+            raise failures.early_stop(built["exception"], self._command)
+        for result in built["results"]:
+            if result["status"] in ("error", "fail"):
+                node = nodes[result["unique_id"]]
+                if node.shipped and "on-run-end" in node.name and stored_last:
+                    unwritten = (nodes[i] for i, file in stored_last.items() if not file.exists())
+                    node = next(unwritten, node)
+                raise failures.node_failure(result, node, self._command)
+        return list(built["results"])
 
-        return dbtRunner(self._parsed).invoke([*arguments, *self._options])
-
-
-def _read_manifest(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError):
-        return {}
-
-
-def _options(project: Path, target: str, output: Path) -> list[str]:
-    return [
-        f"--project-dir={project}",
-        f"--profiles-dir={output}",
-        f"--profile={PACKAGE}",
-        f"--target={target}",
-        f"--target-path={output}",
-        f"--log-path={output}",
-        # A log would keep the values in a database's errors.
-        "--log-level=none",
-        "--log-level-file=none",
-        "--partial-parse",
-        "--cache-selected-only",
-        "--no-use-colors",
-        "--no-send-anonymous-usage-stats",
-    ]
+    def _parse(self) -> Any:
+        if (exception := self._invoke(self.request("parse"))["exception"]) is not None:
+            raise failures.parse_failure(exception)
+        for older in self._output.glob("manifest-*.json"):
+            older.unlink()
+        return read_json((self._output / "manifest.json").replace(self.manifest_file))

@@ -3,6 +3,7 @@
 dbt's `state:modified` would miss a changed variable and a deleted override, hence the fingerprints.
 """
 
+import re
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -12,7 +13,9 @@ from oncomart.contracts.contract import SOURCE_NAME
 from oncomart.documents import read_yaml
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
-from oncomart.warehouse.project import PACKAGE
+from oncomart.warehouse.project import PACKAGE, environment_of
+
+_WHILE_COMPILING = re.compile(r"\b(env_var|run_query|run_started_at|statement)\b")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Node:
     upstream: frozenset[str]
     sources: frozenset[str]
     own_files: frozenset[str]  # those of the analyst
+    asks_outside: bool  # through a source that is not raw, or the analyst's Jinja
 
     @property
     def meta(self) -> dict[str, Any]:
@@ -74,14 +78,12 @@ def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[
             entry["package_name"] == PACKAGE,
             file_of(entry),
         )
-        text = (
-            entry.get("raw_code", "")
-            + shipped_macros
-            + own_macros * (overrides != [] or not shipped)
-        )
+        text = entry.get("raw_code", "") + shipped_macros
+        text += own_macros if overrides or not shipped else ""
         used = {k: v for k, v in variables.items() if k in text or isinstance(v, dict)}
         # dbt does not hash a seed of more than a megabyte.
         content = sha256_of(project.parent / file) if kind == "seed" else text
+        inputs = [content, used, environment_of(f"{text}{used}"), everywhere, _definition(entry)]
         is_raw = kind == "source" and entry["source_name"] == SOURCE_NAME
         own_files = map(file_of, overrides) if shipped else [file]
         nodes[unique_id] = Node(
@@ -93,12 +95,13 @@ def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[
             parents=parents[unique_id],
             entry=entry,
             reads_source=any(n.kind == "source" for n in above),
-            code=fingerprint(
-                content, used, everywhere, _definition(entry), sorted(n.code for n in above)
-            ),
+            code=fingerprint(inputs, sorted(n.code for n in above)),
             upstream=frozenset([unique_id]).union(*(n.upstream for n in above)),
             sources=frozenset([entry["name"]] if is_raw else []).union(*(n.sources for n in above)),
             own_files=frozenset(own_files).union(*(n.own_files for n in above)),
+            asks_outside=(kind == "source" and not is_raw)
+            or any(n.asks_outside for n in above)
+            or bool(not shipped and _WHILE_COMPILING.search(_own_jinja(entry, manifest))),
         )
     return nodes
 
@@ -115,6 +118,16 @@ def _macros(manifest: dict[str, Any]) -> tuple[str, str, list[dict[str, Any]]]:
         "".join(macro["macro_sql"] for macro in own),
         [macro for macro in own if macro["name"].split("__")[-1] in taken],
     )
+
+
+def _own_jinja(entry: dict[str, Any], manifest: dict[str, Any]) -> str:
+    """A node's text, and that of the workspace's macros that it calls, at any depth."""
+    own, called = f"macro.{manifest['metadata']['project_name']}.", [entry]
+    for caller in called:
+        for unique_id in caller.get("depends_on", {}).get("macros", ()):
+            if unique_id.startswith(own) and manifest["macros"][unique_id] not in called:
+                called.append(manifest["macros"][unique_id])
+    return " ".join(each.get("raw_code") or each.get("macro_sql", "") for each in called)
 
 
 def _definition(entry: dict[str, Any]) -> list[Any]:

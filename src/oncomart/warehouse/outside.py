@@ -4,22 +4,19 @@ import json
 import re
 from typing import Any
 
-from oncomart.contracts.contract import SOURCE_NAME
 from oncomart.database import Connection
+from oncomart.tables import literal
 from oncomart.warehouse.lineage import Node
 
-_WHILE_COMPILING = re.compile(r"\b(env_var|run_query|run_started_at|statement)\b")
 _CLOCK = re.compile(r"\b(current_(date|timestamp)\b|(now|today)\s*\()", re.IGNORECASE)
 _MAKE_THEIR_OWN_ROWS = {"range", "generate_series", "unnest"}
 
 
-def reads_outside(connection: Connection, node: Node, nodes: dict[str, Node], sql: str) -> bool:
+def reads_outside(connection: Connection, node: Node, sql: str) -> bool:
     """Such as an attached database, a file or the clock. SQL that cannot be parsed may."""
-    above = [nodes[unique_id] for unique_id in node.upstream]
-    if any(n.kind == "source" and n.entry["source_name"] != SOURCE_NAME for n in above):
-        return True
-    written = " ".join(n.entry.get("raw_code", "") for n in above if not n.shipped)
-    if _WHILE_COMPILING.search(written) or _CLOCK.search(sql):
+    if node.shipped:
+        return False
+    if node.asks_outside or _CLOCK.search(sql):
         return True
 
     parts: list[dict[str, Any]] = []
@@ -28,7 +25,7 @@ def reads_outside(connection: Connection, node: Node, nodes: dict[str, Node], sq
         parts.append(part)
         return part
 
-    [(tree,)] = connection.execute("select json_serialize_sql(?)", [sql]).fetchall()
+    [(tree,)] = connection.execute(f"select json_serialize_sql({literal(sql)})").fetchall()
     if json.loads(tree, object_hook=collect)["error"]:
         return True
     named = {

@@ -13,7 +13,7 @@ from oncomart.tables import Part, Table, identifier, literal
 from oncomart.warehouse.lineage import Node
 from oncomart.warehouse.project import PACKAGE
 from oncomart.warehouse.shares import Shares
-from oncomart.warehouse.state import State, Stored, is_intact
+from oncomart.warehouse.state import State, Stored
 from oncomart.workspace import Workspace
 
 # Each part with replaced keys costs its readers a join, so a longer mart is written afresh,
@@ -31,7 +31,8 @@ class Plan:
 
     state: State = field(default_factory=State)
     selected: dict[str, Node] = field(default_factory=dict)
-    new_parts: dict[str, int] = field(default_factory=dict)
+    # The new files of each table that is written.
+    written: dict[str, list[str]] = field(default_factory=dict)
     # Built again only because they read something outside: equal rows keep the earlier table.
     perhaps_unchanged: dict[str, Table] = field(default_factory=dict)
     # SQL that the macros run: views of what is kept, each mart's steps, and copies of the rest.
@@ -63,12 +64,10 @@ class Planner:
         """Build each table whose code or batches changed, and run each test that has not passed
         on these."""
         state = self._plan.state
+        state.compiled = {i: sql for i, sql in self._before.compiled.items() if i in self._nodes}
         for node in self._storable():
-            if node.kind == "model" and node.entry["schema"] != "marts":
-                state.optional_models.append(node.name)
-                if node.name not in wanted:
-                    continue
-            self._store(node)
+            if node.kind == "seed" or node.entry["schema"] == "marts" or node.name in wanted:
+                self._store(node)
         for node in filter(self._is_worth_running, self._nodes.values()):
             inputs = fingerprint(node.code, node.kind == "test" and self._digests(node))
             state.passed_tests[node.unique_id] = inputs
@@ -133,7 +132,7 @@ class Planner:
         earlier = self._before.stored.get(node.unique_id)
         if earlier and not (
             (earlier.code, earlier.batches) == (code, batches[: len(earlier.batches)])
-            and is_intact(self._workspace, earlier.table)
+            and earlier.table.is_stored(self._root)
         ):
             earlier = None
 
@@ -147,6 +146,8 @@ class Planner:
             if earlier and self._is_watched(node):
                 self._plan.perhaps_unchanged[node.unique_id] = earlier.table
             table = self._plan_output(node, earlier)
+            kept = set(earlier.table.files() if earlier else ())
+            self._plan.written[node.unique_id] = [f for f in table.files() if f not in kept]
             self._select(node)
         self._plan.state.stored[node.unique_id] = Stored(
             name=node.name, table=table, code=code, batches=batches
@@ -179,7 +180,6 @@ class Planner:
             table = Table(parts=tuple(Part(path=path) for path in paths), key=key)
             steps["writes"] = [[shares.slice(n, count), self._to(p)] for n, p in enumerate(paths)]
             steps |= {"before": shares.begin(), "after": shares.end()}
-        self._plan.new_parts[node.unique_id] = len(steps["writes"])
         self._plan.marts[node.unique_id] = steps | {"rows": table.select(self._root)}
         return table
 

@@ -1,77 +1,72 @@
-"""Starting and stopping the subprocess that runs dbt."""
+"""The subprocess that runs dbt. It takes a second to load, which it can spend while files do."""
 
 import json
 import os
-import shutil
 import subprocess
 import sys
-from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
-from oncomart.errors import InputError, OncomartError
-from oncomart.warehouse.project import project_digest, vendor_shipped_package
-from oncomart.warehouse.state import State, work_folder
-from oncomart.workspace import Workspace
+from oncomart.errors import OncomartError
+
+# dbt makes millions of long-lived objects, and collecting among them only costs time.
+_PROGRAM = "import gc; gc.disable(); from oncomart.warehouse.runner import serve; serve()"
 
 
 class DbtProcess:
-    """dbt takes seconds to load and parse, which `start` lets it spend while files are loaded."""
+    """A `Runner` in another process, which starts when it is first needed."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._parsed = ""
+        self._unanswered: dict[str, Any] | None = None
 
-    def start(self) -> None:
-        """Does nothing if it is running on the project as that now stands."""
-        workspace = self._workspace
-        vendor_shipped_package(workspace.dbt_project)
-        digest = project_digest(workspace.dbt_project)
-        if self._process and digest == self._parsed:
-            return
-        self.close()
-        (workspace.data / "marts").mkdir(exist_ok=True)
-        work_folder(workspace).mkdir(exist_ok=True)
+    def start(self) -> "subprocess.Popen[bytes]":
         # dbt's own variables, such as DBT_EMPTY, would change what a refresh builds.
         environment = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith("DBT_") or name.startswith("DBT_ENV_")
         }
-        environment["ONCOMART_DBT_MEMORY_LIMIT"] = f"{workspace.settings.memory_limit_mb}MB"
-        self._parsed = digest
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "oncomart.warehouse.runner", workspace.root],
-            bufsize=0,
-            cwd=workspace.dbt_project,
+        self._process = self._process or subprocess.Popen(
+            [sys.executable, "-P", "-c", _PROGRAM],
             env=environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         )
+        return self._process
 
-    def build(self, wanted: Collection[str], full: bool) -> State:
-        self.start()
-        process = self._process
-        assert process and process.stdin and process.stdout
-        # The runner stops when its input closes, so that stays open until it has answered.
-        with suppress(BrokenPipeError):  # it has answered already, with a fault in the project
-            process.stdin.write(json.dumps([sorted(wanted), full]).encode() + b"\n")
-        line = process.stdout.read()
+    def ask(self, request: dict[str, Any]) -> None:
+        """Set it to work on a request that will be invoked later."""
+        if request == self._unanswered:
+            return
+        if self._unanswered:
+            self.close()
+        self._unanswered, pipe = request, self.start().stdin
+        assert pipe
+        with suppress(BrokenPipeError):  # `invoke` reports it
+            pipe.write(json.dumps(request).encode() + b"\n")
+            pipe.flush()
+
+    def invoke(self, request: dict[str, Any]) -> dict[str, Any]:
+        self.ask(request)
+        process = self.start()
+        assert process.stdout
+        try:
+            line = process.stdout.readline()
+        except BaseException:  # such as Ctrl-C, after which it must write no more
+            self.close()
+            raise
+        self._unanswered = None
         if not line.endswith(b"\n"):
             raise OncomartError(
                 f"dbt stopped early, with status {process.wait()}. Run the command again, or "
                 "`dbt build` in dbt_project/ to see why."
             )
-        answer = json.loads(line)
-        if "error" in answer:
-            is_input = answer["exit_code"] == InputError.exit_code
-            raise (InputError if is_input else OncomartError)(answer["error"])
-        return State.model_validate(answer["state"])
+        return dict(json.loads(line))
 
     def close(self) -> None:
-        if process := self._process:
-            with process:
+        process, self._process, self._unanswered = self._process, None, None
+        if process:
+            with suppress(BrokenPipeError), process:
                 process.kill()
-            self._process = None
-            shutil.rmtree(work_folder(self._workspace) / "spill", ignore_errors=True)

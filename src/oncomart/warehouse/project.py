@@ -1,6 +1,8 @@
 """A workspace's dbt project: the analyst's own files around a copy of the shipped package."""
 
 import hashlib
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -86,9 +88,15 @@ def profile_for(folder: Path, target: str) -> dict[str, Any]:
 
 
 def project_digest(folder: Path) -> str:
-    """Changes when any file that dbt reads does."""
+    """Changes when any file that dbt reads does, or a variable that a model may ask for."""
     files = _read_files(folder)
-    return fingerprint({name: hashlib.sha256(text).hexdigest() for name, text in files.items()})
+    jinja = (text for name, text in files.items() if not name.endswith((".csv", "profiles.yml")))
+    hashes = {name: hashlib.sha256(text).hexdigest() for name, text in files.items()}
+    return fingerprint(hashes, environment_of(b"".join(jinja).decode(errors="replace")))
+
+
+def environment_of(jinja: str) -> dict[str, str | None]:
+    return {name: os.environ.get(name) for name in re.findall(r"env_var\(\W+(\w+)", jinja)}
 
 
 def overridden_names(folder: Path) -> list[str]:

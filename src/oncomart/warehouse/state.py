@@ -33,8 +33,6 @@ class State(BaseModel):
     passed_tests: dict[str, str] = {}
     compiled: dict[str, Compiled] = {}
     reading_outside: list[str] = []
-    # Models outside the marts schema, which are stored only when a study wants them.
-    optional_models: list[str] = []
     models: Table | None = None
     warnings: list[str] = []
     # How long each node took in the last run of dbt, by name.
@@ -43,6 +41,9 @@ class State(BaseModel):
     def tables(self) -> dict[str, Table]:
         tables = {f"marts.{stored.name}": stored.table for stored in self.stored.values()}
         return tables | ({"marts._models": self.models} if self.models else {})
+
+    def files(self) -> set[str]:
+        return {path for table in self.tables().values() for path in table.files()}
 
 
 def work_folder(workspace: Workspace) -> Path:
@@ -55,7 +56,3 @@ def read_state(workspace: Workspace) -> State:
 
 def write_state(workspace: Workspace, state: State) -> None:
     write_json(work_folder(workspace) / "state.json", state.model_dump())
-
-
-def is_intact(workspace: Workspace, table: Table) -> bool:
-    return all((workspace.root / path).is_file() for path in table.files())
