@@ -4,16 +4,16 @@ A control is built anew whenever its options or their labels change, and is set 
 every run. Nothing about a patient may go through here.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import streamlit as st
 
-from layout.drawing import draw
+from layout.drawing import draw, headed
 from oncomart.files import fingerprint
 from oncomart.presentation import numbers
-from oncomart.presentation.blocks import Heading, Notice
+from oncomart.presentation.blocks import Notice
 
 T = TypeVar("T")
 
@@ -26,24 +26,14 @@ def choose_study(title: str, every: Mapping[str, str], offered: Sequence[str]) -
     wanted = query.get("study", usual)
     names = [name for name in every if name in offered or name == wanted]
     chosen = wanted if wanted in names else None
-    heading, choice = st.columns([5, 4], vertical_alignment="center")
-    with heading:
-        draw([Heading(title, 1)])
+    beside = headed(title)
     if names:
-        key = _control("study", [every[name] for name in names], chosen)
-        choice.selectbox(
-            "Study",
-            names,
-            0 if chosen else None,
-            every.__getitem__,
-            key,
-            placeholder="Choose a study",
-            label_visibility="collapsed",
-            on_change=lambda: query.from_dict({"study": state[key]}),
-        )
+        look = _control("study", [every[name] for name in names], chosen)
+        look |= {"placeholder": "Choose a study", "label_visibility": "collapsed"}
+        beside.selectbox("Study", names, 0 if chosen else None, every.__getitem__, **look)
     if chosen is None:
         unknown = f"This release has no study named “{wanted}”." + " Choose one." * bool(names)
-        draw([Notice(unknown, "care") if wanted else Notice("No study has data for this page.")])
+        draw(Notice(unknown, "care") if wanted else Notice("No study has data for this page."))
         return None
     state["study"] = chosen
     _recall(chosen)
@@ -54,10 +44,8 @@ def _recall(study: str) -> None:
     """A reader who comes back to a page finds what they had chosen there."""
     state, query = st.session_state, st.query_params
     view, views = (state["page"], study), state.setdefault("views", {})
-    if state.get("view") != view and set(query) <= {"study"}:
-        recalled = {"study": study} | views.get(view, {})
-    else:
-        recalled = {"study": study} | query.to_dict()
+    is_back = state.get("view") != view and set(query) <= {"study"}
+    recalled = {"study": study} | (views.get(view, {}) if is_back else query.to_dict())
     if recalled != query.to_dict():
         query.from_dict(recalled)
     state["view"], views[view] = view, recalled
@@ -68,8 +56,7 @@ def choose(
 ) -> T:
     """The first option is the default. `name` stands in the address."""
     chosen = _linked(name, label, {str(option): option for option in options}, write, options[0])
-    key = _control(name, [*map(write, options)], chosen)
-    st.selectbox(label, options, 0, write, key, on_change=_keep, args=(name, key), **look)
+    st.selectbox(label, options, 0, write, **_control(name, [*map(write, options)], chosen), **look)
     return chosen
 
 
@@ -82,11 +69,9 @@ def choose_threshold(thresholds: Sequence[float], default: float) -> float:
     chosen = _linked("threshold", "Threshold", options, numbers.threshold, default)
     if len(thresholds) == 1:
         st.selectbox("Threshold", thresholds, format_func=numbers.threshold, disabled=True)
-        return chosen
-    key = _control("threshold", thresholds, chosen)
-    st.select_slider(
-        "Threshold", thresholds, None, numbers.threshold, key, None, _keep, ("threshold", key)
-    )
+    else:
+        control = _control("threshold", thresholds, chosen)
+        st.select_slider("Threshold", thresholds, None, numbers.threshold, **control)
     return chosen
 
 
@@ -95,9 +80,8 @@ def choose_percent(name: str, label: str) -> float | None:
     with suppress(KeyError, ValueError):
         chosen = float(st.query_params[name])
         chosen = chosen if 0 <= chosen <= 100 else None
-    key = _control(name, [], chosen)
-    look: dict[str, Any] = {"placeholder": "Type one", "width": 300}
-    st.number_input(label, 0.0, 100.0, None, 1.0, None, key, None, _keep, (name, key), **look)
+    look = _control(name, [], chosen) | {"placeholder": "Type one", "width": 300}
+    st.number_input(label, 0.0, 100.0, None, 1.0, **look)
     return chosen
 
 
@@ -106,21 +90,19 @@ def choose_newer(live: str, newer: str | None) -> bool:
     options = {live: False} | ({newer: True} if newer else {})
     chosen = _linked("version", "Version", options, lambda _: live, False)
     if newer:
-        st.toggle(
-            "Show the newer version, which does not score yet",
-            key=_control("version", [newer], chosen),
-            on_change=lambda: st.query_params.update(version=live if chosen else newer),
-        )
+        control = _control("version", [newer], chosen)
+        control["on_change"] = lambda: st.query_params.update(version=live if chosen else newer)
+        st.toggle("Show the newer version, which does not score yet", **control)
     return chosen
 
 
-def tabs(pages: Mapping[str, Callable[[], None]]) -> None:
-    """Only the open tab is computed."""
-    labels = list(pages)
-    chosen = _linked("tab", "Tab", dict(zip(labels, labels, strict=True)), str, labels[0])
-    key = _control("tab", labels, chosen)
-    with st.tabs(labels, key=key, on_change=_keep, args=("tab", key))[labels.index(chosen)]:
-        pages[chosen]()
+@contextmanager
+def tabs(labels: Collection[str]) -> Iterator[str]:
+    """Enters the open tab and yields its label, so that no other is computed."""
+    listed = list(labels)
+    chosen = _linked("tab", "Tab", {label: label for label in listed}, str, listed[0])
+    with st.tabs(listed, **_control("tab", listed, chosen))[listed.index(chosen)]:
+        yield chosen
 
 
 def _linked(
@@ -131,19 +113,22 @@ def _linked(
     if wanted is None or wanted in options:
         return options.get(wanted or "", default)
     text = f"What was chosen is not on offer here, so this shows “{write(default)}”."
-    draw([Notice(text, "care", f"{label}:")])
+    draw(Notice(text, "care", f"{label}:"))
     del st.query_params[name]
     return default
 
 
-def _control(name: str, labels: Sequence[object], chosen: object) -> str:
+def _control(name: str, labels: Sequence[object], chosen: object) -> dict[str, Any]:
+    """The options that set a widget to what is `chosen`, and write its changes to the address."""
     key = f"{name} {fingerprint(labels)}"
     st.session_state[key] = chosen
-    return key
 
+    def keep() -> None:
+        if (now := st.session_state[key]) is None:
+            st.query_params.pop(name, None)
+        elif name == "study":  # the rest of the address was about the last one
+            st.query_params.from_dict({name: now})
+        else:
+            st.query_params[name] = str(now)
 
-def _keep(name: str, key: str) -> None:
-    if (chosen := st.session_state[key]) is None:
-        st.query_params.pop(name, None)
-    else:
-        st.query_params[name] = str(chosen)
+    return {"key": key, "on_change": keep}

@@ -7,7 +7,7 @@ import streamlit as st
 
 from oncomart.errors import OncomartError
 from oncomart.presentation.serving.access import NoEntry, Reader
-from oncomart.presentation.serving.door import served_door, served_workspace
+from oncomart.presentation.serving.door import served_door
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.release.reader import current_release_id, open_release
 from oncomart.workspace import Workspace
@@ -20,7 +20,7 @@ def enter() -> tuple[Reader | NoEntry, Snapshot | None]:
     if state.setdefault("reader", reader) != reader:
         state.clear()  # the next person at this tab finds no patient open
         state["reader"] = reader
-    snapshot = _open_snapshot(served_workspace()) if isinstance(reader, Reader) else None
+    snapshot = _open_snapshot(served_door().workspace) if isinstance(reader, Reader) else None
     release = snapshot.release.id if snapshot else None
     if state.get("release", "") != release:
         state.update(release=release, offers={})
@@ -52,6 +52,6 @@ def _follow(reader: Reader | NoEntry, release: str | None) -> None:
     same = _admit() == reader
     if same and isinstance(reader, Reader):
         with suppress(OncomartError):  # the next click shows the message
-            same = current_release_id(served_workspace()) == release
+            same = current_release_id(served_door().workspace) == release
     if not same:
         st.rerun(scope="app")

@@ -1,73 +1,71 @@
 """One patient, found by id or typed in. Who is open is kept in the tab, and never in the link."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import streamlit as st
 
-from layout.buttons import download_button
 from layout.choices import choose_study, tabs
-from layout.drawing import draw, plain
+from layout.drawing import download_button, draw, grid, plain
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.learn.onnx.card import Input
 from oncomart.presentation import wording
-from oncomart.presentation.blocks import Block, Notice, Text
+from oncomart.presentation.blocks import Blocks, Notice, Text
 from oncomart.presentation.clinical import marker_view, patient_view, two_networks
 from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.clinical.typed_records import read_form
+from oncomart.presentation.reading import Reading
 from oncomart.presentation.rows import Row, Rows
 
 _TYPED_TESTS = 6
+_NOT_FOUND = Notice("No record of this study has that id.")
 
 
-def patient_page(patients: Patients) -> None:
-    reading = patients.reading
+def patient_page(reading: Reading, patients_of: Callable[[str], Patients]) -> None:
     offered = [*reading.trained_studies, *reading.worklists]
     if not (study := choose_study("One patient", reading.studies, offered)):
         return
-    findings, pages = reading.findings(study), {}
-    is_marker = bool(findings.rows("screening_settings", model=findings.headline))
-    can_answer = is_marker or patients.live_model(study) or patients.calculators(study)
+    patients, findings, pages = patients_of(study), reading.findings(study), {}
+    is_marker = marker_view.is_series(patients)
+    can_answer = is_marker or patients.live_model or patients.calculators
     if can_answer or study in reading.worklists:
-        pages["Find by id"] = partial(_by_id, patients, study, is_marker)
+        pages["Find by id"] = _by_id
     if can_answer:
-        pages["Type values"] = partial(_typed_marker if is_marker else _typed, patients, study)
+        pages["Type values"] = _typed_marker if is_marker else _typed
     if study in two_networks.JOINT and two_networks.joint_models(patients):
-        pages["Both networks"] = partial(_joint, patients, study)
-    if pages:
-        tabs({label: partial(_or_why_not, page) for label, page in pages.items()})
-    else:
+        pages["Both networks"] = _joint
+    if not pages:
         title = "No model of this study gives a patient a number."
-        draw([Notice(wording.why_no_model(findings.study), "stop", title)])
+        draw(Notice(findings.why_no_model, "stop", title))
+        return
+    with tabs(pages) as tab:
+        try:
+            pages[tab](patients)
+        except InputError as error:
+            draw(Notice(str(error), "stop"))
 
 
-def _or_why_not(page: partial[None]) -> None:
-    try:
-        page()
-    except InputError as error:
-        draw([Notice(str(error), "stop")])
-
-
-def _by_id(patients: Patients, study: str, is_marker: bool) -> None:
+def _by_id(patients: Patients) -> None:
     box, beside = st.columns(2, vertical_alignment="bottom")
     with box:
-        target = _from_worklist(study) or _from_box(patients, study)
+        target = _from_worklist(patients.study) or _from_box(patients)
     if target is None:
         return
-    records = patients.records(study, target)
-    records = marker_view.own_series(patients, study, records) if is_marker else records
+    records, is_marker = patients.records(target), marker_view.is_series(patients)
+    records = marker_view.own_series(patients, records) if is_marker else records
     if not records:
-        draw([Notice("No record of this study has that id.")])
+        draw(_NOT_FOUND)
     elif is_marker:
-        _present(patients, study, marker_view.series(patients, study, records), target)
+        _present(patients, marker_view.series(patients, records), target)
     else:
         with beside:
-            record = _choose_record(study, target, records)
-        blocks = patient_view.one_patient(patients, study, record, records)
-        _present(patients, study, blocks, PatientRef.of(record))
+            record = _choose_record(patients.study, target, records)
+        _present(
+            patients, patient_view.one_patient(patients, record, records), PatientRef.of(record)
+        )
 
 
 def _from_worklist(study: str) -> PatientRef | None:
@@ -82,22 +80,20 @@ def _from_worklist(study: str) -> PatientRef | None:
     return target
 
 
-def _from_box(patients: Patients, study: str) -> PatientRef | None:
+def _from_box(patients: Patients) -> PatientRef | None:
     wanted = st.text_input("Patient or record id", max_chars=200, autocomplete="off").strip()
     if not wanted:
-        draw([Text("Type an id and press Enter. Each lookup is logged.", "small")])
-        patients.prepare(study)  # while the reader types
+        draw(Text("Type an id and press Enter. Each lookup is logged.", "small"))
+        patients.prepare()  # while the reader types
         return None
-    meanings = patients.meanings(study, wanted)
+    meanings = patients.meanings(wanted)
     if not meanings:
-        draw([Notice("No record of this study has that id.")])
+        draw(_NOT_FOUND)
     if len(meanings) < 2:
         return next(iter(meanings), None)
-    labels = {
-        target: plain(patient_view.meaning(target, rows)) for target, rows in meanings.items()
-    }
+    labels = {each: plain(patient_view.meaning(each, rows)) for each, rows in meanings.items()}
     question = "That id fits more than one patient. Which do you mean?"
-    key = fingerprint(study, wanted, list(labels))
+    key = fingerprint(patients.study, wanted, list(labels))
     return st.radio(question, labels, None, labels.__getitem__, key)
 
 
@@ -114,76 +110,66 @@ def _choose_record(study: str, target: PatientRef, records: Rows) -> Row:
     return own[st.selectbox("Record", labels, start, labels.__getitem__, key)]
 
 
-def _typed(patients: Patients, study: str) -> None:
-    groups = patient_view.form(patients, study)
+def _typed(patients: Patients) -> None:
+    if (values := _form(patients, patient_view.form(patients))) is not None:
+        _present(patients, patient_view.one_patient(patients, patients.typed.record(values)))
+
+
+def _joint(patients: Patients) -> None:
+    inputs = patient_view.inputs_of(two_networks.joint_models(patients).values())
+    if (values := _form(patients, {"": inputs})) is not None:
+        _present(patients, two_networks.joint(patients, values))
+
+
+def _form(patients: Patients, groups: dict[str, list[Input]]) -> Row | None:
+    """None until an answer is asked for."""
     entered: Row = {}
     with st.container(border=True):
         for title, inputs in groups.items():
-            draw([Text(f"{title}:", "small")] * bool(title))
-            entered |= _fields(study, inputs)
-        if not _is_calculated(patients, study, entered):
-            return
-    values = read_form([item for inputs in groups.values() for item in inputs], entered)
-    record = patients.typed(study).record(values)
-    _present(patients, study, patient_view.one_patient(patients, study, record))
+            if title:
+                draw(Text(f"{title}:", "small"))
+            entered |= _fields(patients.study, inputs)
+        is_asked = _is_calculated(patients, entered)
+    return read_form(chain(*groups.values()), entered) if is_asked else None
 
 
-def _joint(patients: Patients, study: str) -> None:
-    inputs = patient_view.inputs_of(two_networks.joint_models(patients).values())
-    with st.container(border=True):
-        entered = _fields(study, inputs)
-        if not _is_calculated(patients, study, entered):
-            return
-    _present(patients, study, two_networks.joint(patients, read_form(inputs, entered)))
-
-
-def _typed_marker(patients: Patients, study: str) -> None:
-    result = marker_view.result_input(patients, study)
+def _typed_marker(patients: Patients) -> None:
+    study, result, tests = patients.study, marker_view.result_input(patients), []
     with st.container(border=True):
         about = _fields(study, marker_view.ABOUT)
-        tests = []
         for n, column in enumerate(st.columns(_TYPED_TESTS), 1):
             with column:
                 month = _text(f"Test {n}, month", f"{study} month {n}", "0" * (n == 1))
                 tests.append((month, _text(f"Result {n}", f"{study} result {n}")))
-        unit = ", ".join(filter(None, (result.label, result.unit)))
+        unit = wording.with_unit(result.label, result.unit)
         draw(
-            [
-                Text(
-                    f"Count months from baseline, which is the first test. Results: {unit}.",
-                    "small",
-                )
-            ]
+            Text(f"Count months from baseline, which is the first test. Results: {unit}.", "small")
         )
-        if not _is_calculated(patients, study, [about, tests]):
+        if not _is_calculated(patients, [about, tests]):
             return
-    records = marker_view.typed_series(patients, study, about, tests)
-    _present(patients, study, marker_view.series(patients, study, records))
+    _present(
+        patients, marker_view.series(patients, marker_view.typed_series(patients, about, tests))
+    )
 
 
 def _fields(study: str, inputs: Sequence[Input]) -> Row:
-    """Nothing is filled in or held to a range: the model itself refuses, and says why."""
-    entered: Row = {}
-    for start in range(0, len(inputs), 4):
-        columns = st.columns(4, vertical_alignment="bottom")
-        for column, item in zip(columns, inputs[start:], strict=False):
-            label = plain(item.label + (f", {item.unit}" if item.unit else ""))
-            label += " (required)" * (item.if_missing == "refuse")
-            key = f"{study} {item.name} {item.unit} {item.levels}"
-            with column:
-                if item.kind == "number":
-                    entered[item.name] = _text(label, key, placeholder=item.accepted)
-                else:
-                    choices: Sequence[Any] = item.levels or (False, True)
-                    entered[item.name] = st.selectbox(
-                        label,
-                        choices,
-                        None,
-                        patient_view.choice_label,
-                        key,
-                        placeholder="Not known",
-                    )
+    entered = {}
+    for column, item in grid(inputs, 4, vertical_alignment="bottom"):
+        with column:
+            entered[item.name] = _field(item, f"{study} {item.name} {item.unit} {item.levels}")
     return entered
+
+
+def _field(item: Input, key: str) -> Any:
+    """Nothing is filled in or held to a range: the model itself refuses, and says why."""
+    label = plain(wording.with_unit(item.label, item.unit))
+    label += " (required)" if item.if_missing == "refuse" else ""
+    if item.kind == "number":
+        return _text(label, key, placeholder=item.accepted)
+    levels: Sequence[Any] = item.levels or (False, True)
+    return st.selectbox(
+        label, levels, None, patient_view.choice_label, key, placeholder="Not known"
+    )
 
 
 def _text(label: str, key: str, value: str = "", placeholder: str = "") -> str:
@@ -192,25 +178,23 @@ def _text(label: str, key: str, value: str = "", placeholder: str = "") -> str:
     return st.text_input(label, value, 40, key, **look).strip()
 
 
-def _is_calculated(patients: Patients, study: str, entered: object) -> bool:
+def _is_calculated(patients: Patients, entered: object) -> bool:
     """An answer is shown only while the form holds the values that it was asked for."""
-    asked = fingerprint(study, entered)
+    asked = fingerprint(patients.study, entered)
     if st.button("Calculate", type="primary"):
-        patients.log("calculate", study)
+        patients.log("calculate")
         st.session_state["calculated"] = asked
     return st.session_state.get("calculated") == asked
 
 
-def _present(
-    patients: Patients, study: str, blocks: list[Block], target: PatientRef | None = None
-) -> None:
-    def page() -> str:
-        patients.log("print", study, patient=target.logged_as if target else None)
-        return patient_view.printable(patients, patients.reading.studies[study], blocks)
+def _present(patients: Patients, answer: Blocks, target: PatientRef | None = None) -> None:
+    def page() -> bytes:
+        patients.log("print", patient=target.logged_as if target else None)
+        return patient_view.printable(patients, [who, *rest])
 
-    who, *rest = blocks
+    who, *rest = answer
     with st.container(key="who", horizontal=True, vertical_alignment="center"):
-        draw([who])
+        draw(who)
         of = target or st.session_state["calculated"]
-        download_button("Printable page", "patient.html", page, of=(study, of))
-    draw(rest)
+        download_button("Printable page", "patient.html", page, of=(patients.study, of))
+    draw(*rest)

@@ -2,31 +2,24 @@
 
 import json
 import math
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import streamlit as st
-from jinja2 import Template
 
-from layout.buttons import download_button
 from layout.choices import choose, choose_study
-from layout.drawing import draw
+from layout.drawing import download_button, draw
 from oncomart.files import fingerprint
 from oncomart.presentation.blocks import Notice, Text
-from oncomart.presentation.clinical import worklist_view
+from oncomart.presentation.clinical import waiting_list
 from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
-from oncomart.presentation.clinical.worklist_filter import NO_SITE, REASONS, Sought
-from oncomart.presentation.rows import Rows
+from oncomart.presentation.clinical.waiting_list import NO_SITE, REASONS, Sought
+from oncomart.presentation.reading import Reading
 from oncomart.presentation.views import overview
-from oncomart.workspace import Workspace
 
 _PAGE_ROWS = 100
 _EXPORTS = {"CSV": ".csv", "Excel": ".xlsx"}
-_TABLE = Template(
-    Path(__file__).with_name("worklist.html").read_text(encoding="utf-8"), autoescape=True
-)
-# A row reports whom it shows, and not its position, which a new release may have changed.
 _CLICKS = """
 export default function ({ setTriggerValue }) {
   const open = (event) => {
@@ -39,26 +32,27 @@ export default function ({ setTriggerValue }) {
 }"""
 
 
-def worklist_page(workspace: Workspace, patients: Patients) -> None:
-    reading, state = patients.reading, st.session_state
+def worklist_page(reading: Reading, patients_of: Callable[[str], Patients]) -> None:
+    state = st.session_state
     state.pop("opened", None)
     if not (study := choose_study("Worklist", reading.studies, reading.worklists)):
         return
-    draw(worklist_view.missing_patients(workspace, reading, study))
+    patients = patients_of(study)
+    draw(*overview.missing_patients(patients.release.workspace, reading, study))
     if study not in reading.worklists:
-        draw([Notice("This study has no worklist.")])
+        draw(Notice("This study has no worklist."))
         return
     clicks = st.components.v2.component("worklist_clicks", js=_CLICKS)
     if clicked := clicks(key="clicks", on_target_change=lambda: None).target:
         shown, *target = json.loads(clicked)
         state["opened"] = shown, PatientRef(*target)
         st.switch_page(state["pages"]["Patient"], query_params={"study": shown})
-    draw([*overview.doubts(reading, study), overview.waiting(reading, study)])
-    sought = _filters(patients, study)
-    ranks = patients.ranks(study, sought)
+    draw(*overview.doubts(reading, study), overview.waiting(reading, study))
+    sought = _filters(patients)
+    ranks = waiting_list.ranks(patients, sought)
     if not len(ranks):
         none = Notice("No waiting patient fits the search and filters.")
-        draw([none if any(sought) else Notice("Nobody is waiting.", "good")])
+        draw(none if any(sought) else Notice("Nobody is waiting.", "good"))
         return
 
     pages = math.ceil(len(ranks) / _PAGE_ROWS)
@@ -70,26 +64,23 @@ def worklist_page(workspace: Workspace, patients: Patients) -> None:
         key = f"page {place} {pages}"
         page = state["places"][place] = paging.pagination(pages, default=page, key=key)
     with exports.container(horizontal=True, horizontal_alignment="right"):
+        name = f"{'synthetic-' * reading.synthetic}{study}{'-part' * any(sought)}-{reading.as_of}"
         for kind, suffix in _EXPORTS.items():
-            name = f"{'synthetic-' * reading.synthetic}{study}{'-part' * any(sought)}"
-            export = partial(patients.export, study, sought, suffix)
-            download_button(
-                f"Export to {kind}", f"{name}-{reading.as_of}{suffix}", export, of=sought
-            )
+            export = partial(waiting_list.export, patients, sought, suffix)
+            download_button(f"Export to {kind}", name + suffix, export, of=sought)
     start = (page - 1) * _PAGE_ROWS
-    rows = patients.worklist(study, ranks[start : start + _PAGE_ROWS])
+    rows = waiting_list.ranked(patients, ranks[start : start + _PAGE_ROWS])
     span = f"{start + 1:,} to {start + len(rows):,} of {len(ranks):,}"
-    draw([Text(f"Showing {span}. {worklist_view.ORDER}", "small")])
-    _table(patients, study, rows)
+    draw(Text(f"Showing {span}. {waiting_list.ORDER}", "small"), waiting_list.table(patients, rows))
 
 
-def _filters(patients: Patients, study: str) -> Sought:
-    sites, reasons = patients.filters(study)
+def _filters(patients: Patients) -> Sought:
+    sites, reasons = waiting_list.filters(patients)
     search, first, second = st.columns([4, 3, 3])
     text = search.text_input(
         "Search",
         max_chars=200,
-        key=f"search {study}",
+        key=f"search {patients.study}",
         type="search",
         autocomplete="off",
         placeholder="Part of a patient's or record's id",
@@ -103,11 +94,3 @@ def _filters(patients: Patients, study: str) -> Sought:
     with second:
         reason = choose("reason", "Reason", ["", *reasons], lambda r: REASONS[r][0] if r else "Any")
     return Sought(text.strip(), site, reason)
-
-
-def _table(patients: Patients, study: str, rows: Rows) -> None:
-    listed = [
-        (json.dumps([study, *PatientRef.of(row)]), worklist_view.cells(patients, study, row))
-        for row in rows
-    ]
-    st.html(_TABLE.render(header=listed[0][1], rows=listed))

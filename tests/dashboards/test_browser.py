@@ -187,7 +187,7 @@ OVERPRINTED = """() => [...document.querySelectorAll('figure svg')].flatMap(char
 
 
 def test_no_label_of_a_chart_overprints_another(page, biopsy_workspace):
-    page.set_content(report(Snapshot(open_release(biopsy_workspace)), STUDY))
+    page.set_content(report(Snapshot(open_release(biopsy_workspace)), STUDY).decode())
     assert page.locator("figure svg").count() > 10
     assert page.evaluate(OVERPRINTED) == []
 

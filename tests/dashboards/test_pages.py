@@ -35,7 +35,7 @@ def test_each_figure_is_equal_in_the_dashboard_the_report_and_results(
     shown = visit(workspace)
     in_dashboard = table_rows(shown.walk("Evidence", STUDY) + shown.walk("Decision", STUDY))
     release = open_release(workspace)
-    in_report = table_rows(report(Snapshot(release), STUDY))
+    in_report = table_rows(report(Snapshot(release), STUDY).decode())
     assert len(in_dashboard) > 100
     assert in_dashboard <= in_report
 
@@ -75,7 +75,9 @@ def test_a_lead_sees_the_tables_of_the_report_and_no_others(visit, biopsy_worksp
     assert list(shown.pages) == ["Overview", "Decision", "Evidence", "Monitoring", "Data"]
     in_dashboard = table_rows(shown.walk("Evidence", STUDY) + shown.walk("Decision", STUDY))
     assert len(in_dashboard) > 80
-    assert in_dashboard <= table_rows(report(Snapshot(open_release(biopsy_workspace)), STUDY))
+    assert in_dashboard <= table_rows(
+        report(Snapshot(open_release(biopsy_workspace)), STUDY).decode()
+    )
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0", None])

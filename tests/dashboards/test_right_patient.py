@@ -92,7 +92,7 @@ def test_the_worklist_says_first_why_patients_may_be_missing(visit, workspace):
 
 def test_the_worklist_holds_everyone_and_can_be_searched_and_filtered(visit, workspace, listed):
     def patients(page):
-        return re.findall(r"<td><button>(.*?)</button>", page.markup)
+        return re.findall(r"<td[^>]*><button>(.*?)</button>", page.markup)
 
     page = visit(workspace).open("Worklist")
     assert f"1 to 100 of {len(listed)}" in page.text

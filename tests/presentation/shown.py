@@ -1,19 +1,11 @@
 """All that the aggregate pages can show a reader, as plain text."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 
 from oncomart.presentation.blocks import Figure, Link, Text
-from oncomart.presentation.views import (
-    data,
-    decision,
-    model,
-    model_monitoring,
-    overview,
-    participants,
-    performance,
-    screening,
-    side_by_side,
-)
+from oncomart.presentation.page_tabs import decision_tabs, evidence_tabs
+from oncomart.presentation.views import data, decision, model, overview, performance
+from oncomart.presentation.views.model_monitoring import monitoring
 
 _DRAWN_FIELDS = ("label", "series", "tip")
 
@@ -25,35 +17,36 @@ def every_block(workspace, reading):
         yield from data.quality(reading, source)
     for study in reading.trained_studies:
         findings = reading.findings(study)
-        yield from [overview.study_card(reading, study), *participants.cohort(findings)]
-        yield from model_monitoring.monitoring(reading, study)
+        yield from [overview.study_card(reading, study), *monitoring(reading, study)]
         for name in findings.models:
             yield Text(findings.model_label(name))
             yield from [*model.caveats(findings, name), *model.details(findings, name)]
             if name == findings.headline or findings.models[name]["kind"] == "local":
                 yield from model.factors(findings, name)
         name = findings.headline
-        yield from [*side_by_side.subgroups(findings, name), *side_by_side.models(findings, name)]
-        yield from screening.rules(findings, name)
+        tabs = evidence_tabs(findings, name)
         for outcome in performance.classes_to_choose(findings, name):
             yield from performance.accuracy(findings, name, outcome)
         if name in decision.models_to_choose(findings):
             groups = decision.subgroups_to_choose(findings, name)
             yield from (Text(findings.subgroup(group)) for group in groups)
-            chosen = findings, name, groups[0], decision.thresholds_to_choose(findings, name)[1]
-            yield from [*decision.consequences(*chosen), *side_by_side.at_threshold(*chosen)]
-            yield from decision.net_benefit(*chosen[:3])
+            threshold = decision.thresholds_to_choose(findings, name)[1]
+            tabs |= decision_tabs(findings, name, groups[0], threshold)
+        else:
+            yield from decision.nothing_to_choose(findings)
+        for view, *arguments in tabs.values():
+            yield from view(*arguments)
 
 
 def parts(item):
     """Every block inside `item`, and every text."""
-    if isinstance(item, list | tuple):
-        for part in item:
+    if isinstance(item, list | tuple | dict):
+        for part in item.items() if isinstance(item, dict) else item:
             yield from parts(part)
     else:
         yield item
         if is_dataclass(item) and not isinstance(item, Link):
-            yield from parts([getattr(item, field.name) for field in fields(item)])
+            yield from parts([v for name, v in vars(item).items() if name != "spec"])
 
 
 def axes(figure):

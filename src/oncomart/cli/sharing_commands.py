@@ -89,9 +89,9 @@ def pool(
     pooled = pool_files(files, refitted=refitted)
     if out:
         from oncomart.files import write_bytes
-        from oncomart.presentation.html import document
+        from oncomart.presentation.rendering import html_document
 
-        write_bytes(_ending(out, ".html"), document(pooled.title, pooled.blocks()).encode())
+        write_bytes(_ending(out, ".html"), html_document(pooled.title, pooled.blocks()))
     print(json.dumps(pooled.summary(), indent=1) if as_json else "\n".join(pooled.lines()))
 
 

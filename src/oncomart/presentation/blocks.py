@@ -3,38 +3,46 @@
 Every string is plain text. Only the templates turn it into markup, and they escape it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 Tone = Literal["good", "care", "stop", "plain"]
+Reason = tuple[Tone, str]
+
+
+class Block:
+    """The templates draw each kind by the name of its class."""
+
+
+Blocks = Iterator[Block]
 
 
 @dataclass(frozen=True)
-class Heading:
+class Heading(Block):
     text: str
     level: int = 3
     aside: str = ""
 
 
 @dataclass(frozen=True)
-class Text:
+class Text(Block):
     text: str
     style: Literal["body", "lead", "small", "code"] = "body"
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(Block):
     text: str
     tone: Tone = "plain"
     title: str = ""
 
 
 @dataclass(frozen=True)
-class Points:
+class Points(Block):
     """A list in which each point is marked as good, a caution or a fault."""
 
-    points: Sequence[tuple[Tone, str]]
+    points: Sequence[Reason]
 
 
 class Tile(NamedTuple):
@@ -44,55 +52,56 @@ class Tile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tiles:
+class Tiles(Block):
     tiles: Sequence[Tile]
 
 
 @dataclass(frozen=True)
-class TextTable:
+class TextTable(Block):
     """The first `labels` columns hold words, and the rest figures."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
     marked: int | None = None  # the row to emphasise
+    targets: Sequence[str] = ()  # what a click on each row opens, named by its second cell
 
 
 @dataclass(frozen=True)
-class Facts:
-    facts: Sequence[tuple[str, str]]
+class Facts(Block):
+    facts: Mapping[str, str | None]  # what is not known is left out
 
 
 @dataclass(frozen=True)
-class Figure:
+class Figure(Block):
     title: str
     spec: dict[str, Any]  # Vega-Lite
     caption: str = ""
 
 
 @dataclass(frozen=True)
-class SideBySide:
-    figures: Sequence[Figure]
+class SideBySide(Block):
+    figures: Sequence[Figure]  # two to a row
 
 
 @dataclass(frozen=True)
-class StudyCard:
+class StudyCard(Block):
     title: str
     verdict: str
     tone: Tone
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
-class Collapsed:
+class Collapsed(Block):
     """Out of the way until the reader opens it."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
-class Link:
+class Link(Block):
     """To a page of the dashboard. A document leaves it out."""
 
     text: str
@@ -100,27 +109,11 @@ class Link:
     params: Mapping[str, str]
 
 
-Block = (
-    Heading
-    | Text
-    | Notice
-    | Points
-    | Tiles
-    | TextTable
-    | Facts
-    | Figure
-    | SideBySide
-    | StudyCard
-    | Collapsed
-    | Link
-)
+def small(*texts: str) -> list[Block]:
+    """Small print, of those that are not empty."""
+    return [Text(text, "small") for text in texts if text]
 
 
-def in_pairs(figures: Iterable[Figure]) -> list[Block]:
-    listed = list(figures)
-    return [SideBySide(listed[start : start + 2]) for start in range(0, len(listed), 2)]
-
-
-def facts(pairs: Mapping[str, str | None]) -> Facts:
-    """Leaves out what is not known."""
-    return Facts([(label, text) for label, text in pairs.items() if text])
+def section(title: str, table: TextTable, note: str = "", aside: str = "") -> list[Block]:
+    """A table under its heading, or nothing if it has no rows."""
+    return [Heading(title, aside=aside), table, *small(note)] if table.rows else []

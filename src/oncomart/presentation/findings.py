@@ -1,4 +1,4 @@
-"""One study's results, as a reader is given them."""
+"""One study's results, as a reader is given them, and the words for them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from oncomart.presentation.rows import Row, Rows
-from oncomart.presentation.wording import is_risk, words
+from oncomart.presentation.wording import words
 from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON
 
 
@@ -36,8 +36,9 @@ class Findings:
         return {row["model"]: row for row in ordered}
 
     @property
-    def headline(self) -> str | None:
-        return next(iter(self.models), None)
+    def headline(self) -> str:
+        """Empty if there is no model."""
+        return next(iter(self.models), "")
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -47,11 +48,59 @@ class Findings:
         return {name: f"“{row['title']}”" for name, row in self.models.items()} | named
 
     @property
+    def outcome_class(self) -> str:
+        return self.study["outcome_class"]
+
+    @property
+    def is_risk(self) -> bool:
+        return self.study["probability_label"] == "Risk"
+
+    @property
+    def guides_a_procedure(self) -> bool:
+        """A risk of disease now decides who is examined. One of a later event may not."""
+        return self.is_risk and not self.horizon
+
+    @property
+    def is_unscaled(self) -> bool:
+        """A cohort sampled by outcome, with no prevalence stated, ranks but gives no risk."""
+        return self.study["enriched"] and not self.study["prevalence"]
+
+    @property
     def units(self) -> str:
         """What one row of the cohort is."""
         if self.study["source_table"].startswith("marker_"):
             return "tests"
-        return "patients" if is_risk(self.study) else "records"
+        return "patients" if self.is_risk else "records"
+
+    @property
+    def output(self) -> str:
+        """What to call a model's output in running text. Not every outcome is a risk."""
+        return "score" if self.is_unscaled else "risk" if self.is_risk else "chance"
+
+    @property
+    def horizon(self) -> str:
+        """Such as " within 5 years", to follow a word for risk. Empty for other outcomes."""
+        return f" {self.study['horizon_label']}" if self.study["horizon_label"] else ""
+
+    @property
+    def output_title(self) -> str:
+        return self.study["probability_label"].rstrip(",").removesuffix(self.horizon) + self.horizon
+
+    @property
+    def outcome(self) -> str:
+        return self.study["outcome_label"].removesuffix(self.horizon) + self.horizon
+
+    @property
+    def cases(self) -> str:
+        is_cancer = self.guides_a_procedure and "cancer" in self.outcome.lower()
+        return "cancers" if is_cancer else "cases"
+
+    @property
+    def why_no_model(self) -> str:
+        return self.study["reason"] or "No model of this study is live."
+
+    def grade(self, level: str) -> str:
+        return f"{words(self.study['severity_label'] or 'grade')} {level.replace('_', ' ')}"
 
     def title(self, model: str) -> str:
         if model == CLINICAL_RULE:
@@ -69,7 +118,7 @@ class Findings:
 
     def class_label(self, name: str) -> str:
         """A binary outcome's classes are named after its column."""
-        own = self.study["outcome_class"]
+        own = self.outcome_class
         if name in (f"no_{own}", f"not_{own}", "others"):
             return "Without the outcome"
         if name == own:
@@ -88,10 +137,17 @@ class Findings:
         variable, _, level = name.partition("=")
         return f"{self.label(variable)}: {level if variable == 'site' else level.replace('_', ' ')}"
 
-    def hidden(self, what: str) -> str:
-        """Says in place what disclosure control took out."""
+    def hidden(self, *parts: str) -> str:
+        """Says in place what disclosure control took out, if anything."""
         reason = f"it could reveal a count of 1 to {self.limit}"
-        return f"Hidden to protect patients, as {reason}: {what}."
+        return f"Hidden to protect patients, as {reason}: {'; '.join(parts)}." if parts else ""
+
+    def evaluation(self, model: str) -> str:
+        return self.models[model]["validated_by"]
+
+    def rule_evaluation(self, beside: str = "") -> str:
+        """Today's rule is judged on the patients of the model that it stands beside."""
+        return "holdout" if self.evaluation(beside or self.headline) == "holdout" else "external"
 
     def listed(self, table: str, model: str, **equal: Any) -> Rows:
         """As `validated`, with the rows that are hidden. Only their names may be read."""
@@ -99,11 +155,8 @@ class Findings:
 
     def validated(self, table: str, model: str, **equal: Any) -> Rows:
         """A model's rows for the study's own outcome, from patients it was not fitted on."""
-        judge = self.headline if model == CLINICAL_RULE else model
-        evaluation = self.models[str(judge)]["validated_by"]
-        if model == CLINICAL_RULE and evaluation != "holdout":
-            evaluation = "external"
-        view = {"evaluation": evaluation, "outcome_class": self.study["outcome_class"]}
+        evaluation = self.rule_evaluation() if model == CLINICAL_RULE else self.evaluation(model)
+        view = {"evaluation": evaluation, "outcome_class": self.outcome_class}
         return self.rows(table, model=model, **(view | equal))
 
     def metric(self, model: str, name: str) -> Row:

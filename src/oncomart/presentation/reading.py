@@ -1,6 +1,7 @@
 """A release as one kind of reader may see it. Views have no other way to the data."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from typing import Any, TypeVar
@@ -18,38 +19,30 @@ from oncomart.presentation.wording import words
 
 T = TypeVar("T")
 
-# Counts that are taken from a larger table: that table, what they are counted by, each count, and
-# the rows to count.
+# Counts that are taken from a larger table: that table, what they are counted by, and the counts.
 _SUMMARIES = {
     "waiting": (
         "scores.worklist",
         "study",
-        {
-            "waiting": "count(*)",
-            **{n: f"count(*) filter ({n})" for n in ("flagged", "newly_above", "rule_positive")},
-            "unscored": "count(*) filter (rule_positive and probability is null)",
-        },
-        "{}",
+        """count(*) as waiting, count(*) filter (flagged) as flagged,
+        count(*) filter (newly_above) as newly_above,
+        count(*) filter (rule_positive) as rule_positive,
+        count(*) filter (rule_positive and probability is null) as unscored from {}""",
     ),
     "reasons": (
         "quality.quarantine",
         "source, column_name, reason, action",
-        {"cells": "count(*)"},
-        "{} semi join (from quality.batches where status <> 'withdrawn') using (batch_id)",
+        """count(*) as cells from {}
+        semi join (from quality.batches where status <> 'withdrawn') using (batch_id)""",
     ),
-    "codes": (
+    "codes": (  # a release of format 1 lacks the truncated ones
         "marts.discharge_code_quality",
         "year, code_system",
-        {
-            "discharges": "sum(discharges)",
-            "without_diagnoses": "sum(discharges_without_diagnoses)",
-            "with_unknown_codes": "sum(discharges_with_malformed_codes)",
-            "with_truncated_codes": "sum(discharges_with_truncated_codes)",
-        },
-        # A release of format 1 lacks the last column.
-        "(from {} union all by name select 0 as discharges_with_truncated_codes where false)",
+        r"""sum(columns('^discharges.*'))::bigint as '\0'
+        from (from {} union all by name select 0 as discharges_with_truncated_codes where false)
+        """,
     ),
-    "warnings": ("marts.data_warnings", "message", {"records": "sum(records)"}, "{}"),
+    "warnings": ("marts.data_warnings", "message", "sum(records)::bigint as records from {}"),
 }
 
 
@@ -70,24 +63,21 @@ def protected(snapshot: Snapshot, stored: Findings, limit: int) -> Findings:
     return protect(stored, policy_for(limit, formats))
 
 
+@dataclass(unsafe_hash=True)
 class Reading:
     """With `exact` false, everything passes through disclosure control."""
 
-    def __init__(self, snapshot: Snapshot, *, exact: bool) -> None:
-        self._snapshot, self.exact = snapshot, exact
-        release = snapshot.release
+    _snapshot: Snapshot
+    exact: bool
+
+    def __post_init__(self) -> None:
+        release = self._snapshot.release
         self.id, self.as_of, self.published_at = release.id, release.as_of, release.published_at
         self.synthetic, self.worklists = release.synthetic, release.worklists
         self._limit = release.workspace.settings.small_cell_limit
-        formats = set(snapshot.rows("quality.batches").distinct("format"))
+        formats = set(self._snapshot.rows("quality.batches").distinct("format"))
         self._activity_policy = policy_for(self._limit, formats)
-        self.rounded_to = 0 if exact else self._activity_policy.limit
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Reading) and (self.id, self.exact) == (other.id, other.exact)
-
-    def __hash__(self) -> int:
-        return hash((self.id, self.exact))
+        self.rounded_to = 0 if self.exact else self._activity_policy.limit
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Shared with the readers of this release who may see the same."""
@@ -153,7 +143,6 @@ class Reading:
 
     def activity(self, table: str, **equal: Any) -> Rows:
         """Counts here are rounded up to a multiple of `rounded_to`."""
-
         read = self._summary if table in _SUMMARIES else self._activity
         return self.once(("activity", table), lambda: read(table)).where(**equal)
 
@@ -167,12 +156,9 @@ class Reading:
         return rows if self.exact else protect_activity(stored, rows, self._activity_policy)
 
     def _summary(self, table: str) -> Rows:
-        stored, keys, counts, source = _SUMMARIES[table]
+        stored, keys, counts = _SUMMARIES[table]
         if stored not in self._snapshot.release.tables:
             return Rows()
-        columns = ", ".join(f"({sql})::bigint as {name}" for name, sql in counts.items())
-        sql = f"select {keys}, {columns} from {source.format(stored)} group by all order by all"
-        rows = self._snapshot.query([stored, "quality.batches"], sql)
-        return Rows(
-            row if self.exact else rounded(row, counts, self._activity_policy) for row in rows
-        )
+        sql = f"select {keys}, {counts.format(stored)} group by all order by all"
+        rows, named = self._snapshot.query([stored, "quality.batches"], sql), keys.split(", ")
+        return Rows(rounded(row, row.keys() - named, self.rounded_to) for row in rows)

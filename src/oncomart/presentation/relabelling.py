@@ -8,7 +8,6 @@ from typing import Any
 
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.rows import Row, Rows
-from oncomart.presentation.wording import probability_name
 
 _SENTENCES = {"message", "reason", "choice_reason", "blocked_reason", "verdict"}
 _PHRASES = {"label", "level", "reference", "accepted", "condition", "combination", "rule_label"}
@@ -24,7 +23,7 @@ def in_words(text: str, labels: Mapping[str, str]) -> str:
 def alert_text(findings: Findings, alert: Row) -> str:
     """Monitoring starts with an input's column, and calls every output a risk."""
     first, _, rest = alert["message"].partition(" ")
-    rest = re.sub(r"\brisk(?=s?\b[^.])", probability_name(findings.study), rest)
+    rest = re.sub(r"\brisk(?=s?\b[^.])", findings.output, rest)
     return in_words(f"{findings.labels.get(first, first)} {rest}", findings.labels)
 
 

@@ -20,6 +20,12 @@ class Rows(list[Row]):
     def distinct(self, column: str) -> list[Any]:
         return list(dict.fromkeys(row[column] for row in self))
 
+    def ordered(self, column: str) -> "Rows":
+        return Rows(sorted(self, key=lambda row: row[column]))
+
+    def total(self, column: str) -> Any:
+        return sum(row[column] for row in self)
+
     def by(self, column: str) -> dict[Any, "Rows"]:
         groups: dict[Any, Rows] = {}
         for row in self:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -12,12 +13,6 @@ from oncomart.presentation.rows import Rows
 from oncomart.release.reader import Release
 
 T = TypeVar("T")
-
-
-def fetch(connection: database.Connection, sql: str, *parameters: Any) -> Rows:
-    result = connection.execute(sql, parameters)
-    names = [column[0] for column in result.description]
-    return Rows(dict(zip(names, row, strict=True)) for row in result.fetchall())
 
 
 class Snapshot:
@@ -44,12 +39,13 @@ class Snapshot:
                 database.create_views(cursor, self.release.workspace.root, table)
 
         for name in tables:
-            self.once(("view", name), lambda name=name: create(name))  # type: ignore[misc]
+            self.once(("view", name), partial(create, name))
         return self._connection.cursor()
 
     def query(self, tables: Iterable[str], sql: str, *parameters: Any) -> Rows:
         with self.cursor(*tables) as cursor:
-            return fetch(cursor, sql, *parameters)
+            names = [column[0] for column in cursor.execute(sql, parameters).description]
+            return Rows(dict(zip(names, row, strict=True)) for row in cursor.fetchall())
 
     def rows(self, table: str, **equal: Any) -> Rows:
         """Rows of a table that is small enough to keep in memory."""

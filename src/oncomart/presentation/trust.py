@@ -6,21 +6,13 @@ from dataclasses import dataclass
 
 from oncomart.monitoring.alerts import AUC_TOLERANCE, RATIO_TOLERANCE, SLOPE_TOLERANCE
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Tone
+from oncomart.presentation.blocks import Reason, Tone
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.wording import AUC, C_INDEX, RATIO, SLOPE
 from oncomart.studies.results.result_tables import ALL
 
-Reason = tuple[Tone, str]
-
-AUC, C_INDEX, RATIO, SLOPE = "auc", "c_index", "observed_over_expected", "calibration_slope"
-_NAMES = {
-    AUC: "AUC",
-    C_INDEX: "Harrell's C",
-    RATIO: "observed over expected",
-    SLOPE: "calibration slope",
-}
 _WEAK_AUC, _GOOD_AUC = 0.7, 0.8
 _WIDE_INTERVAL = 0.2
 # A figure is off when it is past the first limit by more than chance, and in doubt when it is past
@@ -54,8 +46,7 @@ class _Setting:
     subgroup: str = ALL
 
     def _rows(self, findings: Findings, table: str, **equal: str) -> Rows:
-        model = str(self.stored.headline)
-        return findings.validated(table, model, evaluation=self.evaluation, **equal)
+        return findings.validated(table, self.stored.headline, evaluation=self.evaluation, **equal)
 
     def metric(self, name: str) -> Row:
         """Empty unless it has an interval."""
@@ -73,7 +64,7 @@ class _Setting:
 
     def quote(self, *names: str) -> str:
         figures = [
-            f"{_NAMES[name]} {numbers.estimate(row, 'value', numbers.decimal)}"
+            f"{wording.METRICS[name]} {numbers.estimate(row, 'value', numbers.decimal)}"
             for name in names
             if (row := self.quotable.having("value").first(metric=name))
         ]
@@ -93,7 +84,7 @@ class _Setting:
 
     def faults(self, own_auc: float, fewest: int = _FEWEST_TO_DOUBT) -> str:
         """What is wrong here, as the end of a sentence. Empty if nothing is."""
-        word, found = wording.probability_name(self.shown.study), {}
+        word, found = self.shown.output, {}
         for name, (tolerance, doubt) in _LIMITS.items():
             row, ideal = self.metric(name), own_auc if name == AUC else 1
             if self.is_within(name, tolerance, own_auc):
@@ -119,13 +110,12 @@ class _Setting:
 
 def judge(findings: Findings, alerts: Rows, stored: Findings | None = None) -> Verdict:
     """`stored` has the figures that `findings` hides."""
-    study, model = findings.study, findings.headline
-    if model is None:
-        return Verdict("plain", "No model yet", [("plain", study["reason"])])
+    if not (model := findings.headline):
+        return Verdict("plain", "No model yet", [("plain", findings.study["reason"])])
     if not findings.live:
-        reasons: list[Reason] = [("stop", wording.why_no_model(study))]
-        return Verdict("stop", "Scores nobody", reasons + list(velocity(findings)))
-    own = _Setting(findings, stored or findings, findings.models[model]["validated_by"])
+        why: Reason = "stop", findings.why_no_model
+        return Verdict("stop", "Scores nobody", [why, *velocity(findings)])
+    own = _Setting(findings, stored or findings, findings.evaluation(model))
     reasons = [_ranking(own), _calibration(own), *_other_settings(own), *velocity(findings)]
     for check in findings.rows("checks", model=model, passed=False):
         start = "The cohort is too small for this model. " * (check["check_name"] == "events")
@@ -157,7 +147,7 @@ def _ranking(own: _Setting) -> Reason:
 
 
 def _calibration(own: _Setting) -> Reason:
-    word, figures = wording.probability_name(own.shown.study), own.quote(RATIO, SLOPE)
+    word, figures = own.shown.output, own.quote(RATIO, SLOPE)
     if not (own.metric(RATIO) and own.metric(SLOPE)):
         return "care", f"Whether its {word}s match what happened could not be checked."
     if faults := own.faults(0, fewest=0):
@@ -175,7 +165,7 @@ def _other_settings(own: _Setting) -> Iterator[Reason]:
     shown, stored, auc = own.shown, own.stored, own.metric(AUC).get("value", 0)
 
     def each(variable: str, evaluation: str) -> list[_Setting]:
-        rows = stored.validated("metrics", str(stored.headline), evaluation=evaluation)
+        rows = stored.validated("metrics", stored.headline, evaluation=evaluation)
         names = sorted(n for n in rows.distinct("subgroup") if n.startswith(f"{variable}="))
         return [_Setting(shown, stored, evaluation, name) for name in names]
 

@@ -6,11 +6,10 @@ import pytest
 from pypdf import PdfReader
 
 from oncomart.errors import InputError
-from oncomart.presentation import html
 from oncomart.presentation.blocks import Figure, Heading, TextTable
-from oncomart.presentation.charts import plain
-from oncomart.presentation.charts.base import axis
-from oncomart.presentation.report import pdf, report, write_report
+from oncomart.presentation.charts import axis, plain
+from oncomart.presentation.rendering import html_document, pdf_document
+from oncomart.presentation.report import report, write_report
 from oncomart.scoring.prediction import predict
 from oncomart.studies.registry.model_versions import open_model
 
@@ -93,11 +92,11 @@ def test_markup_stays_text_in_tables_and_charts():
         for series in (name, "other")
     ]
     chart = Figure(name, plain.intervals(rows, name, axis("x", name)), name)
-    page = html.document(name, [Heading(name), TextTable([name], [[name]]), chart])
+    page = html_document(name, [Heading(name), TextTable([name], [[name]]), chart]).decode()
     assert "<script" not in page
     assert "&lt;script&gt;" in page.partition("<svg")[2]
     typst = '#panic("x") $a$ *b* <c> @d'
-    assert typst in text_in_pdf(pdf.document(typst, [TextTable([typst], [[typst]]), chart]))
+    assert typst in text_in_pdf(pdf_document(typst, [TextTable([typst], [[typst]]), chart]))
 
 
 @pytest.mark.slow
@@ -105,6 +104,6 @@ def test_markup_stays_text_in_tables_and_charts():
     "study", ["colorectal", "ovarian_ca125", "inpatient_prostate", "registry_prostate"]
 )
 def test_every_kind_of_study_has_a_report(demo, study):
-    page = report(demo, study)
+    page = report(demo, study).decode()
     assert "ROC curve" in page
     assert not re.search(r">[^<]*\b(None|nan|NaN|undefined)\b(?! of)", page)

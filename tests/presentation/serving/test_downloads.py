@@ -6,10 +6,9 @@ import pytest
 from starlette.requests import Request
 
 from oncomart.errors import InputError
-from oncomart.presentation.serving.access import Reader
+from oncomart.presentation.serving.access import Reader, read_provider
 from oncomart.presentation.serving.door import BrowserSession, Door
 from oncomart.presentation.serving.downloads import OFFERS, Offer, fetch_offer
-from oncomart.presentation.serving.provider import Provider, read_provider
 from oncomart.release.reader import current_release_id
 
 HOUR = 3600
@@ -34,7 +33,7 @@ def test_a_file_is_made_only_for_the_reader_it_was_offered_to(
             "roles: {clinician: [doctor@example.org, colleague@example.org], "
             "lead: [lead@example.org]}"
         )
-    door = Door(workspace.root, Provider("", "", "", "", {}))
+    door = Door(workspace.root, {"client_id": "dashboard"})
     key = door.begin(BrowserSession({"email": email, "iat": time.time() - hours * HOUR}))
     release = current_release_id(workspace) if same_release else "an earlier one"
     reader = Reader("doctor@example.org", "clinician")

@@ -31,7 +31,7 @@ def tables(blocks):
 )
 def test_the_report_has_hazard_ratios_and_risk_groups(followed_up, study, curve, words):
     reading = Reading(followed_up, exact=False)
-    blocks = checklist.items(reading, reading.findings(study))
+    blocks = list(checklist.items(reading, reading.findings(study)))
     titles = {part.title for part in parts(blocks) if isinstance(part, Figure)}
     assert {"Hazard ratios", f"{curve} by risk group"} <= titles
     text = text_of(blocks)
@@ -60,7 +60,8 @@ def test_a_penalised_ratio_has_no_interval_and_says_why(followed_up):
 
 @pytest.mark.parametrize("x", [1.5, None])
 def test_a_reader_can_rebuild_a_cox_model_with_an_interaction(followed_up, x):
-    blocks = equation.equation(Reading(followed_up, exact=False).findings("plain"), "crossed")
+    findings = Reading(followed_up, exact=False).findings("plain")
+    blocks = list(equation.equation(findings, "crossed"))
     assert "The risk within 5 years is 1 − exp(−exp(L))." in text_of(blocks)
     intercept, own, male, both = tables(blocks)[-1].rows
     value = float(own[2]) if x is None else x

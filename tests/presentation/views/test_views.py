@@ -135,14 +135,14 @@ def test_the_gate_heads_the_overview_and_a_refused_file_follows(
 ):
     workspace = copy_workspace(biopsy_workspace)
     reading = Reading(Snapshot(open_release(workspace)), exact=exact)
-    assert not overview.gate_notice(workspace, reading)
+    assert not list(overview.missing_patients(workspace, reading, STUDY))
     shrank = GateFinding(check="size", study=STUDY, summary="Its cohort shrank.", detail="By 7.")
     hold(workspace, HeldRelease(as_of=reading.as_of, findings=[shrank]))
     where = {"source": "prostate_biopsies", "file": "mr_smith.csv"}
     refused = Problem(stage="inbox", message="mr_smith.csv is empty.", exit_code=2, **where)
     save_run(workspace, Run(as_of=reading.as_of, status="partial", problems=[refused]))
     first, *rest = overview.attention(workspace, reading)
-    assert [first] == overview.gate_notice(workspace, reading)
+    assert first == next(overview.missing_patients(workspace, reading, STUDY))
     assert first.text == "Prostate biopsy, any cancer: Its cohort shrank."
     assert "Prostate biopsies: A delivery could not be read" in text_of(rest)
     assert ("smith" in text_of(rest)) == exact

@@ -69,7 +69,7 @@ def test_the_first_page_tells_of_the_held_file_the_drift_and_the_challenger(trou
     assert "PSA runs higher" in repr(card)
     assert "A newer version, v2, is waiting" in repr(card)
     assert "Shifted" in repr(model_monitoring.monitoring(reading, STUDY))
-    assert f"{'slipped.csv' if exact else 'File 5'} is held back" in repr(data.troubles(reading))
+    assert f"{'slipped.csv' if exact else 'File 5'} is held back" in text_of(data.troubles(reading))
 
 
 def test_monitoring_shows_how_first_scores_fared(troubled):
@@ -91,7 +91,7 @@ def test_a_lead_is_not_told_how_few_rows_were_set_aside(troubled):
     def row(exact):
         return next(
             r
-            for r in data.quality(Reading(troubled, exact=exact), SOURCE)[1].rows
+            for r in list(data.quality(Reading(troubled, exact=exact), SOURCE))[1].rows
             if r[0] == ("usual.csv" if exact else "File 3")
         )
 

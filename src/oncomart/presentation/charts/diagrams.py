@@ -2,21 +2,11 @@
 
 from collections.abc import Sequence
 
-from oncomart.presentation.charts.base import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    RED,
-    Spec,
-    axis,
-    by_series,
-    finish,
-    listing,
-    plot,
-)
+from oncomart.presentation import charts
+from oncomart.presentation.charts import BLUE, GREY, INK, ORANGE, RED, Spec, axis, finish, plot
 from oncomart.presentation.rows import Row, Rows
 
+_SOLID = {"filled": True, "opacity": 1}
 _BARE = {"type": "quantitative", "axis": None}
 _PERSON = (
     "M-.3-.68a.3.3 0 1 0 .6 0a.3.3 0 1 0-.6 0z"
@@ -26,39 +16,33 @@ _PERSON = (
 
 def nomogram(ticks: Rows, marks: Sequence[Row], what: str, title: str) -> Spec:
     """An axis for each `label`, with a `level` at each of its `points`. `marks` are a patient's."""
-    placed = []
+    placed = Rows()
     span = max(row["points"] for row in ticks) - min(row["points"] for row in ticks)
     for own in ticks.by("label").values():
         # How far the text has come on each line above and below the axis. A number that finds no
         # room can be read from its neighbours, but a level cannot, so levels have more lines.
-        ends = dict.fromkeys(
-            (-13, 14) if own[0]["value"] is not None else (-13, 14, -26, 27), -span
-        )
+        lines = (-13, 14) if own[0]["value"] is not None else (-13, 14, -26, 27)
+        ends = dict.fromkeys(lines, -span)
         for row in sorted(own, key=lambda row: row["points"]):
             half = (len(row["level"]) + 1) * span / 125
             side = next((s for s, end in ends.items() if row["points"] - half > end), None)
             if side is not None:
                 ends[side] = row["points"] + half
-            placed.append(
-                {"label": row["label"], "x": row["points"], "tip": row["level"], "at": side}
-            )
+            tick = {"label": row["label"], "x": row["points"], "tip": row["level"]}
+            placed.append(tick | {"at": side})
     x = axis("x", title, nice=False, zero=False, padding=30)
     x["axis"]["tickCount"] = 10
-    y = listing(what, minExtent=170, maxExtent=170, labelLimit=165)
+    y = charts.listing(what, minExtent=170, maxExtent=170, labelLimit=165)
     y["scale"] = {"domain": ticks.distinct("label")}
-    chart = plot(placed).encode(x=x, y=y)
+    chart, patient = (plot(rows, x=x, y=y, tooltip="tip") for rows in (placed, marks))
     layers = [
-        chart.mark("line", color=GREY).encode(detail="label"),
-        chart.mark("tick", color=GREY, size=10, thickness=1.5, opacity=1).encode(tooltip="tip"),
+        # An axis runs on to a patient who lies past its last tick.
+        plot([*placed, *marks], x=x, y=y, detail="label").mark("line", color=GREY),
+        chart.mark("tick", color=GREY, size=10, thickness=1.5, opacity=1),
     ]
-    for side in {row["at"] for row in placed} - {None}:
-        texts = plot(row for row in placed if row["at"] == side).encode(x=x, y=y, text="tip")
-        layers.append(texts.mark("text", dy=side, fontSize=11))
-    if marks:
-        dots = plot(marks).mark(
-            "point", shape="diamond", size=130, filled=True, color=RED, opacity=1
-        )
-        layers.append(dots.encode(x=x, y=y, tooltip="tip"))
+    for side, own in placed.having("at").by("at").items():
+        layers.append(plot(own, x=x, y=y, text="tip").mark("text", dy=side, fontSize=11))
+    layers.append(patient.mark("point", shape="diamond", size=130, color=RED, **_SOLID))
     reach = max(abs(row["at"] or 0) for row in placed)
     return finish(*layers, height=(2 * reach + 24) * len(ticks.distinct("label")))
 
@@ -79,18 +63,17 @@ def tree(nodes: Rows) -> Spec:
     place(children[None][0], 0)
     x = _BARE | {"field": "x", "scale": {"domain": [-0.3, 30], "nice": False}}
     y = _BARE | {"field": "y", "scale": {"domain": [len(placed) - 0.5, -0.5], "nice": False}}
-    chart = plot(placed).encode(x=x, y=y)
+    chart = plot(placed, x=x, y=y)
     leaves = [row for row in placed if row["node"] not in children]
-    layers = [
-        plot(links).mark("rule", color=GREY).encode(x=x, y=y, x2="x2", y2="y2"),
+    colour = charts.by_series(sorted(leaves, key=lambda row: row["series"]), "shape")
+    return finish(
+        plot(links, x=x, y=y, x2="x2", y2="y2").mark("rule", color=GREY),
         chart.mark("circle", size=40, color=GREY, opacity=1),
-        plot(leaves)
-        .mark("point", size=130, filled=True, opacity=1)
-        .encode(x=x, y=y, **by_series(sorted(leaves, key=lambda row: row["series"]), "shape")),
+        plot(leaves, x=x, y=y, **colour).mark("point", size=130, **_SOLID),
         chart.mark("text", align="left", dx=12).encode(text="label"),
         chart.mark("text", align="right").encode(x=x | {"field": "end"}, text="tip"),
-    ]
-    return finish(*layers, height=24 * len(placed))
+        height=24 * len(placed),
+    )
 
 
 def icon_array(affected: int, people: int) -> Spec:
@@ -99,34 +82,27 @@ def icon_array(affected: int, people: int) -> Spec:
     x = {"field": "x", "type": "ordinal", "axis": None, "scale": {"domain": list(range(across))}}
     y = {"field": "y", "type": "ordinal", "axis": None}
     shape, size = (_PERSON, 620) if people == 100 else ("circle", 30)
-    layers = [
-        plot(part).mark("point", shape=shape, size=size, filled=True, **look).encode(x=x, y=y)
-        for part, look in (
-            (figures[:affected], {"color": RED, "opacity": 1}),
-            (figures[affected:], {"color": GREY, "opacity": 0.35}),
-        )
-    ]
-    return finish(*layers, height=170)
+    look = {"shape": shape, "size": size, "filled": True}
+    return finish(
+        plot(figures[:affected], x=x, y=y).mark("point", color=RED, opacity=1, **look),
+        plot(figures[affected:], x=x, y=y).mark("point", color=GREY, opacity=0.35, **look),
+        height=170,
+    )
 
 
 def marker_series(tests: Sequence[Row], cutoff: float, time_title: str, unit: str) -> Spec:
     """Results `y` over time `x`. Those with `positive` stand out and carry their `label`."""
     top = 1.15 * max(cutoff, *(test["y"] for test in tests))
     x, y = axis("x", time_title, "~f", zero=False, padding=24), axis("y", unit, domain=[0, top])
-    chart = plot(tests).encode(x=x, y=y)
-    line = plot([{"y": cutoff, "label": f"Cut-off {cutoff:g}"}]).encode(y=y)
-    layers = [
+    chart = plot(tests, x=x, y=y)
+    line = plot([{"y": cutoff, "label": f"Cut-off {cutoff:g}"}], y=y)
+    fired = plot((test for test in tests if test["positive"]), x=x, y=y, tooltip="tip")
+    return finish(
         line.mark("rule", color=GREY, strokeDash=[4, 4]),
         line.mark("text", align="left", x=4, dy=-8).encode(text="label"),
         chart.mark("line", color=BLUE),
         chart.mark("circle", size=70, color=BLUE, opacity=1).encode(tooltip="tip"),
-    ]
-    if positives := [test for test in tests if test["positive"]]:
-        fired = plot(positives).encode(x=x, y=y, tooltip="tip")
-        layers += [
-            fired.mark(
-                "point", shape="triangle-up", size=260, filled=True, color=ORANGE, opacity=1
-            ),
-            fired.mark("text", align="right", dx=-12, dy=-8, color=INK).encode(text="label"),
-        ]
-    return finish(*layers, height=240)
+        fired.mark("point", shape="triangle-up", size=260, color=ORANGE, **_SOLID),
+        fired.mark("text", align="right", dx=-12, dy=-8, color=INK).encode(text="label"),
+        height=240,
+    )

@@ -1,52 +1,37 @@
 """Lines, bars and intervals. Rows have an optional `series`, and a `tip` shown on hover."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from oncomart.presentation.charts.base import (
-    GREY,
-    INK,
-    Layer,
-    Spec,
-    axis,
-    by_series,
-    finish,
-    listing,
-    names,
-    plot,
-)
+from oncomart.presentation import charts
+from oncomart.presentation.charts import GREY, INK, Layer, Spec, axis, by_series, finish, plot
 from oncomart.presentation.rows import Row
 
-Axis = dict[str, Any]
+_ALONG = {"labelAngle": 0, "labelOverlap": "greedy", "labelSeparation": 10}
+_DODGED = {"field": "series", "type": "nominal", "sort": None}
 
 
 def lines(
     rows: Sequence[Row],
-    x: Axis,
-    y: Axis,
+    x: Spec,
+    y: Spec,
     *,
     diagonal: float | None = None,
     dots: bool = False,
     marks: Sequence[Row] = (),
 ) -> Spec:
     """Points `x`, `y` joined in order. `marks` are single points that carry a `label`."""
-    ordered = [row | {"order": position} for position, row in enumerate(rows)]
-    chart = plot(ordered).encode(x=x, y=y)
-    layers = [
-        *_diagonal(diagonal, x, y),
-        chart.mark("line", clip=True, strokeWidth=2.2).encode(
-            order={"field": "order", "type": "quantitative"}, **by_series(rows, "strokeDash")
-        ),
-    ]
+    chart = plot((row | {"order": position} for position, row in enumerate(rows)), x=x, y=y)
+    order = {"field": "order", "type": "quantitative"}
+    line = chart.mark("line", clip=True, strokeWidth=2.2)
+    layers = [_diagonal(diagonal, x, y), line.encode(order=order, **by_series(rows, "strokeDash"))]
     if dots:
         layers.append(chart.mark("circle", clip=True, opacity=1).encode(**by_series(rows)))
-    if marks:
-        # Named in a legend, as labels beside two close marks would overprint.
-        scale = {"domain": [mark["label"] for mark in marks], "range": ["diamond", "square"]}
-        legend = {"title": None, "direction": "horizontal"}
-        shape = {"field": "label", "type": "nominal", "scale": scale, "legend": legend}
-        marked = plot(marks).mark("point", size=110, filled=True, color=INK, opacity=1)
-        layers.append(marked.encode(x=x, y=y, shape=shape))
+    # Named in a legend, as labels beside two close marks would overprint.
+    scale = {"domain": [mark["label"] for mark in marks], "range": ["diamond", "square"]}
+    legend = {"title": None, "direction": "horizontal"}
+    shape = {"field": "label", "type": "nominal", "scale": scale, "legend": legend}
+    marked = plot(marks, x=x, y=y, shape=shape)
+    layers.append(marked.mark("point", size=110, filled=True, color=INK, opacity=1))
     return finish(*layers, height=260)
 
 
@@ -56,44 +41,42 @@ def calibration(curve: Sequence[Row], groups: Sequence[Row], word: str) -> Spec:
     x = axis("x", f"Predicted {word}", "~%", domain=[0, top])
     y = axis("y", "Observed share", "~%", domain=[0, top])
     low, colour = y | {"field": "low"}, by_series(())
-    fitted, grouped = plot(curve).encode(x=x, **colour), plot(groups).encode(x=x, **colour)
-    layers = _diagonal(top, x, y)
-    if curve:
-        layers += [
-            fitted.mark("area", opacity=0.16, clip=True).encode(y=low, y2="high"),
-            fitted.mark("line", clip=True).encode(y=y),
-        ]
-    if groups:
-        layers += [
-            grouped.mark("rule", clip=True).encode(y=low, y2="high"),
-            grouped.mark("circle", size=55, opacity=1, clip=True).encode(y=y, tooltip="tip"),
-        ]
-    return finish(*layers, height=260)
+    fitted, grouped = plot(curve, x=x, **colour), plot(groups, x=x, **colour)
+    return finish(
+        _diagonal(top, x, y),
+        fitted.mark("area", opacity=0.16, clip=True).encode(y=low, y2="high"),
+        fitted.mark("line", clip=True).encode(y=y),
+        grouped.mark("rule", clip=True).encode(y=low, y2="high"),
+        grouped.mark("circle", size=55, opacity=1, clip=True).encode(y=y, tooltip="tip"),
+        height=260,
+    )
 
 
-def _diagonal(top: float | None, x: Axis, y: Axis) -> list[Layer]:
-    ends = plot([{"x": 0, "y": 0}, {"x": top, "y": top}]).encode(x=x, y=y)
-    return [ends.mark("line", color=GREY, strokeDash=[4, 4], strokeWidth=1)] if top else []
+def _diagonal(top: float | None, x: Spec, y: Spec) -> Layer:
+    ends = plot([{"x": 0, "y": 0}, {"x": top, "y": top}] if top else [], x=x, y=y)
+    return ends.mark("line", color=GREY, strokeDash=[4, 4], strokeWidth=1)
 
 
-def intervals(rows: Sequence[Row], what: str, x: Axis, *, reference: float | None = None) -> Spec:
+def _level(value: float | None, along: Spec) -> Layer:
+    """For a line across the chart, at one value of an axis."""
+    name = along["field"]
+    return plot([] if value is None else [{name: value}], **{name: along})
+
+
+def intervals(rows: Sequence[Row], what: str, x: Spec, *, reference: float | None = None) -> Spec:
     """A dot at `x` and a line from `low` to `high` for each `label`: a forest plot."""
     series = len({row.get("series") for row in rows})
-    offset = {"yOffset": {"field": "series", "type": "nominal", "sort": None}} if series > 1 else {}
     labels = list(dict.fromkeys(row["label"] for row in rows))
-    place = listing(what) | {"scale": {"paddingInner": 0.35, "domain": labels}}
-    chart = plot(rows).encode(y=place, tooltip="tip", **offset)
-    layers = [
-        chart.mark("rule", strokeWidth=2, clip=True).encode(
-            x=x | {"field": "low"}, x2="high", **by_series(rows)
-        ),
-        chart.mark("point", filled=True, size=70, opacity=1, clip=True).encode(
-            x=x, **by_series(rows, "shape")
-        ),
-    ]
-    if reference is not None:
-        layers.insert(0, plot([{"x": reference}]).mark("rule", color=GREY).encode(x=x))
-    return finish(*layers, height=len(labels) * (16 + 11 * series))
+    place = charts.listing(what) | {"scale": {"paddingInner": 0.35, "domain": labels}}
+    chart = plot(rows, y=place, tooltip="tip", **({"yOffset": _DODGED} if series > 1 else {}))
+    spans = chart.encode(x=x | {"field": "low"}, x2="high", **by_series(rows))
+    dots = chart.encode(x=x, **by_series(rows, "shape"))
+    return finish(
+        _level(reference, x).mark("rule", color=GREY),
+        spans.mark("rule", strokeWidth=2, clip=True),
+        dots.mark("point", filled=True, size=70, opacity=1, clip=True),
+        height=len(labels) * (16 + 11 * series),
+    )
 
 
 def bars(
@@ -106,7 +89,7 @@ def bars(
     room = 0.25 * (max(reach) - min(reach)) or 1
     x = axis("x", title, domain=[min(reach), max(reach) + room], nice=False)
     x["axis"] |= {"labels": False, "grid": False}
-    chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=listing(what))
+    chart = plot(row | {"end": max(row["x"], 0)} for row in rows).encode(y=charts.listing(what))
     return finish(
         chart.mark("bar", size=17, cornerRadiusEnd=3).encode(x=x, **colour),
         chart.mark("text", align="left", dx=6).encode(x=x | {"field": "end"}, text="tip"),
@@ -114,21 +97,16 @@ def bars(
     )
 
 
-def columns(rows: Sequence[Row], title: str, y: Axis) -> Spec:
+def columns(rows: Sequence[Row], title: str, y: Spec) -> Spec:
     """A column of height `y` for each `label`, with the series side by side."""
-    chart = plot(rows).encode(
-        x=names(title, labelAngle=0, labelOverlap="greedy", labelSeparation=8),
-        xOffset={"field": "series", "type": "nominal", "sort": None},
-        y=y,
-        tooltip="tip",
-        **by_series(rows),
-    )
+    x = charts.names(title, **_ALONG)
+    chart = plot(rows, x=x, xOffset=_DODGED, y=y, tooltip="tip", **by_series(rows))
     return finish(chart.mark("bar"), height=220)
 
 
-def boxes(rows: Sequence[Row], x: Axis) -> Spec:
+def boxes(rows: Sequence[Row], x: Spec) -> Spec:
     """For each `label`: the median `x`, quartiles `q1` and `q3`, and whiskers `low` and `high`."""
-    chart, colour = plot(rows).encode(y=listing("Outcome"), tooltip="tip"), by_series(())
+    chart, colour = plot(rows, y=charts.listing("Outcome"), tooltip="tip"), by_series(())
     return finish(
         chart.mark("rule", color=GREY).encode(x=x | {"field": "low"}, x2="high"),
         chart.mark("bar", size=22, opacity=0.7).encode(x=x | {"field": "q1"}, x2="q3", **colour),
@@ -137,19 +115,15 @@ def boxes(rows: Sequence[Row], x: Axis) -> Spec:
     )
 
 
-def trend(rows: Sequence[Row], title: str, y: Axis, *, reference: float | None = None) -> Spec:
+def trend(rows: Sequence[Row], title: str, y: Spec, *, reference: float | None = None) -> Spec:
     """`y` for each `label` in order, with its interval where a row has `low` and `high`."""
-    x = names(title, labelAngle=0, labelOverlap="greedy", labelSeparation=10)
-    chart = plot(rows).encode(x=x)
-    layers = [
-        chart.mark("line", strokeWidth=1.5).encode(y=y, **by_series(rows, "strokeDash")),
-        chart.mark("circle", size=45, opacity=1).encode(y=y, tooltip="tip", **by_series(rows)),
-    ]
-    if any(row.get("low") is not None for row in rows):
-        spans = chart.mark("rule", opacity=0.55, clip=True)
-        layers.append(spans.encode(y=y | {"field": "low"}, y2="high", **by_series(rows)))
-    if reference is not None:
-        layers.append(
-            plot([{"y": reference}]).mark("rule", color=GREY, strokeDash=[4, 4]).encode(y=y)
-        )
-    return finish(*layers, height=210)
+    x = charts.names(title, **_ALONG)
+    chart = plot(rows, x=x, y=y, **by_series(rows))
+    spans = plot((row for row in rows if row.get("low") is not None), **chart.channels)
+    return finish(
+        chart.mark("line", strokeWidth=1.5).encode(**by_series(rows, "strokeDash")),
+        chart.mark("circle", size=45, opacity=1).encode(tooltip="tip"),
+        spans.mark("rule", opacity=0.55, clip=True).encode(y=y | {"field": "low"}, y2="high"),
+        _level(reference, y).mark("rule", color=GREY, strokeDash=[4, 4]),
+        height=210,
+    )

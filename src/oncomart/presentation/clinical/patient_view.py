@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from oncomart.errors import InputError
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.trainer import settled
-from oncomart.presentation import html, numbers, wording
+from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
+    Blocks,
+    Facts,
     Figure,
     Heading,
     Notice,
@@ -24,7 +26,7 @@ from oncomart.presentation.blocks import (
     TextTable,
     Tile,
     Tiles,
-    facts,
+    section,
 )
 from oncomart.presentation.charts import diagrams, plain
 from oncomart.presentation.clinical.lookup import PatientRef
@@ -33,6 +35,7 @@ from oncomart.presentation.clinical.typed_records import qualifier_column
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import percent
 from oncomart.presentation.relabelling import in_words
+from oncomart.presentation.rendering import html_document
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.views.model import nomogram
 from oncomart.presentation.views.overview import doubts
@@ -65,62 +68,55 @@ def in_labels(model: StoredModel | None, refusal: str) -> str:
     return wording.sentence(in_words(reason, labels))
 
 
-def one_patient(
-    patients: Patients, study: str, record: Row, others: Sequence[Row] = ()
-) -> list[Block]:
+def one_patient(patients: Patients, record: Row, others: Sequence[Row] = ()) -> Blocks:
     """`others` are the same patient's records."""
-    findings, model = patients.reading.findings(study), patients.live_model(study)
-    values, rule = record["values"], rule_tile(patients, study, record)
-    blocks = identity(patients, record) + _other_records(patients, record, others)
-    answer = ask(model, values) if model else wording.why_no_model(findings.study)
+    findings, model, values = patients.findings, patients.live_model, record["values"]
+    rule = rule_tile(patients, record)
+    yield from identity(patients, record)
+    if said := " ".join(_other_records(patients, record, others)):
+        yield Notice(said, "care")
+    answer = ask(model, values) if model else findings.why_no_model
     if step := record["left_out"]:
         answer = f"The study is only of records that meet “{step}”, and this one does not."
     if model is None or isinstance(answer, str):
-        blocks += [Notice(str(answer), "stop", "The model gives no answer."), Tiles(rule)]
+        yield from (Notice(str(answer), "stop", "The model gives no answer."), Tiles(rule))
     else:
-        tiles = [probability_tile(findings, answer), *threshold_tile(findings, answer), *rule]
-        blocks += [*doubts(patients.reading, study), Tiles(tiles)]
-        blocks += explanation(findings, model, answer, values)
+        yield from doubts(patients.reading, patients.study)
+        yield Tiles([*answer_tiles(findings, answer), *rule])
+        yield from explanation(findings, model, answer, values)
     if not step:
-        blocks += _calculators(patients, findings, values)
+        yield from _calculators(patients, values)
     if not isinstance(answer, str):
-        blocks += nomogram(findings, str(findings.headline), answer.contributions)
-    used = values_used([item for group in form(patients, study).values() for item in group], values)
-    return [*blocks, *used, provenance(patients, {study: findings.live.get("model")})]
+        yield from nomogram(findings, findings.headline, answer.contributions)
+    yield from basis(patients, chain(*form(patients).values()), values)
 
 
-def form(patients: Patients, study: str) -> dict[str, list[Input]]:
+def form(patients: Patients) -> dict[str, list[Input]]:
     """All that the page can use, in groups by what it is needed for."""
-    live = patients.live_model(study)
-    every = inputs_of([live, *patients.calculators(study).values()])
-    own = len(inputs_of([live]))
-    for_rule = {item.name: item for item in patients.typed(study).rule_inputs()}
+    every = inputs_of([patients.live_model, *patients.calculators.values()])
+    own, names = len(inputs_of([patients.live_model])), {item.name for item in every}
     optional = [item.model_copy(update={"if_missing": "unknown"}) for item in every[own:]]
     groups = {
         "": every[:own],
         "For the published calculators only": optional,
-        "For today's rule only": [
-            i for n, i in for_rule.items() if all(n != e.name for e in every)
-        ],
+        "For today's rule only": [i for i in patients.typed.rule_inputs() if i.name not in names],
     }
     return {title: inputs for title, inputs in groups.items() if inputs}
 
 
-def identity(patients: Patients, record: Row) -> list[Block]:
+def identity(patients: Patients, record: Row) -> Blocks:
     """Who is open. Every answer starts with this."""
     if "record_id" not in record:
-        return [Heading("Typed values", aside="no stored patient is open")]
+        yield Heading("Typed values", aside="no stored patient is open")
+        return
     title = f"Patient {record['patient_id']}" if record["patient_id"] else "No patient id"
-    blocks: list[Block] = [Heading(title, 2, record_label(record))]
+    yield Heading(title, 2, record_label(record))
     if is_future(patients, record):
-        blocks.append(Notice("This record is dated in the future. Check its date.", "care"))
+        yield Notice("This record is dated in the future. Check its date.", "care")
     if record["outcome"] or record["diagnosed"]:
-        blocks.append(
-            Notice("This record already shows a diagnosis. No figure below changes that.", "care")
-        )
+        yield Notice("This record already shows a diagnosis. No figure below changes that.", "care")
     elif record["outcome"] is not None:
-        blocks.append(Notice("This record's result is already known: it did not have the outcome."))
-    return blocks
+        yield Notice("This record's result is already known: it did not have the outcome.")
 
 
 def is_future(patients: Patients, record: Row) -> bool:
@@ -148,96 +144,79 @@ def meaning(target: PatientRef, records: Rows) -> str:
     return " · ".join(filter(None, (f"Patient {target.patient_id}", sites, seen)))
 
 
-def _other_records(patients: Patients, record: Row, others: Sequence[Row]) -> list[Block]:
+def _other_records(patients: Patients, record: Row, others: Sequence[Row]) -> Iterator[str]:
     rest = Rows(other for other in others if other is not record)
-    dated = [other for other in rest.having("record_date") if not is_future(patients, other)]
-    newest = max(dated, key=itemgetter("record_date"), default=None)
-    said = []
     if listed := rest.first(listed=True):
-        said.append(f"The worklist lists another record of this patient: {record_label(listed)}.")
-    if (
-        newest
-        and newest is not listed
-        and newest["record_date"] > (record.get("record_date") or date.max)
-    ):
-        said.append(f"This patient has a later record: {record_label(newest)}.")
+        yield f"The worklist lists another record of this patient: {record_label(listed)}."
+    day, today = record.get("record_date") or date.max, patients.reading.as_of
+    later = [other for other in rest.having("record_date") if day < other["record_date"] <= today]
+    if later and (newest := max(later, key=lambda other: other["record_date"])) is not listed:
+        yield f"This patient has a later record: {record_label(newest)}."
     if not record.get("outcome") and (diagnosed := rest.first(outcome=True)):
-        said.append(f"Another record of this patient has the outcome: {record_label(diagnosed)}.")
-    return [Notice(" ".join(said), "care")] if said else []
+        yield f"Another record of this patient has the outcome: {record_label(diagnosed)}."
 
 
-def values_used(inputs: Iterable[Input], values: Row) -> list[Block]:
-    return [Heading("Values used"), facts({item.label: written(item, values) for item in inputs})]
-
-
-def provenance(patients: Patients, models: Mapping[str, str | None]) -> Text:
-    """`models` names the one that was asked in each study."""
-    reading, named = patients.reading, []
-    for study, model in models.items():
-        findings = reading.findings(study)
+def basis(
+    patients: Patients, inputs: Iterable[Input], values: Row, asked: Mapping[str, str] | None = None
+) -> Blocks:
+    """What an answer rests on. `asked` names a model in each study, if not the live one."""
+    yield Heading("Values used")
+    yield Facts({item.label: written(item, values) for item in inputs})
+    reading, text = patients.reading, ""
+    for study, model in (
+        asked or {patients.study: patients.findings.live.get("model", "")}
+    ).items():
         if model:
-            named.append(f"Model: {findings.title(model)}, version {findings.study['version']}.")
-    release = f"Release {reading.id}, published {numbers.day(reading.published_at)}."
-    return Text(" ".join([*named, release]), "small")
-
-
-def rule_tile(patients: Patients, study: str, record: Row) -> list[Tile]:
-    rule, positive = patients.definition(study).rule, record["rule_positive"]
-    if rule and positive is None:
-        return [Tile("Today's rule", "Not known", f"These values do not settle: {rule.label}")]
-    return (
-        [Tile("Today's rule", wording.result(positive), f"The rule: {rule.label}")] if rule else []
+            findings = reading.findings(study)
+            text += f"Model: {findings.title(model)}, version {findings.study['version']}. "
+    yield Text(
+        f"{text}Release {reading.id}, published {numbers.day(reading.published_at)}.", "small"
     )
 
 
-def threshold_tile(findings: Findings, answer: Prediction) -> list[Tile]:
-    threshold = findings.live["threshold"]
-    if findings.live["status"] != "promoted":
-        return [Tile("Threshold", "None in use", "the model is provisional")] * bool(threshold)
-    side = "Above" if settled(np.array(answer.probability)) >= threshold else "Below"
-    return [Tile("Threshold", side, f"it is {numbers.threshold(threshold)}")]
+def rule_tile(patients: Patients, record: Row) -> list[Tile]:
+    if not (rule := patients.release.studies[patients.study].rule):
+        return []
+    if record["rule_positive"] is None:
+        return [Tile("Today's rule", "Not known", f"These values do not settle: {rule.label}")]
+    return [
+        Tile("Today's rule", wording.result(record["rule_positive"]), f"The rule: {rule.label}")
+    ]
 
 
-def probability_tile(findings: Findings, answer: Prediction) -> Tile:
+def answer_tiles(findings: Findings, answer: Prediction) -> Iterator[Tile]:
     ends = "95% interval {} to {}".format(*map(percent, answer.interval)) if answer.interval else ""
-    return Tile(wording.probability_title(findings.study), percent(answer.probability), ends)
+    yield Tile(findings.output_title, percent(answer.probability), ends)
+    threshold = findings.live["threshold"]
+    if findings.live["status"] == "promoted":
+        side = "Above" if settled(np.array(answer.probability)) >= threshold else "Below"
+        yield Tile("Threshold", side, f"it is {numbers.threshold(threshold)}")
+    elif threshold:
+        yield Tile("Threshold", "None in use", "the model is provisional")
 
 
-def explanation(
-    findings: Findings, model: StoredModel, answer: Prediction, values: Row
-) -> list[Block]:
+def explanation(findings: Findings, model: StoredModel, answer: Prediction, values: Row) -> Blocks:
     """The answer as so many in a hundred, and what each factor adds to it."""
-    chance = float(answer.probability or 0)
-    inputs = model.card.inputs
-    labels = {item.name: f"{item.label}: {written(item, values)}" for item in inputs}
-    blocks: list[Block] = []
+    chance, inputs = float(answer.probability or 0), model.card.inputs
+    labels = findings.labels | {i.name: f"{i.label}: {written(i, values)}" for i in inputs}
     if bounds := [labels[item.name] for item in inputs if values.get(qualifier_column(item.name))]:
         text = "The model took the limit itself, so the true answer may lie further out."
-        blocks.append(Notice(f"{'; '.join(bounds)}. {text}", "care", "Known only as a limit."))
-    if answer.imputed:
-        names = imputed(model, answer)
-        blocks.append(
-            Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
-        )
+        yield Notice(f"{'; '.join(bounds)}. {text}", "care", "Known only as a limit.")
+    if names := imputed(model, answer):
+        yield Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
     people = 100 if chance >= 0.01 else 1000
     affected = min(round(chance * people), people - 1)
     many = f"About {affected}" if affected else "Fewer than 1"
     title = f"{many} in {people:,} {findings.units} like this"
-    caption = f"Coloured: {findings.study['outcome_label']}{wording.horizon(findings.study)}."
+    caption = f"Coloured: {findings.outcome}."
     figures = [Figure(title, diagrams.icon_array(affected, people), caption)]
     if len(answer.probabilities) > 2:
-        bars = [
-            {"label": wording.words(c), "x": p, "tip": percent(p)}
-            for c, p in answer.probabilities.items()
-        ]
-        figures.append(Figure("Each outcome", plain.bars(bars, "Probability")))
+        classes = {wording.words(name): p for name, p in answer.probabilities.items()}
+        figures.append(probability_bars("Each outcome", classes))
     elif answer.contributions:
         bars = [
-            {
-                "label": labels.get(name) or findings.label(name),
-                "x": shift,
-                "tip": f"× {numbers.ratio(math.exp(min(shift, 20)))}",
-            }
+            {"label": labels.get(name) or wording.words(name), "x": shift}
+            | {"tip": f"× {numbers.ratio(math.exp(min(shift, 20)))}"}
             | {"series": "Raises it" if shift > 0 else "Lowers it"}
             for name, shift in sorted(answer.contributions.items(), key=lambda item: -abs(item[1]))
         ]
@@ -245,16 +224,21 @@ def explanation(
         spec = plain.bars(bars, f"Effect on the {scale}", ("Lowers it", "Raises it"), what="Factor")
         caption = f"Each factor multiplies the {scale} of the study's average patient by this much."
         figures.append(Figure("What each factor adds", spec, caption))
-    return [*blocks, SideBySide(figures)]
+    yield SideBySide(figures)
+
+
+def probability_bars(title: str, chances: Mapping[str, float | None]) -> Figure:
+    bars = [{"label": label, "x": p, "tip": percent(p)} for label, p in chances.items()]
+    return Figure(title, plain.bars(bars, "Probability"))
 
 
 def imputed(model: StoredModel, answer: Prediction) -> str:
     return ", ".join(item.label for item in model.card.inputs if item.name in answer.imputed)
 
 
-def _calculators(patients: Patients, findings: Findings, values: Row) -> list[Block]:
-    body, kind = [], patients.definition(findings.name).kind
-    for name, model in patients.calculators(findings.name).items():
+def _calculators(patients: Patients, values: Row) -> list[Block]:
+    body, findings, kind = [], patients.findings, patients.release.studies[patients.study].kind
+    for name, model in patients.calculators.items():
         answer, title = ask(model, values), model.card.title
         if isinstance(answer, str):
             body.append([title, "No answer", answer])
@@ -263,15 +247,15 @@ def _calculators(patients: Patients, findings: Findings, values: Row) -> list[Bl
         # One that was validated here has had its classes joined into this outcome already.
         if counted := kind.counted_classes(model.card) or model.card.classes[1:]:
             chance = sum(answer.probabilities[each] for each in counted)
-            says.insert(0, percent(chance) + wording.horizon(findings.study))
+            says.insert(0, percent(chance) + findings.horizon)
         says += [f"class: {choice_label(answer.category)}"] if answer.category else []
         here = "Not validated here."
         if name in findings.models:
-            ratio = findings.metric(name, "observed_over_expected").get("value")
+            ratio = findings.metric(name, wording.RATIO).get("value")
             here = f"Here, cases were {numbers.ratio(ratio)} times what it expected." * bool(ratio)
         body.append([title, ", ".join(says), here])
-    header = ["Calculator", "Says", "Remark"]
-    return [Heading("What published calculators say"), TextTable(header, body, 3)] if body else []
+    table = TextTable(["Calculator", "Says", "Remark"], body, 3)
+    return section("What published calculators say", table)
 
 
 def written(item: Input, values: Row) -> str:
@@ -289,10 +273,10 @@ def choice_label(value: str | bool) -> str:
     return ("no", "yes")[value] if isinstance(value, bool) else value.replace("_", " ")
 
 
-def printable(patients: Patients, title: str, blocks: list[Block]) -> str:
+def printable(patients: Patients, blocks: list[Block]) -> bytes:
     now = datetime.now().astimezone()
     printed = f"Printed on {numbers.day(now)}, {now:%H:%M %Z}, by {patients.reader.name}."
-    start: list[Block] = [Heading(title, 1), Text(printed, "small")]
+    start = [Heading(patients.findings.study["title"], 1), Text(printed, "small")]
     if patients.reading.synthetic:
-        start.append(Notice(wording.SYNTHETIC, "care", "Synthetic data."))
-    return html.document("One patient", [*start, *blocks, Text(wording.INTENDED_USE, "small")])
+        start.append(wording.SYNTHETIC)
+    return html_document("One patient", [*start, *blocks, Text(wording.INTENDED_USE, "small")])

@@ -1,7 +1,7 @@
 """Values that a clinician typed, made into the records that a file would have given."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -48,8 +48,12 @@ class TypedRecords:
         self._lookup, records = lookup, lookup.records
         self._types = database.columns_of(records.connection, f"from {records.source}")
         self._table = lookup.study.mart
+        self._read_by_rule = self._read_by(lookup.study.rule.where) if lookup.study.rule else []
         has_models = _MODELS in snapshot.release.tables
         self._replay = Replay(snapshot.rows(_MODELS) if has_models else Rows())
+        self._staged = (
+            self._replay.staged(self._table) if self._table in self._replay.models else {}
+        )
 
     def record(self, values: Row) -> Row:
         values = self._fixed | values
@@ -62,26 +66,23 @@ class TypedRecords:
             raise InputError("This release cannot judge typed tests. Refresh the workspace.")
         return self._judged(self._replayed(given))
 
-    def rule_inputs(self) -> list[Input]:
+    def rule_inputs(self) -> Iterator[Input]:
         """What today's rule reads, and cannot be worked out from other values."""
         contracts = load_contracts().values()
         described = {name: column for each in contracts for name, column in each.columns.items()}
-        inputs = []
-        for name in (n for n in self._read_by_rule if n not in (*self._computed, *self._fixed)):
+        given = (*self._computed, *self._fixed, *qualifiers().values())
+        for name in (name for name in self._read_by_rule if name not in given):
             column, is_number = described.get(name), self._lookup.records.is_number(name)
             levels = column.values or () if column else ()
             if is_number or levels or self._types[name] == "BOOLEAN":
-                inputs.append(
-                    Input(
-                        name=name,
-                        kind="number" if is_number else "category" if levels else "boolean",
-                        label=(column and column.label) or words(name),
-                        unit=column.unit if column else None,
-                        levels=levels,
-                        if_missing="unknown",
-                    )
+                yield Input(
+                    name=name,
+                    kind="number" if is_number else "category" if levels else "boolean",
+                    label=(column and column.label) or words(name),
+                    unit=column.unit if column else None,
+                    levels=levels,
+                    if_missing="unknown",
                 )
-        return [item for item in inputs if item.name not in qualifiers().values()]
 
     def _judged(self, rows: Sequence[Row]) -> Rows:
         """Held to those of the study's conditions that the values are enough to judge."""
@@ -98,11 +99,6 @@ class TypedRecords:
         sql, seeds = self._replay.query(self._table, keyed)
         return self._lookup.run(sql, also=seeds)
 
-    @cached_property
-    def _read_by_rule(self) -> list[str]:
-        rule = self._lookup.study.rule
-        return self._read_by(rule.where) if rule else []
-
     def _read_by(self, condition: str) -> list[str]:
         said = re.findall(r"\w+", re.sub(r"'[^']*'|--.*", "", condition.lower()))
         return [name for name in self._types if name.lower() in said]
@@ -114,10 +110,6 @@ class TypedRecords:
         shared = {*self._read_by(steps)} & {*self._read_by_rule}
         found = {n: self._lookup.admitted(n) for n in shared if self._types[n] == "VARCHAR"}
         return {name: values[0] for name, values in found.items() if len(values) == 1}
-
-    @cached_property
-    def _staged(self) -> dict[str, set[str]]:
-        return self._replay.staged(self._table) if self._table in self._replay.models else {}
 
     @cached_property
     def _computed(self) -> list[str]:

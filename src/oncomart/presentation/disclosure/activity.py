@@ -19,8 +19,8 @@ _SHARES = {
 }
 
 
-def rounded(row: Row, counts: Iterable[str], policy: Policy) -> Row:
-    step = policy.limit or 1
+def rounded(row: Row, counts: Iterable[str], limit: int) -> Row:
+    step = limit or 1
     return row | {name: row.get(name) and -(-row[name] // step) * step for name in counts}
 
 
@@ -34,7 +34,7 @@ def protect_activity(table: str, rows: Rows, policy: Policy) -> Rows:
         shown = blanked(row, schema.named(PRIVATE))
         if policy.limit:
             kept = [*passed, *counts, *figures * (id(row) in large)]
-            shown = rounded(blanked(row, row.keys() - kept), counts, policy)
+            shown = rounded(blanked(row, row.keys() - kept), counts, policy.limit)
         if table in _SHARES:
             share, part, whole = _SHARES[table]
             shown[share] = shown[part] / shown[whole] if shown[whole] > policy.limit else None

@@ -126,7 +126,7 @@ class ShownCohort:
         counts = []
         for variable in self.exact.rows("descriptives").having("level").by("variable").values():
             for own in variable.by("level").values():
-                cases = own.first(outcome_class=self.exact.study["outcome_class"]).get("n", 0)
+                cases = own.first(outcome_class=self.exact.outcome_class).get("n", 0)
                 counts.append((cases, own.first(outcome_class=ALL)["n"] - cases))
         for row in self.exact.rows("cutoffs", model=CLINICAL_RULE, subgroup=ALL):
             counts += [(row["tp"], row["fp"]), (row["fn"], row["tn"])]

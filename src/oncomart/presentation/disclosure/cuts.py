@@ -63,7 +63,7 @@ class Cuts:
         cutoffs = self._cutoffs(model, subgroup, size, decisions, counted)
         self.tables["cutoffs"] += cutoffs
         if model != CLINICAL_RULE:
-            self._add_curve(model, self.exact.study["outcome_class"], size, counted)
+            self._add_curve(model, self.exact.outcome_class, size, counted)
             for outcome, own_size in self.populations.of_class[model].items():
                 self._add_curve(model, outcome, own_size, Rows())
         if model in (self.first, CLINICAL_RULE) and size == self._first_size:
@@ -73,7 +73,7 @@ class Cuts:
 
     def _add_risk_groups(self, model: str, size: Size, own: Rows) -> None:
         """They come after the study's own threshold, and before all others."""
-        evaluation = self.exact.models[model]["validated_by"]
+        evaluation = self.exact.evaluation(model)
         if rows := self.exact.rows("survival_curves", model=model, evaluation=evaluation):
             for row in own:
                 self.admit(model, size, row["tp"], row["fp"])
@@ -106,7 +106,7 @@ class Cuts:
 
     def _add_curve(self, model: str, outcome: str, size: Size, counted: Rows) -> None:
         """The cuts already shown, and as many more as are safe. Each class has its own ranking."""
-        ranking = model if outcome == self.exact.study["outcome_class"] else f"{outcome}/{model}"
+        ranking = model if outcome == self.exact.outcome_class else f"{outcome}/{model}"
         points = {(row["tp"], row["fp"]) for row in counted} | {size}
         curve = self.exact.validated("roc", model, outcome_class=outcome)
         exact = [(row["tp"], row["fp"]) for row in curve]
@@ -114,7 +114,7 @@ class Cuts:
             travelled = np.array(exact) @ (1 / np.array(size))
             marks = np.searchsorted(travelled, np.linspace(0, 2, _CURVE_POINTS)[1:-1])
             points |= {exact[m] for m in marks if self.admit(ranking, size, *exact[m])}
-        view = {"model": model, "evaluation": self.exact.models[model]["validated_by"]}
+        view: Row = {"model": model, "evaluation": self.exact.evaluation(model)}
         view |= {"outcome_class": outcome, "threshold": None}
         for tp, fp in sorted(points - {(0, 0)}) if len(points) > 2 else ():
             ppv = None if self.exact.study["enriched"] else tp / (tp + fp)

@@ -16,7 +16,7 @@ _PEOPLE = ("cancers", "cancers_found")
 
 def metrics(known: Populations) -> Rows:
     """A figure needs enough records behind it, and keeps its counts only if they are shown."""
-    outcome, shown = known.exact.study["outcome_class"], Rows()
+    outcome, shown = known.exact.outcome_class, Rows()
     for row in known.exact.rows("metrics"):
         size, group = size_of(row), row["subgroup"]
         if known.policy.is_small(size) or known.policy.is_lone(row):
@@ -71,7 +71,7 @@ def _merged(rows: Rows, *, enriched: bool) -> Row:
 def trees(known: Populations) -> Rows:
     """A leaf is a subgroup of several variables at once, so it has no counts. It says only whether
     the outcome is more common in it than overall."""
-    outcome, shown = known.exact.study["outcome_class"], Rows()
+    outcome, shown = known.exact.outcome_class, Rows()
     for rows in known.exact.rows("trees").by("model").values():
         overall = None
         for own in rows.by("node").values():

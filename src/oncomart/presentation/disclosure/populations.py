@@ -19,7 +19,7 @@ class Populations:
     def __init__(self, cohort: ShownCohort) -> None:
         self.cohort, self.exact, self.policy = cohort, cohort.exact, cohort.policy
         self._ledger, self._admitted = Ledger(self.policy, cohort.size), {cohort.size}
-        self.first = str(self.exact.headline)
+        self.first = self.exact.headline
         self.sizes = self._sizes(self.first)
         self.reference = self.sizes.get(ALL)
         self.groups: list[str] = []
@@ -47,11 +47,11 @@ class Populations:
         self.of_model[model] = subgroup, sizes[subgroup]
         if model == CLINICAL_RULE:
             return
-        view = {"evaluation": self.exact.models[model]["validated_by"], "subgroup": ALL}
+        view = {"evaluation": self.exact.evaluation(model), "subgroup": ALL}
         rows = self.exact.rows("metrics", model=model, metric="auc", **view)
         classes = {row["outcome_class"]: size_of(row) for row in rows}
         if not self.policy.is_small(list(classes.values())):  # or the others would give it back
-            classes.pop(self.exact.study["outcome_class"], None)
+            classes.pop(self.exact.outcome_class, None)
             self.of_class[model] = {
                 name: size for name, size in classes.items() if self.admit(size)
             }

@@ -20,13 +20,10 @@ from oncomart import WORKSPACE_VARIABLE
 from oncomart.errors import OncomartError
 from oncomart.presentation.serving import access
 from oncomart.presentation.serving.access import NoEntry, Reader
-from oncomart.presentation.serving.provider import Provider, read_provider
 from oncomart.progress import note
 from oncomart.release.audit import local_account
 from oncomart.workspace import Workspace
 
-SIGN_IN, SIGN_OUT = "auth/login", "auth/logout"
-PROBLEM_COOKIE = "oncomart_problem"  # carries a failure to the page that offers another try
 _NEEDS_LINK = (
     "Open the newest link that the dashboard printed where it was started. Each link lets one "
     "browser in, and keeps the other accounts on this machine out."
@@ -42,7 +39,7 @@ class BrowserSession:
 
 
 class Door:
-    def __init__(self, root: Path, provider: Provider | None) -> None:
+    def __init__(self, root: Path, provider: Mapping[str, Any] | None) -> None:
         self.root, self.provider = root, provider
         self._sessions: dict[str, BrowserSession] = {}
         self._secret = secrets.token_urlsafe()
@@ -52,9 +49,14 @@ class Door:
         """Browsers share cookies between ports, and two dashboards may run side by side."""
         return f"oncomart_{st.get_option('server.port')}"
 
+    @property
+    def workspace(self) -> Workspace:
+        """Opened afresh, so that a change to `roles` counts at once."""
+        return Workspace.open(self.root)
+
     def admit(self, headers: Mapping[str, str], cookies: Mapping[str, str]) -> Reader | NoEntry:
         try:
-            settings = Workspace.open(self.root).settings  # so that `roles` count at once
+            settings = self.workspace.settings
         except OncomartError:  # its message may quote them
             return NoEntry("The settings cannot be read. “oncomart status” says why.")
         session = self.session(cookies)
@@ -65,7 +67,7 @@ class Door:
                 return Reader(local_account(), "clinician")
             return NoEntry(_NEEDS_LINK, tone="plain")
         if not (session and access.is_recent(session.claims, time.time())):
-            if problem := cookies.get(PROBLEM_COOKIE):
+            if problem := cookies.get(access.PROBLEM_COOKIE):
                 return NoEntry(f"Signing in failed. {unquote(problem)}", "Sign in")
             return NoEntry("Sign in to see this dashboard.", "Sign in", "plain")
         reader = access.signed_in_reader(session.claims, settings.roles)
@@ -104,27 +106,19 @@ class Door:
         scheme = "https" if st.get_option("server.sslCertFile") else "http"
         host = f"[{address}]" if ":" in address else address
         link = f"{scheme}://{host}:{port}{path_of('').rstrip('/')}"
-        if self.provider or Workspace.open(self.root).settings.synthetic:
+        if self.provider or self.workspace.settings.synthetic:
             return link
         return f"{link}/?token={self._secret}"
 
 
-def served_workspace() -> Workspace:
-    return Workspace.open(_served_root())
-
-
 def served_door() -> Door:
     """The server's routes and its pages share one."""
-    return _door_of(_served_root())
-
-
-def _served_root() -> Path:
-    return Path(os.environ.get(WORKSPACE_VARIABLE, ".")).resolve()
+    return _door_of(Path(os.environ.get(WORKSPACE_VARIABLE, ".")).resolve())
 
 
 @cache
 def _door_of(root: Path) -> Door:
-    return Door(root, read_provider(root))
+    return Door(root, access.read_provider(root))
 
 
 def path_of(name: str) -> str:

@@ -13,7 +13,6 @@ from oncomart.errors import OncomartError
 from oncomart.presentation.serving.access import NoEntry, Reader
 from oncomart.presentation.serving.door import Door
 from oncomart.release.reader import current_release_id
-from oncomart.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Offer:
     reader: Reader
     release: str
     file_name: str
-    make: Callable[[], bytes | str]  # writes to the audit log first
+    make: Callable[[], bytes]  # writes to the audit log first
 
 
 # By a random ticket. An offer lasts as long as the tab that shows it keeps hold of it.
@@ -36,7 +35,7 @@ def fetch_offer(door: Door, request: Request) -> Response:
         offer = OFFERS.get(request.path_params["ticket"])
         if offer and offer.reader != reader:
             return PlainTextResponse("This file was offered to another account or role.", 403)
-        if not offer or offer.release != current_release_id(Workspace.open(door.root)):
+        if not offer or offer.release != current_release_id(door.workspace):
             return PlainTextResponse("That page is out of date. Go back and try again.", 410)
         content = offer.make()
     except OncomartError as error:

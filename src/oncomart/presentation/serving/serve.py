@@ -1,21 +1,12 @@
 """Starting the dashboard."""
 
-import importlib
 import os
 import socket
 
 from oncomart import WORKSPACE_VARIABLE, assets
 from oncomart.errors import InputError
-from oncomart.presentation.serving.access import LOOPBACK_ONLY, is_loopback
-from oncomart.presentation.serving.provider import read_provider
+from oncomart.presentation.serving.access import LOOPBACK_ONLY, is_loopback, read_provider
 from oncomart.workspace import Workspace
-
-# Loaded while starting, so that the first reader does not wait for them.
-_PRELOADED = (
-    "oncomart.presentation.report",
-    "oncomart.presentation.clinical.marker_view",
-    "pandas",
-)
 
 
 def serve(workspace: Workspace, port: int = 8501, address: str = "127.0.0.1") -> None:
@@ -24,10 +15,11 @@ def serve(workspace: Workspace, port: int = 8501, address: str = "127.0.0.1") ->
         raise InputError(LOOPBACK_ONLY)
     _require_free(address, port)
 
+    # Loaded while starting, so that the first reader does not wait for them.
+    import pandas  # noqa: F401
     from streamlit.web import cli
 
-    for module in _PRELOADED:
-        importlib.import_module(module)
+    from oncomart.presentation.clinical import marker_view  # noqa: F401
 
     os.chdir(workspace.root)  # where Streamlit looks for .streamlit/config.toml
     os.environ[WORKSPACE_VARIABLE] = str(workspace.root)

@@ -5,7 +5,9 @@ the server nor checked by a download. These routes take its place, with the same
 """
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 from urllib.parse import quote
 
 from authlib.integrations.starlette_client import OAuth
@@ -13,15 +15,8 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from oncomart.presentation.serving.door import (
-    PROBLEM_COOKIE,
-    SIGN_IN,
-    SIGN_OUT,
-    BrowserSession,
-    Door,
-    path_of,
-)
-from oncomart.presentation.serving.provider import Provider
+from oncomart.presentation.serving.access import PROBLEM_COOKIE, SIGN_IN, SIGN_OUT
+from oncomart.presentation.serving.door import BrowserSession, Door, path_of
 from oncomart.progress import note
 
 _DEFAULTS = {
@@ -32,15 +27,11 @@ _DEFAULTS = {
 
 
 class SignIn:
-    def __init__(self, door: Door, provider: Provider) -> None:
-        self._door, self._redirect_uri = door, provider.redirect_uri
-        self._client = OAuth().register(
-            "provider",
-            client_id=provider.client_id,
-            client_secret=provider.client_secret,
-            server_metadata_url=provider.server_metadata_url,
-            client_kwargs={**_DEFAULTS, **provider.client_kwargs},
-        )
+    def __init__(self, door: Door, provider: Mapping[str, Any]) -> None:
+        self._door, self._redirect_uri = door, provider["redirect_uri"]
+        client = {n: provider[n] for n in ("client_id", "client_secret", "server_metadata_url")}
+        options = _DEFAULTS | provider.get("client_kwargs", {})
+        self._client = OAuth().register("provider", **client, client_kwargs=options)
 
     def routes(self) -> list[Route]:
         return [

@@ -18,17 +18,16 @@ _COEFFICIENT = ("outcome_class", "cause", "predictor", "level", "coefficient", "
 
 
 def export_model(workspace: Workspace, study: str, model: str | None, path: Path) -> Card:
-    found = Outgoing.of(workspace, study, model)
-    name = f"{study}/{found.model}"
+    found = Outgoing(workspace, study, model)
     if found.row["kind"] == "published":
-        raise InputError(f"{name} was not fitted here. Pass on the file that it came from.")
+        raise InputError(f"{found.name} was not fitted here. Pass on the file that it came from.")
     stored = found.stored()
     proto = onnx.load_from_string(stored.content)
     if objection := _objection(stored.card, proto, found.shown.limit):
-        raise InputError(f"{name} may not leave the hospital: {objection}.")
+        raise InputError(f"{found.name} may not leave the hospital: {objection}.")
     card = stored.card.model_copy(update=_description(found, stored.card))
     content = with_card(proto, card).SerializeToString()
-    vetted(content, name)  # so that it is never refused where it arrives
+    vetted(content, found.name)  # so that it is never refused where it arrives
     write_bytes(path, content)
     return card
 

@@ -1,12 +1,9 @@
 """One model's results in the current release, as people outside the hospital may see them."""
 
-from dataclasses import dataclass
-
 from oncomart.errors import InputError
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.presentation.disclosure.small_cells import Policy, size_of
 from oncomart.presentation.disclosure.study_tables import LICENSED_LIMIT
-from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import protected, stored_findings
 from oncomart.presentation.rows import Row
 from oncomart.presentation.snapshot import Snapshot
@@ -17,18 +14,11 @@ from oncomart.workspace import Workspace
 _FIGURES = (*SCALES, "brier")
 
 
-@dataclass(frozen=True)
 class Outgoing:
-    snapshot: Snapshot
-    exact: Findings
-    shown: Findings
-    model: str
-
-    @classmethod
-    def of(cls, workspace: Workspace, study: str, model: str | None) -> "Outgoing":
+    def __init__(self, workspace: Workspace, study: str, model: str | None) -> None:
         """A fitted model is the live version's, as in `predict`. An equation is the same in every
         version, so the latest speaks for it."""
-        snapshot = Snapshot(open_release(workspace))
+        self.snapshot = snapshot = Snapshot(open_release(workspace))
         known = snapshot.rows("results.studies").distinct("study")
         if study not in known:
             raise InputError(f"No study is named {study}. Choose from: {', '.join(known)}.")
@@ -43,14 +33,10 @@ class Outgoing:
             raise InputError(" ".join(why) or listed)
         # A workspace may relax the limit for its own leads, but not for strangers.
         limit = max(workspace.settings.small_cell_limit, LICENSED_LIMIT)
-        found = cls(snapshot, exact, protected(snapshot, exact, limit), model)
-        if not found.figures:
-            raise InputError(f"{study}/{model} was validated on too few patients to be shared.")
-        return found
-
-    @property
-    def row(self) -> Row:
-        return self.exact.models[self.model]
+        self.exact, self.shown = exact, protected(snapshot, exact, limit)
+        self.model, self.row, self.name = model, exact.models[model], f"{study}/{model}"
+        if not self.figures:
+            raise InputError(f"{self.name} was validated on too few patients to be shared.")
 
     @property
     def figures(self) -> dict[str, Row]:
@@ -69,6 +55,5 @@ class Outgoing:
 
     def stored(self) -> StoredModel:
         if not self.row["onnx_path"]:
-            name = f"{self.exact.name}/{self.model}"
-            raise InputError(f"{name} gives no probabilities. {self.row['blocked_reason']}")
+            raise InputError(f"{self.name} gives no probabilities. {self.row['blocked_reason']}")
         return StoredModel.load(self.snapshot.release.workspace.root / self.row["onnx_path"])

@@ -7,20 +7,15 @@ from typing import Any
 
 from oncomart.errors import InputError
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
-from oncomart.presentation.rows import Row
+from oncomart.presentation.blocks import Block, Figure, Heading, Text, TextTable
+from oncomart.presentation.charts import axis, plain
+from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.sharing.validation_file import HospitalValidation, read_validation
+from oncomart.presentation.views.side_by_side import pooled_table
 from oncomart.stats.pooling import SCALES, can_pool, pool
 from oncomart.stats.types import Estimate
 
 MOST_FILES = 500
-# Each figure's name, and its value for a model that is just right or of no use.
-_FIGURES = {
-    "auc": ("AUC", None),
-    "c_index": ("C index", None),
-    "observed_over_expected": ("Observed over expected", 1),
-    "calibration_slope": ("Calibration slope", 1),
-}
 _METHOD = (
     "Random effects, by REML with Hartung and Knapp's 95% intervals. AUC and C are pooled as log "
     "odds, and observed over expected as its logarithm."
@@ -52,12 +47,11 @@ class PooledHospitals:
     def lines(self) -> Iterator[str]:
         yield self.title + " (SYNTHETIC data)" * self.first.synthetic
         yield f"Outcome: {self.first.outcome}"
-        for name, hospitals, average, new in self._table():
+        for name, hospitals, average, new in self._table().rows:
             yield f"{name}, from {hospitals} hospitals: {average}. At a new one: {new}."
         yield from self._remarks()
 
     def blocks(self) -> list[Block]:
-        header = ["Figure", "Hospitals", "At an average hospital", "Expect at a new hospital"]
         sizes = [
             [name, wording.words(each.evaluation), *map(numbers.count, (each.n, each.events))]
             for name, each in self.hospitals.items()
@@ -65,8 +59,8 @@ class PooledHospitals:
         return [
             Heading(self.title, 1),
             Text(f"Outcome: {self.first.outcome}", "lead"),
-            *[Notice(wording.SYNTHETIC, "care", "Synthetic data.")] * self.first.synthetic,
-            TextTable(header, self._table()),
+            *[wording.SYNTHETIC] * self.first.synthetic,
+            self._table(),
             *(Text(text, "small") for text in self._remarks()),
             *map(self._forest, self.figures),
             Heading("The hospitals"),
@@ -74,16 +68,9 @@ class PooledHospitals:
             Text("A dash is a count that disclosure control kept at its hospital.", "small"),
         ]
 
-    def _table(self) -> list[list[str]]:
-        return [
-            [
-                _FIGURES[metric][0],
-                str(len(row["hospitals"])),
-                numbers.estimate(row, "value", numbers.decimal),
-                numbers.limits(row, "prediction", numbers.decimal),
-            ]
-            for metric, row in self.figures.items()
-        ]
+    def _table(self) -> TextTable:
+        rows = (r | {"metric": m, "sites": len(r["hospitals"])} for m, r in self.figures.items())
+        return pooled_table(Rows(rows), "hospital")
 
     def _remarks(self) -> Iterator[str]:
         yield _METHOD
@@ -93,13 +80,10 @@ class PooledHospitals:
             yield "These are different fits of one recipe, so the figures judge the recipe."
         for metric, row in self.figures.items():
             if absent := [name for name in self.hospitals if name not in row["hospitals"]]:
-                yield f"{_FIGURES[metric][0]} leaves out {', '.join(absent)}, with no interval."
+                yield f"{wording.metric(metric)} leaves out {', '.join(absent)}, with no interval."
 
     def _forest(self, metric: str) -> Figure:
-        from oncomart.presentation.charts import plain
-        from oncomart.presentation.charts.base import axis
-
-        pooled, (title, reference) = self.figures[metric], _FIGURES[metric]
+        pooled, title = self.figures[metric], wording.metric(metric)
         own = {name: _estimate(self.hospitals[name], metric) for name in pooled["hospitals"]}
         for name, limits in (("Pooled", "ci"), ("A new hospital", "prediction")):
             ends = pooled[f"{limits}_low"], pooled[f"{limits}_high"]
@@ -108,8 +92,8 @@ class PooledHospitals:
             {"label": name, "x": x, "low": low, "high": high, "tip": numbers.decimal(x)}
             for name, (x, low, high) in own.items()
         ]
-        x = axis("x", title, zero=False)
-        return Figure(title, plain.intervals(rows, "Hospital", x, reference=reference))
+        x, ideal = axis("x", title, zero=False), wording.IDEAL.get(metric)
+        return Figure(title, plain.intervals(rows, "Hospital", x, reference=ideal))
 
 
 def pool_files(paths: Sequence[Path], *, refitted: bool = False) -> PooledHospitals:

@@ -53,7 +53,7 @@ class HospitalValidation(_Strict):
 def write_validation(
     workspace: Workspace, study: str, model: str, path: Path, hospital: str | None = None
 ) -> HospitalValidation:
-    found = Outgoing.of(workspace, study, model)
+    found = Outgoing(workspace, study, model)
     row, facts = found.row, found.shown.study
     known_as = row if row["kind"] == "published" else origin_of(found.stored()).model_dump()
     if not known_as["fingerprint"]:

@@ -76,15 +76,14 @@
     )),
   ))
 } else if item.kind == "Facts" {
-  grid(columns: (13em, 1fr), gutter: .8em, ..item.facts.map(((label, words)) => (
-    text(soft, label), words,
-  )).flatten())
+  let known = item.facts.pairs().filter(((_, words)) => words not in (none, ""))
+  grid(columns: (13em, 1fr), gutter: .8em, ..known.map(((label, words)) => (text(soft, label), words)).flatten())
 } else if item.kind == "TextTable" and item.rows != () {
   figures(item)
 } else if item.kind == "Figure" {
   chart(item)
 } else if item.kind == "SideBySide" {
-  block(breakable: false, grid(columns: (1fr, 1fr), gutter: 1.2em, ..item.figures.map(chart)))
+  grid(columns: (1fr, 1fr), gutter: 1.2em, ..item.figures.map(chart))
 } else if item.kind == "StudyCard" {
   let colour = tones.at(item.tone).first()
   grid(columns: (1fr, auto), align: horizon, text(1.15em, strong(item.title)), box(

@@ -1,11 +1,16 @@
 """A regression written out, so that a reader can work out its answer with no software of ours."""
 
 from oncomart.learn.features.transforms import BASES
-from oncomart.presentation import wording
-from oncomart.presentation.blocks import Block, Heading, Text, TextTable
+from oncomart.presentation.blocks import (
+    Blocks,
+    Heading,
+    Text,
+    TextTable,
+)
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.views.ratios import has_interaction
 
 _LOGARITHMS = {"log2": "log₂", "log": "ln", "log10": "log₁₀"}
 _SPLINE = (
@@ -16,57 +21,40 @@ _SPLINE = (
 )
 
 
-def equation(findings: Findings, model: str) -> list[Block]:
-    rows = findings.rows("coefficients", model=model)
+def equation(findings: Findings, model: str) -> Blocks:
+    rows, terms = (findings.rows(table, model=model) for table in ("coefficients", "terms"))
     if not rows:
-        return []
-    terms = findings.rows("terms", model=model)
-    blocks: list[Block] = [Heading("The equation"), Text(_recipe(findings, model, rows))]
+        return
+    yield Heading("The equation")
+    yield Text(_recipe(findings, model, rows))
     width = 4 if terms.having("knots") else 2
-    described = [_described(findings, model, term)[:width] for term in terms]
-    blocks.append(
-        TextTable(
-            ["Predictor", "Enters as", "Spline knots, as x", "The same, as values"][:width],
-            described,
-            width,
-        )
-    )
+    header = ["Predictor", "Enters as", "Spline knots, as x", "The same, as values"]
+    yield TextTable(header[:width], [_described(findings, term)[:width] for term in terms], width)
     if terms.having("knots"):
-        blocks.append(Text(_SPLINE, "small"))
+        yield Text(_SPLINE, "small")
     own = Rows(r | {"of": findings.outcome_of(r)} for r in rows if r["method"] != "design_based")
-    columns = own.by("of")
-    if len(columns) == 1:
-        columns = {"Coefficient": own}
+    columns = own.by("of") if len(own.distinct("of")) != 1 else {"Coefficient": own}
     if weighted := rows.where(method="design_based"):
         columns["Design-based, not used for scores"] = weighted
-    body = [
-        [
-            _term(findings, row),
-            *(
-                _exact(of.first(predictor=row["predictor"], level=row["level"]).get("coefficient"))
-                for of in columns.values()
-            ),
-            _exact(row["if_missing"]),
-        ]
-        for row in next(iter(columns.values()))
-    ]
-    header = ["Term", *columns, "Term's value if the input is missing"]
-    blocks.append(TextTable(header, body))
+    body = []
+    for row in next(iter(columns.values())):
+        same = (of.first(predictor=row["predictor"], level=row["level"]) for of in columns.values())
+        figures = [*(each.get("coefficient") for each in same), row["if_missing"]]
+        body.append([_term(findings, row), *map(_exact, figures)])
+    yield TextTable(["Term", *columns, "Term's value if the input is missing"], body)
     if findings.limit and terms.having("reference"):
         text = "A band's or level's value for a missing input is its share of the cohort, so it is "
-        blocks.append(Text(f"{text}rounded to protect patients.", "small"))
-    return blocks
+        yield Text(f"{text}rounded to protect patients.", "small")
 
 
 def _recipe(findings: Findings, model: str, rows: Rows) -> str:
-    word = wording.probability_name(findings.study) + wording.horizon(findings.study)
+    word = findings.output + findings.horizon
     text = (
         "L is the intercept plus each term times its coefficient. "
         "A term that names a band or level is 1 for a patient in it, and 0 for others. "
     )
-    text += "A term of two factors is the product of theirs. " * any(
-        ":" in r["predictor"] for r in rows
-    )
+    if has_interaction(rows):
+        text += "A term of two factors is the product of theirs. "
     if shift := findings.models[model]["intercept_shift"]:
         text += f"Add {_exact(shift)} to L, which corrects it to the true prevalence. "
     if len(rows.distinct("cause")) > 1:
@@ -79,10 +67,10 @@ def _recipe(findings: Findings, model: str, rows: Rows) -> str:
     return f"{text}A class's {word} is its exp(L) / (1 + the sum of exp(L) over the classes below)."
 
 
-def _described(findings: Findings, model: str, term: Row) -> list[str]:
+def _described(findings: Findings, term: Row) -> list[str]:
     if term["reference"]:
         return [term["label"], f"Bands or levels, against {term['reference']}", "", ""]
-    unit = findings.rows("inputs", model=model, name=term["predictor"]).first().get("unit")
+    unit = findings.rows("inputs", model=term["model"]).first(name=term["predictor"]).get("unit")
     x = "the value" + f" in {unit}" * bool(unit)
     if term["floor"] is not None:
         x += f", or {_exact(term['floor'])} if that is more"

@@ -7,20 +7,19 @@ from oncomart.presentation.blocks import (
     Heading,
     Notice,
     Points,
+    SideBySide,
     Text,
     TextTable,
     Tile,
     Tiles,
-    in_pairs,
 )
-from oncomart.presentation.charts import plain
-from oncomart.presentation.charts.base import axis
+from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import decimal, measure, percent
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import alert_text
 from oncomart.presentation.rows import Rows
-from oncomart.presentation.wording import METRICS
+from oncomart.presentation.wording import metric
 
 _LATEST_BATCHES, _LATEST_QUARTERS = 60, 16
 _TRENDS = {
@@ -58,7 +57,7 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
         Tile("Scored in advance", reading.count(overall["matured"]), "and old enough to judge"),
         Tile("Outcome verified", percent(overall["verified_share"]), "the rest are not counted"),
         *(
-            Tile(METRICS[name], decimal(overall[name]), numbers.limits(overall, name, decimal))
+            Tile(metric(name), decimal(overall[name]), numbers.limits(overall, name, decimal))
             for name in ("observed_over_expected", "auc")
         ),
     ]
@@ -69,14 +68,14 @@ def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
             for row in quarters.having(name)
         ]
         if points:
-            y = axis("y", METRICS[name], zero=False)
+            y = axis("y", metric(name), zero=False)
             figures.append(Figure(title, plain.trend(points, "Quarter", y, reference=reference)))
     if shares := {r["period"]: r["verified_share"] for r in quarters.having("verified_share")}:
         points = [{"label": at, "y": share, "tip": percent(share)} for at, share in shares.items()]
         spec = plain.trend(points, "Quarter", axis("y", "Verified", "~%", domain=[0, 1]))
         caption = "If only high scores are examined, the other figures are biased."
         figures.append(Figure("Share whose outcome was ever verified", spec, caption))
-    return [heading, Tiles(tiles), *in_pairs(figures)]
+    return [heading, Tiles(tiles), SideBySide(figures)]
 
 
 def _drift(findings: Findings, rows: Rows) -> list[Block]:

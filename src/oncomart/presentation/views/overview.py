@@ -1,6 +1,6 @@
 """The first page: what needs attention, and where each study stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from pathlib import PurePath
 
@@ -8,11 +8,13 @@ from oncomart.operations.attention import Concern, needs_attention
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,
+    Blocks,
     Collapsed,
     Heading,
     Link,
     Notice,
     Points,
+    Reason,
     StudyCard,
     Text,
     TextTable,
@@ -23,7 +25,6 @@ from oncomart.presentation.blocks import (
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import alert_text
-from oncomart.presentation.trust import Reason
 from oncomart.workspace import Workspace
 
 _OLD_RECORDS = timedelta(days=90)
@@ -42,20 +43,25 @@ def attention(workspace: Workspace, reading: Reading) -> list[Block]:
     concerns = sorted(needs_attention(workspace), key=lambda concern: not concern.serious)
     found = [_concern(reading, concern) for concern in concerns if concern.kind != "gate"]
     found += reading.once("attention", lambda: list(_about_studies(reading)))
-    blocks: list[Block] = []
-    for reason, link in dict(found).items():
-        blocks += [Points([reason]), *filter(None, [link])]
-    if not reading.activity("batches"):
-        blocks += first_steps()
-    gate = _gate(reading, concerns)
-    if not (blocks or gate):
-        return [Notice("Nothing needs attention.", "good")]
-    return [*gate, *[Heading("Needs attention")] * bool(blocks), *blocks]
+    blocks = [*linked(dict(found).items()), *([] if reading.activity("batches") else first_steps())]
+    if blocks:
+        blocks.insert(0, Heading("Needs attention"))
+    return _gate(reading, concerns) + blocks or [Notice("Nothing needs attention.", "good")]
 
 
-def gate_notice(workspace: Workspace, reading: Reading) -> list[Block]:
-    """For the top of any page that would be missing the newest patients."""
-    return _gate(reading, needs_attention(workspace))
+def linked(reasons: Iterable[tuple[Reason, Link | None]]) -> Blocks:
+    for reason, link in reasons:
+        yield from filter(None, (Points([reason]), link))
+
+
+def missing_patients(workspace: Workspace, reading: Reading, study: str) -> Blocks:
+    """Why a worklist may not be whole. It too depends on runs that published nothing."""
+    concerns = needs_attention(workspace)
+    sources = (None, *reading.files_of(study).distinct("source"))
+    own = (c for c in concerns if c.study in (None, study) and c.source in sources)
+    yield from _gate(reading, concerns)
+    if said := dict.fromkeys(c.summary for c in own if c.serious and c.kind != "gate"):
+        yield Notice(" ".join(said), "care")
 
 
 def _gate(reading: Reading, concerns: list[Concern]) -> list[Block]:
@@ -117,7 +123,7 @@ def first_steps() -> list[Block]:
 
 def study_card(reading: Reading, study: str) -> StudyCard:
     findings, verdict = reading.findings(study), reading.verdict(study)
-    blocks: list[Block] = [Points([*verdict.reasons, *standing(findings)])]
+    blocks: list[Block] = [Points([*verdict.reasons, *_standing(findings)])]
     if study in reading.worklists:
         blocks.insert(0, waiting(reading, study))
     if findings.headline:
@@ -125,23 +131,20 @@ def study_card(reading: Reading, study: str) -> StudyCard:
     return StudyCard(findings.study["title"], verdict.label, verdict.tone, blocks)
 
 
-def doubts(reading: Reading, study: str) -> list[Block]:
+def doubts(reading: Reading, study: str) -> Blocks:
     """The verdict again, on any page that a reader may act on, unless all is well."""
     findings, verdict = reading.findings(study), reading.verdict(study)
     reasons = [r for tone in ("stop", "care") for r in verdict.reasons if r[0] == tone]
-    if not reasons:
-        return []
-    (_, first), *others = reasons
-    model = (
-        f" (the live model, “{findings.title(findings.live['model'])}”)" if findings.live else ""
-    )
-    more = Collapsed(f"{len(others)} more reason{'s' * (len(others) > 1)}", [Points(others)])
-    return [Notice(first, verdict.tone, f"{verdict.label}{model}."), *[more] * bool(others)]
+    live = f" (the live model, “{findings.title(findings.headline)}”)" if findings.live else ""
+    if reasons:
+        yield Notice(reasons[0][1], verdict.tone, f"{verdict.label}{live}.")
+    if others := reasons[1:]:
+        yield Collapsed(f"{len(others)} more reason{'s' * (len(others) > 1)}", [Points(others)])
 
 
 def without_data(reading: Reading) -> list[Block]:
     studies = (reading.findings(name) for name in reading.studies)
-    body = [[f.study["title"], f.study["reason"]] for f in studies if f.headline is None]
+    body = [[f.study["title"], f.study["reason"]] for f in studies if not f.headline]
     title = f"No model yet: {len(body)} {'study' if len(body) == 1 else 'studies'}"
     return [Collapsed(title, [TextTable(["Study", "Why"], body, labels=2)])] if body else []
 
@@ -161,15 +164,14 @@ def waiting(reading: Reading, study: str) -> Tiles:
     return Tiles(tiles)
 
 
-def standing(findings: Findings) -> list[Reason]:
+def _standing(findings: Findings) -> Iterator[Reason]:
     """Whether the live model flags anyone, and whether another is waiting to replace it."""
-    live, points = findings.live, []
-    if live.get("status") == "provisional" and findings.study["threshold_policy"]:
-        points.append("It is provisional: it flags nobody until a person promotes it.")
-    if newer := live.get("challenger_version"):
+    if findings.live.get("status") == "provisional" and findings.study["threshold_policy"]:
+        yield "plain", "It is provisional: it flags nobody until a person promotes it."
+    if newer := findings.live.get("challenger_version"):
         verdict = findings.rows("challenges").first(version=newer).get("verdict", "")
-        points.append(f"A newer version, {newer}, is waiting and does not score yet. {verdict}")
-    return [("plain", point.strip()) for point in points]
+        text = f"A newer version, {newer}, is waiting and does not score yet. {verdict}"
+        yield "plain", text.strip()
 
 
 def _provenance(reading: Reading, findings: Findings) -> str:
@@ -179,8 +181,8 @@ def _provenance(reading: Reading, findings: Findings) -> str:
     if study["n"] is not None:
         size = f"{numbers.count(study['n'])} {'tests' if findings.units == 'tests' else 'records'}"
         size += f" of {numbers.count(study['patients'])} patients" * bool(study["patients"])
-        parts.append(f"Studied on {size}, {numbers.count(study['events'])} with the outcome")
-        parts[-1] += f"{wording.horizon(study)}."
+        cases = numbers.count(study["events"])
+        parts.append(f"Studied on {size}, {cases} with the outcome{findings.horizon}.")
     if newest := reading.newest_record(findings.name):
         parts.append(f"Its newest record is from {newest:%B %Y}.")
     return " ".join(parts)

@@ -1,45 +1,56 @@
 """Who was studied: attrition, Table 1, missing values and detection rates."""
 
-from oncomart.presentation import numbers
-from oncomart.presentation.blocks import Block, Figure, Heading, Notice, Text, TextTable
-from oncomart.presentation.charts import plain
-from oncomart.presentation.charts.base import axis
+from oncomart.presentation import numbers, wording
+from oncomart.presentation.blocks import (
+    Block,
+    Blocks,
+    Figure,
+    Heading,
+    Notice,
+    Text,
+    TextTable,
+    section,
+    small,
+)
+from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, measure, percent
-from oncomart.presentation.rows import Row
+from oncomart.presentation.rows import Row, Rows
 from oncomart.studies.results.result_tables import ALL
 
 _TESTS = {"t": "t\xa0test", "anova": "ANOVA", "chi_square": "χ²"}
 
 
-def cohort(findings: Findings) -> list[Block]:
-    return [*attrition(findings), *table_one(findings), *detection_rates(findings)]
+def cohort(findings: Findings) -> Blocks:
+    if steps := findings.rows("attrition"):
+        yield from _attrition(findings, steps)
+    if rows := findings.rows("descriptives"):
+        yield from _table_one(findings, rows)
+    if rates := findings.rows("detection_rates"):
+        yield from _detection_rates(findings, rates)
 
 
-def attrition(findings: Findings) -> list[Block]:
+def _attrition(findings: Findings, steps: Rows) -> Blocks:
     body, before = [], None
-    for step in findings.rows("attrition"):
+    for step in steps:
         lost = None if None in (before, step["n"]) else before - step["n"]
         body.append([step["label"], count(step["n"]), count(lost), count(step["events"])])
         before = before if step["n"] is None else step["n"]
     header = ["Step", "Remaining", "Removed since the last count", "With the outcome"]
-    blocks: list[Block] = [
-        Heading("Who is included"),
-        TextTable(header, body, marked=len(body) - 1),
-    ]
-    if findings.rows("attrition", events=None):
+    yield from section("Who is included", TextTable(header, body, marked=len(body) - 1))
+    if steps.where(events=None):
         text = findings.hidden("steps that remove only a few, or few with the outcome")
-        blocks.append(Text(f"{text} They are counted with the next step.", "small"))
-    biased = findings.rows("notes", kind="outcome_dependent_exclusion", model=None)
-    return [*blocks, *(Notice(note["message"], "care") for note in biased)] * bool(body)
+        yield Text(f"{text} They are counted with the next step.", "small")
+    for note in findings.rows("notes", kind="outcome_dependent_exclusion", model=None):
+        yield Notice(note["message"], "care")
 
 
-def table_one(findings: Findings) -> list[Block]:
-    rows, tests = findings.rows("descriptives"), findings.rows("descriptive_tests")
+def _table_one(findings: Findings, rows: Rows) -> Blocks:
+    tests = findings.rows("descriptive_tests")
     classes = sorted(rows.distinct("outcome_class"), key=lambda name: name != ALL)
     body, absent = [], []
     for variable, own in rows.by("variable").items():
-        label = own[0]["label"] + (f", {own[0]['unit']}" if own[0]["unit"] else "")
+        label = wording.with_unit(own[0]["label"], own[0]["unit"])
         if all(row["n"] == 0 for row in own):
             absent.append(own[0]["label"])
             continue
@@ -60,18 +71,13 @@ def table_one(findings: Findings) -> list[Block]:
         missing = [own.first(outcome_class=name)["missing"] for name in classes]
         if set(missing) != {0}:
             body.append([f"{own[0]['label']}: not recorded", *map(count, missing), ""])
-    width = len(classes) + 1 + bool(tests)
-    blocks: list[Block] = [
-        Heading("What they are like", aside="Table 1, with missing values"),
-        TextTable(
-            ["", *map(findings.class_label, classes), "p"][:width], [r[:width] for r in body]
-        ),
-    ]
+    header = ["", *map(findings.class_label, classes), *(["p"] if tests else [])]
+    yield Heading("What they are like", aside="Table 1, with missing values")
+    yield TextTable(header, [row[: len(header)] for row in body])
     if absent:
-        blocks.append(Text(f"Never recorded: {', '.join(absent)}.", "small"))
+        yield Text(f"Never recorded: {', '.join(absent)}.", "small")
     if names := "; ".join(rows.where(n=None).distinct("label")):
-        blocks.append(Text(findings.hidden(f"some cells of {names}"), "small"))
-    return blocks if rows else []
+        yield Text(findings.hidden(f"some cells of {names}"), "small")
 
 
 def _cell(row: Row) -> str:
@@ -88,30 +94,18 @@ def _mean(row: Row) -> str:
     return f"{measure(row['mean'])} ({measure(row['sd'])})"
 
 
-def detection_rates(findings: Findings) -> list[Block]:
-    rows = findings.rows("detection_rates")
-    points = [
-        {"label": _present(row["combination"]), **numbers.plotted(row, "rate", percent)}
-        for row in rows.having("rate")
-    ]
-    if not points:
-        text = findings.hidden("detection rates by combination of findings")
-        return [Text(text, "small")] * bool(rows)
-    body = [
-        [
-            _present(row["combination"]),
-            count(row["n"]),
-            count(row["events"]),
-            numbers.estimate(row, "rate", percent),
-        ]
-        for row in rows
-    ]
+def _detection_rates(findings: Findings, rows: Rows) -> list[Block]:
+    if not rows.having("rate"):
+        return small(findings.hidden("detection rates by combination of findings"))
+    points, body = Rows(), []
+    for row in rows:
+        label, rate = _present(row["combination"]), numbers.plotted(row, "rate", percent)
+        points.append(rate | {"label": label})
+        body.append([label, count(row["n"]), count(row["events"]), rate["tip"]])
     x = axis("x", "Share with the outcome", "~%", domain=[0, 1])
-    spec = plain.intervals(points, "Findings present", x)
-    return [
-        Figure("Detection rate by combination of findings", spec),
-        TextTable(["Findings present", "Records", "With the outcome", "Rate"], body),
-    ]
+    spec = plain.intervals(points.having("x"), "Findings present", x)
+    table = TextTable(["Findings present", "Records", "With the outcome", "Rate"], body)
+    return [Figure("Detection rate by combination of findings", spec), table]
 
 
 def _present(combination: str) -> str:

@@ -1,9 +1,15 @@
 """A regression's odds or hazard ratios: a forest plot and its table."""
 
+from collections.abc import Iterator
+
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Text, TextTable
-from oncomart.presentation.charts import plain
-from oncomart.presentation.charts.base import axis
+from oncomart.presentation.blocks import (
+    Block,
+    Figure,
+    TextTable,
+    small,
+)
+from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import estimate, ratio
 from oncomart.presentation.rows import Row, Rows
@@ -39,11 +45,12 @@ def ratios(findings: Findings, model: str) -> list[Block]:
         f"{'coming sooner' if name == 'hazard_ratio' else 'more often'}. Adjusted ratios hold the "
         "other factors equal, and crude ones do not. None of them shows a cause."
     )
-    return [
-        Figure(f"{title}s", spec, caption),
-        TextTable([f"{title} (95% interval)", *kinds], body),
-        *(Text(text, "small") for text in _remarks(findings, model, rows)),
-    ]
+    written = TextTable([f"{title} (95% interval)", *kinds], body)
+    return [Figure(f"{title}s", spec, caption), written, *small(*_remarks(findings, model, rows))]
+
+
+def has_interaction(terms: Rows) -> bool:
+    return any(":" in name for name in terms.distinct("predictor"))
 
 
 def _log_axis(title: str, points: list[Row]) -> Row:
@@ -56,25 +63,20 @@ def _log_axis(title: str, points: list[Row]) -> Row:
     return x
 
 
-def _remarks(findings: Findings, model: str, rows: Rows) -> list[str]:
-    remarks = []
+def _remarks(findings: Findings, model: str, rows: Rows) -> Iterator[str]:
     if penalty := findings.models[model]["penalty"]:
-        remarks.append(
-            f"Adjusted ratios are shrunk towards 1 by a {penalty} penalty, so they have no "
-            "interval or p-value."
-            + " A factor with a ratio of exactly 1 was dropped."
-            * (penalty == "lasso")
-        )
-    if any(":" in name for name in rows.distinct("predictor")):
-        remarks.append(
+        text = f"Adjusted ratios are shrunk towards 1 by a {penalty} penalty, so they have no "
+        dropped = " A factor with a ratio of exactly 1 was dropped." if penalty == "lasso" else ""
+        yield f"{text}interval or p-value.{dropped}"
+    if has_interaction(rows):
+        yield (
             "A row for two factors says how much one's ratio is multiplied by the other. The ratio "
             "of either alone holds only at the value of the other that its row names."
         )
-    if len(rows.distinct("cause") if "cause" in rows[0] else ()) > 1:
-        remarks.append("Each cause's ratios are among those who have had neither event so far.")
+    if len({row.get("cause") for row in rows}) > 1:
+        yield "Each cause's ratios are among those who have had neither event so far."
     if findings.limit and (hidden := rows.where(ci_low=None, reason=None).distinct("label")):
-        remarks.append(findings.hidden(f"some figures of {'; '.join(hidden)}"))
-    return remarks
+        yield findings.hidden(f"some figures of {'; '.join(hidden)}")
 
 
 def _contrast(row: Row) -> str:
