@@ -15,11 +15,8 @@ def serve(workspace: Workspace, port: int = 8501, address: str = "127.0.0.1") ->
         raise InputError(LOOPBACK_ONLY)
     _require_free(address, port)
 
-    # Loaded while starting, so that the first reader does not wait for them.
-    import pandas  # noqa: F401
+    import pandas  # noqa: F401  Streamlit's charts would load it while the first reader waits
     from streamlit.web import cli
-
-    from oncomart.presentation.clinical import marker_view  # noqa: F401
 
     os.chdir(workspace.root)  # where Streamlit looks for .streamlit/config.toml
     os.environ[WORKSPACE_VARIABLE] = str(workspace.root)
