@@ -1,7 +1,9 @@
 """False alarms and delays of monitoring, in a simulated department that sees ten men a night."""
 
-import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.harness import Measurement, Timing
@@ -17,26 +19,32 @@ SHIFTS = {
 
 
 def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
-    def department(name: str, number: int, full_exports: bool = False) -> Department:
-        folder = scratch / f"{name}{number}"
-        return Department(
-            folder, full_exports=full_exports, seed=seed + number, maturity_days=OUTCOME_DAYS
-        )
+    def department(name: str, number: int, full_exports: bool = False) -> partial[Department]:
+        options = {"full_exports": full_exports, "maturity_days": OUTCOME_DAYS}
+        return partial(Department, scratch / f"{name}{number}", seed=seed + number, **options)
 
     nights, started = round(NIGHTS * scale), time.perf_counter()
-    quiet = [list(years(department("quiet", n), nights, A_NIGHT)) for n in range(QUIET_RUNS)]
-    a_night = Timing((time.perf_counter() - started) / (nights * QUIET_RUNS))
-    if list(years(department("full", 0, full_exports=True), nights, A_NIGHT)) != quiet[0]:
+    unshifted = [department("full", 0, True), *(department("quiet", n) for n in range(QUIET_RUNS))]
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        alerts = pool.map(partial(_alerts, nights), unshifted)
+        waits = {
+            name: pool.map(
+                partial(_delay, *shift), [department(name, n) for n in range(SHIFTED_RUNS)]
+            )
+            for name, shift in SHIFTS.items()
+        }
+    full, *quiet = alerts
+    if full != quiet[0]:
         raise RuntimeError("Full exports raised other alerts than increments did")
     alarms, span = sum(map(_episodes, quiet)), nights * QUIET_RUNS / 365
-    remark = f"{alarms} false alarms in {span:.1f} years; the same alerts from full exports"
-    found = [Measurement("A simulated night, with no shift", a_night, remark=remark)]
-    for name, (shift, alert) in SHIFTS.items():
-        started = time.perf_counter()
-        delays = sorted(_delay(department(name, n), shift, alert) for n in range(SHIFTED_RUNS))
-        remark = f"noticed after {statistics.median(delays)} nights (each run: {delays})"
-        found.append(Measurement(name, Timing(time.perf_counter() - started), remark=remark))
-    return found
+    remarks = [f"{alarms} false alarms in {span:.1f} years, and the same from full exports"]
+    remarks += [f"{name}: noticed after {sorted(delays)} nights" for name, delays in waits.items()]
+    timing = Timing(time.perf_counter() - started)
+    return [Measurement("The simulated department", timing, remark=". ".join(remarks))]
+
+
+def _alerts(nights: int, opened: partial[Department]) -> list[set]:
+    return list(years(opened(), nights, A_NIGHT))
 
 
 def _episodes(nights: list[set]) -> int:
@@ -45,7 +53,8 @@ def _episodes(nights: list[set]) -> int:
     return sum(len(now - before) for before, now in zip([set(), *findings], findings, strict=False))
 
 
-def _delay(department: Department, shift: dict[str, float], alert: str) -> float:
+def _delay(shift: dict[str, float], alert: str, opened: partial[Department]) -> float:
+    department = opened()
     for _ in range(NIGHTS_BEFORE_SHIFT):
         department.usual_night(A_NIGHT)
     for night in range(1, LONGEST_WAIT + 1):
