@@ -178,6 +178,7 @@ def open_records(
         return
     with database.connect(workspace) as connection:
         try:
+            connection.execute("set preserve_insertion_order = false")  # nothing may depend on it
             database.create_views(connection, workspace.root, tables)
             yield Records(study, own, connection)
         except database.DatabaseError as error:
