@@ -24,10 +24,10 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     time_oncomart("synth", "discharges", "--rows", rows, "--seed", seed, "--out", file)
     task = f"{rows:,} discharges, file to release"
     root = scratch / "workspace"
-    whole = _to_release(root, file, only_logistic=False)
+    whole = to_release(root, file, only_logistic=False)
     if rows > MOST_ROWS_FOR_PEERS:
         return [Measurement(f"{task}: whole study", whole)]
-    logistic = _to_release(root, file, only_logistic=True)
+    logistic = to_release(root, file, only_logistic=True)
     stages = read_runs(Workspace.open(root))[-1].seconds
 
     mart, fit, area = _fit_from_mart(root)
@@ -38,7 +38,7 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     glum = Timing(float((scratch / "glum.seconds").read_text()))
 
     export = _as_exported(file)
-    exported = _to_release(root, export, only_logistic=True)
+    exported = to_release(root, export, only_logistic=True)
     polars = _time_peer("polars", export, _fit_from_mart(root)[2], scratch)
     return [
         Measurement(f"{task}: logistic model", logistic, "pandas and statsmodels", peers["pandas"]),
@@ -92,9 +92,9 @@ def _time_peer(peer: str, source: Path, area: float, scratch: Path) -> Timing:
     return timing
 
 
-def _to_release(root: Path, file: Path, *, only_logistic: bool) -> Timing:
+def to_release(root: Path, file: Path, *, only_logistic: bool) -> Timing:
     shutil.rmtree(root, ignore_errors=True)
-    time_oncomart("init", root)
+    time_oncomart("init", root, "--synthetic")
     for path in (root / "models_ml" / "studies").glob("*.yml"):
         if path.stem != STUDY:
             path.unlink()
