@@ -14,8 +14,9 @@ from oncomart.learn import bootstrap
 from oncomart.learn.families.logistic import LogisticTrainer
 from oncomart.learn.features.patterns import add_up
 from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.fitted import Fitted
 from oncomart.learn.recipe import Predictor, Recipe
-from oncomart.learn.trainer import Fitted, Trainer, TrainingData
+from oncomart.learn.trainer import Trainer, TrainingData
 from oncomart.stats.roc import auc
 
 DRAWS = 1000

@@ -129,7 +129,9 @@ def _columns_of(frame: Any, inputs: list[str]) -> dict[str, "pa.ChunkedArray"]:
         if own and library == "pandas":
             cells = frame[own[0]]
             try:
-                found[wanted] = pa.table([pa.array(cells)], [wanted])[0]
+                # NaN stays as it is, which needs no copy.
+                values = pa.array(cells, from_pandas=cells.dtype != float)
+                found[wanted] = pa.table([values], [wanted])[0]
             except pa.ArrowException:  # numbers among text, as from a spreadsheet
                 found[wanted] = pa.table([pa.array(cells.astype("string"))], [wanted])[0]
         elif own:

@@ -3,7 +3,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from oncomart.learn.families import family_named
+from oncomart.learn.families import checked, family_named
 from oncomart.learn.features.patterns import add_up
 from oncomart.learn.onnx.card import Card, Input
 from oncomart.learn.onnx.parity import export
@@ -52,7 +52,7 @@ def train():
         uses = {name: Predictor(**(predictors or {}).get(name, {})) for name in rows}
         outcome = np.asarray(outcome, int)
         folds, counts = np.arange(len(outcome)) % 20, np.eye(outcome.max() + 1)[outcome]
-        recipe = Recipe.model_validate(recipe)
+        recipe = checked(Recipe.model_validate(recipe))
         trainer = family_named(recipe.family).trainer(
             recipe, TrainingData(inputs, uses, columns, folds, **data or {})
         )

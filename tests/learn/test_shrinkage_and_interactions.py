@@ -3,11 +3,13 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from pydantic import TypeAdapter
 from scipy.special import expit
 
 from oncomart.learn import estimates
-from oncomart.learn.recipe import Predictor, Recipe
+from oncomart.learn.recipe import Predictor
 from oncomart.stats.calibration import calibration_slope
+from oncomart.studies.study_file import CheckedRecipe
 
 RANDOM = np.random.default_rng(2)
 PEOPLE = pd.DataFrame(
@@ -88,10 +90,10 @@ def test_listed_knots_are_in_the_predictors_own_unit(train):
 @pytest.mark.parametrize(
     ("kind", "settings", "message"),
     [
-        (Recipe, {"lambda": 0.1}, "lambda needs a penalty"),
-        (Recipe, {"family": "tree", "penalty": "ridge"}, "family tree takes no `penalty`"),
-        (Recipe, {"interactions": [["a", "a"]]}, "two different predictors"),
-        (Recipe, {"interactions": [["a", "b"], ["b", "a"]]}, "listed once"),
+        (CheckedRecipe, {"lambda": 0.1}, "lambda needs a penalty"),
+        (CheckedRecipe, {"family": "tree", "penalty": "ridge"}, "family tree takes no `penalty`"),
+        (CheckedRecipe, {"interactions": [["a", "a"]]}, "two different predictors"),
+        (CheckedRecipe, {"interactions": [["a", "b"], ["b", "a"]]}, "listed once"),
         (Predictor, {"spline": [1, 2]}, "3 to 7 knots"),
         (Predictor, {"spline": 8}, "3 to 7 knots"),
         (Predictor, {"spline": [1, 3, 3]}, "knots must rise"),
@@ -100,7 +102,7 @@ def test_listed_knots_are_in_the_predictors_own_unit(train):
 )
 def test_settings_that_make_no_sense_are_named(kind, settings, message):
     with pytest.raises(ValueError, match=message):
-        kind.model_validate(settings)
+        TypeAdapter(kind).validate_python(settings)
 
 
 def test_picai_matches_glmnet_and_glm(train, public_data, expected):

@@ -220,7 +220,7 @@ def test_extreme_risks_keep_their_order_in_onnx():
     graph = Graph()
     probabilities = logistic_in_graph(graph, "x", np.array([[0.0], [1.0]]))
     card = Card(name="logit", inputs=(Input(name="x", kind="number", label="x"),))
-    model = StoredModel(graph.finish(card, {"probabilities": probabilities}).SerializeToString())
+    model = StoredModel(graph.finish(card, {"probabilities": probabilities}))
     logits = np.array([-21.0, -20, -7, 18, 19, 20, 21])
     risk = model.outputs({"x": logits})["probabilities"][:, 1]
     assert (np.diff(risk) > 0).all()

@@ -12,9 +12,11 @@ import numpy as np
 
 from oncomart.learn.families.cox import CoxTrainer
 from oncomart.learn.features.patterns import add_up, group_rows
+from oncomart.learn.onnx.fitted import Fitted, settled
 from oncomart.learn.parallel import started
 from oncomart.learn.regression_model import Regression
-from oncomart.learn.trainer import Fitted, Trainer, settled
+from oncomart.learn.regression_trainer import RegressionTrainer
+from oncomart.learn.trainer import Trainer
 from oncomart.stats.calibration import brier, slope_alone
 from oncomart.stats.fitting.many_fits import BinaryDraws, ManyFits
 from oncomart.stats.roc import auc
@@ -125,14 +127,15 @@ class Bootstrap:
     @cached_property
     def _together(self) -> Callable[[Floats], Floats] | None:
         """Where the recipe is one plain fit of one outcome, on columns that no draw changes."""
-        model = self.apparent
-        if not (isinstance(model, Regression) and model.is_calibrated and self.views.shape[1] == 1):
+        model, trainer = self.apparent, self.trainer
+        if not (isinstance(model, Regression) and isinstance(trainer, RegressionTrainer)):
             return None
-        trainer, (kind, examples) = model.trainer, model.trainer.kinds
+        kind, examples = model.design.kinds
         x, coefficients = model.design.x[examples][:, model.columns], model.fit.coefficients[:, 0]
         varies = trainer.recipe.screen or trainer.recipe.selection or not trainer.designer.is_fixed
         if (
             varies
+            or not (model.is_calibrated and self.views.shape[1] == 1)
             or x.size * x.shape[1] > _MOST_PRODUCTS
             or len(group_rows(x.T, len(x))[1]) < len(x)
         ):

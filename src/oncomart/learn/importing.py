@@ -55,7 +55,7 @@ def localised(model: StoredModel, name: str, mapping_path: Path | None) -> Store
         changes["predicts"] = {outcome: next(iter(card.predicts.values()))}
         if len(card.classes) == 2:
             changes |= {"classes": (f"no_{outcome}", outcome), "predicts": {outcome: (outcome,)}}
-    return with_probe(adapted(model, feeds, card.model_copy(update=changes)))
+    return StoredModel(with_probe(adapted(model, feeds, card.model_copy(update=changes))))
 
 
 def _feed(item: Input, local: LocalColumn) -> Feed:

@@ -15,10 +15,11 @@ from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, sha256_of
 from oncomart.learn.features.terms import spline_in_graph
-from oncomart.learn.features.transforms import Transform, transformed, transformed_in_graph
+from oncomart.learn.features.transforms import transformed, transformed_in_graph
 from oncomart.learn.onnx.card import Card, Input, Origin, TimeUnit
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
+from oncomart.learn.recipe import Transform
 
 INTERCEPT = "intercept"
 POINTS = "points"
@@ -180,27 +181,25 @@ def compile_equation(equation: Equation) -> StoredModel:
     graph = Graph()
     scores = _scores(graph, equation)
 
-    def pick(names: list[str]) -> str:
-        positions = graph.constant([equation.score_names.index(n) for n in names], np.int64)
-        return graph.op("Gather", scores, positions, axis=1)
+    def pick(*names: str) -> str:
+        return graph.op(
+            "Gather", scores, graph.whole(*map(equation.score_names.index, names)), axis=1
+        )
 
     outputs = {}
     if equation.baseline_survival:
         baseline = np.log(-np.log(equation.baseline_survival))
-        log_hazard = graph.op("Add", pick([equation.classes[1]]), baseline)
+        log_hazard = graph.op("Add", pick(equation.classes[1]), baseline)
         outputs["probabilities"] = graph.by_hazard(log_hazard)
     elif equation.classes:
-        with_reference = graph.op(
-            "Pad", pick(list(equation.classes[1:])), graph.constant([0, 1, 0, 0], np.int64)
-        )
-        outputs["probabilities"] = graph.op("Softmax", with_reference, axis=1)
+        outputs["probabilities"] = graph.by_log_odds(pick(*equation.classes[1:]))
     if POINTS in equation.score_names:
-        outputs[POINTS] = pick([POINTS])
+        outputs[POINTS] = pick(POINTS)
     if equation.categories:
         # Whole numbers of the last decimal, so that a score of exactly -2 is not above -2.
         scale = 10.0**equation.decimals
         exact = {
-            n: graph.op("Round", graph.op("Mul", pick([n]), scale)) for n in equation.score_names
+            n: graph.op("Round", graph.op("Mul", pick(n), scale)) for n in equation.score_names
         }
         category = graph.constant([[len(equation.categories) - 1]])
         for code, rule in reversed(list(enumerate(equation.categories[:-1]))):
@@ -214,7 +213,7 @@ def compile_equation(equation: Equation) -> StoredModel:
             ]
             category = graph.op("Where", graph.any_of(tests), code, category) if tests else category
         outputs["category"] = category
-    return StoredModel(graph.finish(_card(equation), outputs).SerializeToString())
+    return StoredModel(graph.finish(_card(equation), outputs))
 
 
 def _scores(graph: Graph, equation: Equation) -> str:
@@ -225,7 +224,7 @@ def _scores(graph: Graph, equation: Equation) -> str:
         for name in terms
         if any(name in c for v in equation.variants for c in v.scores.values())
     ]
-    features = graph.side_by_side([_feature(graph, equation, terms[name]) for name in used])
+    features = graph.as_columns([_feature(graph, equation, terms[name]) for name in used])
     read = {terms[each].input for name in used for each in (name, terms[name].times) if each}
     varying = sorted(name for name in read if equation.inputs[name].optional)
     scores = graph.constant(np.nan)
@@ -236,7 +235,7 @@ def _scores(graph: Graph, equation: Equation) -> str:
                 for name in (INTERCEPT, *used)
             ]
         )
-        own = graph.op("Add", graph.op("MatMul", features, rows[1:]), rows[0])
+        own = graph.affine(features, rows[1:], rows[0])
         gaps = {name: graph.op("IsNaN", name) for name in varying}
         fits = [gap if n in variant.unknown else graph.op("Not", gap) for n, gap in gaps.items()]
         scores = graph.op("Where", graph.all_of(fits), own, scores) if fits else own
@@ -247,26 +246,25 @@ def _feature(graph: Graph, equation: Equation, term: EquationTerm) -> str:
     if term.times:
         factors = term.model_copy(update={"times": None}), equation.all_terms[term.times]
         return graph.op("Mul", *(_feature(graph, equation, factor) for factor in factors))
+    raw = graph.across(term.input)
     tests = [
-        graph.op(operation, term.input, limit)
+        graph.op(operation, raw, limit)
         for side, operation in _LIMITS.items()
         if (limit := getattr(term, side)) is not None
     ]
     if term.one_of:
         levels = equation.inputs[term.input].levels
-        tests = [
-            graph.any_of([graph.op("Equal", term.input, levels.index(v)) for v in term.one_of])
-        ]
+        tests = [graph.any_of([graph.op("Equal", raw, levels.index(v)) for v in term.one_of])]
     if tests:
         return graph.number(graph.all_of(tests))
-    value = term.input if term.cap is None else graph.op("Min", term.input, term.cap)
+    value = raw if term.cap is None else graph.op("Min", raw, term.cap)
     value = transformed_in_graph(graph, value, term.transform, term.floor)
     if term.knots:
         bends = spline_in_graph(graph, value, transformed(np.array(term.knots), term.transform))
-        value = graph.op("Gather", bends, graph.constant([term.bend - 1], np.int64), axis=1)
+        value = graph.op("Gather", bends, graph.whole(term.bend - 1), axis=0)
     if term.power != 1:
         value = graph.op("Pow", value, term.power)
-    return graph.op("Where", graph.op("IsNaN", term.input), 0, value)
+    return graph.op("Where", graph.op("IsNaN", raw), 0, value)
 
 
 def _card(equation: Equation) -> Card:

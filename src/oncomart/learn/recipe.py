@@ -6,8 +6,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from oncomart.documents import Document
-from oncomart.learn.families import family_named
-from oncomart.learn.features.transforms import Transform
 
 # YAML reads 1 as a number and yes as a boolean, but levels and classes are compared as text.
 Text = Annotated[
@@ -16,8 +14,7 @@ Text = Annotated[
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,79}$")]
 Side = Literal["left", "right"]
 Share = Annotated[float, Field(gt=0, lt=1)]
-
-_FOR_EVERY_FAMILY = ("family", "title", "predictors", "binary", "only", "enter", "stay")
+Transform = Literal["log2", "log", "log10"]
 
 
 class Predictor(Document):
@@ -105,12 +102,6 @@ class Recipe(Document):
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
-        family = family_named(self.family)
-        for name in sorted(self.model_fields_set - {*_FOR_EVERY_FAMILY, *family.settings}):
-            if getattr(self, name) != Recipe.model_fields[name].default:
-                spelt = Recipe.model_fields[name].alias or name
-                raise ValueError(f"family {self.family} takes no `{spelt}`")
-        family.check(self)
         if self.selection == "forward" and self.enter > self.stay:
             raise ValueError("enter must not be above stay, or selection would never end")
         return self

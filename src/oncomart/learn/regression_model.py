@@ -1,10 +1,9 @@
 """A fitted logistic or Cox regression: its risks, their explanation, and its graph."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -12,20 +11,17 @@ from oncomart.learn.features.design import Design, design_matrix
 from oncomart.learn.features.interactions import Interaction
 from oncomart.learn.features.terms import Term
 from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.fitted import Fitted
+from oncomart.learn.onnx.graph import Graph
 from oncomart.stats.fitting import regression
 from oncomart.stats.inference import chi_square_test
-from oncomart.stats.types import Floats, Ints, NotEstimable, Test
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
-    from oncomart.learn.regression_trainer import RegressionTrainer
+from oncomart.stats.types import Floats, Ints, Test
 
 
 @dataclass(frozen=True)
-class Regression(ABC):
+class Regression(Fitted):
     """Coefficients have a column for each class but the reference, or for each cause."""
 
-    trainer: "RegressionTrainer"
     design: Design  # of every candidate predictor
     terms: list[Term]  # those in the model
     interactions: list[Interaction]
@@ -38,8 +34,6 @@ class Regression(ABC):
     # Between-patient covariance, where a patient's repeated rows make `fit.covariance` too small.
     robust_covariance: Floats | None = None
 
-    holds_patient_rows = False
-
     @staticmethod
     @abstractmethod
     def link(risk: Floats) -> Floats:
@@ -49,7 +43,7 @@ class Regression(ABC):
     def _risks(self, x: Floats, coefficients: Floats) -> Floats: ...
 
     @abstractmethod
-    def _risks_in_graph(self, graph: "Graph", features: str, coefficients: Floats) -> str: ...
+    def _risks_in_graph(self, graph: Graph, features: str, coefficients: Floats) -> str: ...
 
     @property
     def has_one_scale(self) -> bool:
@@ -86,17 +80,6 @@ class Regression(ABC):
         """Its rows in `fit.coefficients`."""
         return np.flatnonzero(np.isin(self.columns, self.block(part)))
 
-    def with_patients(self, group: Ints, counts: Floats, cluster: Ints | None) -> Self:
-        """With standard errors that count patients. Each pattern has a trainer's row in `group`."""
-        if cluster is None or self.fit.method != "maximum_likelihood":
-            return self
-        likelihood = self.trainer.likelihood(self.design.x[:, self.columns][group], counts, group)
-        fit = regression.Fit(likelihood, likelihood.centred(self.fit.coefficients), self.fit.method)
-        try:
-            return replace(self, robust_covariance=regression.cluster_covariance(fit, cluster))
-        except NotEstimable:
-            return self
-
     def global_tests(self) -> dict[str, Test]:
         return regression.global_tests(self.fit)
 
@@ -119,7 +102,7 @@ class Regression(ABC):
         return chi_square_test(test.statistic / effect, int(test.df or 0))
 
     def probabilities(self) -> Floats:
-        x, (kind, examples) = self.design.x, self.trainer.kinds
+        x, (kind, examples) = self.design.x, self.design.kinds
         if len(examples) == len(x):
             return self._risks(x, self.coefficients)
         return self._risks(x.take(examples, 0), self.coefficients).take(kind, 0)
@@ -131,13 +114,10 @@ class Regression(ABC):
     def edges(self) -> dict[str, list[float]]:
         return {term.name: [edge for edge, _ in term.edges] for term in self.terms}
 
-    def smallest_leaf(self, *training: object) -> None:
-        return None
-
-    def in_graph(self, graph: "Graph") -> dict[str, str]:
+    def in_graph(self, graph: Graph) -> dict[str, str]:
         used = self._graph_columns
         coefficients = self.coefficients[used]
-        features = graph.side_by_side([part.design_in_graph(graph) for part in self._graph_parts])
+        features = graph.as_columns([part.design_in_graph(graph) for part in self._graph_parts])
         outputs = {"probabilities": self._risks_in_graph(graph, features, coefficients)}
         if coefficients.shape[1] > 1:
             return outputs
@@ -151,9 +131,7 @@ class Regression(ABC):
         covariance[np.ix_(self.columns, self.columns)] = self.covariance
         covariance = covariance[np.ix_(used, used)]
         # x'Vx for x = (1, features), with the intercept's row and column written out.
-        inner = graph.op(
-            "Add", graph.op("MatMul", features, covariance[1:, 1:]), 2 * covariance[0, 1:]
-        )
+        inner = graph.affine(features, covariance[1:, 1:], 2 * covariance[0, 1:])
         variance = graph.row_sums(graph.op("Mul", inner, features))
         outputs["logit_error"] = graph.op("Sqrt", graph.op("Add", variance, covariance[0, 0]))
         return outputs

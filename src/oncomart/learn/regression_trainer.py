@@ -10,11 +10,13 @@ import numpy as np
 from oncomart.learn.features.design import Design, Designer
 from oncomart.learn.features.selection import select
 from oncomart.learn.features.terms import Term
+from oncomart.learn.onnx.fitted import Fitted
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.regression_model import Regression
-from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
+from oncomart.learn.trainer import Family, Trainer, TrainingData
 from oncomart.stats.fitting.likelihood import Likelihood
 from oncomart.stats.fitting.penalties import Penalty
+from oncomart.stats.fitting.regression import Fit, cluster_covariance
 from oncomart.stats.fitting.stepwise import NestedModels
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
@@ -48,9 +50,6 @@ class RegressionTrainer(Trainer):
         designer = Designer(data, fill_with_mean=True, apart=apart, pairs=recipe.interactions)
         self.designer, self.group, self.size = designer, designer.group, designer.size
         self._folds = folds[designer.member]
-        examples = np.empty(designer.kind.max(initial=-1) + 1, np.int64)
-        examples[designer.kind] = np.arange(self.size)
-        self.kinds = designer.kind, examples  # so that equal patients are predicted once
 
     @abstractmethod
     def likelihood(self, x: Floats, counts: Floats, rows: Ints | slice = slice(None)) -> Likelihood:
@@ -62,8 +61,6 @@ class RegressionTrainer(Trainer):
 
     def fit(self, counts: Floats, *, like: Fitted | None = None) -> Regression:
         recipe, design = self.recipe, self.designer.learn(counts @ np.ones(counts.shape[1]))
-        if not design.terms:
-            raise NotEstimable("none of its predictors is recorded and varies")
         names, blocks = list(design.blocks), list(design.blocks.values())
         needs: list[list[int]] = [[] for _ in design.terms] + [
             [names.index(term.name) for term in each.terms] for each in design.interactions
@@ -99,7 +96,6 @@ class RegressionTrainer(Trainer):
             else:
                 design.left_out[names[position]] = "it only repeats other predictors"
         return self.model(
-            trainer=self,
             design=design,
             terms=[term for term in design.terms if term.name in in_model],
             interactions=[each for each in design.interactions if each.name in in_model],
@@ -110,6 +106,18 @@ class RegressionTrainer(Trainer):
             steps=steps,
             strength=strength,
         )
+
+    def with_patients(self, model: Regression, counts: Floats, cluster: Ints | None) -> Regression:
+        """With standard errors that count patients. `counts` and `cluster` are of the patterns."""
+        if cluster is None or model.fit.method != "maximum_likelihood":
+            return model
+        x = model.design.x[:, model.columns][self.group]
+        likelihood = self.likelihood(x, counts, self.group)
+        fit = Fit(likelihood, likelihood.centred(model.fit.coefficients), model.fit.method)
+        try:
+            return replace(model, robust_covariance=cluster_covariance(fit, cluster))
+        except NotEstimable:
+            return model
 
     def _parts(self, design: Design, columns: Ints, counts: Floats) -> list[Likelihood]:
         """The likelihood without each fold in turn. A patient's rows all share a fold."""

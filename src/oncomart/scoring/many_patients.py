@@ -35,10 +35,11 @@ def predictions(
         positions = np.asarray(coded.indices.fill_null(-1)) + 1
         unread = Sayings(positions, [None, *coded.dictionary.to_pylist()])
     for item in card.inputs:
-        values[item.name] = np.full(rows, np.nan)
         if item.name in columns:
             values[item.name], own = _codes(item, columns[item.name], contracts)
             unread = unread.or_else(own) if own else unread
+        else:
+            values[item.name] = np.full(rows, np.nan)
 
     answers = model.run(values, explained=False)
     reasons = unread.or_else(answers.reasons)
@@ -72,6 +73,8 @@ def _codes(
             return values, None
     if pa.types.is_nested(kind):
         raise InputError(f"{item.name} must hold one value in each row.")
+    if pa.types.is_floating(kind):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
     if pa.types.is_dictionary(kind):
         coded = cells.unify_dictionaries().combine_chunks()
     else:

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 
 from oncomart import database
 from oncomart.files import UNFINISHED_SUFFIX
+from oncomart.learn.onnx.fitted import settled
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.learn.trainer import settled
 from oncomart.progress import note, step
 from oncomart.scoring.score_tables import CURRENT, OUTSIDE_COHORT
 from oncomart.studies.cohort.study_records import (

@@ -8,11 +8,12 @@ import numpy as np
 
 from oncomart.errors import InputError
 from oncomart.learn.families import family_named
-from oncomart.learn.families.combined import Base
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.card import recoded
+from oncomart.learn.onnx.fitted import settled
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.recipe import Recipe
-from oncomart.learn.trainer import Trainer, TrainingData, settled
+from oncomart.learn.trainer import Trainer, TrainingData
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort.assembly import model_input
 from oncomart.studies.cohort.pattern_cohort import Cohort

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from oncomart.contracts.units import conversion
-from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.adapting import adapted, in_unit
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.card import Card, Input
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.cohort.study_records import Records

@@ -15,7 +15,7 @@ from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, read_log
-from oncomart.learn.families.combined import Base
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import open_equation

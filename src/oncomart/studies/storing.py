@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from oncomart.files import write_bytes
-from oncomart.learn.classifier import Classifier
-from oncomart.learn.families.combined import Base
 from oncomart.learn.onnx.adapting import in_two_classes
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.card import Card, recoded
+from oncomart.learn.onnx.fitted import Fitted
 from oncomart.learn.onnx.parity import export
 from oncomart.learn.published import origin_of
 from oncomart.learn.regression_model import Regression
-from oncomart.learn.trainer import Fitted
+from oncomart.learn.tuning.classifier import Classifier
 from oncomart.stats.roc import auc
 from oncomart.studies.registry import model_versions
 from oncomart.studies.registry.model_versions import ModelRecord, Version
@@ -85,7 +85,7 @@ class Store:
             classes = self.validator.study.kind.target(binary=True).classes
             own = card.model_copy(update={"classes": classes, "threshold": model.threshold})
             record, checks = self._judge(model, 0, [item.name for item in card.inputs])
-            content = in_two_classes(base.model, base.positive, own)
+            content = in_two_classes(base, own)
             row |= self._register(results, model, record, checks, content)
         return card, {"family": "published", **row}
 

@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, read_json
-from oncomart.learn.families import family_named
+from oncomart.learn.families import checked, family_named
 from oncomart.learn.onnx.card import OUTPUTS, TimeUnit
 from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step, Text
 from oncomart.tables import Table
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 BUCKETS = 20  # a hash puts each patient in one; folds and the holdout are sets of buckets
 DEFAULT_HOLDOUT = 0.15
+CheckedRecipe = Annotated[Recipe, AfterValidator(checked)]
 
 
 class OutcomeSetting(Document):
@@ -118,7 +119,9 @@ class Study(Document):
     include: tuple[Step, ...] = ()
     outcome: OutcomeSetting
     predictors: dict[str, PredictorOrEmpty] = Field(default={}, max_length=200)
-    models: dict[Name, Recipe] = Field(default={"full": Recipe()}, min_length=1, max_length=50)
+    models: dict[Name, CheckedRecipe] = Field(
+        default={"full": Recipe()}, min_length=1, max_length=50
+    )
     validation: Validation = Validation()
     threshold: Share | Requirement | None = None
     rule: Step | None = None

@@ -61,7 +61,7 @@ def likely_imports(workspace: Workspace, *, retrain: bool) -> list[str]:
         not model_versions.read_state(workspace, p.stem).attempt
         for p in workspace.studies.glob("*.yml")
     )
-    return ["oncomart.studies.analysis", "skl2onnx", "pandas"] if retrain or is_new else []
+    return ["oncomart.studies.analysis", "pandas"] if retrain or is_new else []
 
 
 def _train(
@@ -78,18 +78,19 @@ def _train(
     if latest and state.live and not retrain:
         outcome, state.untrained = Outcome(study.name, "unchanged"), None
     elif (attempt := _attempt(workspace, study, marts, as_of)) == state.attempt:
-        outcome = Outcome(study.name, "no_data" if state.untrained else "unchanged")
+        outcome = Outcome(study.name, "unchanged")
     else:
         state.attempt, state.untrained = attempt, None
         version = _make_version(workspace, study, marts, as_of, state, latest)
-        if version is None:
-            outcome = Outcome(study.name, "unchanged", "its cohort has not changed")
-        elif version.models:
+        outcome = Outcome(study.name, "unchanged", "its cohort has not changed")
+        if version and version.models:
             outcome = Outcome(study.name, "trained", _register(workspace, study, state, version))
             note(f"{study.name}: {outcome.message}")
-        else:
-            outcome = Outcome(study.name, "no_data", version.reason, has_rows=version.n > 0)
+        elif version:
             state.untrained = version.name
+    if state.untrained:
+        tried = model_versions.read_version(workspace, study.name, state.untrained)
+        outcome = Outcome(study.name, "no_data", tried.reason, True, has_rows=tried.n > 0)
     if state != before:
         model_versions.write_state(workspace, study.name, state)
     return outcome

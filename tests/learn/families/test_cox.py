@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from oncomart.learn import bootstrap, estimates
-from oncomart.learn.families.combined import Base
+from oncomart.learn.onnx.base_model import Base
 from oncomart.stats.survival import horizon_accuracy as accuracy
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.survival.concordance import harrell_c
@@ -40,7 +40,7 @@ def test_the_fit_and_its_tests_match_coxph(cox):
     tests = model.proportional_hazards()
     assert [name for _, name, _ in tests] == [*PREDICTORS, None]
     assert_allclose([test.statistic for *_, test in tests], wanted["proportional_hazards"], 1e-6)
-    robust = model.with_patients(found.trainer.group, found.counts, PATIENT)
+    robust = found.trainer.with_patients(model, found.counts, PATIENT)
     assert_allclose(robust.covariance[1:, 1:], wanted["clustered"], rtol=1e-5)
     assert robust.covariance[0, 0] == pytest.approx(model.covariance[0, 0], rel=0.3)
 
@@ -206,7 +206,7 @@ def test_a_patients_copies_are_no_evidence_against_proportional_hazards(cox):
         cox(rows, np.tile(ALONE, 4), np.tile(ROWS["months"], 4), **recipe),
         cox(**recipe).model,
     )
-    model = found.model.with_patients(found.trainer.group, found.counts, np.arange(1600) % 400)
+    model = found.trainer.with_patients(found.model, found.counts, np.arange(1600) % 400)
     for tests in (
         lambda m: m.proportional_hazards()[-1][2],
         lambda m: m.interaction_tests()["age:flag"],

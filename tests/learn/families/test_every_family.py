@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 
-from oncomart.learn.classifier import TunedFamily
-from oncomart.learn.families import FAMILY_NAMES, family_named
+from oncomart.learn.families import FAMILY_NAMES, checked, family_named
 from oncomart.learn.onnx.card import Card, Input
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.recipe import Recipe
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.splits import Folded
 from oncomart.stats.calibration import calibration_slope
 from oncomart.stats.roc import auc
@@ -27,7 +27,7 @@ def compiled(learner, width):
     graph, names = Graph(), [f"x{column}" for column in range(width)]
     inputs = tuple(Input(name=name, kind="number", label=name) for name in names)
     outputs = {"probabilities": learner.write(graph, graph.side_by_side(names))}
-    model = StoredModel(graph.finish(Card(name="test", inputs=inputs), outputs).SerializeToString())
+    model = StoredModel(graph.finish(Card(name="test", inputs=inputs), outputs))
     return lambda x: model.outputs(dict(zip(names, x.T, strict=True)))["probabilities"]
 
 
@@ -207,7 +207,7 @@ def test_splits_keep_each_bucket_on_one_side():
 )
 def test_bad_options_are_named(name, options, message):
     with pytest.raises(ValueError, match=message):
-        Recipe(family=name, options=options)
+        checked(Recipe(family=name, options=options))
 
 
 def test_a_number_that_yaml_read_as_text_is_a_number(fit, training):

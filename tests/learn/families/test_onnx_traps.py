@@ -15,8 +15,8 @@ from sklearn.preprocessing import KBinsDiscretizer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from oncomart.learn.onnx.assembling import OPSETS
 from oncomart.learn.onnx.card import Card, Input
-from oncomart.learn.onnx.graph import OPSETS
 from oncomart.learn.onnx.parity import export
 from oncomart.stats.types import NotEstimable
 
@@ -65,7 +65,9 @@ class Converted:
         model = to_onnx(self.estimator, x, options={"zipmap": False}, target_opset=OPSETS)
         raw = graph.side_by_side([item.name for item in INPUTS])
         known = graph.op("Where", graph.op("IsNaN", raw), 0.0, raw)
-        found = graph.embed(model, {"X": graph.op("Cast", known, to=TensorProto.FLOAT)})
+        found = graph.embed(
+            model.SerializeToString(), {"X": graph.op("Cast", known, to=TensorProto.FLOAT)}
+        )
         return {"probabilities": graph.number(found["probabilities"])}
 
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from onnx.reference import ReferenceEvaluator
 
 from oncomart.learn.families import FAMILY_NAMES, family_named
-from oncomart.learn.families.combined import Base
 from oncomart.learn.features.patterns import add_up
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.vetting import vetted
 from tests.followed import HORIZON, PATIENT, ROWS, STATUS
 

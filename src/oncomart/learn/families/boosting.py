@@ -1,23 +1,21 @@
 """Gradient-boosted trees on the log loss, by scikit-learn's histogram method."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, groupby, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import LogOddsModel, probabilities, shift_to_observed
 from oncomart.learn.tuning.search_options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats, Ints
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 MOST_BINS = 255
 RIDGE = 3.0  # in units of information: about twice as many events
@@ -31,22 +29,31 @@ class Boosted(LogOddsModel):
     shift: Floats
     is_binned: bool
 
+    has_trees = True
+
     def log_odds(self, x: Floats) -> Floats:
-        return self.classifier.decision_function(x)[:, None] + self.shift
+        sums = pairwise(chain([0], self.classifier.staged_decision_function(x)))
+        return sum((_on_steps(b - a).reshape(-1, 1) for a, b in sums), start=self.shift)
 
-    def write_log_odds(self, graph: "Graph", x: str) -> str:
-        from oncomart.learn.onnx.converting import converted
+    def write_log_odds(self, graph: Graph, x: str) -> str:
+        from oncomart.learn.onnx.converting import applied
 
-        scores = converted(graph, self.classifier, x, single=True, raw_scores=True)
-        return graph.op("Add", graph.op("MatMul", scores, [[0], [1]]), self.shift)
+        return graph.affine(applied(graph, self._converted, x), [[0], [1]], self.shift)
 
     def leaves(self, x: Floats) -> Iterable[Ints]:
-        """It cannot name a row's leaf, but can add up leaves' numbers in place of their values."""
-        numbered = deepcopy(self.classifier)
-        for (tree,) in numbered._predictors:
-            tree.nodes["value"] = np.arange(len(tree.nodes))
-        sums = pairwise(chain([0], numbered.staged_decision_function(x)))
-        return (np.ravel(after - before).astype(np.int64) for before, after in sums)
+        """From its graph, since scikit-learn cannot name a row's leaf."""
+        from oncomart.learn.onnx.converting import leaves_reached
+
+        return leaves_reached(self._converted, x)
+
+    @cached_property
+    def _converted(self) -> Any:
+        from oncomart.learn.onnx.converting import converted, tree_lists
+
+        model = converted(self.classifier, single=True, raw_scores=True)
+        values = tree_lists(model)["class_weights"].floats
+        values[:] = _on_steps(np.array(values))
+        return model
 
     def bounds(self) -> list[str]:
         return [f"splits were sought at {MOST_BINS} quantiles of a predictor"] * self.is_binned
@@ -61,6 +68,7 @@ class Boosting(TunedFamily):
     }
     library = "sklearn.ensemble"
     two_classes_only = True
+    effort = 2
 
     def grid(self, sample: Examples) -> Grid:
         return {
@@ -104,7 +112,7 @@ def _boost(sample: Examples, settings: Settings, seed: int) -> Any:
         weights.astype(int), 1, np.clip(MOST_COPIES // len(x), 1, settings["min_leaf"])
     )
     weights = weights / copies * (sample.class_totals.min() / sample.class_totals)[classes]
-    classifier = HistGradientBoostingClassifier(
+    return HistGradientBoostingClassifier(
         max_depth=settings["max_depth"],
         learning_rate=settings["learning_rate"],
         max_iter=settings["rounds"],
@@ -115,10 +123,11 @@ def _boost(sample: Examples, settings: Settings, seed: int) -> Any:
         early_stopping=False,
         random_state=seed % 2**32,
     ).fit(*(each.repeat(copies, axis=0) for each in (x, classes, weights)))
-    classifier._baseline_prediction[:] = 0  # as it is, but for rounding
-    for (tree,) in classifier._predictors:
-        tree.nodes["value"] = np.round(tree.nodes["value"] / LEAF_STEP) * LEAF_STEP
-    return classifier
+
+
+def _on_steps(values: Floats) -> Floats:
+    """Leaves' values as the graph holds them."""
+    return np.round(values.astype(np.float32).astype(float) / LEAF_STEP) * LEAF_STEP
 
 
 FAMILY = Boosting()

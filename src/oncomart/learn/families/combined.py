@@ -5,15 +5,17 @@ It adds up log odds, or for a time to an event, log cumulative hazards.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oncomart.learn.families.logistic import logistic_in_graph
 from oncomart.learn.features.patterns import group_rows
-from oncomart.learn.onnx.card import Input, recoded
+from oncomart.learn.onnx.base_model import Base
+from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.fitted import Fitted
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.recipe import Recipe
-from oncomart.learn.trainer import Family, Fitted, Trainer, TrainingData
+from oncomart.learn.trainer import Family, Trainer, TrainingData
 from oncomart.stats.fitting.regression import (
     class_probabilities,
     fit_logistic,
@@ -24,49 +26,9 @@ from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.survival.horizon_accuracy import recalibrate, risk_from
 from oncomart.stats.types import Floats, NotEstimable
 
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
-    from oncomart.learn.onnx.runtime import StoredModel
-
-_TINY = 1e-12  # keeps the log odds of a certain prediction finite
-
 
 @dataclass(frozen=True)
-class Base:
-    """A stored model, and which of its classes make up the outcome. None means its points."""
-
-    model: "StoredModel"
-    positive: tuple[str, ...]
-
-    def score(self, inputs: Mapping[str, Input], columns: Mapping[str, Floats]) -> Floats:
-        """Log odds or points; NaN where the model refuses."""
-        outputs = self.model.outputs(recoded(self.model.card.inputs, inputs, columns))
-        if not self.positive:
-            return outputs["points"][:, 0]
-        sides = outputs["probabilities"] @ self._sides() + _TINY
-        return np.log(sides[:, 1] / sides[:, 0])
-
-    def score_in_graph(self, graph: "Graph", inputs: Mapping[str, Input]) -> str:
-        import onnx
-
-        feed = {}
-        for item in self.model.card.inputs:
-            feed[item.name] = item.name
-            if item.kind == "category":
-                feed[item.name] = graph.recoded(item.name, item.codes_from(inputs[item.name]))
-        outputs = graph.embed(onnx.load_from_string(self.model.content), feed)
-        if not self.positive:
-            return outputs["points"]
-        sides = graph.op("Add", graph.op("MatMul", outputs["probabilities"], self._sides()), _TINY)
-        return graph.op("MatMul", graph.op("Log", sides), [[-1], [1]])
-
-    def _sides(self) -> Floats:
-        is_positive = np.isin(self.model.card.classes, self.positive)
-        return np.column_stack([~is_positive, is_positive]).astype(float)
-
-
-@dataclass(frozen=True)
-class Combined:
+class Combined(Fitted):
     bases: Sequence[Base]
     x: Floats
     coefficients: Floats
@@ -104,15 +66,12 @@ class Combined:
         inputs = {item.name: item for item in self.inputs}
         return self._risks(_scores(self.bases, inputs, columns, self.is_timed))
 
-    def edges(self) -> dict[str, list[float]]:
-        return {}
-
     def smallest_leaf(self, *training: object) -> int | None:
         """That of its bases. One of format 1 does not say, so its leaves may be of one patient."""
         with_trees = (base.model for base in self.bases if b"TreeEnsemble" in base.model.content)
         return min((model.card.smallest_leaf or 1 for model in with_trees), default=None)
 
-    def in_graph(self, graph: "Graph") -> dict[str, str]:
+    def in_graph(self, graph: Graph) -> dict[str, str]:
         inputs = {item.name: item for item in self.inputs}
         parts = [base.score_in_graph(graph, inputs) for base in self.bases]
         for position, base in enumerate(self.bases):
@@ -121,7 +80,7 @@ class Combined:
                 parts[position] = graph.op("Log", hazard)
         scores, (intercept, *slopes) = graph.side_by_side(parts), self.coefficients
         if self.is_timed:
-            total = graph.op("Add", graph.op("MatMul", scores, slopes), intercept)
+            total = graph.affine(scores, slopes, intercept)
             probabilities = graph.by_hazard(total)
         else:
             probabilities = logistic_in_graph(graph, scores, self.coefficients)
@@ -178,15 +137,13 @@ def _scores(
 class Combiner(Family):
     settings = ("of", "refit")
     takes_time = True
+    trainer = CombinedTrainer
 
     def check(self, recipe: Recipe) -> None:
         if not recipe.of:
             raise ValueError("family combined names other models under `of`")
         if recipe.refit == "intercept" and len(recipe.of) != 1:
             raise ValueError("refit: intercept needs exactly one model under `of`")
-
-    def trainer(self, recipe: Recipe, data: TrainingData) -> Trainer:
-        return CombinedTrainer(recipe, data)
 
 
 FAMILY = Combiner()

@@ -4,21 +4,19 @@ With a competing event each cause has its own model, and the risk is their produ
 """
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oncomart.learn.onnx.fitted import Fitted
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.regression_model import Regression
 from oncomart.learn.regression_trainer import RegressionFamily, RegressionTrainer
-from oncomart.learn.trainer import Fitted, Trainer, TrainingData
+from oncomart.learn.trainer import TrainingData
 from oncomart.stats.fitting.partial_likelihood import PartialLikelihood
 from oncomart.stats.fitting.regression import joint_test, linear_predictors
 from oncomart.stats.survival.horizon_accuracy import log_hazard, risk_from
 from oncomart.stats.types import Floats, Ints, NotEstimable, Test
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 # More event times are merged, so that a risk costs the same however many patients there were.
 MOST_STEPS = 128
@@ -47,7 +45,7 @@ class Cox(Regression):
             for name, own in tested.items()
         ]
 
-    def in_graph(self, graph: "Graph") -> dict[str, str]:
+    def in_graph(self, graph: Graph) -> dict[str, str]:
         outputs = super().in_graph(graph)
         if "logit_error" in outputs:  # so far that of the log hazard
             risk = graph.op("MatMul", outputs["probabilities"], [[0], [1]])
@@ -75,8 +73,8 @@ class Cox(Regression):
         after = np.exp(log_free.cumsum(axis=1))
         return (-np.diff(after, prepend=1) * own / either).sum(axis=1)
 
-    def _risks_in_graph(self, graph: "Graph", features: str, coefficients: Floats) -> str:
-        eta = graph.op("Add", graph.op("MatMul", features, coefficients[1:]), coefficients[0])
+    def _risks_in_graph(self, graph: Graph, features: str, coefficients: Floats) -> str:
+        eta = graph.affine(features, coefficients[1:], coefficients[0])
         if coefficients.shape[1] == 1:
             return graph.by_hazard(eta)
         (shares, sizes), across = self._steps, graph.constant(1, np.int64)
@@ -138,9 +136,7 @@ class CoxTrainer(RegressionTrainer):
 
 class CoxFamily(RegressionFamily):
     takes_classes, takes_time = False, True
-
-    def trainer(self, recipe: Recipe, data: TrainingData) -> Trainer:
-        return CoxTrainer(recipe, data)
+    trainer = CoxTrainer
 
 
 FAMILY = CoxFamily()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
 from oncomart.learn.tuning.voting import Voting, leaf_limit

@@ -4,14 +4,14 @@ Written here because scikit-learn's takes no counts, and breaks ties by the orde
 the ruler's whole numbers each distance is exact, so ties are the same in any order and runtime.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.features.patterns import add_up
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import shift_to_observed
 from oncomart.learn.tuning.ruler import STEPS_A_DEVIATION
@@ -20,7 +20,6 @@ from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats
 
 if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
     from oncomart.learn.tuning.row_blocks import Subgraph
 
 MOST_STORED = 2_048
@@ -42,8 +41,7 @@ class Neighbours(Estimator):
         self.counts = sample.counts
         if self.patterns > MOST_STORED:
             nearest = np.concatenate([d.argmin(axis=1) for d in self._distances(sample.x)])
-            merged = [np.bincount(nearest, column, MOST_STORED) for column in sample.counts.T]
-            self.counts = np.column_stack(merged)
+            self.counts = add_up(nearest, sample.counts, MOST_STORED)
         self.rows = self.counts.sum(axis=1)
 
     def predict(self, x: Floats) -> Floats:
@@ -79,15 +77,15 @@ class Neighbours(Estimator):
             bounds.append(f"a neighbourhood ends at {self._reach(self.neighbours)} patterns")
         return bounds
 
-    def _write_block(self, graph: Subgraph, points: str) -> str:
-        distance = graph.op("Add", graph.op("MatMul", points, self.directions), self.lengths)
+    def _write_block(self, graph: "Subgraph", points: str) -> str:
+        distance = graph.affine(points, self.directions, self.lengths)
         ranked, near = graph.smallest(distance, self._reach(self.neighbours))
         across = graph.constant(1, np.int64)
         before = graph.op("CumSum", graph.op("Gather", self.rows, near), across, exclusive=1)
         needed = graph.op("Where", graph.op("Less", before, self.neighbours), ranked, -np.inf)
         radius = graph.op("ReduceMax", needed, axes=[1])
         inside = graph.number(graph.op("LessOrEqual", distance, radius))
-        counts = graph.op("Add", graph.op("MatMul", inside, self.counts), self.prevalence)
+        counts = graph.affine(inside, self.counts, self.prevalence)
         tilted = graph.op("Mul", counts, self.tilt)
         return graph.op("Div", tilted, graph.row_sums(tilted))
 

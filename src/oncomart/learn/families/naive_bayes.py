@@ -5,23 +5,18 @@ makes the raw log odds too extreme. A logistic regression on them puts that righ
 Written here because scikit-learn has none that takes both flags and numbers.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import Affine, LogOddsModel
 from oncomart.learn.tuning.search_options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.fitting.regression import fit_logistic, independent_columns
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)

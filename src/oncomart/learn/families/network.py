@@ -1,20 +1,19 @@
 """A network with one hidden layer of tanh units, which scikit-learn trains by L-BFGS."""
 
 import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import shift_to_observed
 from oncomart.learn.tuning.search_options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,11 @@ class Network(Estimator):
     def predict(self, x: Floats) -> Floats:
         return self.classifier.predict_proba((x - self.centre) / self.unit)
 
-    def write(self, graph: "Graph", x: str) -> str:
-        from oncomart.learn.onnx.converting import converted
+    def write(self, graph: Graph, x: str) -> str:
+        from oncomart.learn.onnx.converting import applied, converted
 
-        return converted(
-            graph, self.classifier, graph.op("Div", graph.op("Sub", x, self.centre), self.unit)
-        )
+        scaled = graph.op("Div", graph.op("Sub", x, self.centre), self.unit)
+        return applied(graph, converted(self.classifier), scaled)
 
 
 class NeuralNetwork(TunedFamily):
@@ -41,6 +39,7 @@ class NeuralNetwork(TunedFamily):
         "iterations": Option(int, 1, 5000),
     }
     most_patterns = 20_000
+    effort = 3
     library = "sklearn.neural_network"
 
     def grid(self, sample: Examples) -> Grid:
@@ -62,19 +61,22 @@ class NeuralNetwork(TunedFamily):
             tol=1e-7,
             random_state=seed % 2**32,
         )
-        # It trains in the precision of its weights, which L-BFGS would raise to a slower float64.
-        unpack, x = classifier._unpack, ((x - sample.mean) / sample.unit).astype(np.float32)
-        classifier._unpack = lambda packed: unpack(packed.astype(np.float32))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            classifier.fit(x, classes, sample_weight=weights)
-        del classifier._unpack
-        for layers in (classifier.coefs_, classifier.intercepts_):
-            layers[:] = [layer.astype(np.float64) for layer in layers]
+        # Stopping early is meant. Not `catch_warnings`, which other threads would undo.
+        warnings.filterwarnings("ignore", category=ConvergenceWarning, module=self.library)
+        classifier.fit((x - sample.mean) / sample.unit, classes, sample_weight=weights)
         network = Network(classifier, sample.mean, sample.unit)
         logs = np.log(np.maximum(network.predict(sample.x), 1e-300))
         shift = shift_to_observed(logs[:, 1:] - logs[:, :1], sample)
         classifier.intercepts_[-1][-len(shift) :] += shift
         return network
+
+    def trials(
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
+    ) -> Iterator[Floats]:
+        """The later half of the iterations changes the ranking of the other settings little."""
+        if len(counts := {settings["iterations"] for settings in candidates}) == 1:
+            candidates = [{**each, "iterations": (max(counts) + 1) // 2} for each in candidates]
+        return super().trials(sample, candidates, x, seed)
 
     def steps(self, sample: Examples, settings: Settings, seed: int) -> list[tuple[int, Estimator]]:
         """Each is trained from the same start, so lies on the same path."""

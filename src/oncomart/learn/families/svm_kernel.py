@@ -1,23 +1,18 @@
 """The support vector machine with a Gaussian kernel, on Nyström's landmarks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import Affine, probabilities
 from oncomart.learn.tuning.margins import Margin, SupportVectors, fit_planes
 from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 MOST_LANDMARKS = 200
 # Directions of the kernel below this share of the largest would only amplify rounding.

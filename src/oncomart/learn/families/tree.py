@@ -5,13 +5,14 @@ the root whenever the outcome is rare.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator, TreeNode
 from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
@@ -19,6 +20,7 @@ from oncomart.learn.tuning.voting import Voting, leaf_limit
 from oncomart.stats.types import Floats
 
 _BELOW = 0.25  # scikit-learn sends a value at a threshold left, and the diagram sends it right
+_ROUNDING = 1e-14  # of the deviance: a split that removes less changes no risk
 
 
 @dataclass(frozen=True)
@@ -76,16 +78,35 @@ def _models(sample: Examples, candidates: Sequence[Settings], seed: int) -> Iter
         )
         tree = grown.fit(x.astype(np.float32), classes, weights, check_input=False).tree_
         tree.threshold[:] -= _BELOW
-        tree.impurity[:] = _deviance(tree.value[:, 0])
         for settings in alike:
-            # Its pruning is run apart from `fit`, so that one tree serves every complexity.
-            pruned = copy(grown)
-            pruned.ccp_alpha = max(settings["complexity"] * tree.impurity[0], 1e-300)
-            pruned._prune_tree()
-            kept = pruned.tree_
+            pruned = deepcopy(grown)
+            _prune(kept := pruned.tree_, settings["complexity"])
             model = Tree(pruned, kept.value[:, 0] * kept.weighted_n_node_samples[:, None])
             model.fill_leaves(sample)
             yield model
+
+
+def _prune(tree: Any, complexity: float) -> None:
+    """To the subtree with the least deviance, when a split costs this share of the root's.
+
+    scikit-learn's own pruning weighs the impurity that grew the tree, and grows it again each time.
+    """
+    left, right, rows = tree.children_left, tree.children_right, tree.weighted_n_node_samples
+    cost = rows * _deviance(tree.value[:, 0])
+    price = max(complexity, _ROUNDING) * cost[0]
+    for node in np.flatnonzero(left >= 0)[::-1]:  # a child comes after its parent
+        if (if_split := cost[left[node]] + cost[right[node]] + price) < cost[node]:
+            cost[node] = if_split
+        else:
+            left[node] = right[node] = -1
+    is_kept = np.arange(tree.node_count) == 0
+    for node in np.flatnonzero(left >= 0):
+        is_kept[left[node]] = is_kept[right[node]] = is_kept[node]
+    place = np.append(np.cumsum(is_kept) - 1, -1)
+    left[:], right[:] = place[left], place[right]
+    for column in (left, right, rows, tree.feature, tree.threshold, tree.value):
+        column[: is_kept.sum()] = column[is_kept]
+    tree.node_count = is_kept.sum()
 
 
 def _deviance(shares: Floats) -> Floats:

@@ -23,6 +23,7 @@ class Design:
     x: Floats
     left_out: dict[str, str]
     interactions: list[Interaction]
+    kinds: tuple[Ints, Ints]  # of each row's predictors, and one row of each kind
 
     @property
     def parts(self) -> list[Term | Interaction]:
@@ -63,7 +64,7 @@ def design_matrix(parts: Sequence[Term | Interaction], columns: Mapping[str, Flo
 class Designer:
     """Merges the patterns that these predictors cannot tell apart, such as ages in one fixed
     band, unless they differ in a key kept `apart`. `group` gives each pattern's row, `member` one
-    pattern of each row, and `kind` numbers the rows that differ in their predictors."""
+    pattern of each row."""
 
     def __init__(
         self,
@@ -80,9 +81,10 @@ class Designer:
             else columns[name]
             for name, predictor in predictors.items()
         )
-        kind, member = group_rows(keys, len(data.folds))
-        self.group, member = group_rows([*apart, kind], len(kind)) if apart else (kind, member)
-        self.member, self.kind, self.size, self._pairs = member, kind[member], len(member), pairs
+        kind, examples = group_rows(keys, len(data.folds))
+        self.group, member = group_rows([*apart, kind], len(kind)) if apart else (kind, examples)
+        self.member, self.size, self._pairs = member, len(member), pairs
+        self._kinds = kind[member], self.group[examples]
         self._learners = {
             name: TermLearner(
                 inputs[name], predictor, columns[name][member], fill_with_mean=fill_with_mean
@@ -102,6 +104,9 @@ class Designer:
             except NotEstimable as reason:
                 left_out[name] = str(reason)
 
+        if not terms:
+            raise NotEstimable("none of its predictors is recorded and varies")
+
         def centre(name: str) -> Floats:
             return totals @ blocks[name] / totals.sum() * (not terms[name].class_labels)
 
@@ -116,4 +121,4 @@ class Designer:
         if list(map(id, blocks.values())) != list(map(id, self._blocks)):
             self._blocks = list(blocks.values())
             self._x = np.ascontiguousarray(np.hstack([np.ones((self.size, 1)), *self._blocks]))
-        return Design(list(terms.values()), self._x, left_out, interactions)
+        return Design(list(terms.values()), self._x, left_out, interactions, self._kinds)

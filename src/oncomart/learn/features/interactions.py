@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from oncomart.learn.features.terms import Term
+from oncomart.learn.onnx.graph import Graph
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)
@@ -41,15 +38,10 @@ class Interaction:
         first, second = first - self.centres[0], second - self.centres[1]
         return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
 
-    def design_in_graph(self, graph: "Graph") -> str:
+    def design_in_graph(self, graph: Graph) -> str:
         places = np.indices(tuple(map(len, self.centres))).reshape(2, -1)
-        factors = (
-            graph.op(
-                "Gather",
-                graph.op("Sub", term.design_in_graph(graph), centre),
-                graph.constant(place, np.int64),
-                axis=1,
-            )
-            for term, centre, place in zip(self.terms, self.centres, places, strict=True)
-        )
+        factors = []
+        for term, centre, place in zip(self.terms, self.centres, places, strict=True):
+            centred = graph.op("Sub", term.design_in_graph(graph), centre[:, None])
+            factors.append(graph.op("Gather", centred, graph.whole(*place), axis=0))
         return graph.op("Mul", *factors)

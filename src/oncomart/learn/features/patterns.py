@@ -15,12 +15,16 @@ def group_rows(keys: Iterable[np.ndarray], rows: int) -> tuple[Ints, Ints]:
     """
     group, size = np.zeros(rows, np.int64), 1
     for key in keys:
-        distinct, codes = np.unique(key, return_inverse=True)
-        if size * len(distinct) >= 2**62:
+        if rows > 2 and ((key == 0) | (key == 1)).all():  # a flag needs no sorting
+            values, codes = 2, key.astype(np.int64)
+        else:
+            distinct, codes = np.unique(key, return_inverse=True)
+            values = len(distinct)
+        if size * values >= 2**62:
             kept, group = np.unique(group, return_inverse=True)
             size = len(kept)
-        group, size = group * len(distinct) + codes, size * len(distinct)
-        if len(distinct) == rows:  # every row is alone already
+        group, size = group * values + codes, size * values
+        if values == rows:  # every row is alone already
             break
     kept, group = np.unique(group, return_inverse=True)
     member = np.empty(len(kept), np.int64)

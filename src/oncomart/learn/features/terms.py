@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 
 from oncomart.learn.features.transforms import BASES, transformed, transformed_in_graph
 from oncomart.learn.onnx.card import Input, TimeUnit
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.recipe import Predictor
 from oncomart.stats.splines import restricted_cubic_basis
 from oncomart.stats.types import Floats, Ints
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 MISSING_LEVEL = "missing"
 
@@ -93,32 +91,28 @@ class Term:
             own = np.column_stack([own, np.zeros(len(own))])
         return np.where(np.isnan(values)[:, None], self.fill, own)
 
-    def design_in_graph(self, graph: "Graph") -> str:
-        value = self.name
+    def design_in_graph(self, graph: Graph) -> str:
+        """Its columns, each running `across`."""
+        value = graph.across(self.name)
         missing = graph.op("IsNaN", value)
         if self.class_labels:
             rows = self.class_rows()
             if self.class_of_code:
+                flags = [graph.op("Equal", value, np.arange(len(self.class_of_code))[:, None])]
                 rows = rows[[*self.class_of_code, -1]]
-                position = graph.op("Clip", value, 0, len(self.class_of_code) - 1)
-            else:
-                passed = [
-                    graph.number(graph.op("GreaterOrEqual" if above else "Greater", value, edge))
-                    for edge, above in self.edges
-                ]
-                position = (
-                    graph.row_sums(graph.side_by_side(passed)) if passed else graph.constant(0)
-                )
-            position = graph.op("Where", missing, len(rows) - 1, position)
-            is_row = graph.number(graph.op("Equal", position, np.arange(len(rows))))
-            return graph.op("MatMul", is_row, rows)
+            else:  # each edge that is passed adds the step to the next band
+                flags = [graph.op("Not", missing)]
+                for edge, above in self.edges:
+                    flags.append(graph.op("GreaterOrEqual" if above else "Greater", value, edge))
+                rows[1:-1] = np.diff(rows[:-1], axis=0)
+            return graph.op("MatMul", rows.T, graph.number(graph.stacked([*flags, missing])))
         scale = transformed_in_graph(graph, value, self.predictor.transform, self.predictor.floor)
         columns = [graph.op("Sub", scale, self.origin) if self.origin else scale]
         if self.knots:
             columns.append(spline_in_graph(graph, scale, np.array(self.knots)))
         if self.flags_missing:
             columns.append(graph.number(missing))
-        return graph.op("Where", missing, self.fill, graph.side_by_side(columns))
+        return graph.op("Where", missing, np.array(self.fill)[:, None], graph.stacked(columns))
 
     def class_rows(self) -> Floats:
         """The design row of each class, then that of a missing value."""
@@ -127,8 +121,8 @@ class Term:
         return np.vstack([rows, self.fill])
 
 
-def spline_in_graph(graph: "Graph", scale: str, knots: Floats) -> str:
-    """The non-linear columns, as fixed combinations of each knot's truncated cube."""
+def spline_in_graph(graph: Graph, scale: str, knots: Floats) -> str:
+    """The non-linear columns `across`, as fixed combinations of each knot's truncated cube."""
     last, before_last = knots[-1], knots[-2]
     inner = knots[:-2]
     weights = np.vstack(
@@ -138,6 +132,6 @@ def spline_in_graph(graph: "Graph", scale: str, knots: Floats) -> str:
             (before_last - inner) / (last - before_last),
         ]
     )
-    past = graph.op("Max", graph.op("Sub", scale, knots), 0)
+    past = graph.op("Max", graph.op("Sub", scale, knots[:, None]), 0)
     cubes = graph.op("Mul", past, graph.op("Mul", past, past))
-    return graph.op("MatMul", cubes, weights / (last - knots[0]) ** 2)
+    return graph.op("MatMul", weights.T / (last - knots[0]) ** 2, cubes)

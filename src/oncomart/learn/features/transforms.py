@@ -1,15 +1,11 @@
 """The logarithms that a predictor may be given, in numpy and in ONNX."""
 
-from typing import TYPE_CHECKING, Literal
-
 import numpy as np
 
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.recipe import Transform
 from oncomart.stats.types import Floats
 
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
-
-Transform = Literal["log2", "log", "log10"]
 BASES = {"log2": 2.0, "log": np.e, "log10": 10.0}
 
 
@@ -23,7 +19,7 @@ def transformed(values: Floats, transform: Transform | None, floor: float | None
 
 
 def transformed_in_graph(
-    graph: "Graph", value: str, transform: Transform | None, floor: float | None = None
+    graph: Graph, value: str, transform: Transform | None, floor: float | None = None
 ) -> str:
     if floor is not None:
         value = graph.op("Max", value, floor)

@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-import onnx
 
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.card import Card, Input
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel
@@ -37,26 +37,24 @@ def adapted(model: StoredModel, feeds: Mapping[str, Feed], card: Card) -> Stored
     graph = Graph()
     every = {item.name: feeds.get(item.name, Feed(item)) for item in model.card.inputs}
     values = {name: _converted(graph, feed) for name, feed in every.items()}
-    outputs = graph.embed(onnx.load_from_string(model.content), values)
+    outputs = graph.embed(model.content, values)
     changes = {
         "inputs": tuple(feed.local for feed in every.values()),
         "factors": tuple(every[name].local.name for name in card.factors),
         "probe": None,
     }
-    return StoredModel(graph.finish(card.model_copy(update=changes), outputs).SerializeToString())
+    return StoredModel(graph.finish(card.model_copy(update=changes), outputs))
 
 
-def in_two_classes(model: StoredModel, positive: tuple[str, ...], card: Card) -> bytes:
-    """The model as scoring takes it: the chance of the rest, then that of `positive`."""
-    graph, counted = Graph(), np.isin(model.card.classes, positive)
-    names = {item.name: item.name for item in card.inputs}
-    outputs = graph.embed(onnx.load_from_string(model.content), names)
+def in_two_classes(base: Base, card: Card) -> bytes:
+    """The model as scoring takes it: the chance of the rest, then that of the outcome."""
+    graph = Graph()
+    outputs = graph.embed(base.model.content, {item.name: item.name for item in card.inputs})
     changes: dict[str, object] = {"predicts": {}}
-    if counted.tolist() != [False, True]:
-        sides = np.column_stack([~counted, counted]).astype(float)
-        outputs = {"probabilities": graph.op("MatMul", outputs["probabilities"], sides)}
+    if not np.array_equal(base.sides, np.eye(2)):
+        outputs = {"probabilities": graph.op("MatMul", outputs["probabilities"], base.sides)}
         changes |= {"factors": (), "categories": (), "probe": None}
-    return graph.finish(card.model_copy(update=changes), outputs).SerializeToString()
+    return graph.finish(card.model_copy(update=changes), outputs)
 
 
 def _converted(graph: Graph, feed: Feed) -> str:

@@ -1,42 +1,48 @@
-"""Assembling a float64 ONNX graph over raw clinical values."""
+"""Writing a float64 ONNX graph over raw clinical values.
 
-from collections.abc import Iterable, Mapping, Sequence
+onnx is imported where it is used, since every command that reads a study imports this module.
+"""
+
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import ArrayLike
-from onnx import TensorProto, compose, helper, numpy_helper
 
-from oncomart import __version__
-from oncomart.learn.onnx.card import CARD_PROPERTY, Card, Input
+from oncomart.learn.onnx.card import Card, Input
 
-OPSETS = {"": 17, "ai.onnx.ml": 3}
-IR_VERSION = 9
+_DOUBLE = 11  # ONNX's code for float64
 
 
 class Graph:
     """Values are named by strings. Any other operand becomes a float64 constant."""
 
     def __init__(self) -> None:
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
         self._count = 0
 
     def op(self, kind: str, *operands: str | ArrayLike, **attributes: Any) -> str:
+        from onnx.helper import make_node
+
         names = [x if isinstance(x, str) else self.constant(x) for x in operands]
         result = self._fresh(kind)
-        self._nodes.append(helper.make_node(kind, names, [result], **attributes))
+        self._nodes.append(make_node(kind, names, [result], **attributes))
         return result
 
     def constant(self, value: ArrayLike, dtype: type = np.float64) -> str:
+        from onnx.numpy_helper import from_array
+
         name = self._fresh("constant")
-        self._constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        self._constants.append(from_array(np.asarray(value, dtype), name))
         return name
 
+    def whole(self, *values: int) -> str:
+        return self.constant(values, np.int64)
+
     def number(self, condition: str) -> str:
-        return self.op("Cast", condition, to=TensorProto.DOUBLE)
+        return self.op("Cast", condition, to=_DOUBLE)
 
     def all_of(self, conditions: Sequence[str]) -> str:
         return reduce(lambda a, b: self.op("And", a, b), conditions)
@@ -44,11 +50,30 @@ class Graph:
     def any_of(self, conditions: Sequence[str]) -> str:
         return reduce(lambda a, b: self.op("Or", a, b), conditions)
 
+    def across(self, column: str) -> str:
+        """A column as a row, which onnxruntime compares or scales ten times as fast."""
+        return self.op("Reshape", column, self.whole(1, -1))
+
+    def stacked(self, rows: Sequence[str]) -> str:
+        return self.op("Concat", *rows, axis=0)
+
+    def as_columns(self, rows: Sequence[str]) -> str:
+        """Values that run `across`, with a row for each patient again."""
+        return self.op("Transpose", self.stacked(rows))
+
     def side_by_side(self, columns: Sequence[str]) -> str:
         return self.op("Concat", *columns, axis=1)
 
     def row_sums(self, matrix: str) -> str:
-        return self.op("ReduceSum", matrix, self.constant([1], np.int64))
+        return self.op("ReduceSum", matrix, self.whole(1))
+
+    def affine(self, x: str, weights: ArrayLike, bias: ArrayLike) -> str:
+        """`x @ weights + bias`."""
+        return self.op("Gemm", x, weights, bias)
+
+    def by_log_odds(self, log_odds: str) -> str:
+        """Each class's probability, from the log odds of all but the reference."""
+        return self.op("Softmax", self.op("Pad", log_odds, self.whole(0, 1, 0, 0)), axis=1)
 
     def by_hazard(self, log_hazard: str) -> str:
         """The chances of no event and of an event, from the log of the cumulative hazard."""
@@ -62,86 +87,40 @@ class Graph:
         found = self.op("MatMul", is_level, column)
         return self.op("Where", self.op("IsNaN", position), np.nan, found)
 
-    def embed(self, model: onnx.ModelProto, feed: Mapping[str, str]) -> dict[str, str]:
+    def embed(self, content: bytes, feed: Mapping[str, str]) -> dict[str, str]:
         """Copy in another model, fed from these values, and return its outputs by name."""
-        prefix = self._fresh("part") + "/"
-        inner = compose.add_prefix_graph(model.graph, prefix)
-        for item in model.graph.input:
-            self._nodes.append(
-                helper.make_node("Identity", [feed[item.name]], [prefix + item.name])
-            )
+        from onnx import compose, load_from_string
+
+        prefix, graph = self._fresh("part") + "/", load_from_string(content).graph
+        for item in graph.input:
+            self._name(feed[item.name], prefix + item.name)
+        inner = compose.add_prefix_graph(graph, prefix)
         self._nodes.extend(inner.node)
         self._constants.extend(inner.initializer)
-        return {item.name: prefix + item.name for item in model.graph.output}
+        return {item.name: prefix + item.name for item in graph.output}
 
-    def finish(self, card: Card, outputs: Mapping[str, str]) -> onnx.ModelProto:
+    def finish(self, card: Card, outputs: Mapping[str, str]) -> bytes:
         """A model whose outputs are NaN for the rows that `card` refuses, in any runtime."""
-        known = [self.op("Not", self.op("IsNaN", item.name)) for item in card.inputs]
+        from oncomart.learn.onnx.assembling import assembled
+
+        known = [self.op("Not", self.op("IsNaN", self.across(item.name))) for item in card.inputs]
         accepted = self.all_of([self.any_of(known), *map(self._accepts, card.inputs)])
+        refusal = self.op("Reshape", self.op("Where", accepted, 0, np.nan), self.whole(-1, 1))
         for name, value in outputs.items():
-            masked = self.op("Where", accepted, value, np.nan)
-            self._nodes.append(helper.make_node("Identity", [masked], [name]))
-        graph = helper.make_graph(
-            _needed_for(outputs, self._nodes),
-            card.name,
-            [_tensor(item.name, 1, _describe(item)) for item in card.inputs],
-            [_tensor(name, None, "") for name in outputs],
-            self._constants,
-        )
-        model = helper.make_model(
-            graph,
-            ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
-            producer_name="oncomart",
-            producer_version=__version__,
-        )
-        return with_card(model, card)
+            self._name(self.op("Add", value, refusal), name)
+        return assembled(self._nodes, self._constants, card, outputs)
 
     def _accepts(self, item: Input) -> str:
-        low, high = item.bounds
-        within = self.op(
-            "And",
-            self.op("GreaterOrEqual", item.name, low),
-            self.op("LessOrEqual", item.name, high),
-        )
+        value = self.across(item.name)
+        within = self.op("Equal", self.op("Clip", value, *item.bounds), value)
         if item.if_missing == "refuse":
             return within
-        return self.op("Or", within, self.op("IsNaN", item.name))
+        return self.op("Or", within, self.op("IsNaN", value))
+
+    def _name(self, value: str, name: str) -> None:
+        self.op("Identity", value)
+        self._nodes[-1].output[0] = name
 
     def _fresh(self, stem: str) -> str:
         self._count += 1
         return f"{stem}#{self._count}"
-
-
-def with_card(model: onnx.ModelProto, card: Card) -> onnx.ModelProto:
-    helper.set_model_props(model, {CARD_PROPERTY: card.model_dump_json()})
-    return model
-
-
-def without_outputs(content: bytes, names: set[str]) -> bytes:
-    model = onnx.load_from_string(content)
-    outputs = [each for each in model.graph.output if each.name not in names]
-    nodes = _needed_for([each.name for each in outputs], list(model.graph.node))
-    graph = helper.make_graph(nodes, "answers", model.graph.input, outputs, model.graph.initializer)
-    model.graph.CopyFrom(graph)
-    return model.SerializeToString()
-
-
-def _needed_for(outputs: Iterable[str], nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
-    """Embedded models bring outputs that nobody reads, such as a predicted label."""
-    wanted, kept = set(outputs), []
-    for node in reversed(nodes):
-        if wanted.intersection(node.output):
-            wanted.update(node.input)
-            kept.append(node)
-    return kept[::-1]
-
-
-def _tensor(name: str, width: int | None, description: str) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", width], description)
-
-
-def _describe(item: Input) -> str:
-    levels = item.levels if item.kind == "category" else ("no", "yes")
-    coding = ", ".join(f"{code} = {level}" for code, level in enumerate(levels))
-    return f"{item.label}: {item.accepted if item.kind == 'number' else coding}. NaN is missing."

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import onnx
 
+from oncomart.learn.onnx.assembling import with_card
 from oncomart.learn.onnx.card import Card, Input, Probe, refusals
-from oncomart.learn.onnx.graph import Graph, with_card
+from oncomart.learn.onnx.fitted import Fitted
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.onnx.runtime import StoredModel, agree
-from oncomart.learn.trainer import Fitted
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
 _STORED_PROBE_ROWS = 40
@@ -43,8 +44,7 @@ def export(
     if odds_factor != 1:
         weighted = graph.op("Mul", outputs["probabilities"], weights)
         outputs["probabilities"] = graph.op("Div", weighted, graph.row_sums(weighted))
-    model = graph.finish(card, outputs)
-    stored = StoredModel(model.SerializeToString())
+    stored = StoredModel(graph.finish(card, outputs))
 
     probes = probe_rows(card.inputs, fitted.edges())
     sample = np.unique(np.linspace(0, rows - 1, _TRAINING_ROWS_CHECKED).astype(int))
@@ -55,26 +55,18 @@ def export(
     found = stored.outputs(columns)["probabilities"]
     if not agree(found, wanted / wanted.sum(axis=1, keepdims=True)):
         raise NotEstimable("its ONNX file failed the parity check, so it was not registered")
-
-    return _with_answers(model, card, probes, found)
-
-
-def with_probe(model: StoredModel) -> StoredModel:
-    """The same model, with its answers under this runtime stored on its card."""
-    probes = probe_rows(model.card.inputs, {})
-    found = model.outputs(probes)["probabilities"]
-    proto = onnx.load_from_string(model.content)
-    return StoredModel(_with_answers(proto, model.card, probes, found))
+    return with_probe(stored)
 
 
-def _with_answers(
-    model: onnx.ModelProto, card: Card, probes: Mapping[str, Floats], found: Floats
-) -> bytes:
+def with_probe(model: StoredModel) -> bytes:
+    """The model's file, with its answers under this runtime stored on its card."""
+    probes = {n: v[:_STORED_PROBE_ROWS] for n, v in probe_rows(model.card.inputs, {}).items()}
     probe = Probe(
-        inputs={name: _listed(values[:_STORED_PROBE_ROWS]) for name, values in probes.items()},
-        probabilities=[_listed(row) for row in found[:_STORED_PROBE_ROWS]],
+        inputs={name: _listed(values) for name, values in probes.items()},
+        probabilities=list(map(_listed, model.outputs(probes)["probabilities"])),
     )
-    return with_card(model, card.model_copy(update={"probe": probe})).SerializeToString()
+    card = model.card.model_copy(update={"probe": probe})
+    return with_card(onnx.load_from_string(model.content), card).SerializeToString()
 
 
 def probe_rows(inputs: Sequence[Input], edges: Mapping[str, list[float]]) -> dict[str, Floats]:

@@ -14,7 +14,7 @@ import onnxruntime
 
 from oncomart.errors import OncomartError
 from oncomart.learn.onnx.card import CARD_PROPERTY, Card, refusals
-from oncomart.learn.trainer import settled
+from oncomart.learn.onnx.fitted import settled
 from oncomart.stats.types import Flags, Floats, Ints
 
 if TYPE_CHECKING:
@@ -110,7 +110,7 @@ class StoredModel:
     @cached_property
     def _answers_only(self) -> "StoredModel":
         """Without the steps that explain an answer, which are most of the work."""
-        from oncomart.learn.onnx.graph import without_outputs
+        from oncomart.learn.onnx.assembling import without_outputs
 
         return StoredModel(without_outputs(self.content, {"contributions", "logit_error"}))
 

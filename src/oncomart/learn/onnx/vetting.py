@@ -14,8 +14,8 @@ import onnx
 from onnx import AttributeProto, TensorProto
 
 from oncomart.errors import InputError
+from oncomart.learn.onnx.assembling import OPSETS
 from oncomart.learn.onnx.card import CARD_PROPERTY, OUTPUTS, Card
-from oncomart.learn.onnx.graph import OPSETS
 from oncomart.learn.onnx.parity import probe_rows
 from oncomart.learn.onnx.runtime import ROWS_AT_ONCE, StoredModel, agree
 
@@ -24,9 +24,9 @@ MOST_NODES, MOST_INPUTS = 20_000, 200
 MOST_TEXT = 2_000  # characters in any one text of the card
 MOST_VALUES_A_ROW = 100_000  # over all the graph's steps
 _ARITHMETIC = """
-    Abs Add And ArgMax Cast Clip Concat CumSum Div Equal Exp Floor Gather GatherND Greater
+    Abs Add And ArgMax Cast Clip Concat CumSum Div Equal Exp Floor Gather GatherND Gemm Greater
     GreaterOrEqual Identity IsNaN Less LessOrEqual Log MatMul Max Min Mul Neg Not Or Pad Pow
-    ReduceMax ReduceSum Relu Reshape Round Sigmoid Slice Softmax Sqrt Sub Tanh Where"""
+    ReduceMax ReduceSum Relu Reshape Round Sigmoid Slice Softmax Sqrt Sub Tanh Transpose Where"""
 OPERATORS = {
     "": _ARITHMETIC.split(),
     "ai.onnx.ml": ["ArrayFeatureExtractor", "TreeEnsembleClassifier", "TreeEnsembleRegressor"],

@@ -1,15 +1,15 @@
-"""What a model fitted by a tuned family must provide."""
-
-from __future__ import annotations
+"""What a tuned family and its models must provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+import numpy as np
+
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.search_options import Grid, Settings
+from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats, Ints
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 
 class TreeNode(NamedTuple):
@@ -21,6 +21,7 @@ class TreeNode(NamedTuple):
 
 class Estimator(ABC):
     holds_patient_rows = False
+    has_trees = False
 
     @abstractmethod
     def predict(self, x: Floats) -> Floats:
@@ -41,3 +42,35 @@ class Estimator(ABC):
     def bounds(self) -> list[str]:
         """Each way in which the patterns were simplified to fit this model."""
         return []
+
+
+class Tunable(ABC):
+    library = "numpy"  # the module that fits it
+    effort = 1  # beside the others: the greatest start first
+    measure = "log loss"
+    two_classes_only = False
+    most_patterns: int | None = 60_000
+
+    @abstractmethod
+    def grid(self, sample: Examples) -> Grid:
+        """The values to search for each option that the study leaves open."""
+
+    @abstractmethod
+    def fit(self, sample: Examples, settings: Settings, seed: int) -> Estimator: ...
+
+    def trials(
+        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
+    ) -> Iterator[Floats]:
+        """Each candidate's predictions at `x`. A family overrides this to share work."""
+        return (self.fit(sample, settings, seed).predict(x) for settings in candidates)
+
+    def finish(self, model: Estimator, folded: Folded, settings: Settings, seed: int) -> Estimator:
+        """A last step for the model that is kept, which may use the splits."""
+        return model
+
+    def steps(self, sample: Examples, settings: Settings, seed: int) -> list[tuple[int, Estimator]]:
+        """The model at some iterations of its training, for a loss curve."""
+        return []
+
+    def loss(self, probabilities: Floats, counts: Floats) -> float:
+        return float(-np.vdot(counts, np.log(np.maximum(probabilities, 1e-300))) / counts.sum())

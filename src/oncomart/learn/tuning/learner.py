@@ -1,27 +1,22 @@
 """Searching a family's settings inside the training data, and the model that results."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from itertools import product
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from oncomart.learn.tuning.estimator import Estimator, TreeNode
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.estimator import Estimator, TreeNode, Tunable
 from oncomart.learn.tuning.ruler import Feature, Ruler
 from oncomart.learn.tuning.search_options import Grid, Settings
 from oncomart.learn.tuning.splits import Examples, Folded, distinct_rows
 from oncomart.stats.types import Floats, Ints, NotEstimable
-
-if TYPE_CHECKING:
-    from oncomart.learn.classifier import TunedFamily
-    from oncomart.learn.onnx.graph import Graph
 
 Kind = Literal["learning", "validation", "loss"]
 LEARNING_SHARES = (1 / 16, 1 / 4, 1 / 2, 1)
@@ -79,7 +74,7 @@ class Learner:
 
 
 def learn(
-    family: TunedFamily,
+    family: Tunable,
     folded: Folded,
     given: Grid,
     features: Sequence[Feature],
@@ -123,7 +118,7 @@ def _thread_pools(library: str) -> ThreadpoolController:
 
 
 def _search(
-    family: TunedFamily, folded: Folded, candidates: Sequence[Settings], seed: int, curves: bool
+    family: Tunable, folded: Folded, candidates: Sequence[Settings], seed: int, curves: bool
 ) -> Floats:
     """Each candidate's mean loss on the validation rows and, for curves, on the training rows."""
     losses = []
@@ -135,13 +130,13 @@ def _search(
     return np.average(losses, axis=0, weights=[split.validation.rows for split in folded.splits])
 
 
-def _losses(family: TunedFamily, predicted: Floats, judges: Sequence[Examples]) -> list[float]:
+def _losses(family: Tunable, predicted: Floats, judges: Sequence[Examples]) -> list[float]:
     parts = np.split(predicted, [len(judges[0].x)])
     return [family.loss(part, judge.counts) for part, judge in zip(parts, judges, strict=False)]
 
 
 def _validation_curves(
-    family: TunedFamily, candidates: Sequence[Settings], losses: Floats, chosen: Settings
+    family: Tunable, candidates: Sequence[Settings], losses: Floats, chosen: Settings
 ) -> Iterator[CurvePoint]:
     """The loss along each searched option, with the others as chosen."""
     for option in chosen:
@@ -151,7 +146,7 @@ def _validation_curves(
 
 
 def _training_curves(
-    family: TunedFamily, folded: Folded, chosen: Settings, seed: int
+    family: Tunable, folded: Folded, chosen: Settings, seed: int
 ) -> Iterator[CurvePoint]:
     """On the first split: the loss as training rows are added, and as training goes on."""
     training, validation, buckets = folded.splits[0]
@@ -174,7 +169,7 @@ def _training_curves(
 
 
 def _points(
-    family: TunedFamily, kind: Kind, label: str, x: float, losses: Floats | Sequence[float]
+    family: Tunable, kind: Kind, label: str, x: float, losses: Floats | Sequence[float]
 ) -> Iterator[CurvePoint]:
     yield CurvePoint(kind, "training", label, float(x), family.measure, float(losses[1]))
     yield CurvePoint(kind, "validation", label, float(x), family.measure, float(losses[0]))

@@ -1,20 +1,15 @@
 """Models that compute log odds against the reference class, and their recalibration."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.fitting.regression import fit_logistic, linear_predictors
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 MOST_CERTAIN = 30.0  # log odds; beyond about 37 a probability would round to exactly 1
 
@@ -32,8 +27,7 @@ class LogOddsModel(Estimator):
 
     def write(self, graph: Graph, x: str) -> str:
         limited = graph.op("Clip", self.write_log_odds(graph, x), -MOST_CERTAIN, MOST_CERTAIN)
-        with_reference = graph.op("Pad", limited, graph.constant([0, 1, 0, 0], np.int64))
-        return graph.op("Softmax", with_reference, axis=1)
+        return graph.by_log_odds(limited)
 
 
 def probabilities(log_odds: Floats) -> Floats:
@@ -53,9 +47,9 @@ class Affine:
         return linear_predictors(x, self.weights) + self.bias
 
     def write(self, graph: Graph, x: str) -> str:
-        return graph.op("Add", graph.op("MatMul", x, self.weights), self.bias)
+        return graph.affine(x, self.weights, self.bias)
 
-    def of_raw(self, centre: Floats, unit: Floats) -> Affine:
+    def of_raw(self, centre: Floats, unit: Floats) -> "Affine":
         """The same map for values that are not yet centred and scaled."""
         weights = self.weights / unit[:, None]
         return Affine(weights, self.bias - centre @ weights)

@@ -5,15 +5,13 @@ a margin of -1 everywhere. A sigmoid fitted to held-out margins restores the tru
 Written here because scikit-learn's kernel machine takes time that is quadratic in the patterns.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from oncomart.learn.classifier import TunedFamily
+from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.log_odds import Affine, LogOddsModel, shift_to_observed
 from oncomart.learn.tuning.search_options import Settings
@@ -21,9 +19,6 @@ from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.fitting.regression import fit_logistic
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """Predictors as whole numbers, which no unit, origin, runtime or float32 changes."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from oncomart.learn.onnx.graph import Graph
 from oncomart.stats.descriptive import mean_and_sd
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 STEPS_A_DEVIATION = 2**14
 FARTHEST = 2.0**22  # in steps: float32 still holds the quarters between such numbers
@@ -38,7 +36,7 @@ class Ruler:
     def __call__(self, x: Floats) -> Floats:
         return np.clip(np.floor((x - self.origin) * self.steps + 0.5), -FARTHEST, FARTHEST)
 
-    def write(self, graph: "Graph", x: str) -> str:
+    def write(self, graph: Graph, x: str) -> str:
         scaled = graph.op("Mul", graph.op("Sub", x, self.origin), self.steps)
         points = graph.op("Floor", graph.op("Add", scaled, 0.5))
         known = graph.op("Where", graph.op("IsNaN", points), 0.0, points)  # such a row is refused

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from oncomart.learn.features.patterns import add_up, group_rows
 from oncomart.learn.tuning.ruler import Ruler
 from oncomart.stats.types import Counts, Flags, Floats, Ints, NotEstimable
 
 FOLDS = 5
 # Further folds add little once this many rows of the rarest class have been judged.
 ENOUGH_JUDGED = 500
-FLAGS_IN_A_FLOAT = 52
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Examples:
 
     @cached_property
     def is_flag(self) -> Flags:
-        return _is_flag(self.x)
+        return ((self.x == 0) | (self.x == 1)).all(axis=0)
 
     @cached_property
     def mean(self) -> Floats:
@@ -116,8 +116,7 @@ class Folded:
         return splits
 
     def _gather(self, chosen: Flags | float) -> Examples:
-        columns = [np.bincount(self._pattern, c * chosen, len(self._x)) for c in self._counts.T]
-        return _present(self._x, np.column_stack(columns))
+        return _present(self._x, add_up(self._pattern, (self._counts.T * chosen).T, len(self._x)))
 
 
 def _present(x: Floats, counts: Floats) -> Examples:
@@ -125,22 +124,7 @@ def _present(x: Floats, counts: Floats) -> Examples:
     return Examples(x.take(present, 0), counts.take(present, 0))
 
 
-def _is_flag(x: Floats) -> Flags:
-    return ((x == 0) | (x == 1)).all(axis=0)
-
-
 def distinct_rows(x: Floats) -> tuple[Floats, Ints]:
-    """As np.unique(x, axis=0), through one integer key, which is many times faster."""
-    is_flag = _is_flag(x)
-    is_flag &= is_flag.cumsum() <= FLAGS_IN_A_FLOAT
-    span = 2 ** int(is_flag.sum())
-    key = (x.compress(is_flag, axis=1) @ 2.0 ** np.arange(is_flag.sum())).astype(np.int64)
-    for feature in np.flatnonzero(~is_flag):
-        values, codes = np.unique(x[:, feature], return_inverse=True)
-        if span * len(values) >= 2**63:
-            key, span = np.unique(key, return_inverse=True)[1], len(x)
-        key, span = key * len(values) + codes, span * len(values)
-    distinct, pattern = np.unique(key, return_inverse=True)
-    member = np.empty(len(distinct), dtype=np.int64)
-    member[pattern] = np.arange(len(x))
-    return np.asarray(x.take(member, 0), dtype=np.float64), pattern
+    """As np.unique(x, axis=0) with its inverse, and many times faster."""
+    pattern, member = group_rows(np.ascontiguousarray(x.T), len(x))
+    return x.take(member, 0), pattern

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from oncomart.learn.features.patterns import add_up
+from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.tuning.estimator import Estimator
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats, Ints
-
-if TYPE_CHECKING:
-    from oncomart.learn.onnx.graph import Graph
 
 SHARE_STEP = 2.0**-24  # float32 adds multiples of this exactly, in any order, up to 1
 
@@ -26,6 +24,8 @@ def leaf_limit(sample: Examples, rows: int) -> dict[str, float]:
 @dataclass(frozen=True)
 class Voting(Estimator):
     classifier: Any  # scikit-learn's tree or forest
+
+    has_trees = True
 
     @property
     def trees(self) -> list[Any]:
@@ -50,10 +50,10 @@ class Voting(Estimator):
         single = np.ascontiguousarray(x, np.float32)
         return (tree.apply(single) for tree in self.trees)
 
-    def write(self, graph: "Graph", x: str) -> str:
-        from oncomart.learn.onnx.converting import converted
+    def write(self, graph: Graph, x: str) -> str:
+        from oncomart.learn.onnx.converting import applied, converted
 
         # Only the other classes' shares are exact, so the reference gets what they leave.
         classes = np.eye(len(self.classifier.classes_))
-        found = converted(graph, self.classifier, x, single=True)
-        return graph.op("Add", graph.op("MatMul", found, classes - classes[0]), classes[0])
+        found = applied(graph, converted(self.classifier, single=True), x)
+        return graph.affine(found, classes - classes[0], classes[0])

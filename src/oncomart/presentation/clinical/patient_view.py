@@ -11,8 +11,8 @@ import numpy as np
 
 from oncomart.errors import InputError
 from oncomart.learn.onnx.card import Input
+from oncomart.learn.onnx.fitted import settled
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.learn.trainer import settled
 from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
     Block,

@@ -7,8 +7,8 @@ import onnx
 
 from oncomart.errors import InputError
 from oncomart.files import write_bytes
+from oncomart.learn.onnx.assembling import with_card
 from oncomart.learn.onnx.card import Card
-from oncomart.learn.onnx.graph import with_card
 from oncomart.learn.onnx.vetting import vetted
 from oncomart.presentation.sharing.outgoing import Outgoing
 from oncomart.workspace import Workspace

@@ -9,6 +9,7 @@ from oncomart.learn import estimates
 from oncomart.learn.features.patterns import add_up
 from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
+from oncomart.learn.regression_trainer import RegressionTrainer
 from oncomart.stats.fitting.regression import heuristic_shrinkage
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import Candidate
@@ -43,7 +44,7 @@ class Effects:
             results.note("separation", f"{self.candidate.name}: {summary}")
         self.report_adjusted(model, model.fit.method)
         for term in model.design.terms:
-            self._report_crude(model, term)
+            self._report_crude(term)
         self._report_fit(model, labels)
 
     def report_adjusted(self, model: Regression, method: str, df: int | None = None) -> None:
@@ -63,17 +64,21 @@ class Effects:
             row[self.kind.ratio] = row.pop("ratio")
             self.results.within(**self._about(row.pop("outcome"))).add(f"{self.kind.ratio}s", **row)
 
-    def _report_crude(self, model: Regression, term: Term) -> None:
+    def _report_crude(self, term: Term) -> None:
         """The predictor alone, among the patients who have it."""
         cohort, here = self.cohort, self.results.within(adjusted=False)
         recorded = term.flags_missing or ~np.isnan(cohort.columns[term.name])
-        counts, trainer = self.candidate.counts(cohort, recorded), model.trainer.alone(term)
+        assert isinstance(self.candidate.trainer, RegressionTrainer)
+        counts, trainer = (
+            self.candidate.counts(cohort, recorded),
+            self.candidate.trainer.alone(term),
+        )
         try:
             alone = trainer.fit(add_up(trainer.group, counts, trainer.size))
         except NotEstimable as why:
             here.add(f"{self.kind.ratio}s", predictor=term.name, label=term.label, reason=str(why))
             return
-        alone = alone.with_patients(trainer.group, counts, cohort.cluster)
+        alone = trainer.with_patients(alone, counts, cohort.cluster)
         replace(self, results=here.within(method=alone.fit.method))._report_ratios(alone)
 
     def _report_fit(self, model: Regression, labels: dict[str, str]) -> None:

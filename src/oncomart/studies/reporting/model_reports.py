@@ -3,8 +3,8 @@
 import numpy as np
 
 from oncomart.learn import bootstrap
-from oncomart.learn.classifier import Classifier
 from oncomart.learn.regression_model import Regression
+from oncomart.learn.tuning.classifier import Classifier
 from oncomart.studies.reporting.effects import Effects
 from oncomart.studies.reporting.paper_tools import report_paper_tools
 from oncomart.studies.results.result_tables import Results

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from oncomart.learn.classifier import Classifier
 from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
+from oncomart.learn.tuning.classifier import Classifier
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats
 from oncomart.studies.cohort.pattern_cohort import Cohort

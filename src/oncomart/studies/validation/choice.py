@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from oncomart.learn.classifier import Classifier
-from oncomart.learn.families.combined import Base
+from oncomart.learn.onnx.base_model import Base
 from oncomart.learn.onnx.card import recoded
-from oncomart.learn.trainer import settled
+from oncomart.learn.onnx.fitted import settled
+from oncomart.learn.tuning.classifier import Classifier
 from oncomart.stats.calibration import brier
 from oncomart.studies.cohort.patterns_query import UNSEEN
 from oncomart.studies.outcomes.sample import times_odds

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oncomart.learn.classifier import Classifier
+from oncomart.learn.tuning.classifier import Classifier
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Floats, NotEstimable
 from oncomart.studies.outcomes.sample import Sample

@@ -4,14 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
-from oncomart.learn.classifier import ClassifierTrainer
 from oncomart.learn.features.patterns import add_up
+from oncomart.learn.onnx.fitted import Fitted, settled
 from oncomart.learn.parallel import started
 from oncomart.learn.regression_model import Regression
-from oncomart.learn.trainer import Fitted, settled
+from oncomart.learn.regression_trainer import RegressionTrainer
+from oncomart.learn.tuning.classifier import ClassifierTrainer
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.pattern_cohort import Cohort
@@ -21,6 +23,7 @@ from oncomart.studies.study_file import BUCKETS, Requirement, Study
 from oncomart.studies.validation.thresholding import choose_cutoff, choose_threshold
 
 MOST_SITES = 30
+_PATTERNS_FOR_THREADS = 30_000
 _FEWEST_HELD_OUT = 2  # of each class: one gives no interval, and no test between models
 Split = tuple[Flags, Flags]  # the patterns to learn from, and those to predict
 
@@ -88,15 +91,20 @@ class Validator:
             cohort, score.astype(float), cohort.is_event, self.sampling
         )
 
-    def validate_all(self, candidates: Sequence[Candidate]) -> Iterator[Validated | NotEstimable]:
-        """In order. The slow families are searched on other cores meanwhile."""
-        slow = [partial(self._or_reason, each) for each in candidates if self._is_slow(each)]
-        with started(slow, worth_it=len(slow) > 2) as done:
-            for candidate in candidates:
-                yield next(done) if self._is_slow(candidate) else self._or_reason(candidate)
-
-    def _is_slow(self, candidate: Candidate) -> bool:
-        return bool(self.study.holdout) and isinstance(candidate.trainer, ClassifierTrainer)
+    def validate_all(self, candidates: Sequence[Candidate]) -> list[Validated | NotEstimable]:
+        """In order. The tuned families are searched on every core."""
+        tuned = [
+            (c, c.trainer.family) for c in candidates if isinstance(c.trainer, ClassifierTrainer)
+        ]
+        tuned.sort(key=lambda pair: -pair[1].effort)
+        slow = {c.name: partial(self._or_reason, c) for c, _ in tuned if self.study.holdout}
+        if in_threads := len(self.cohort) > _PATTERNS_FOR_THREADS:
+            for _, family in tuned:  # two threads that import one library can each get half of it
+                import_module(family.library)
+        with started([*slow.values()], worth_it=len(slow) > 2, in_threads=in_threads) as done:
+            found = {c.name: self._or_reason(c) for c in candidates if c.name not in slow}
+            found |= zip(slow, done, strict=True)
+        return [found[candidate.name] for candidate in candidates]
 
     def _or_reason(self, candidate: Candidate) -> Validated | NotEstimable:
         try:
@@ -132,13 +140,13 @@ class Validator:
             evaluations = {
                 "apparent": self._evaluate(candidate, [(everyone, everyone)], known=scores)
             }
+            is_slow = self.study.holdout and isinstance(trainer, ClassifierTrainer)
             for name, splits in self._schemes().items():
-                if splits and (name == self.validated_by or not self._is_slow(candidate)):
+                if splits and (name == self.validated_by or not is_slow):
                     evaluations[name] = self._evaluate(candidate, splits, like=fitted)
-        if isinstance(fitted, Regression):
-            fitted = fitted.with_patients(
-                trainer.group, candidate.counts(self.cohort), self.cohort.cluster
-            )
+        if isinstance(trainer, RegressionTrainer) and isinstance(fitted, Regression):
+            counts = candidate.counts(self.cohort)
+            fitted = trainer.with_patients(fitted, counts, self.cohort.cluster)
         threshold = self._threshold(candidate, scores, training)
         return Validated(
             candidate, fitted, training & everyone, evaluations, self.validated_by, threshold
