@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from oncomart.stats import calibration
+from oncomart.stats.descriptive import quantile_groups
 from oncomart.stats.types import NotEstimable
 
 
@@ -27,9 +28,10 @@ def test_summaries_match_r(judged, r):
 
 
 def test_groups_and_hosmer_lemeshow_match_r(judged, r):
-    groups = calibration.calibration_groups(*judged)
-    assert groups.n.tolist() == r["calibration"]["group_sizes"]
-    assert (groups.high_risk[:-1] < groups.low_risk[1:]).all()
+    risk, totals = judged[0], judged[1] + judged[2]
+    group = quantile_groups(risk, totals, 10)
+    assert np.bincount(group, totals).tolist() == r["calibration"]["group_sizes"]
+    assert (np.diff(group[np.argsort(risk)]) >= 0).all()
     for fitted, df in ((True, 8), (False, 10)):
         test = calibration.hosmer_lemeshow(*judged, fitted=fitted)
         assert_allclose(test[:2], [r["calibration"]["hosmer_lemeshow"], df])

@@ -6,7 +6,7 @@ from oncomart.stats.types import NotEstimable
 
 def test_riley_et_als_example_of_24_parameters():
     """A Cox-Snell R² of 0.288 at a prevalence of 0.174, where the greatest is 0.6032."""
-    rows, events, per_parameter = events_needed(24, 0.174, cox_snell_r2=0.288)
+    rows, events = events_needed(24, 0.174, cox_snell_r2=0.288)
     assert (rows, events, round(per_parameter, 1)) == (662, 116, 4.8)
 
 
@@ -23,7 +23,7 @@ def test_the_rarer_outcome_counts():
 def test_riley_et_als_example_of_a_time_to_an_event():
     """30 parameters, 0.065 events a year, 2.07 years' mean follow-up, and a horizon of 2."""
     found = events_needed_by_horizon(30, 0.065 * 2.07, 2.07 / 2, cox_snell_r2=0.051)
-    assert (found.rows, round(found.events_per_parameter, 2)) == (5143, 23.07)
+    assert (found.rows, round(found.events / 30, 2)) == (5143, 23.07)
 
 
 def test_an_r2_that_no_model_can_reach_is_named():

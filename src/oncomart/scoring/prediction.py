@@ -12,10 +12,10 @@ from oncomart.intake.parse.cell_reader import Cell
 from oncomart.intake.parse.entered import read_entered
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
+from oncomart.stats.inference import Z_95
 
 Value = str | float | bool | None
 
-_Z_95 = 1.959963984540054
 _DATA_TYPES = {"number": "double", "boolean": "boolean", "category": "varchar"}
 
 
@@ -57,7 +57,7 @@ def predict(
     probability = float(run.probability[0]) if card.classes else None
     interval = None
     if probability is not None and "logit_error" in outputs:
-        spread = math.exp(min(_Z_95 * outputs["logit_error"][0], 700))
+        spread = math.exp(min(Z_95 * outputs["logit_error"][0], 700))
         no, yes = outputs["probabilities"]
         interval = (yes / (yes + no * spread), yes / (yes + no / spread))
     return Prediction(

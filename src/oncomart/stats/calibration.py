@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oncomart.stats.descriptive import quantiles
+from oncomart.stats.descriptive import quantile_groups, quantiles
 from oncomart.stats.fitting.regression import (
     Fit,
     cluster_covariance,
@@ -18,14 +18,6 @@ from oncomart.stats.types import Counts, Estimate, Floats, Ints, NotEstimable, T
 
 NEAREST_TO_CERTAIN = 1e-15
 EVENTS_FOR_FOUR_KNOTS = 100
-
-
-class Groups(NamedTuple):
-    n: Floats
-    events: Floats
-    mean_risk: Floats
-    low_risk: Floats
-    high_risk: Floats
 
 
 class Curve(NamedTuple):
@@ -93,33 +85,19 @@ def observed_over_expected(
     return Estimate(*(np.array(observed) / expected).tolist())
 
 
-def calibration_groups(risk: Floats, events: Counts, nonevents: Counts, groups: int = 10) -> Groups:
-    """Rows cut at quantiles of risk. Equal risks stay together, so there may be fewer groups."""
-    totals = events + nonevents
-    edges = quantiles(risk, totals, np.arange(1, groups) / groups)
-    risk, events, totals = risk[totals > 0], events[totals > 0], totals[totals > 0]
-    labels, group = np.unique(np.searchsorted(edges, risk), return_inverse=True)
-    low, high = np.full(len(labels), np.inf), np.full(len(labels), -np.inf)
-    np.minimum.at(low, group, risk)
-    np.maximum.at(high, group, risk)
-    rows, observed, expected = (
-        np.bincount(group, each).astype(np.float64) for each in (totals, events, totals * risk)
-    )
-    return Groups(rows, observed, expected / rows, low, high)
-
-
-def hosmer_lemeshow(
-    risk: Floats, events: Counts, nonevents: Counts, *, fitted: bool, groups: int = 10
-) -> Test:
+def hosmer_lemeshow(risk: Floats, events: Counts, nonevents: Counts, *, fitted: bool) -> Test:
     """`fitted` says the risks were fitted on these rows, which costs two degrees of freedom."""
-    rows, observed, mean_risk, _, _ = calibration_groups(risk, events, nonevents, groups)
+    totals = events + nonevents
+    tenth = quantile_groups(risk, totals, 10)
+    sums = np.array([np.bincount(tenth, each) for each in (totals, events, totals * risk)])
+    rows, observed, expected = sums[:, sums[0] > 0]
     df = len(rows) - 2 if fitted else len(rows)
     if df < 1:
         raise NotEstimable("there are fewer than three groups of risk")
-    variance = rows * mean_risk * (1 - mean_risk)
+    variance = expected * (1 - expected / rows)
     if not (variance > 0).all():
         raise NotEstimable("a group's predicted risk is exactly 0 or 1")
-    return chi_square_test(np.sum((observed - rows * mean_risk) ** 2 / variance), df)
+    return chi_square_test(np.sum((observed - expected) ** 2 / variance), df)
 
 
 def calibration_curve(

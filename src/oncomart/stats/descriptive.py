@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from oncomart.stats.inference import chi_square_test, two_sided_p
-from oncomart.stats.types import Counts, Floats, NotEstimable, Test
+from oncomart.stats.types import Counts, Floats, Ints, NotEstimable, Test
 
 
 def quantiles(values: Floats, counts: Counts, probabilities: Floats | Sequence[float]) -> Floats:
@@ -20,6 +20,11 @@ def quantiles(values: Floats, counts: Counts, probabilities: Floats | Sequence[f
         for row in (np.floor(position), np.ceil(position))
     )
     return below + (position - np.floor(position)) * (above - below)
+
+
+def quantile_groups(values: Floats, counts: Counts, groups: int) -> Ints:
+    """Each value's group, the lowest first. Equal values stay together, so some may be empty."""
+    return np.searchsorted(quantiles(values, counts, np.arange(1, groups) / groups), values)
 
 
 def mean_and_sd(values: Floats, counts: Counts) -> tuple[float, float | None]:

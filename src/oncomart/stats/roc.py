@@ -31,12 +31,6 @@ class Concordance(NamedTuple):
     tied: float
 
 
-class PrecisionRecall(NamedTuple):
-    thresholds: Floats
-    precision: Floats
-    recall: Floats
-
-
 def roc_curve(score: Floats, events: Counts, nonevents: Counts) -> Roc:
     present = np.flatnonzero(events + nonevents > 0)
     order = present[np.argsort(score[present])[::-1]]
@@ -109,15 +103,10 @@ def concordance(score: Floats, events: Counts, nonevents: Counts) -> Concordance
     )
 
 
-def precision_recall(score: Floats, events: Counts, nonevents: Counts) -> PrecisionRecall:
-    thresholds, true, false = roc_curve(score, events, nonevents)
-    return PrecisionRecall(thresholds, true / (true + false), true / true[-1])
-
-
 def average_precision(score: Floats, events: Counts, nonevents: Counts) -> float:
     """Precision averaged over the events, without interpolation."""
-    _, precision, recall = precision_recall(score, events, nonevents)
-    return float(precision @ np.diff(recall, prepend=0))
+    _, true, false = roc_curve(score, events, nonevents)
+    return float(true / (true + false) @ np.diff(true / true[-1], prepend=0))
 
 
 def placements(score: Floats, events: Counts, nonevents: Counts) -> tuple[float, Floats, Floats]:

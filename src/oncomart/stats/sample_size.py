@@ -14,7 +14,6 @@ DEFAULT_NAGELKERKE_R2 = 0.15  # the authors' advice when none is known
 class SampleSize(NamedTuple):
     rows: int
     events: int
-    events_per_parameter: float
 
 
 def events_needed(
@@ -31,7 +30,7 @@ def events_needed(
     greatest_r2 = 1 - (rarer**rarer * (1 - rarer) ** (1 - rarer)) ** 2
     against_overfitting = _against_overfitting(parameters, greatest_r2, cox_snell_r2)
     for_overall_risk = (1.96 / MARGIN_OF_OVERALL_RISK) ** 2 * rarer * (1 - rarer)
-    return _sized(max(against_overfitting, for_overall_risk), rarer, parameters)
+    return _sized(max(against_overfitting, for_overall_risk), rarer)
 
 
 def events_needed_by_horizon(
@@ -45,7 +44,7 @@ def events_needed_by_horizon(
     hazard = share_with_event / follow_up  # by the horizon, were it constant
     margin = math.log1p(MARGIN_OF_OVERALL_RISK * math.exp(min(hazard, 50)))
     for_overall_risk = (1.96 / margin) ** 2 * hazard / follow_up
-    return _sized(max(against_overfitting, for_overall_risk), share_with_event, parameters)
+    return _sized(max(against_overfitting, for_overall_risk), share_with_event)
 
 
 def _against_overfitting(parameters: int, greatest_r2: float, cox_snell_r2: float | None) -> float:
@@ -59,6 +58,5 @@ def _against_overfitting(parameters: int, greatest_r2: float, cox_snell_r2: floa
     return parameters / ((shrinkage - 1) * math.log(1 - r2 / shrinkage))
 
 
-def _sized(least: float, share_with_event: float, parameters: int) -> SampleSize:
-    events = math.ceil(least) * share_with_event
-    return SampleSize(math.ceil(least), math.ceil(events), events / max(parameters, 1))
+def _sized(least: float, share_with_event: float) -> SampleSize:
+    return SampleSize(math.ceil(least), math.ceil(math.ceil(least) * share_with_event))

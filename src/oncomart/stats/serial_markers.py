@@ -52,17 +52,6 @@ def peb_z(
     return (value - expected) / sd
 
 
-def cumulative_risk(events: Counts, censored: Counts, event_free: float) -> float:
-    """Kaplan and Meier's risk by the horizon. `events` and `censored` count each time before it,
-    in order, and `event_free` those who were followed through it.
-
-    >>> cumulative_risk(np.array([1, 0, 1]), np.array([0, 5, 0]), 3)  # 1 - 9/10 * 3/4
-    0.32499999999999996
-    """
-    at_risk = np.cumsum((events + censored)[::-1])[::-1] + event_free
-    return float(1 - np.prod(1 - events / at_risk))
-
-
 def shift_to_prevalence(sample_prevalence: float, target_prevalence: float) -> float:
     """What to add to the log odds fitted on a cohort that was sampled by its outcome."""
     if not (0 < sample_prevalence < 1 and 0 < target_prevalence < 1):

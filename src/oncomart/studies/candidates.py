@@ -16,10 +16,10 @@ from oncomart.learn.recipe import Recipe
 from oncomart.learn.trainer import Trainer, TrainingData
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.cohort.assembly import model_input
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.study_records import Records
 from oncomart.studies.equations import lacking_column, not_validated
 from oncomart.studies.outcomes.kind import ModelTarget
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study
 
@@ -138,7 +138,7 @@ def _published(study: Study, cohort: Cohort, name: str, base: Base) -> Candidate
     required = [item.name for item in card.inputs if item.if_missing == "refuse"]
     if absent := [column for column in required if np.isnan(columns[column]).all()]:
         raise NotEstimable(f"the cohort has no {' or '.join(absent)}")
-    target = study.kind.target(binary=card.classes != study.classes)
+    target = study.kind.target(binary=card.classes != study.kind.classes)
     outputs = base.model.outputs(columns)
     if not base.positive:
         scores = {study.positive_name: outputs["points"][:, 0]}

@@ -20,16 +20,17 @@ from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.published import open_equation
 from oncomart.learn.recipe import Step
+from oncomart.stats.serial_markers import shift_to_prevalence
 from oncomart.stats.types import Flags
 from oncomart.studies.candidates import find_bases
 from oncomart.studies.cohort.assembly import assemble, split_by_kind
 from oncomart.studies.cohort.exclusions import Remaining, report_attrition, report_biased_steps
 from oncomart.studies.cohort.follow_up import odds_factor_for_losses, report_short_follow_up
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import UNSEEN, TrainingRows
 from oncomart.studies.cohort.study_records import Records
 from oncomart.studies.equations import in_local_terms
 from oncomart.studies.outcomes.sample import Sampling
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.registry import model_versions
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Study, stored_study
@@ -91,13 +92,7 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
         report_short_follow_up(results, training, by_file)
 
     for_losses = odds_factor_for_losses(training) if study.screening else 1.0
-    sampling = Sampling.of(study, cohort.share_of_events, for_losses)
-    if for_losses != 1 and sampling.odds_factor == for_losses:
-        results.note(
-            "follow_up",
-            "Some tests were not followed to the horizon, which would distort risks. They are "
-            "corrected to the Kaplan-Meier risk of all tests.",
-        )
+    sampling = _sampling(study, cohort.share_of_events, for_losses, results)
     # Survey weights are read in the database, so only the table can say whether they changed.
     unread = records.table.parts if study.survey else None
     return Prepared(
@@ -113,6 +108,21 @@ def prepare(workspace: Workspace, records: Records, as_of: date, results: Result
         temporal_from=patterns.temporal_from,
         digest=fingerprint(_digest(study, cohort, bases), rows_by_batch, for_losses, unread),
     )
+
+
+def _sampling(study: Study, share: float, for_losses: float, results: Results) -> Sampling:
+    """`share` has the outcome. `for_losses` is the odds factor for follow-up cut short."""
+    if study.prevalence:
+        return Sampling(True, float(np.exp(shift_to_prevalence(share, study.prevalence))))
+    if study.enriched_above and share > study.enriched_above:
+        return Sampling(True, None)
+    if for_losses != 1:
+        results.note(
+            "follow_up",
+            "Some tests were not followed to the horizon, which would distort risks. They are "
+            "corrected to the Kaplan-Meier risk of all tests.",
+        )
+    return Sampling(for_losses != 1, for_losses)
 
 
 def _digest(study: Study, cohort: Cohort, bases: dict[str, Base]) -> str:

@@ -143,7 +143,7 @@ class Store:
         cohort, target = self.validator.cohort, model.candidate.target
         members = target.members(cohort, model.training)
         checks = [
-            promotion_checks.check_events(self.validator.study.kind, cohort, members, parameters),
+            promotion_checks.check_events(self.validator.study, cohort, members, parameters),
             promotion_checks.check_leakage(predictors, self.leaks),
         ]
         record = ModelRecord(

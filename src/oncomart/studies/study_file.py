@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping
 from datetime import date as Date
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -13,53 +12,16 @@ from oncomart.documents import Document, load_document
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, read_json
 from oncomart.learn.families import checked, family_named
-from oncomart.learn.onnx.card import OUTPUTS, TimeUnit
-from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step, Text
+from oncomart.learn.onnx.card import OUTPUTS
+from oncomart.learn.recipe import Name, Predictor, PredictorOrEmpty, Recipe, Share, Step
+from oncomart.studies.outcomes.kind import OutcomeKind, kind_of
+from oncomart.studies.outcomes.outcome_setting import OutcomeSetting
 from oncomart.tables import Table
 from oncomart.workspace import Workspace
-
-if TYPE_CHECKING:
-    from oncomart.studies.outcomes.kind import OutcomeKind
 
 BUCKETS = 20  # a hash puts each patient in one; folds and the holdout are sets of buckets
 DEFAULT_HOLDOUT = 0.15
 CheckedRecipe = Annotated[Recipe, AfterValidator(checked)]
-
-
-class OutcomeSetting(Document):
-    column: str
-    label: str | None = None
-    classes: tuple[Text, ...] = Field(default=(), max_length=10)
-    positive: Text | None = None
-    # What a model's output is called. Not every outcome is a risk.
-    probability_label: str = "Risk"
-    # A boolean column: only where it is true can the outcome be missing, as with a cancer's grade.
-    graded_among: str | None = None
-    time: str | None = None  # until the event, the competing event or the end of follow-up
-    horizon: float | None = Field(default=None, gt=0)
-    time_unit: TimeUnit | None = None
-    competing: str | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in (self.column, self.time, self.competing) if name]
-
-    @property
-    def kind(self) -> str:
-        """Its module in `studies.outcomes`."""
-        return "time_to_event" if self.time else "classes" if self.classes else "binary"
-
-    @model_validator(mode="after")
-    def _is_coherent(self) -> Self:
-        if len(self.classes) == 1 or len(set(self.classes)) < len(self.classes):
-            raise ValueError("classes must be two or more different values, the reference first")
-        if self.positive and self.positive not in self.classes[1:]:
-            raise ValueError("positive must be one of the classes after the reference")
-        if bool(self.time) != bool(self.horizon):
-            raise ValueError("time and horizon go together: a column, and a number in its unit")
-        if not self.time and (self.competing or self.time_unit):
-            raise ValueError("competing and time_unit need a time and a horizon")
-        return self
 
 
 class Requirement(Document):
@@ -157,29 +119,21 @@ class Study(Document):
         return self.table.removeprefix("marts.")
 
     @property
-    def kind(self) -> "OutcomeKind":
-        return import_module(f"oncomart.studies.outcomes.{self.outcome.kind}").KIND(self)
-
-    @property
-    def classes(self) -> tuple[str, ...]:
-        return self.outcome.classes or (f"no_{self.outcome.column}", self.outcome.column)
+    def kind(self) -> OutcomeKind:
+        return kind_of(self.outcome)
 
     @property
     def positive_classes(self) -> tuple[str, ...]:
-        return (self.outcome.positive,) if self.outcome.positive else self.classes[1:]
+        return self.kind.positive_classes
 
     @property
     def positive_name(self) -> str:
-        """The outcome that scores, thresholds and the choice of model are about."""
-        positive = self.positive_classes
-        return positive[0] if len(positive) == 1 else f"not_{self.classes[0]}"
+        return self.kind.positive_name
 
     @property
     def predicts(self) -> str:
         """Versions can be compared only while this stays the same."""
-        own = self.outcome
-        by_when = f" by {own.time}={own.horizon:g} before {own.competing}" if own.horizon else ""
-        return f"{own.column}={self.positive_name}{by_when}"
+        return self.kind.predicts
 
     @property
     def builds_on(self) -> list[str]:
@@ -221,12 +175,14 @@ class Study(Document):
 
     @model_validator(mode="before")
     @classmethod
-    def _cox_by_default(cls, given: Any) -> Any:
-        """For an outcome with a time."""
-        outcome, models = given.get("outcome"), given.get("models", {"full": {}})
-        if not (isinstance(outcome, dict) and outcome.get("time") and isinstance(models, dict)):
+    def _family_by_default(cls, given: Any) -> Any:
+        try:
+            family = kind_of(OutcomeSetting.model_validate(given.get("outcome"))).default_family
+        except ValueError:
+            return given  # the field's own validation says why
+        if not (family and isinstance(models := given.get("models", {"full": {}}), dict)):
             return given
-        own = {n: {"family": "cox"} | m if isinstance(m, dict) else m for n, m in models.items()}
+        own = {n: {"family": family} | m if isinstance(m, dict) else m for n, m in models.items()}
         return given | {"models": own}
 
     @model_validator(mode="after")
@@ -244,7 +200,7 @@ class Study(Document):
                 raise ValueError(f"model {name} has no predictors")
         if shared := [name for name in self.outcome.columns if name in self.definitions()]:
             raise ValueError(f"the outcome cannot also be a predictor, as {shared[0]} is")
-        self.kind.check()
+        self.kind.check(self.models, [name for name, value in self if value])
         if taken := sorted(OUTPUTS & self.definitions().keys()):
             raise ValueError(f"{taken[0]} names an output of every model: rename that column")
         if self.maturity_days and not self.date:

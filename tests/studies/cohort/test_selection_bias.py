@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oncomart.stats.serial_markers import cumulative_risk
+from oncomart.stats.survival.censoring import FollowUp
 from oncomart.studies.validation import marker_rules
 from tests.lab import cohort
 
@@ -24,7 +24,7 @@ def test_ungraded_cancers_do_not_lower_the_risk_of_a_high_grade(lab):
 
 def test_the_risk_by_the_horizon_of_a_worked_case():
     # Of 10: a case, 5 lost, then a case among the 4 left.
-    risk = cumulative_risk(np.array([1, 0, 1]), np.array([0, 5, 0]), 3)
+    risk = FollowUp(*np.array([[1, 2, 3, 5], [1, 0, 1, 0], [1, 5, 1, 3]]), horizon=5).risk().value
     assert risk == pytest.approx(1 - 9 / 10 * 3 / 4)
 
 

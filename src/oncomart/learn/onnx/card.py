@@ -70,7 +70,7 @@ class Input(BaseModel):
 
 
 class Probe(BaseModel):
-    """Made-up inputs and the outputs they gave when the model was stored."""
+    """Made-up inputs and the outputs they gave when the model was stored. NaN is stored as null."""
 
     inputs: dict[str, list[float | None]]
     probabilities: list[list[float | None]]

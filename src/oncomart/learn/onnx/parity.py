@@ -62,8 +62,8 @@ def with_probe(model: StoredModel) -> bytes:
     """The model's file, with its answers under this runtime stored on its card."""
     probes = {n: v[:_STORED_PROBE_ROWS] for n, v in probe_rows(model.card.inputs, {}).items()}
     probe = Probe(
-        inputs={name: _listed(values) for name, values in probes.items()},
-        probabilities=list(map(_listed, model.outputs(probes)["probabilities"])),
+        inputs={name: values.tolist() for name, values in probes.items()},
+        probabilities=model.outputs(probes)["probabilities"].tolist(),
     )
     card = model.card.model_copy(update={"probe": probe})
     return with_card(onnx.load_from_string(model.content), card).SerializeToString()
@@ -103,7 +103,3 @@ def _finite_bounds(item: Input) -> tuple[float, float]:
     if low == -np.finfo(float).max:
         low = min(high, 0) * 2 - _OPEN_RANGE
     return max(low, high * 1e-12) if item.positive else low, high
-
-
-def _listed(values: Floats) -> list[float | None]:
-    return [None if np.isnan(value) else float(value) for value in values]

@@ -15,9 +15,9 @@ from oncomart.learn.onnx.card import Input
 from oncomart.learn.recipe import Predictor
 from oncomart.stats.types import Flags, Floats
 from oncomart.studies.cohort.exclusions import Remaining
-from oncomart.studies.cohort.pattern_cohort import Cohort, Followed, Labels
 from oncomart.studies.cohort.patterns_query import Patterns
 from oncomart.studies.cohort.study_records import Records, input_values
+from oncomart.studies.pattern_cohort import Cohort, Followed, Labels
 from oncomart.studies.study_file import Study
 
 MOST_LEVELS = 100

@@ -6,7 +6,7 @@ from typing import Literal
 
 from oncomart.stats.thresholds import exact_binomial_p
 from oncomart.stats.types import Flags, NotEstimable
-from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import Results
 
 _BEYOND_CHANCE = 0.01

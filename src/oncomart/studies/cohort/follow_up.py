@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from oncomart.stats.serial_markers import cumulative_risk, shift_to_prevalence
+from oncomart.stats.serial_markers import shift_to_prevalence
+from oncomart.stats.survival.censoring import FollowUp
 from oncomart.studies.cohort.exclusions import Remaining
 from oncomart.studies.cohort.patterns_query import TrainingRows
 from oncomart.studies.results.result_tables import Results
@@ -14,6 +15,7 @@ from oncomart.tables import identifier
 _NEGLIGIBLE_LOG_ODDS = 0.02
 _FOLLOW_UP = re.compile(r"follow|surviv|censor|time$|^(days|weeks|months|years)$", re.I)
 _NEARLY_ALL = 0.9
+_PAST_ALL_DAYS = 10**6
 
 
 def report_short_follow_up(results: Results, training: TrainingRows, left: list[Remaining]) -> None:
@@ -57,18 +59,17 @@ def odds_factor_for_losses(training: TrainingRows) -> float:
     records = training.records
     found = records.connection.sql(f"""
         select
-            case when positive is not false then coalesce(days_to_diagnosis, followup_days) end
-                as days,
-            count(*) filter (positive) as cases,
-            count(*) filter (not positive) as event_free,
-            count(*) filter (positive is null and days_to_diagnosis is not null) as early_cases,
-            count(*) filter (positive is null and days_to_diagnosis is null) as lost
+            case when positive is false then {_PAST_ALL_DAYS}
+                else coalesce(days_to_diagnosis, followup_days, -1) end as days,
+            coalesce(positive, days_to_diagnosis is not null)::integer as status,
+            count(*) as tests,
+            count(positive) as known
         from (select *, {records.is_positive} as positive from {training.with_unknown})
-        group by 1 order by 1""").to_arrow_table()
-    days, cases, event_free, early_cases, lost = (column.to_numpy() for column in found.columns)
-    timed = days >= 0
-    if not (cases.any() and event_free.any()) or cases[~timed].any():
+        group by 1, 2 order by 1, 2""").to_arrow_table()
+    days, status, tests, known = (column.to_numpy() for column in found.columns)
+    cases, timed = known * status, days >= 0
+    if not 0 < cases.sum() < known.sum() or cases[~timed].any():
         return 1.0
-    risk = cumulative_risk((cases + early_cases)[timed], lost[timed], event_free.sum())
-    shift = shift_to_prevalence(cases.sum() / (cases.sum() + event_free.sum()), risk)
+    risk = FollowUp(days[timed], status[timed], tests[timed], _PAST_ALL_DAYS).risk().value
+    shift = shift_to_prevalence(cases.sum() / known.sum(), risk)
     return float(np.exp(shift)) if abs(shift) > _NEGLIGIBLE_LOG_ODDS else 1.0

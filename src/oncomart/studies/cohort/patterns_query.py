@@ -12,8 +12,8 @@ import pyarrow as pa
 from oncomart.errors import InputError
 from oncomart.learn.recipe import Step
 from oncomart.studies.cohort.exclusions import Purpose, Remaining
-from oncomart.studies.cohort.pattern_cohort import MANY_HOSPITALS, PatientsARow
 from oncomart.studies.cohort.study_records import Records, all_hold, first_unmet, hashed, holds
+from oncomart.studies.pattern_cohort import MANY_HOSPITALS, PatientsARow
 from oncomart.studies.study_file import BUCKETS
 from oncomart.tables import identifier, literal
 
@@ -110,7 +110,7 @@ class TrainingRows:
         if any(row.step == len(self.steps) and row.state < 0 for row in stopped):
             faults = " ".join(records.outcome_faults(all_hold(self.steps)))
             raise InputError(f"{study.file}: outcome: {faults}")
-        positive = [study.classes.index(name) for name in study.positive_classes]
+        positive = [study.kind.classes.index(name) for name in study.positive_classes]
         found = []
         for step, label in enumerate(["All records", *(each.label for each in self.steps)], -1):
             left = [row for row in stopped if row.step > step]

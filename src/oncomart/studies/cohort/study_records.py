@@ -15,60 +15,19 @@ from oncomart.learn.onnx.card import UNKNOWN_LEVEL, Input
 from oncomart.learn.recipe import Step
 from oncomart.stats.types import Floats
 from oncomart.studies.study_file import Study
+from oncomart.studies.table_columns import TableColumns
 from oncomart.tables import Table, identifier, read_parquet
 from oncomart.workspace import Workspace
 
-_FRACTIONAL = ("DOUBLE", "FLOAT", "DECIMAL")
 
-
-class Records:
+class Records(TableColumns):
     """Expressions over `source`, the study's table."""
 
     def __init__(self, study: Study, table: Table, connection: database.Connection) -> None:
         self.study, self.table, self.connection = study, table, connection
         self.source = f"marts.{identifier(study.mart)}"
         types = database.columns_of(connection, f"from {self.source}")
-        self._types = {name.lower(): kind for name, kind in types.items()}
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self._types)
-
-    def has(self, column: str) -> bool:
-        return column.lower() in self._types
-
-    def type_of(self, column: str) -> str:
-        if not self.has(column):
-            raise InputError(
-                f"{self.study.file}: {self.study.table} has no column {column}. "
-                f"Its columns are: {', '.join(self._types)}."
-            )
-        return self._types[column.lower()]
-
-    def is_number(self, column: str) -> bool:
-        return self.type_of(column).startswith(_FRACTIONAL) or self.is_integer(column)
-
-    def is_integer(self, column: str) -> bool:
-        return self.type_of(column).endswith(("INT", "INTEGER"))
-
-    def text(self, column: str | None) -> str:
-        """A column as text, with 3.0 written as 3; null where the study names no column."""
-        if column is None:
-            return "cast(null as string)"
-        cast = f"cast({identifier(column)} as string)"
-        fractional = self.type_of(column).startswith(_FRACTIONAL)
-        return f"regexp_replace({cast}, '[.]0+$', '')" if fractional else cast
-
-    def value(self, column: str, *, as_text: bool) -> str:
-        """A model's input, in the form that `input_values` takes."""
-        if as_text:
-            return self.text(column)
-        if not (self.is_number(column) or self.type_of(column) == "BOOLEAN"):
-            raise InputError(f"{self.study.file}: {column} must be a number or a boolean")
-        if self.type_of(column).startswith(("FLOAT", "DECIMAL")):
-            # Widened directly, 4.1 becomes 4.0999999 and falls in the band below.
-            return f"cast(cast({identifier(column)} as string) as double)"
-        return identifier(column)
+        super().__init__(study.file, study.table, types)
 
     @property
     def date(self) -> str:

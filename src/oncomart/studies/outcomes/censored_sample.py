@@ -57,7 +57,7 @@ class CensoredSample(Sample):
     def net_benefit(self, positive: Flags, threshold: float) -> float:
         """From the risk among the positives alone, whose follow-up may differ from the rest's."""
         flagged = float(self.count @ positive)
-        tp = flagged and flagged * self.part(positive).risk().value
+        tp = flagged and self.follow_up.recounted(self.count * positive).weighted[0].sum()
         return thresholds.net_benefit(tp, flagged - tp, self.count.sum(), threshold)
 
     def auc(self) -> Estimate:

@@ -3,19 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from oncomart.learn.features.patterns import add_up
 from oncomart.stats import calibration, roc, thresholds
-from oncomart.stats.descriptive import quantiles
-from oncomart.stats.serial_markers import shift_to_prevalence
+from oncomart.stats.descriptive import quantile_groups
 from oncomart.stats.types import Estimate, Flags, Floats, Ints, NotEstimable, Test
-from oncomart.studies.cohort.pattern_cohort import Cohort
-
-if TYPE_CHECKING:
-    from oncomart.studies.study_file import Study
+from oncomart.studies.pattern_cohort import Cohort
 
 Measures = dict[str, Callable[[], Estimate | float]]
 
@@ -30,15 +26,6 @@ class Sampling:
 
     enriched: bool = False
     odds_factor: float | None = 1.0
-
-    @classmethod
-    def of(cls, study: "Study", share_of_events: float, for_losses: float = 1.0) -> "Sampling":
-        """`for_losses` is the odds factor that allows for follow-up cut short."""
-        if study.prevalence:
-            return cls(True, float(np.exp(shift_to_prevalence(share_of_events, study.prevalence))))
-        if study.enriched_above and share_of_events > study.enriched_above:
-            return cls(True, None)
-        return cls(for_losses != 1, for_losses)
 
     def prevalence(self, share_of_events: float) -> float | None:
         """The one that risks are corrected to, if they are."""
@@ -203,8 +190,7 @@ class Sample:
 
     def by_score(self, groups: int) -> list[Self]:
         """Cut at quantiles, the lowest first. Equal scores stay together, so there may be fewer."""
-        edges = quantiles(self.score, self.count, np.arange(1, groups) / groups)
-        group = np.searchsorted(edges, self.score)
+        group = quantile_groups(self.score, self.count, groups)
         return [self.part(group == each) for each in np.flatnonzero(np.bincount(group))]
 
     @property

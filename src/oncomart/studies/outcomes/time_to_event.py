@@ -6,16 +6,20 @@ Geloven et al. (BMJ 2022;377:e069249).
 
 import math
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
 from oncomart.errors import InputError
 from oncomart.learn import estimates
 from oncomart.learn.families import family_named
+from oncomart.learn.families.cox import Cox
 from oncomart.learn.onnx.card import Card, time_in_words
+from oncomart.learn.recipe import Recipe
+from oncomart.learn.regression_model import Regression
 from oncomart.stats.sample_size import SampleSize, events_needed_by_horizon
 from oncomart.stats.survival import horizon_accuracy
 from oncomart.stats.survival.censoring import FollowUp
@@ -28,16 +32,12 @@ from oncomart.studies.outcomes.kind import (
     OutcomeKind,
     position_among,
 )
+from oncomart.studies.outcomes.outcome_setting import OutcomeSetting
 from oncomart.studies.outcomes.sample import Measures
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import SIGNIFICANCE, Results
+from oncomart.studies.table_columns import TableColumns
 from oncomart.tables import identifier
-
-if TYPE_CHECKING:
-    from oncomart.learn.families.cox import Cox
-    from oncomart.learn.regression_model import Regression
-    from oncomart.studies.cohort.pattern_cohort import Cohort
-    from oncomart.studies.cohort.study_records import Records
-
 
 CAUSES = ("event", "competing")
 _DAYS = {"days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
@@ -46,7 +46,7 @@ _NOT_WITH_TIME = ("prevalence", "survey", "screening")
 
 @dataclass(frozen=True)
 class RiskByHorizon(ModelTarget):
-    def counts(self, cohort: "Cohort", rows: Flags) -> Floats:
+    def counts(self, cohort: Cohort, rows: Flags) -> Floats:
         """A column for no event, whether or not follow-up was whole, then one for each cause."""
         columns = np.eye(len(cohort.classes) - 1)[cohort.follow_up.cause]
         return columns * (cohort.count * rows)[:, None]
@@ -55,47 +55,43 @@ class RiskByHorizon(ModelTarget):
 class TimeToEvent(OutcomeKind):
     sample = CensoredSample
     ratio, link = "hazard_ratio", "cloglog"
+    default_family = "cox"
+
+    def __init__(self, setting: OutcomeSetting) -> None:
+        super().__init__(setting)
+        self._time, self._horizon = str(setting.time), setting.horizon or math.inf
+        self.predicts += f" by {self._time}={self._horizon:g} before {setting.competing}"
+        # By default, the unit is the one that the time's column is named after.
+        named = re.findall(r"(?<![a-z])(day|week|month|year)s?(?![a-z])", self._time.lower())
+        self.unit = setting.time_unit or (f"{named[0]}s" if len(set(named)) == 1 else None)
+        self._span = time_in_words(self._horizon, self.unit)
 
     @property
     def states(self) -> tuple[str, ...]:
         """Free of any event at the horizon, each cause by then, and lost before it."""
-        return (*self.study.classes, *filter(None, [self.setting.competing]), "censored")
+        return (*self.classes, *filter(None, [self.setting.competing]), "censored")
 
-    @property
-    def unit(self) -> str | None:
-        """By default, the one that the time's column is named after."""
-        named = re.findall(r"(?<![a-z])(day|week|month|year)s?(?![a-z])", self._time.lower())
-        return self.setting.time_unit or (f"{named[0]}s" if len(set(named)) == 1 else None)
-
-    @property
-    def _time(self) -> str:
-        return str(self.setting.time)
-
-    @property
-    def _horizon(self) -> float:
-        return self.setting.horizon or math.inf
-
-    def check(self) -> None:
-        study, setting = self.study, self.setting
+    def check(self, models: Mapping[str, Recipe], settings: Collection[str]) -> None:
+        setting = self.setting
         if setting.classes or setting.graded_among:
             raise ValueError(
                 "an outcome with a time is true or false, and takes no classes or graded_among. "
                 "Name a second true-or-false column as competing"
             )
-        if given := [name for name in _NOT_WITH_TIME if getattr(study, name)]:
+        if given := [name for name in _NOT_WITH_TIME if name in settings]:
             raise ValueError(f"{given[0]} does not apply to an outcome with a time")
         if len(set(setting.columns)) < len(setting.columns):
             raise ValueError("the outcome's column, time and competing must be different columns")
-        for name, recipe in study.models.items():
+        for name, recipe in models.items():
             if not family_named(recipe.family).takes_time:
                 raise ValueError(
                     f"model {name}: family {recipe.family} would ignore the outcome's time. Use cox"
                 )
 
-    def _parts(self, records: "Records") -> tuple[str, str, str]:
+    def _parts(self, records: TableColumns) -> tuple[str, str, str]:
         if not records.is_number(self._time):
             raise InputError(
-                f"{self.study.file}: outcome: time: {self._time} must be a number, counted from "
+                f"{records.file}: outcome: time: {self._time} must be a number, counted from "
                 "when the predictors were known. Subtract the dates in a dbt model."
             )
         other = self.setting.competing
@@ -103,7 +99,7 @@ class TimeToEvent(OutcomeKind):
         time = f"cast({records.value(self._time, as_text=False)} as double)"
         return time, f"({position_among(records, self.setting.column)})", competing
 
-    def faults(self, records: "Records") -> dict[str, str]:
+    def faults(self, records: TableColumns) -> dict[str, str]:
         time, event, competing = self._parts(records)
         name, other = self.setting.column, self.setting.competing
         either = f"{name} or {other}" if other else name
@@ -123,7 +119,7 @@ class TimeToEvent(OutcomeKind):
         )
         return faults | ({both: f"{event} = 1 and {competing} = 1"} if other else {})
 
-    def state(self, records: "Records") -> str:
+    def state(self, records: TableColumns) -> str:
         time, event, competing = self._parts(records)
         invalid = " or ".join(f"({where})" for where in self.faults(records).values())
         horizon = f"cast('{self._horizon!r}' as double)"
@@ -135,10 +131,10 @@ class TimeToEvent(OutcomeKind):
             when {time} = {horizon} then 0
             else {len(self.states) - 1} end"""
 
-    def is_positive(self, records: "Records") -> str:
+    def is_positive(self, records: TableColumns) -> str:
         return f"nullif({self._known(records)}, {len(self.states) - 1}) = 1"
 
-    def follow_up(self, records: "Records") -> dict[str, str]:
+    def follow_up(self, records: TableColumns) -> dict[str, str]:
         known, time = self._known(records), self._parts(records)[0]
         cut = f"least({time}, cast('{self._horizon!r}' as double))"
         return {
@@ -146,10 +142,10 @@ class TimeToEvent(OutcomeKind):
             "followup_cause": f"{known} % {len(self.states) - 1}",
         }
 
-    def _known(self, records: "Records") -> str:
+    def _known(self, records: TableColumns) -> str:
         return f"nullif({self.state(records)}, {INVALID_OUTCOME})"
 
-    def require_outcomes(self, cohort: "Cohort") -> None:
+    def require_outcomes(self, cohort: Cohort) -> None:
         if not (cohort.outcome == 0).any():
             raise NotEstimable(
                 f"the horizon of {self._span} is beyond all follow-up: nobody is followed that "
@@ -157,10 +153,6 @@ class TimeToEvent(OutcomeKind):
             )
         if not cohort.is_event.any():
             raise NotEstimable(f"no record has the outcome {self.setting.column} by the horizon")
-
-    @property
-    def _span(self) -> str:
-        return time_in_words(self._horizon, self.unit)
 
     def target(self, *, binary: bool) -> ModelTarget:
         return RiskByHorizon(**vars(super().target(binary=True)))
@@ -195,14 +187,12 @@ class TimeToEvent(OutcomeKind):
         }
 
     def size_needed(
-        self, parameters: int, cohort: "Cohort", events: Flags, others: Flags
+        self, parameters: int, cohort: Cohort, events: Flags, others: Flags, r2: float | None
     ) -> tuple[SampleSize, int, str]:
         rows, (time, _, horizon) = events | others, cohort.follow_up
         followed = float(np.average(time[rows], weights=cohort.count[rows])) / horizon
         share = cohort.patients(events) / cohort.patients(rows)
-        needed = events_needed_by_horizon(
-            parameters, share, followed, cox_snell_r2=self.study.anticipated_r2
-        )
+        needed = events_needed_by_horizon(parameters, share, followed, cox_snell_r2=r2)
         return needed, cohort.patients(events), "with the event by the horizon"
 
     def live_measures(
@@ -217,7 +207,7 @@ class TimeToEvent(OutcomeKind):
             },
         }
 
-    def baseline(self, model: "Regression") -> dict[str, Any]:
+    def baseline(self, model: Regression) -> dict[str, Any]:
         """With a competing event the risk also depends on when each cause strikes."""
         if self.setting.competing:
             return {}
@@ -227,11 +217,11 @@ class TimeToEvent(OutcomeKind):
     def effect_of(self, classes: tuple[str, ...], position: int) -> dict[str, Any]:
         return {"outcome_class": classes[1], "cause": CAUSES[position]}
 
-    def report_fit(self, results: Results, title: str, model: "Regression") -> None:
+    def report_fit(self, results: Results, title: str, model: Regression) -> None:
         """Whether each hazard ratio holds throughout follow-up."""
         labels: dict[str | None, str] = {part.name: part.label for part in model.design.parts}
         try:
-            tests = cast("Cox", model).proportional_hazards()
+            tests = cast(Cox, model).proportional_hazards()
         except NotEstimable as reason:
             results.add("tests", test="proportional_hazards", reason=str(reason))
             return

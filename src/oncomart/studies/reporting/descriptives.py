@@ -8,7 +8,7 @@ import numpy as np
 from oncomart.learn.features.patterns import add_up, group_rows
 from oncomart.stats import descriptive
 from oncomart.stats.types import Floats
-from oncomart.studies.cohort.pattern_cohort import Cohort
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import ALL, Results, attempt, with_limits
 from oncomart.studies.validation.validator import Validator
 

@@ -17,9 +17,9 @@ from oncomart.stats.fitting.regression import class_probabilities
 from oncomart.stats.types import Floats, Ints, NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.assembly import requirements
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import TrainingRows
 from oncomart.studies.cohort.study_records import input_values
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.reporting.effects import Effects
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.study_file import Survey

@@ -13,8 +13,8 @@ from oncomart.learn.regression_trainer import RegressionTrainer
 from oncomart.stats.fitting.regression import heuristic_shrinkage
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import Candidate
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.outcomes.kind import OutcomeKind
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import ALL, Results, attempt
 
 

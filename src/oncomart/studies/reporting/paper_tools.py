@@ -9,8 +9,8 @@ from oncomart.learn.regression_model import Regression
 from oncomart.learn.tuning.classifier import Classifier
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Floats
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.outcomes.sample import Sample
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import AVERAGE, TOTAL, Results, attempt, with_limits
 from oncomart.studies.validation.validator import Validated, Validator
 

@@ -52,7 +52,7 @@ def report_decisions(
     """A row for each threshold. Shares are of all patients; None stands for a fixed rule."""
     if sample.sampling.odds_factor is None:
         return
-    share = sample.population_share
+    share, overall = sample.population_share, sample.risk().value
     severity = sample.cohort.labels.get(SEVERITY)
     grades = {}
     if severity and (codes := severity.codes[sample.rows][sample.is_event]).max(initial=-1) >= 0:
@@ -64,7 +64,7 @@ def report_decisions(
         row = _cells(sample, positive)
         if threshold is not None:
             row["net_benefit"] = attempt(partial(sample.net_benefit, positive, threshold))[0]
-            row["net_benefit_of_all"] = sample.net_benefit(positive | True, threshold)
+            row["net_benefit_of_all"] = thresholds.net_benefit(overall, 1 - overall, 1, threshold)
         row |= with_limits("avoided", attempt(partial(sample.share_of_records, ~positive))[0])
         row |= with_limits("missed", attempt(partial(share, ~positive & sample.is_event))[0])
         at = results.within(threshold=threshold)

@@ -8,9 +8,9 @@ from oncomart.learn.bootstrap import Optimism
 from oncomart.stats.descriptive import quantiles
 from oncomart.stats.types import Flags, NotEstimable
 from oncomart.studies.cohort.exclusions import Remaining, report_if_biased
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import PERIOD, RULE, SITE
 from oncomart.studies.outcomes.sample import Sample
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import ALL, CLINICAL_RULE, COMMON, Results
 from oncomart.studies.study_file import Requirement
 from oncomart.studies.validation import accuracy, decisions

@@ -7,9 +7,9 @@ import numpy as np
 
 from oncomart.stats.roc import auc
 from oncomart.stats.types import Flags, Floats, NotEstimable
-from oncomart.studies.cohort.pattern_cohort import Cohort
-from oncomart.studies.outcomes.kind import OutcomeKind
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import sentence
+from oncomart.studies.study_file import Study
 
 EVENTS, LEAKAGE = "events", "leakage"
 FEWEST_TO_SCORE = 10  # in each class; fewer, and even a provisional risk is noise
@@ -26,14 +26,16 @@ def _check(name: str, passed: bool, summary: str, detail: str = "", **size: int)
 
 
 def check_events(
-    kind: OutcomeKind, cohort: Cohort, members: Mapping[str, Flags], parameters: int
+    study: Study, cohort: Cohort, members: Mapping[str, Flags], parameters: int
 ) -> dict[str, Any]:
     """Riley's criteria, for the class that falls furthest short against the reference."""
     (first, reference), *others = members.items()
     shortfalls = []
     for name, own in others:
         try:
-            needed, events, who = kind.size_needed(parameters, cohort, own, reference)
+            needed, events, who = study.kind.size_needed(
+                parameters, cohort, own, reference, study.anticipated_r2
+            )
         except NotEstimable as reason:
             return _check(EVENTS, False, f"The size that it takes is not known: {reason}.")
         rows = cohort.patients(own | reference)

@@ -9,9 +9,9 @@ from oncomart.stats.inference import wald_interval
 from oncomart.stats.serial_markers import Baseline, fit_baseline
 from oncomart.stats.thresholds import exact_binomial_p, proportion
 from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import SEVERITY
 from oncomart.studies.outcomes.sample import Sample
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import SIGNIFICANCE, Results, attempt, with_limits
 from oncomart.studies.study_file import Requirement, Screening
 from oncomart.studies.validation import marker_rules

@@ -16,9 +16,9 @@ from oncomart.learn.regression_trainer import RegressionTrainer
 from oncomart.learn.tuning.classifier import ClassifierTrainer
 from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.candidates import Candidate
-from oncomart.studies.cohort.pattern_cohort import Cohort
 from oncomart.studies.cohort.patterns_query import LATE, PERIOD, SITE
 from oncomart.studies.outcomes.sample import Sample, Sampling
+from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.study_file import BUCKETS, Requirement, Study
 from oncomart.studies.validation.thresholding import choose_cutoff, choose_threshold
 
@@ -65,7 +65,7 @@ class Validator:
         parts = (
             side & own
             for side in (held, ~held)
-            for own in self.cohort.counts.T[: len(self.study.classes)] > 0
+            for own in self.cohort.counts.T[: len(self.study.kind.classes)] > 0
         )
         return held if min(map(self.cohort.patients, parts)) >= _FEWEST_HELD_OUT else None
 
