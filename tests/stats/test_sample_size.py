@@ -7,7 +7,7 @@ from oncomart.stats.types import NotEstimable
 def test_riley_et_als_example_of_24_parameters():
     """A Cox-Snell R² of 0.288 at a prevalence of 0.174, where the greatest is 0.6032."""
     rows, events = events_needed(24, 0.174, cox_snell_r2=0.288)
-    assert (rows, events, round(per_parameter, 1)) == (662, 116, 4.8)
+    assert (rows, events, round(events / 24, 1)) == (662, 116, 4.8)
 
 
 def test_a_tiny_model_still_needs_a_precise_overall_risk():
