@@ -17,7 +17,7 @@ from oncomart.intake.inspecting.mapping_draft import FEWEST_REPEATS, MOST_WORDS,
 from oncomart.intake.mapping.headers import split_unit
 from oncomart.intake.parse.cell_reader import CellReader
 from oncomart.intake.parse.dates import readings, split_time
-from oncomart.intake.read.stream import FILTERED, Stream, plain
+from oncomart.intake.read.stream import Stream, plain, unfiltered
 from oncomart.intake.read.vocabulary import NOT_KNOWN, Spelling, plain_name
 
 KEY = "record_id"
@@ -99,9 +99,7 @@ def draft_table(stream: Stream, taken: set[str]) -> TableDraft:
 def _counts(stream: Stream, headers: list[str]) -> tuple[dict[str, Counter[str]], int]:
     """How often each value comes in the first chunk, and its number of rows."""
     counts: dict[str, Counter[str]] = {header: Counter() for header in headers}
-    for chunk in stream.read(headers):
-        if FILTERED in chunk.column_names:
-            chunk = chunk.filter(pc.invert(chunk[FILTERED].fill_null(False)))
+    for chunk in map(unfiltered, stream.read(headers)):
         for header in headers:
             found = pc.value_counts(pc.utf8_trim_whitespace(plain(chunk[header])).drop_null())
             for text, count in zip(*(part.to_pylist() for part in found.flatten()), strict=True):

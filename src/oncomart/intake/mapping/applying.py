@@ -24,6 +24,7 @@ from oncomart.intake.mapping.code_replacement import (
 from oncomart.intake.mapping.companion_columns import Companions, UnitColumn, with_hispanic_origin
 from oncomart.intake.mapping.headers import find_header, match_headers, split_unit
 from oncomart.intake.mapping.mapping_file import ColumnEntry, Mapping
+from oncomart.intake.read.grids.header_rows import unit_of_label
 from oncomart.intake.read.stream import (
     ORIGINAL,
     Stream,
@@ -38,8 +39,8 @@ from oncomart.intake.read.vocabulary import DATE_PAIR, Spelling
 
 if TYPE_CHECKING:
     from oncomart.intake.mapping.expressions import Expression
-BY_ROW_NUMBER = "the file's hash and the line"
 
+BY_ROW_NUMBER = "the file's hash and the line"
 RECODED = "recoded "  # begins the header of a column that a publisher's rule has made
 
 
@@ -87,7 +88,7 @@ def apply_mapping(
     """`keep_originals` carries the cells that were read along, to be exported for repair."""
     try:
         origins, where = _plan(stream, contract, mapping)
-        origins = _with_companions(stream, contract, origins, mapping.columns)
+        origins = _with_companions(stream, contract, origins, mapping)
     except InputError as error:
         raise InputError(f"{stream.file.name}: {error}") from None
     used = {
@@ -98,21 +99,16 @@ def apply_mapping(
     labels |= {h: all_labels(stream, h) for origin in origins.values() for h in origin.companions}
 
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
-        sandbox = None
-        if where or any(origin.expression for origin in origins.values()):
-            from oncomart.intake.mapping.expressions import open_sandbox
-
-            sandbox = open_sandbox()
         for chunk in stream.read(used):
             mapped = pa.table(marks_of(chunk))
-            if where and sandbox:
-                keep, failed = where.evaluate(sandbox, chunk)
+            if where:
+                keep, failed = where.evaluate(chunk)
                 mapped = mark_problem(mapped, failed, None, "the mapping's `where` fails on it")
                 mapped = mark_filtered(mapped, pc.invert(pc.fill_null(keep, False)))
             for name in (name for name in origins if name in wanted):
                 origin = origins[name]
-                if origin.expression and sandbox:
-                    cells, failed = origin.expression.evaluate(sandbox, chunk)
+                if origin.expression:
+                    cells, failed = origin.expression.evaluate(chunk)
                     mapped = mark_problem(mapped, failed, name, "the mapping's `sql` fails on it")
                 else:
                     cells = _cells(stream, origin, chunk)
@@ -164,35 +160,24 @@ def _plan(
             own = f"is in {column.unit}" if column.unit else "has no unit"
             raise InputError(f"{name} {own}, so the mapping's unit {entry.unit} does not convert.")
         headers: Sequence[str] = ()
-        if name in compiled:
-            headers = list(compiled[name].headers.values())
+        if expression := compiled.get(name):
+            headers = list(expression.headers.values())
         elif entry.constant is None and not entry.row_number:
             wanted = entry.years_between or [entry.header or matched.get(name, name)]
             headers = [_existing(stream, name, header) for header in wanted]
         labels = stream.value_labels.get(headers[0], {}) if headers and not entry.sql else {}
         codes = mapped_codes(entry, mapping)
         labels = labels_in_use(column, labels, codes)
-        origins[name] = _Origin(entry, tuple(headers), compiled.get(name), codes, labels)
+        origins[name] = _Origin(entry, tuple(headers), expression, codes, labels)
     return origins, compiled.get("")
 
 
 def _compile(stream: Stream, mapping: Mapping) -> dict[str, "Expression"]:
-    """By column name; `where` has the empty name."""
-    written = {
-        n: (f"the sql of {n}", e.sql, "varchar") for n, e in mapping.columns.items() if e.sql
-    }
-    if mapping.where:
-        written[""] = ("the mapping's where", mapping.where, "boolean")
-    if not written:
+    if not (mapping.where or any(entry.sql for entry in mapping.columns.values())):
         return {}
-    from oncomart.intake.mapping.expressions import compile_expression, open_sandbox
+    from oncomart.intake.mapping.expressions import compile_mapping  # it loads DuckDB
 
-    commas = mapping.decimal == ","
-    with open_sandbox() as sandbox:
-        return {
-            name: replace(compile_expression(sandbox, *parts, stream.columns), decimal_comma=commas)
-            for name, parts in written.items()
-        }
+    return compile_mapping(mapping, stream.columns)
 
 
 def _existing(stream: Stream, name: str, wanted: str) -> str:
@@ -232,7 +217,7 @@ def _finished(
 
 
 def _with_companions(
-    stream: Stream, contract: Contract, origins: dict[str, _Origin], ignored: Collection[str]
+    stream: Stream, contract: Contract, origins: dict[str, _Origin], mapping: Mapping
 ) -> dict[str, _Origin]:
     """What a mapping converts, or gives a unit for, is taken as it comes."""
     taken = {name: origin.unscaled for name, origin in origins.items() if origin.unscaled}
@@ -250,14 +235,19 @@ def _with_companions(
         elif origin and origin.unscaled and not origin.entry.unit:
             ethnicity = beside.ethnicity(column) if origin.copied else None
             origin = replace(origin, units=beside.unit_column(column), ethnicity=ethnicity)
-        elif not origin and name not in ignored:
+        elif not origin and name not in mapping.columns:
             if companion := beside.signs(column) or beside.written_units(column):
                 origin = _Origin(ColumnEntry(), (companion,), labels=all_labels(stream, companion))
-            elif unit := split_unit(taken.get(column.unit_of or "", ""))[1]:
+            elif unit := _stated_unit(stream, taken.get(column.unit_of or "", "")):
                 origin = _Origin(ColumnEntry(constant=unit))
         if origin:
             found[name] = origin
     return found
+
+
+def _stated_unit(stream: Stream, header: str) -> str | None:
+    """A name in SAS, SPSS or Stata has no room for its unit, so its description gives that."""
+    return split_unit(header)[1] or unit_of_label(stream.descriptions.get(header, ""))
 
 
 def _spelling(stream: Stream, mapping: Mapping, origin: _Origin, column: Column) -> Spelling:
@@ -265,9 +255,12 @@ def _spelling(stream: Stream, mapping: Mapping, origin: _Origin, column: Column)
     stored = stream.spellings.get(header, Spelling())
     # SQL writes its numbers with a point, whatever the file does.
     decimal = entry.decimal or stored.decimal or (mapping.decimal if header else None)
-    unit = split_unit(origin.unscaled or "")[1]
-    converts = unit and conversion(unit, column.own_units)
-    says_more = converts and (converts.factor != 1 or len(column.own_units) > 1)
+    unit = _stated_unit(stream, origin.unscaled or "")
+    if converts := unit and conversion(unit, column.own_units):
+        says_more = converts.factor != 1 or len(column.own_units) > 1
+    else:  # matching has judged a header's unit, but not a description's
+        is_described = not split_unit(origin.unscaled or "")[1]
+        says_more = bool(is_described and column.unit and unit and "/" in unit)
     return replace(
         stored,
         date_format=entry.date_format or mapping.date_format or stored.date_format,

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from oncomart.contracts.units import conversion
 from oncomart.intake.mapping.companion_columns import known_cell, unit_family
 from oncomart.intake.parse.numerals import split_number
-from oncomart.intake.read.stream import Stream, encoded, plain, with_column
+from oncomart.intake.read.stream import Stream, each_value, encoded, plain, with_column
 from oncomart.intake.read.vocabulary import UNIT_MARK
+
+_PARTS = pa.struct({"number": pa.string(), "unit": pa.string()})
 
 
 def with_units_apart(stream: Stream, value: str, unit: str) -> Stream:
@@ -41,31 +43,29 @@ def _moved(chunk: pa.Table, value: str, unit: str) -> pa.Table:
     if units.null_count == len(units):
         return chunk
     own, given = units.take(cells.indices), plain(chunk[unit])
-    pairs = encoded(pc.binary_join_element_wise(own, given.fill_null(""), UNIT_MARK))
-    verdicts = [_agree(*pair.split(UNIT_MARK, 1)) for pair in pairs.dictionary.to_pylist()]
-    agree = pa.array(verdicts, pa.bool_()).take(pairs.indices).fill_null(False)
+    pairs = pc.binary_join_element_wise(own, given.fill_null(""), UNIT_MARK)
+    agree = each_value(pairs, _agree, pa.bool_()).fill_null(False)
     chunk = with_column(chunk, unit, pc.if_else(agree, own, given))
     return with_column(chunk, value, pc.if_else(agree, numbers.take(cells.indices), plain(cells)))
 
 
-def _agree(own: str, given: str) -> bool:
+def _agree(pair: str) -> bool:
+    own, given = pair.split(UNIT_MARK, 1)
     converts = conversion(own, [given])
     return not known_cell(given) or bool(converts and converts.factor == 1)
 
 
-def _split(texts: pa.StringArray) -> tuple[pa.Array, pa.Array]:
+def _split(texts: pa.StringArray) -> list[pa.Array]:
     """Each text without its unit, and that unit; both null where it has none."""
-    worded = encoded(pc.if_else(pc.match_substring_regex(texts, r"[0-9].*[\pL%]"), texts, None))
-    parts = [_number_and_unit(text) for text in worded.dictionary.to_pylist()]
-    numbers, units = (pa.array([part[side] for part in parts], pa.string()) for side in (0, 1))
-    return numbers.take(worded.indices), units.take(worded.indices)
+    worded = pc.if_else(pc.match_substring_regex(texts, r"[0-9].*[\pL%]"), texts, None)
+    return each_value(worded, _number_and_unit, _PARTS).flatten()
 
 
-def _number_and_unit(text: str) -> tuple[str, str] | tuple[None, None]:
+def _number_and_unit(text: str) -> tuple[str, str] | None:
     text = " ".join(text.split())
     number = split_number(text)
     unit = number.unit if number and number.unit and unit_family(number.unit) else None
     parts = unit and re.fullmatch(rf"(.*)({re.escape(unit)})(.*)", text, re.IGNORECASE)
     if not parts:
-        return None, None
+        return None
     return parts[1] + parts[3], re.sub(r"^[(\[]([^(\[]*)[)\]]$", r"\1", parts[2])

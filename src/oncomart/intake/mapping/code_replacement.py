@@ -9,8 +9,10 @@ import pyarrow.compute as pc
 from oncomart.contracts.contract import Column
 from oncomart.contracts.ids import SYNTHETIC_PREFIX, spell_ids
 from oncomart.intake.mapping.mapping_file import ColumnEntry, Mapping
-from oncomart.intake.read.stream import Stream, encoded, plain, with_values
+from oncomart.intake.read.stream import Stream, each_value, plain
 from oncomart.intake.read.vocabulary import NOT_KNOWN, ROUNDED_ID
+
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 
 def mapped_codes(entry: ColumnEntry, mapping: Mapping) -> dict[str, str]:
@@ -25,14 +27,20 @@ def labels_in_use(
 ) -> dict[str, str]:
     """The labels that are read in place of their codes."""
 
+    # R's factors and Stata's `encode` number a column's values from 1, afresh in each file.
+    numbering = {str(number) for number in range(1, len(labels) + 1)}
+    is_renumbered = {*map(_code, labels)} == numbering and all(map(_NUMBER.search, labels.values()))
+
     def is_used(code: str, label: str) -> bool:
         if _code(label) in codes or _code(label) in NOT_KNOWN:
             return True
         if column.data_type == "double":
             # 85 labelled "85 or older" is an age. 999 labelled "Sample lost" is no PSA.
-            return code not in re.findall(r"-?[0-9]+(?:\.[0-9]+)?", label)
-        is_category = column.data_type in ("varchar", "boolean")
-        return is_category and not (column.identifies or column.pattern)
+            return code not in _NUMBER.findall(label)
+        if column.is_number:  # 1 labelled "Gleason 3+3" is a grade
+            return bool(_NUMBER.fullmatch(label.strip()))
+        is_category = not (column.identifies or column.pattern or column.data_type == "date")
+        return is_category or is_renumbered
 
     unmapped = {_code(code): label for code, label in labels.items() if _code(code) not in codes}
     return {code: label for code, label in unmapped.items() if is_used(code, label)}
@@ -55,12 +63,11 @@ def prefixed(cells: pa.Array, prefix: str) -> pa.Array:
 def recoded(cells: pa.Array, codes: Lookup[str, str]) -> pa.Array:
     if not codes:
         return cells
-    cells = encoded(cells)
-    texts = [
-        codes.get(text.strip(), codes.get(_code(text), text)) or None
-        for text in cells.dictionary.to_pylist()
-    ]
-    replaced = with_values(cells, pa.array(texts, pa.string()))
+
+    def meaning(text: str) -> str | None:
+        return codes.get(text.strip(), codes.get(_code(text), text)) or None
+
+    replaced = each_value(cells, meaning, pa.string())
     return pc.if_else(cells.is_null(), codes[""], plain(replaced)) if codes.get("") else replaced
 
 

@@ -15,7 +15,7 @@ from oncomart.intake.mapping.code_replacement import all_labels, recoded
 from oncomart.intake.mapping.headers import split_unit, stems
 from oncomart.intake.parse.demographics import is_race, says_hispanic
 from oncomart.intake.parse.numerals import BOUNDS, read_bound
-from oncomart.intake.read.stream import HEAD_ROWS, Stream, encoded, plain
+from oncomart.intake.read.stream import HEAD_ROWS, Stream, each_value, encoded, plain
 from oncomart.intake.read.vocabulary import NOT_KNOWN, UNIT_MARK, plain_name
 
 _CONCENTRATION = "concentration"
@@ -38,12 +38,11 @@ class UnitColumn:
 
     def attach(self, cells: pa.Array, chunk: pa.Table, column: Column) -> pa.Array:
         """Each cell with its row's unit, for the reader of values."""
-        units = encoded(recoded(chunk[self.header], self.labels))
-        written = [known_cell(unit) for unit in units.dictionary.to_pylist()]
-        if len(column.own_units) == 1 and self.blank_is_usual and _are_own(written, column):
+        units = each_value(recoded(chunk[self.header], self.labels), known_cell, pa.string())
+        are_own = _are_own(units.dictionary.to_pylist(), column)
+        if len(column.own_units) == 1 and self.blank_is_usual and are_own:
             return cells
-        named = pa.array(written, pa.string()).take(units.indices)
-        named = named if self.blank_is_usual else named.fill_null("no unit")
+        named = plain(units) if self.blank_is_usual else plain(units).fill_null("no unit")
         cells = plain(cells)
         return pc.coalesce(pc.binary_join_element_wise(cells, named, UNIT_MARK), cells)
 
@@ -203,10 +202,8 @@ class Companions:
 
 
 def with_hispanic_origin(races: pa.Array, origins: pa.Array, header: str) -> pa.Array:
-    origins = encoded(origins)
-    says = [says_hispanic(header, text) for text in origins.dictionary.to_pylist()]
-    rows = pa.array(says, pa.bool_()).take(origins.indices).fill_null(False)
-    return pc.if_else(rows, "hispanic", plain(races))
+    says = each_value(origins, lambda text: says_hispanic(header, text), pa.bool_())
+    return pc.if_else(says.fill_null(False), "hispanic", plain(races))
 
 
 def known_cell(cell: str) -> str | None:

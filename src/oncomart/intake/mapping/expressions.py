@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 from oncomart.database import Connection, DatabaseError, connect
 from oncomart.errors import InputError
 from oncomart.intake.mapping.headers import find_header
+from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.read.stream import encoded, plain, whole
 from oncomart.intake.read.vocabulary import NOT_KNOWN
 from oncomart.tables import identifier
@@ -26,20 +28,21 @@ _CALENDAR_YEARS = re.compile(r"date_?diff\s*\(\s*'(y|yrs?|years?)'", re.IGNORECA
 
 @dataclass(frozen=True)
 class Expression:
+    connection: Connection
     setting: str
     sql: str
     kind: str
     headers: dict[str, str]  # by the name that the expression uses
-    decimal_comma: bool = False
+    decimal_comma: bool
 
-    def evaluate(self, connection: Connection, chunk: pa.Table) -> tuple[pa.Array, pa.Array]:
+    def evaluate(self, chunk: pa.Table) -> tuple[pa.Array, pa.Array]:
         """Each row's result, and whether the expression failed on that row."""
         # An empty cell is null however it is spelt, unless the expression names that spelling.
         empty = pa.array([w for w in NOT_KNOWN if not w or f"'{w}'" not in self.sql.lower()])
         cells = {name: self._cleaned(chunk[header], empty) for name, header in self.headers.items()}
-        connection.register("file", pa.table(cells or {"nothing": pa.nulls(len(chunk))}))
+        self.connection.register("file", pa.table(cells or {"nothing": pa.nulls(len(chunk))}))
         try:
-            result = whole(connection.sql(self._query()).to_arrow_table()[0])
+            result = whole(self.connection.sql(self._query()).to_arrow_table()[0])
         except DatabaseError as error:
             # DuckDB's message could quote a cell.
             raise InputError(f"{self.setting}: cannot be run ({type(error).__name__})") from None
@@ -59,17 +62,26 @@ class Expression:
         return f"select try({{'result': cast((\n{self.sql}\n) as {self.kind})}}) from file"
 
 
-def open_sandbox() -> Connection:
-    connection = connect()
-    connection.execute(
+def compile_mapping(mapping: Mapping, headers: Sequence[str]) -> dict[str, Expression]:
+    """Each `sql` by its column's name, and `where` by the empty name."""
+    sandbox = connect()
+    sandbox.execute(
         "set memory_limit = '500MB'; set enable_external_access = false; "
         "set python_enable_replacements = false; set lock_configuration = true"
     )
-    return connection
+    compiled = partial(_compiled, sandbox, headers, mapping.decimal == ",")
+    found = {
+        name: compiled(f"the sql of {name}", entry.sql, "varchar")
+        for name, entry in mapping.columns.items()
+        if entry.sql
+    }
+    if mapping.where:
+        found[""] = compiled("the mapping's where", mapping.where, "boolean")
+    return found
 
 
-def compile_expression(
-    connection: Connection, setting: str, sql: str, kind: str, headers: Sequence[str]
+def _compiled(
+    connection: Connection, headers: Sequence[str], commas: bool, setting: str, sql: str, kind: str
 ) -> Expression:
     """Check an expression before any row is read, when DuckDB's messages can quote none."""
     nodes = list(_walk(_parse(connection, setting, sql)))
@@ -100,7 +112,7 @@ def compile_expression(
             f"{setting}: date_diff counts New Year's Days, so it makes half of all ages a year "
             "too high. Write `years_between: [birth column, exam column]`."
         )
-    expression = Expression(setting, sql, kind, used)
+    expression = Expression(connection, setting, sql, kind, used, commas)
     columns = ", ".join(f"null::varchar as {identifier(name)}" for name in used or ["nothing"])
     try:
         no_rows = f"with file as (select {columns} limit 0) "

@@ -2,14 +2,17 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from oncomart.documents import D, Document, read_yaml, validate
 from oncomart.errors import InputError
 from oncomart.intake.read.vocabulary import EXCEL_DAYS
+
+# A cell's text, where YAML's ~ is an empty one.
+_Written = Annotated[str, AfterValidator(lambda text: "" if text == "~" else text)]
 
 
 class _Spelt(Document):
@@ -18,12 +21,12 @@ class _Spelt(Document):
     date_format: str | None = None
     decimal: Literal[".", ","] | None = None
     leading_zeros: Literal["kept"] | None = None
-    missing: tuple[str, ...] = ()
+    missing: tuple[_Written, ...] = ()
 
     @field_validator("missing", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
-        return [_text(item) for item in (given if isinstance(given, list | tuple) else [given])]
+        return [given] if isinstance(given, str) else given
 
     @field_validator("date_format")
     @classmethod
@@ -45,7 +48,7 @@ class ColumnEntry(_Spelt):
     """Where one contract column comes from. With no source, it is the matching header."""
 
     header: str | None = Field(default=None, alias="from")
-    constant: str | None = None
+    constant: _Written | None = None
     sql: str | None = None
     years_between: tuple[str, str] | None = None
     row_number: bool = False
@@ -53,24 +56,12 @@ class ColumnEntry(_Spelt):
     prefix: str | None = None
     unit: str | None = None
     unit_from: str | None = None
-    values: dict[str, str] = {}
+    values: dict[_Written, _Written] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _header_alone(cls, given: Any) -> Any:
         return {"from": given} if isinstance(given, str) else given
-
-    @field_validator("constant", mode="before")
-    @classmethod
-    def _constant_as_text(cls, given: Any) -> Any:
-        return _text(given)
-
-    @field_validator("values", mode="before")
-    @classmethod
-    def _values_as_text(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {_text(written): _text(meant) for written, meant in given.items()}
 
     @model_validator(mode="after")
     def _one_source(self) -> "ColumnEntry":
@@ -101,12 +92,6 @@ class Mapping(_Spelt):
     header_line: int | None = Field(default=None, ge=1)
     complete: bool = False  # the file holds every record that this mapping covers
     expect_every_days: float | None = Field(default=None, gt=0)
-
-
-def _text(value: Any) -> Any:
-    if value is None or value == "~":
-        return ""
-    return str(value).lower() if isinstance(value, bool | int | float) else value
 
 
 def load_mapping(path: Path | None) -> Mapping:

@@ -12,7 +12,7 @@ from oncomart.intake.parse.cell_reader import Unsettled
 from oncomart.intake.parse.dates import ages, readings, split_time
 from oncomart.intake.parse.moments import split_clocks
 from oncomart.intake.parse.numerals import split_number
-from oncomart.intake.read.stream import FILTERED, LINE, Result, Stream, encoded, lines_of, plain
+from oncomart.intake.read.stream import LINE, Result, Stream, encoded, lines_of, plain, unfiltered
 from oncomart.intake.read.vocabulary import DATE_PAIR, MINUS, NO, UNIT_MARK, YES, Spelling
 
 # Real ICD-9 data have a leading zero in about one code in fourteen.
@@ -89,9 +89,7 @@ def survey(stream: Stream, contract: Contract) -> Stream:
         for name in stream.columns
         if contract.columns[name].data_type != "varchar"
     }
-    for chunk in stream.read(evidence):
-        if FILTERED in chunk.column_names:
-            chunk = chunk.filter(pc.invert(pc.fill_null(chunk[FILTERED], False)))
+    for chunk in map(unfiltered, stream.read(evidence)):
         for name, seen in evidence.items():
             seen.see_all(contract.columns[name], plain(chunk[name]), chunk[LINE])
     commas_in_file = any("," in seen.marks for seen in evidence.values())

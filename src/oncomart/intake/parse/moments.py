@@ -1,12 +1,13 @@
 """A column of dates and times. Days repeat, so each is read once, and its clock in bulk."""
 
-from datetime import timedelta
+import re
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.intake.parse.cell_reader import DAY_ZERO, CellReader
+from oncomart.intake.read.stream import each_value
 from oncomart.intake.read.vocabulary import DATE_PAIR
 
 _ZONE = r"(?:\.[0-9]+)?(?P<half> ?[AP]M)?(?: ?Z| ?[+-][0-9]{2}:?[0-9]{2}| UTC| [A-Z]{2,3}T)?$"
@@ -35,20 +36,22 @@ def split_clocks(texts: pa.StringArray) -> tuple[pa.StringArray, pa.Array]:
 def read_days(reader: CellReader, texts: pa.StringArray) -> pa.DoubleArray:
     """Days from 1970, with the time as their fraction. Null where the reader must look closer."""
     day_texts, clocks = split_clocks(texts)
-    days = day_texts.dictionary_encode()
-    moments = map(reader.moment, days.dictionary.to_pylist())
-    seconds = [moment and (moment - DAY_ZERO) / timedelta(seconds=1) for moment in moments]
-    return pc.divide(pc.add(pa.array(seconds, pa.float64()).take(days.indices), clocks), 86_400)
+
+    def seconds(text: str) -> float | None:
+        moment = reader.moment(text)
+        return (moment - DAY_ZERO).total_seconds() if moment else None
+
+    return pc.divide(pc.add(each_value(day_texts, seconds, pa.float64()), clocks), 86_400)
 
 
 def read_ages(reader: CellReader, pairs: pa.StringArray) -> pa.DoubleArray:
     """Null where a year has two digits, since its century depends on the other date."""
     both = pc.split_pattern(pc.binary_join_element_wise(pairs, "", DATE_PAIR), DATE_PAIR)
-    stamps = []
-    for side in (0, 1):
-        days = split_clocks(pc.list_element(both, side))[0].dictionary_encode()
-        is_whole = pc.match_substring_regex(days.dictionary, "[0-9]{4}")
-        texts = pc.if_else(is_whole, days.dictionary, "").to_pylist()
-        read = [m and m.year * 10_000 + m.month * 100 + m.day for m in map(reader.moment, texts)]
-        stamps.append(pa.array(read, pa.float64()).take(days.indices))
-    return pc.floor(pc.divide(pc.subtract(stamps[1], stamps[0]), 10_000))
+
+    def stamp(text: str) -> int | None:
+        day = reader.moment(text) if re.search("[0-9]{4}", text) else None
+        return day.year * 10_000 + day.month * 100 + day.day if day else None
+
+    days = (split_clocks(pc.list_element(both, side))[0] for side in (0, 1))
+    born, seen = (each_value(texts, stamp, pa.float64()) for texts in days)
+    return pc.floor(pc.divide(pc.subtract(seen, born), 10_000))

@@ -17,7 +17,7 @@ from oncomart.intake.mapping.applying import apply_mapping
 from oncomart.intake.mapping.headers import match_headers
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.publishers.recoding import Headers, blanked, is_mapped, with_columns
-from oncomart.intake.read.stream import FILTERED, LINE, MARKS, PROBLEM, PROBLEM_COLUMN, Stream
+from oncomart.intake.read.stream import FILTERED, LINE, PROBLEM, PROBLEM_COLUMN, Stream, marks_of
 from oncomart.intake.read.vocabulary import plain_name
 
 FORMAT = "long_diagnoses"
@@ -51,7 +51,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
         columns[RANK] = order
     settled = set(contract.columns) - {"code_system"}
     if (version := has("icd_version")) and not match_headers(stream.columns, contract, settled):
-        columns["code_system"] = {"from": version, "values": {9: "icd9cm", 10: "icd10cm"}}
+        columns["code_system"] = {"from": version, "values": {"9": "icd9cm", "10": "icd10cm"}}
     long = apply_mapping(stream, contract, with_columns(mapping, columns))
     facts = [name for name in long.columns if name not in slots]
     key = [name for name in KEY if name in facts]
@@ -76,9 +76,8 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
 def _frames(long: Stream, columns: Collection[str], key: list[str]) -> Iterator[pl.DataFrame]:
     """Chunks with trimmed cells, and a hash of the key."""
     for chunk in long.read(columns):
-        marks = {name: chunk[name] for name in MARKS if name in chunk.column_names}
         cells = {name: _series(blanked(chunk[name], "^$")) for name in columns}
-        frame = pl.DataFrame(pa.table(marks)).with_columns(**cells)
+        frame = pl.DataFrame(pa.table(marks_of(chunk))).with_columns(**cells)
         for name, kind in ((FILTERED, pl.Boolean), (PROBLEM, pl.String), (RANK, pl.String)):
             if name not in frame.columns:
                 frame = frame.with_columns(pl.lit(None, kind).alias(name))

@@ -7,7 +7,7 @@ from oncomart.errors import InputError
 from oncomart.intake.mapping.headers import match_headers
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.publishers import diagnosis_rows, nhis, nis, plco
-from oncomart.intake.publishers.recoding import identity_by_line, recode
+from oncomart.intake.publishers.recoding import recode, record_id
 from oncomart.intake.publishers.registries import naaccr, seer, seerstat
 from oncomart.intake.read.fixed import cutting
 from oncomart.intake.read.stream import Stream
@@ -49,5 +49,5 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     others = set(contract.columns) - {"record_id"}
     has_key = "record_id" in mapping.columns or match_headers(stream.columns, contract, others)
     numbered = not has_key and contract.name in ("discharges", "registry_cases", "survey_adults")
-    rules = {"record_id": identity_by_line(stream)} if numbered else {}
+    rules = {"record_id": record_id(stream)} if numbered else {}
     return recode(stream, contract, mapping, cutting.FORMAT, rules)

@@ -8,11 +8,10 @@ from oncomart.intake.publishers.recoding import (
     copied,
     decoded,
     digits,
-    identity,
-    identity_by_line,
     labelled,
     number,
     recode,
+    record_id,
 )
 from oncomart.intake.read.stream import Stream
 
@@ -38,7 +37,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     key = [digits(has(field)) for field in ("SRVY_YR", "HHX", "FMX", "FPX")]
     outcome = has("SEX"), has("CANEV"), has("CNKIND20")
     rules = {
-        "record_id": identity(has, *key) or identity_by_line(stream),
+        "record_id": record_id(stream, *key),
         "year": digits(has("SRVY_YR")),
         "age_years": decoded(code, has("AGE_P")),
         "sex": decoded(labelled(SEXES), has("SEX")),

@@ -17,11 +17,10 @@ from oncomart.intake.publishers.recoding import (
     copied,
     decoded,
     digits,
-    identity,
-    identity_by_line,
     is_mapped,
     labelled,
     recode,
+    record_id,
 )
 from oncomart.intake.read.stream import Stream, encoded, plain
 
@@ -49,7 +48,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     if is_quarter_file and str(SWITCH_YEAR) not in stream.file.name:
         raise InputError(f"{stream.file.name}: this NIS file has no YEAR; load the Core file")
     rules = {
-        "record_id": identity(has, year, digits(has("KEY_NIS", "KEY"))) or identity_by_line(stream),
+        "record_id": record_id(stream, year, digits(has("KEY_NIS", "KEY"))),
         "year": year,
         "code_system": _code_system(has),
         "age_years": copied(has("AGE"), missing=NEGATIVE),

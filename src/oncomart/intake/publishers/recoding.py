@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from collections.abc import Mapping as Lookup
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.contracts.contract import Contract
-from oncomart.contracts.ids import FULL_WIDTH
+from oncomart.contracts.ids import FULL_WIDTH, SYNTHETIC_PREFIX
 from oncomart.errors import InputError
-from oncomart.intake.mapping.applying import RECODED, apply_mapping
+from oncomart.intake.mapping.applying import BY_ROW_NUMBER, RECODED, apply_mapping
 from oncomart.intake.mapping.mapping_file import Mapping
 from oncomart.intake.read.stream import (
     LINE,
@@ -95,15 +95,9 @@ def decoded(decode: Callable[..., object], *fields: str | None, note: str = "") 
 
     @lru_cache(maxsize=100_000)
     def outcome(*cells: str | None) -> tuple[str | None, bool]:
-        given = dict(
-            zip(
-                present,
-                (" ".join((cell or "").translate(FULL_WIDTH).split()) or None for cell in cells),
-                strict=True,
-            )
-        )
+        tidy = (" ".join((cell or "").translate(FULL_WIDTH).split()) or None for cell in cells)
         try:
-            value = decode(*(given.get(field or "") for field in fields))
+            value = decode(*(next(tidy) if field else None for field in fields))
         except (KeyError, ValueError, OverflowError):
             return " ".join(filter(None, cells)), True
         if isinstance(value, bool):
@@ -172,14 +166,13 @@ def identity(headers: Headers, *parts: Rule | None, within: Rule | None = None) 
     rules = [part for part in parts if part]
     if len(rules) < len(parts):
         return None
-    mark = decoded(lambda text: "SYN-" * ((text or "").upper() == "SYN"), headers(SYNTHETIC_FIELD))
+    mark = decoded(
+        lambda text: SYNTHETIC_PREFIX * ((text or "").upper() == "SYN"), headers(SYNTHETIC_FIELD)
+    )
 
     def make(chunk: pa.Table) -> tuple[pa.Array, pa.Array | None]:
         made = [rule.make(chunk) for rule in rules]
-        failed = None
-        for _, rows in made:
-            if rows is not None:
-                failed = rows if failed is None else pc.or_kleene(failed, rows)
+        failures = [rows for _, rows in made if rows is not None]
         ids = pc.binary_join_element_wise(*(plain(cells) for cells, _ in made), "-")
         if within:
             ids = pc.coalesce(
@@ -187,16 +180,20 @@ def identity(headers: Headers, *parts: Rule | None, within: Rule | None = None) 
             )
         if mark:
             ids = pc.binary_join_element_wise(plain(mark.make(chunk)[0]), ids, "")
-        return ids, failed
+        return ids, reduce(pc.or_kleene, failures) if failures else None
 
     return Rule(
         tuple(field for rule in [*rules, within, mark] if rule for field in rule.fields), make
     )
 
 
-def identity_by_line(stream: Stream) -> Rule | None:
-    rule = identity(Headers(stream), Rule((), lambda chunk: (row_ids(stream.file, chunk), None)))
-    return rule and replace(rule, note="the file's hash and the line")
+def record_id(stream: Stream, *parts: Rule | None) -> Rule | None:
+    """From the parts if the file has them all, and else from its hash and the line."""
+    has = Headers(stream)
+    if parts and all(parts):
+        return identity(has, *parts)
+    rule = identity(has, Rule((), lambda chunk: (row_ids(stream.file, chunk), None)))
+    return rule and replace(rule, note=BY_ROW_NUMBER)
 
 
 def recode(

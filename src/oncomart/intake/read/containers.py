@@ -18,7 +18,7 @@ from oncomart.intake.read.limits import MAX_ARCHIVE_FILES, check_expansion
 MAPPING_SUFFIXES = (".yml", ".yaml")
 # Hidden files, Office's lock files, unfinished downloads, and the papers that travel with data.
 _NOT_DATA = re.compile(
-    r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.txt)?"
+    r"\..*|~\$.*|__macosx|thumbs\.db|desktop\.ini|_success|(readme|licen[cs]e)(\.txt)?"
     r"|.*\.(tmp|part|partial|filepart|crdownload|md|pdf|docx?|html?|md5|sha256|sas7bcat|ya?ml)",
     re.IGNORECASE,
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -10,7 +11,12 @@ from oncomart.errors import InputError
 from oncomart.intake.read.fixed.layout import MAX_FIELDS
 from oncomart.intake.read.grids.delimited import open_delimited
 from oncomart.intake.read.grids.record_bounds import split_line
-from oncomart.intake.read.stream import DataFile, Stream, encoded, with_column, with_values
+from oncomart.intake.read.stream import (
+    DataFile,
+    Stream,
+    each_value,
+    with_column,
+)
 from oncomart.intake.read.text_blocks import line_blocks
 
 FORMAT = "seerstat"
@@ -56,11 +62,8 @@ def open_export(file: DataFile, text: str, dictionary_name: str) -> Stream:
     def read(wanted: Collection[str]) -> Iterator[pa.Table]:
         for chunk in stream.read(wanted):
             for header in labels.keys() & set(wanted):
-                cells = encoded(chunk[header])
-                codes = cells.dictionary.to_pylist()
-                # A code without a label must not pass for a value: 45 may stand for a PSA of 4.5.
-                shown = [labels[header].get(_plain_code(code), _unlisted(code)) for code in codes]
-                chunk = with_column(chunk, header, with_values(cells, pa.array(shown, pa.string())))
+                shown = each_value(chunk[header], partial(_label, labels[header]), pa.string())
+                chunk = with_column(chunk, header, shown)
             yield chunk
 
     return replace(stream, read=read)
@@ -112,5 +115,6 @@ def _plain_code(code: str) -> str:
     return code.strip().lstrip("0")
 
 
-def _unlisted(code: str) -> str:
-    return f"code {code}" if code.strip().isdigit() else code
+def _label(labels: dict[str, str], code: str) -> str:
+    """A code without a label must not pass for a value: 45 may stand for a PSA of 4.5."""
+    return labels.get(_plain_code(code), f"code {code}" if code.strip().isdigit() else code)

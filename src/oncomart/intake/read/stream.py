@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -104,6 +104,12 @@ def mark_filtered(chunk: pa.Table, rows: pa.Array) -> pa.Table:
     return with_column(chunk, FILTERED, rows)
 
 
+def unfiltered(chunk: pa.Table) -> pa.Table:
+    if FILTERED not in chunk.column_names:
+        return chunk
+    return chunk.filter(pc.invert(chunk[FILTERED].fill_null(False)))
+
+
 def mark_problem(chunk: pa.Table, rows: pa.Array, column: str | None, reason: str) -> pa.Table:
     """Quarantine the rows where `rows` is true, unless filtered. The first problem stands."""
     rows = pc.fill_null(rows, False)
@@ -155,6 +161,13 @@ def with_values(cells: pa.DictionaryArray, values: pa.Array) -> pa.DictionaryArr
     one_for_one = len(distinct.dictionary) == len(values)
     indices = cells.indices if one_for_one else distinct.indices.take(cells.indices)
     return pa.DictionaryArray.from_arrays(indices, distinct.dictionary, safe=False)
+
+
+def each_value(cells: pa.Array, work: Callable[[Any], Any], kind: pa.DataType) -> pa.Array:
+    """`work` of each cell that is not null, done once a value. Text stays dictionary-encoded."""
+    distinct = whole(cells).dictionary_encode()
+    results = pa.array([*map(work, distinct.dictionary.to_pylist())], kind)
+    return (encoded(results) if kind == pa.string() else results).take(distinct.indices)
 
 
 def cells_of_unsplit(lines: pa.Array | pa.ChunkedArray) -> pa.ListArray:

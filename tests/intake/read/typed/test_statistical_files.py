@@ -144,3 +144,28 @@ def test_a_table_that_was_imported_from_a_sheet(desk, suffix):
     WRITE.get(suffix, pd.DataFrame.to_parquet)(frame, path := desk.folder / f"a.{suffix}")
     batch = desk.load(path)
     assert (desk.column(batch, "psa_ng_ml"), batch.rows_filtered) == ([0.9, 4.5], 3)
+
+
+@pytest.mark.parametrize("suffix", WRITE)
+def test_a_variables_description_gives_its_unit(desk, suffix):
+    frame = pd.DataFrame({"record_id": [1], "psa": [900], "age": [720], "vol": [40]})
+    labels = {"psa": "Total PSA (pg/mL)", "age": "Age in months", "vol": "Volume, 5 years"}
+    WRITE[suffix](frame, path := desk.folder / f"a.{suffix}", column_labels=labels)
+    (row,) = desk.records(desk.load(path, mapping="columns: {prostate_volume_ml: vol}"))
+    assert (row["psa_ng_ml"], row["age_years"], row["prostate_volume_ml"]) == (0.9, 60, 40)
+    WRITE[suffix](frame, path, column_labels={"psa": "PSA (nmol/L)"})
+    assert (1, "psa_ng_ml", "not a number in ng/ml") in desk.faults(desk.load(path))
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_a_factor_is_its_labels_and_not_their_numbers(desk, suffix):
+    labels = {
+        "record_id": {1: "B17", 2: "B20"},
+        "patient_id": {1: "Ann Lee", 2: "Bo Li"},
+        "exam_date": {1: "2020-01-02", 2: "2021-03-14"},
+        "pirads": {1: "3", 2: "5"},
+        "isup_grade": {1: "Gleason 3+3", 2: "Gleason 3+4"},
+    }
+    frame = pd.DataFrame({name: [2] for name in labels})
+    WRITE[suffix](frame, path := desk.folder / f"a.{suffix}", variable_value_labels=labels)
+    assert [*desk.records(desk.load(path))[0].values()] == ["B20", "2", DAY, 5, 2]

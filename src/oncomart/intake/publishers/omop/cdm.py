@@ -1,7 +1,6 @@
 """Reading a CDM's tables, wherever they are kept, in the columns of the linked sources."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,7 +20,6 @@ from oncomart.intake.read.stream import (
     mark_problem,
     marks_of,
     plain,
-    with_column,
 )
 from oncomart.intake.read.vocabulary import Spelling
 
@@ -60,9 +58,7 @@ class Cdm:
         }
         # The code's system is known, so a short code has not lost its zeros.
         spellings["code"] = Spelling(zeros_kept=True)
-        columns = (*copied, *made)
-        kept = {column: spellings[column] for column in columns if column in spellings}
-        return replace(Stream(stream.file, columns, read), spellings=kept, format=OMOP)
+        return Stream(stream.file, (*copied, *made), read, spellings, format=OMOP)
 
     def _convert(
         self,
@@ -79,9 +75,7 @@ class Cdm:
             marked = pc.binary_join_element_wise(SYNTHETIC_PREFIX, columns[column], "")
             is_synthetic = pc.equal(cells[SYNTHETIC_FIELD], "SYN").fill_null(False)
             columns[column] = pc.if_else(is_synthetic, marked, columns[column])
-        rows = pa.table({**columns, **{column: plain(found[column]) for column in made}})
-        for mark, values in marks_of(chunk).items():
-            rows = with_column(rows, mark, values)
+        rows = pa.table(columns | {name: plain(found[name]) for name in made} | marks_of(chunk))
         if FILTERED in found.column_names:
             rows = mark_filtered(rows, found[FILTERED].combine_chunks())
         if PROBLEM in found.column_names:
@@ -99,15 +93,9 @@ class Cdm:
         connection.register("chunk", _cells(None, headers))
         connection.execute("create or replace table looked_up as from chunk")
         for chunk in stream.read([*filter(None, headers.values())]) if stream else ():
-            if (
-                name != "concept"
-                and PROBLEM in chunk.column_names
-                and len(chunk[PROBLEM].drop_null())
-            ):
-                line = chunk[LINE].filter(pc.is_valid(chunk[PROBLEM]))[0]
-                raise InputError(
-                    f"{stream and stream.file.name}, line {line}: cannot be split into cells"
-                )
+            has_faults = name != "concept" and PROBLEM in chunk.column_names
+            if stream and has_faults and (lines := chunk[LINE].filter(chunk[PROBLEM].is_valid())):
+                raise InputError(f"{stream.file.name}, line {lines[0]}: cannot be split into cells")
             connection.register("chunk", _cells(chunk, headers))
             connection.execute("insert into looked_up from chunk")
         rows = "with rows as (from looked_up)"

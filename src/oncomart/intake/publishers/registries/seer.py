@@ -16,9 +16,9 @@ from oncomart.intake.publishers.recoding import (
     decoded,
     digits,
     identity,
-    identity_by_line,
     labelled,
     recode,
+    record_id,
 )
 from oncomart.intake.read.stream import Stream
 
@@ -68,7 +68,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     races = RACES if has("RACE1V", "RACE") else RECODED_RACES
     tumour = digits(has("SEQ_NUM"))
     rules = {
-        "record_id": identity(has, digits(year), *patient, tumour) or identity_by_line(stream),
+        "record_id": record_id(stream, digits(year), *patient, tumour),
         "patient_id": identity(has, *patient),
         "year": digits(year),
         "age_years": decoded(age, has("AGE_DX")),

@@ -16,8 +16,8 @@ from oncomart.intake.publishers.recoding import (
     decoded,
     digits,
     identity,
-    identity_by_line,
     recode,
+    record_id,
 )
 from oncomart.intake.publishers.registries import seer
 from oncomart.intake.read.seerstat_dictionary import FORMAT
@@ -60,7 +60,7 @@ def convert(stream: Stream, contract: Contract, mapping: Mapping) -> Stream | No
     psa = has.matching(r"psa_(prostatic_specific_antigen_)?lab_value")
     gleason = [*has.matching("gleason_score_clinical"), *has.matching("gleason_patterns_clinical")]
     rules = {
-        "record_id": identity(has, year, patient, tumour) or identity_by_line(stream),
+        "record_id": record_id(stream, year, patient, tumour),
         "patient_id": identity(has, patient),
         "year": year,
         "age_years": _labels(

@@ -84,8 +84,6 @@ def _table(lines: list[tuple[int, str]], separator: str | None, roles: list[str 
         numeric = decimals > 0 or cells.get("type", "").lower() in NUMBER_TYPES
         if name.lower() in FILLER_NAMES:
             name = f"filler_{line}"
-        if len(fields) == MAX_FIELDS:
-            raise LayoutError(line, f"more than the limit of {MAX_FIELDS:,} fields")
         fields.append(Field(name, start, end, line, numeric, decimals))
     return Layout(tuple(fields))
 

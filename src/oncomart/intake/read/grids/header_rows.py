@@ -41,6 +41,12 @@ def whole_header(rows: Sequence[Row], at: int) -> tuple[list[str], int]:
     return names, at
 
 
+def unit_of_label(label: str) -> str | None:
+    """The unit that ends a label, as in `Total PSA (pg/mL)` or `Age in months`."""
+    last = re.split(r"[(\[,]| in ", label)[-1].strip(" )]")
+    return last if is_unit(last) else None
+
+
 def _with_row_above(above: Row, names: Row) -> list[str]:
     """Only a name that needs it takes the group above, because that row may be a title."""
     if not any(above[1:]) or any(map(_NUMBER.match, above)):
@@ -105,8 +111,8 @@ def _labelled(name: str, label: str) -> str:
     """A name with what its label says of the quantity: `Free PSA (pg/mL)` under `psa`."""
     if (part := _NOT_THE_WHOLE.search(label)) and part[0].casefold() not in name.casefold():
         name = _joined(name, part[0])
-    last = re.split(r"[(\[,]| in ", label)[-1].strip(" )]")
-    return _joined(name, last) if (is_unit(last) and last not in name) else name
+    unit = unit_of_label(label)
+    return _joined(name, unit) if unit and unit not in name else name
 
 
 def _holds_numbers(records: Sequence[Row], place: int) -> bool:

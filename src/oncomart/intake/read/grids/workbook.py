@@ -19,7 +19,14 @@ from oncomart.intake.read.cell_lists import text_array
 from oncomart.intake.read.grids import grid
 from oncomart.intake.read.grids.header_rows import whole_header
 from oncomart.intake.read.grids.sheet_markup import Merge, check_sheets
-from oncomart.intake.read.stream import FILTERED, HEAD_ROWS, LINE, DataFile, Stream, with_values
+from oncomart.intake.read.stream import (
+    FILTERED,
+    HEAD_ROWS,
+    LINE,
+    DataFile,
+    Stream,
+    each_value,
+)
 from oncomart.intake.read.vocabulary import Spelling, plain_name
 
 _CHUNK_CELLS = 1_000_000
@@ -159,8 +166,7 @@ def _texts(cells: Sequence[Any]) -> pa.Array:
     with suppress(TypeError):
         return text_array(cells)
     if set(map(type, cells)) == {float}:
-        numbers = pa.array(cells, pa.float64()).dictionary_encode()
-        return with_values(numbers, pa.array(map(_text, numbers.dictionary.to_pylist())))
+        return each_value(pa.array(cells, pa.float64()), _text, pa.string())
     return text_array([*map(_text, cells)])
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oncomart.intake.read.cell_lists import text_array
+from oncomart.intake.read.stream import each_value
 
 _DAY = 86_400
 
@@ -69,12 +70,14 @@ def as_entered(cells: Any, maker: str, meta: Any, name: str) -> pa.Array:
         if re.fullmatch(clock.formats, shown):
             return _moments(numbers, clock)
     if period := _STATA_PERIOD.fullmatch(shown):  # no day, and it must not pass for a count of them
-        many = _PERIODS_A_YEAR[period[1]]
-        return _each(numbers, lambda n: f"{1960 + n // many:.0f}{period[1]}{n % many + 1:.0f}")
+        kind, many = period[1], _PERIODS_A_YEAR[period[1]]
+        return each_value(
+            numbers, lambda n: f"{1960 + n // many:.0f}{kind}{n % many + 1:.0f}", pa.string()
+        )
     if stored == "float":
         return numbers.cast(pa.float32())
     if maker == "SAS" and 0 < (width := meta.variable_storage_width.get(name, 8)) < 8:
-        return _each(numbers, lambda number: before_cutting(number, width))
+        return each_value(numbers, lambda number: before_cutting(number, width), pa.float64())
     return numbers
 
 
@@ -88,11 +91,6 @@ def before_cutting(number: float, width: int) -> float:
     shorter = (float(f"{number:.{digits}g}") for digits in range(1, 16))
     fits = (short for short in shorter if 0 <= abs(short) - abs(number) < lost)
     return number if number.is_integer() else next(fits, number)
-
-
-def _each(numbers: pa.Array, function: Any) -> pa.Array:
-    distinct = numbers.dictionary_encode()
-    return pa.array(map(function, distinct.dictionary.to_pylist())).take(distinct.indices)
 
 
 def _moments(numbers: pa.Array, clock: _Clock) -> pa.Array:
