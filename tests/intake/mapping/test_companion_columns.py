@@ -141,6 +141,8 @@ def test_a_unit_in_a_results_own_cell_is_kept_beside_it(desk, has_column):
         "35 (U/mL)": (35, None, "U/mL"),
         "2 k[IU]/L": (2, None, "k[IU]/L"),
         "18 %": (18, None, "%"),
+        "120 mmHg": (120, None, "mmHg"),
+        "88 mL/min/1.73m2": (88, None, "mL/min/1.73m2"),
         "5": (5, None, None),
         "4.1 haemolysed": (None, None, None),
         "1:40": (None, None, None),

@@ -32,6 +32,8 @@ WRITERS = {
     "parquet": FRAME.to_parquet,
     "xlsx": lambda path: FRAME.to_excel(path, index=False),
     "sav": lambda path: pyreadstat.write_sav(FRAME, path),
+    "zsav": lambda path: pyreadstat.write_sav(FRAME, path, compress=True),
+    "sas7bdat": lambda path: pyreadstat.write_sas7bdat(FRAME, path),
     "dta": lambda path: pyreadstat.write_dta(FRAME, path),
     "xpt": lambda path: pyreadstat.write_xport(FRAME, path),
 }

@@ -13,6 +13,8 @@ from oncomart.intake.parse.numerals import split_number
 from oncomart.intake.read.stream import Stream, each_value, encoded, plain, with_column
 from oncomart.intake.read.vocabulary import UNIT_MARK
 
+# Units that no contract converts, as of a blood pressure, a clotting time or a clearance.
+_NOT_CONVERTED = re.compile(r"mm ?hg|kpa|s|sec|seconds|min|bpm|°[cf]|[^\W\d]+/\S+")
 _PARTS = pa.struct({"number": pa.string(), "unit": pa.string()})
 
 
@@ -64,8 +66,9 @@ def _split(texts: pa.StringArray) -> list[pa.Array]:
 def _number_and_unit(text: str) -> tuple[str, str] | None:
     text = " ".join(text.split())
     number = split_number(text)
-    unit = number.unit if number and number.unit and unit_family(number.unit) else None
-    parts = unit and re.fullmatch(rf"(.*)({re.escape(unit)})(.*)", text, re.IGNORECASE)
+    unit = known_cell(number.unit or "") if number else None
+    is_unit = unit and (unit_family(unit) or _NOT_CONVERTED.fullmatch(unit))
+    parts = unit and is_unit and re.fullmatch(rf"(.*)({re.escape(unit)})(.*)", text, re.IGNORECASE)
     if not parts:
         return None
     return parts[1] + parts[3], re.sub(r"^[(\[]([^(\[]*)[)\]]$", r"\1", parts[2])
