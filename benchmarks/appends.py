@@ -1,6 +1,7 @@
 """A 1% batch beside the first build, for the marker marts and the linked ones."""
 
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 
@@ -38,8 +39,13 @@ def _measure(parent: str, people: int, seed: int, folder: Path) -> Measurement:
 
     build(workspace)  # the seeds belong to neither side
     rows, first = night(1, people)
-    _, start_up = night(2, TOKEN_PEOPLE)
-    new_rows, batch = night(3, people // 100)
+    # The share is a difference of a few tenths of a second, which one pair of nights would blur.
+    tokens, batches = zip(
+        *((night(2 * n, TOKEN_PEOPLE), night(2 * n + 1, people // 100)) for n in range(1, 4)),
+        strict=True,
+    )
+    start_up = median(seconds for _, seconds in tokens)
+    new_rows, batch = batches[-1][0], median(seconds for _, seconds in batches)
     share = (batch - start_up) / (first - start_up)
     return Measurement(
         f"Marts after {new_rows:,} more rows of {', '.join(generator_of(parent).sources)}",

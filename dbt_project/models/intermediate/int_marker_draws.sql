@@ -1,6 +1,6 @@
 -- One test for each person, marker and day. Of several results on one day the highest stands, so
 -- that a repeat cannot average a raised value away. A result such as <2 counts as its bound.
-with results as not materialized (
+with results as materialized (
     select
         *,
         cast(floor(day) as integer) as whole_day

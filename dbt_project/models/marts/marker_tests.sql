@@ -8,6 +8,7 @@
 {%- set year = 12 * month %}
 {#- Logs are summed as whole numbers, which gives the same sum in any order. #}
 {%- set log_scale = '1e12' %}
+{%- set day_counts = {'diagnosis_day': 'days_to_record', 'last_followup_day': 'days_to_contact'} %}
 
 with subjects as (
     select * from {{ ref('int_marker_subjects') }}
@@ -60,7 +61,8 @@ sequenced as (
         )
 ),
 
--- Calendar dates and counts of days are never subtracted from each other.
+-- Calendar dates and counts of days are never subtracted from each other. The hour of a test never
+-- puts it after a diagnosis or a contact on the same day.
 timed as (
     select
         sequenced.*,
@@ -84,8 +86,14 @@ timed as (
             when sequenced.previous_day_is_date = sequenced.second_previous_day_is_date
                 then sequenced.previous_day - sequenced.second_previous_day
         end as previous_interval_days,
-        {{ oncomart.days_from_test('diagnosis_day') }} as days_to_record,
-        {{ oncomart.days_from_test('last_followup_day') }} as days_to_contact
+        {%- for column, name in day_counts.items() %}
+        case
+            when sequenced.day_is_date <> coalesce(subjects.{{ column }}_is_date, false) then null
+            when sequenced.day_is_date or floor(subjects.{{ column }}) = sequenced.whole_day
+                then floor(subjects.{{ column }}) - sequenced.whole_day
+            else subjects.{{ column }} - sequenced.day
+        end as {{ name }}{{ ',' if not loop.last }}
+        {%- endfor %}
     from sequenced
     left join subjects
         on sequenced.patient_id = subjects.patient_id and sequenced.marker = subjects.marker
@@ -100,7 +108,7 @@ timed as (
 measured as (
     select
         *,
-        patient_id || '|' || marker || '|' || whole_day as test_id,
+        concat(patient_id, '|', marker, '|', whole_day) as test_id,
         case
             when interval_days >= minimum_interval_days
                 then (value - previous_value) / (interval_days / {{ month }})

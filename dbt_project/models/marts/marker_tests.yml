@@ -13,8 +13,10 @@ models:
         sorts: [marker_results]
         # A case's label also depends on how long everyone else has been followed.
         revisit: >
-          cancer_ever and (cancer is null or cancer and day >
-          (select coalesce(min(labelled_until), '-inf') from marts.marker_followup))
+          cancer_ever and (
+            cancer is null and floor(day) <= (select max(labelled_until) from marts.marker_followup)
+            or cancer and day > (select coalesce(min(labelled_until), '-inf') from marts.marker_followup)
+          )
     data_tests:
       - one_row_for_each:
           name: marker_tests_have_unique_keys

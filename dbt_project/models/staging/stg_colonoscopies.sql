@@ -4,10 +4,10 @@ with records as (
 
 select
     record_id,
-    age_years,
     patient_id,
-    site,
     exam_date,
+    site,
+    age_years,
     sex,
     bmi,
     family_history,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from oncomart.contracts.ids import PATIENT
 from oncomart.intake.records.accepted import AcceptedRows
+from oncomart.intake.records.raw_rows import listed
 from oncomart.tables import Part, Table, identifier
 from oncomart.warehouse.lineage import Node
 
@@ -22,71 +23,71 @@ class Shares:
         self._inputs = [(node, by) for node in inputs if (by := self._columns_to_narrow(node))]
 
     def begin(self) -> str:
-        return self._for_each("alter view {relation} rename to {whole_name};")
+        return "".join(
+            f"alter view {node.entry['relation_name']} rename to _whole_{node.name};"
+            for node, _ in self._inputs
+        )
 
     def end(self) -> str:
-        return self._for_each("drop table {relation}; alter view {whole} rename to {name};")
+        return "".join(
+            f"drop table {node.entry['relation_name']};"
+            f"alter view {_whole(node)} rename to {identifier(node.name)};"
+            for node, _ in self._inputs
+        )
 
     def slice(self, number: int, count: int) -> str:
-        return self._narrow(f"where hash({identifier(self._by[0])}) % {count} = {number}")
+        share = f"where hash({identifier(self._by[0])}) % {count} = {number}"
+        return "".join(_narrow(node, f"{_whole(node)} {share}") for node, _ in self._inputs)
 
     def touched(self) -> str:
-        return self._narrow("semi join touched on {same}")
+        return "".join(
+            _narrow(node, _among(_whole(node), "touched", by)) for node, by in self._inputs
+        )
 
     def find_touched(
         self, root: Path, stored: Table, new: Iterable[tuple[Node, list[AcceptedRows]]]
     ) -> str:
         """Make the table `touched`, from each source's new batches."""
-        by, rows = _listed(self._by), f"({stored.select(root)})"
+        by, rows = listed(self._by), f"({stored.select(root)})"
         found = [f"select {by} from {rows} where {self._mart.meta.get('revisit', 'false')}"]
         for source, batches in new:
             key, columns = source.meta["key"], source.entry["columns"]
-            changed = Table(
+            keys = Table(
                 parts=tuple(Part(path=path) for batch in batches for path in batch.parts),
                 columns=tuple((name, columns[name]["data_type"]) for name in key),
-            ).select(root)
-            if set(self._by) <= set(key):
-                found.append(f"select {by} from ({changed})")
-            elif set(self._by) <= set(columns):  # a correction may have changed or left them out
-                raw = f"{source.entry['relation_name']} as a semi join ({changed}) as b"
-                found.append(f"select {by} from {raw} on {_same(key, 'b')}")
-            else:
-                found.append(f"select {by} from {rows} semi join ({changed}) using ({PATIENT})")
+            )
+            changed = f"({keys.select(root)})"
+            if not set(self._by) <= set(columns):
+                changed = _among(rows, changed, [PATIENT])
+            elif not set(self._by) <= set(key):  # a correction may have changed or left them out
+                changed = _among(source.entry["relation_name"], changed, key)
+            found.append(f"select {by} from {changed}")
         return f"create or replace temp table touched as {' union '.join(found)};"
 
     def replaced_keys(self, root: Path, stored: Table) -> str:
-        rows = f"({stored.select(root)}) as a semi join touched on {_same(self._by, 'touched')}"
-        return f"select {_listed(stored.key)} from {rows}"
+        rows = _among(f"({stored.select(root)})", "touched", self._by)
+        return f"select {listed(stored.key)} from {rows}"
 
     def _columns_to_narrow(self, node: Node) -> list[str]:
         """A source is narrowed only by its key, so that a record keeps all its versions."""
         columns = node.meta["key"] if node.kind == "source" else node.entry["columns"]
         return [name for name in self._by if name in columns]
 
-    def _narrow(self, share: str) -> str:
-        return self._for_each(
-            f"create or replace table {{relation}} as from {{whole}} as a {share};"
-        )
 
-    def _for_each(self, statement: str) -> str:
-        return "".join(
-            statement.format(
-                relation=node.entry["relation_name"],
-                name=identifier(node.name),
-                whole=f"{node.entry['schema']}._whole_{node.name}",
-                whole_name=f"_whole_{node.name}",
-                same=_same(by, "touched"),
-            )
-            for node, by in self._inputs
-        )
+def _whole(node: Node) -> str:
+    return f"{node.entry['schema']}._whole_{node.name}"
 
 
-def _listed(columns: Sequence[str]) -> str:
-    return ", ".join(map(identifier, columns))
+def _narrow(node: Node, rows: str) -> str:
+    return f"create or replace table {node.entry['relation_name']} as from {rows};"
 
 
-def _same(columns: Sequence[str], other: str) -> str:
-    """Equality on the first, which is never empty, lets DuckDB skip most of a file."""
+def _among(rows: str, others: str, columns: Sequence[str]) -> str:
+    """The rows that agree with one of the others. The range of the first column, in which an
+    empty value matches nothing, lets DuckDB skip most of a file where ids grow with time."""
     first, *rest = map(identifier, columns)
-    nullable = (f" and a.{name} is not distinct from {other}.{name}" for name in rest)
-    return f"a.{first} = {other}.{first}{''.join(nullable)}"
+    nullable = "".join(f" and a.{name} is not distinct from b.{name}" for name in rest)
+    return (
+        f"{rows} as a semi join {others} as b on a.{first} = b.{first}{nullable} where a.{first} "
+        f"between (select min({first}) from {others}) and (select max({first}) from {others})"
+    )
