@@ -8,7 +8,6 @@
 {%- set year = 12 * month %}
 {#- Logs are summed as whole numbers, which gives the same sum in any order. #}
 {%- set log_scale = '1e12' %}
-{%- set day_counts = {'diagnosis_day': 'days_to_record', 'last_followup_day': 'days_to_contact'} %}
 
 with subjects as (
     select * from {{ ref('int_marker_subjects') }}
@@ -61,8 +60,7 @@ sequenced as (
         )
 ),
 
--- Calendar dates and counts of days are never subtracted from each other. The hour of a test never
--- puts it after a diagnosis or a contact on the same day.
+-- Calendar dates and counts of days are never subtracted from each other.
 timed as (
     select
         sequenced.*,
@@ -86,14 +84,8 @@ timed as (
             when sequenced.previous_day_is_date = sequenced.second_previous_day_is_date
                 then sequenced.previous_day - sequenced.second_previous_day
         end as previous_interval_days,
-        {%- for column, name in day_counts.items() %}
-        case
-            when sequenced.day_is_date <> coalesce(subjects.{{ column }}_is_date, false) then null
-            when sequenced.day_is_date or floor(subjects.{{ column }}) = sequenced.whole_day
-                then floor(subjects.{{ column }}) - sequenced.whole_day
-            else subjects.{{ column }} - sequenced.day
-        end as {{ name }}{{ ',' if not loop.last }}
-        {%- endfor %}
+        {{ oncomart.days_from_test('diagnosis_day') }} as days_to_record,
+        {{ oncomart.days_from_test('last_followup_day') }} as days_to_contact
     from sequenced
     left join subjects
         on sequenced.patient_id = subjects.patient_id and sequenced.marker = subjects.marker

@@ -24,17 +24,14 @@ class SparkResult:
     frame: DataFrame
 
     def fetchall(self) -> list[tuple[Any, ...]]:
-        return [tuple(row.values()) for row in self._fetch(unique_names=True).to_pylist()]
+        return list(zip(*(c.to_pylist() for c in self.to_arrow_table().columns), strict=True))
 
     def fetchnumpy(self) -> dict[str, Any]:
         table = self.to_arrow_table()
         return {name: table[name].to_numpy() for name in table.column_names}
 
     def to_arrow_table(self) -> pa.Table:
-        return self._fetch(unique_names=False)
-
-    def _fetch(self, *, unique_names: bool) -> pa.Table:
-        places = map(str, range(len(self.frame.columns)))
+        places = map(str, range(len(self.frame.columns)))  # as names may repeat
         table = self.frame.toDF(*places).toArrow()
         # Spark has no unsigned integers, so a hash is a decimal there.
         columns = [
@@ -43,7 +40,7 @@ class SparkResult:
             else column
             for column in table.columns
         ]
-        return pa.table(columns, names=table.column_names if unique_names else self.frame.columns)
+        return pa.table(columns, names=self.frame.columns)
 
 
 @dataclass(frozen=True)
@@ -54,9 +51,13 @@ class Lakehouse:
     prefix: str
 
     def table(self, schema: str, name: str) -> str:
-        """A table's full name. Its schema is made if need be."""
-        self.spark.sql(f"create schema if not exists {self.prefix}_{schema}")
-        return f"{self.prefix}_{schema}.`{name}`"
+        """A table's full name."""
+        return f"{self._schema(schema)}.{name}"
+
+    def tables(self, schema: str, start: str) -> list[str]:
+        """The full names of those whose own names begin so."""
+        found = self.spark.sql(f"show tables in {self._schema(schema)} like '{start}*'").collect()
+        return [f"{row.namespace}.{row.tableName}" for row in found if row.namespace]
 
     def sql(self, query: str) -> SparkResult:
         return SparkResult(self.spark.sql(to_spark(query, self.prefix)))
@@ -75,6 +76,10 @@ class Lakehouse:
 
     def register(self, name: str, table: pa.Table) -> None:
         self.spark.createDataFrame(table).createOrReplaceTempView(name)
+
+    def _schema(self, name: str) -> str:
+        self.spark.sql(f"create schema if not exists {self.prefix}_{name}")
+        return f"{self.prefix}_{name}"
 
 
 @contextmanager

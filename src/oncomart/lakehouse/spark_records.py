@@ -47,3 +47,12 @@ class SparkRecords(Records):
 
             self._lakehouse.register("trained_on", pq.read_table(path))
         return "trained_on"
+
+
+def forget_departed(lakehouse: Lakehouse) -> None:
+    """Take whoever is no longer among the checked rows off every version's training list."""
+    spark, rows = lakehouse.spark, lakehouse.table("raw", "discharges")
+    present = spark.sql(f"select explode(array(patient_id, record_id)) as unit from {rows}")
+    for table in lakehouse.tables("models", "trained_on_"):
+        kept = spark.table(table).join(present, "unit", "semi").localCheckpoint()
+        kept.write.insertInto(table, overwrite=True)

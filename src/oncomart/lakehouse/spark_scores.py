@@ -15,21 +15,22 @@ from oncomart.workspace import Workspace
 
 
 def write_scores(
-    workspace: Workspace, lakehouse: Lakehouse, mart: SparkMart, studies: list[Study]
+    workspace: Workspace, mart: SparkMart, studies: list[Study], *, keep_last: bool
 ) -> None:
     """Write a new table and move the view `current` to it, so that readers see one whole run.
-    The run before is kept for queries that are still reading it."""
+    `keep_last` spares the run before, for queries that are still reading it."""
+    lakehouse, spark = mart.lakehouse, mart.lakehouse.spark
     frames = [_scores(workspace, lakehouse, mart, study) for study in studies]
-    spark, schema = lakehouse.spark, f"{lakehouse.prefix}_scores"
-    current, new = lakehouse.table("scores", "current"), f"run_{secrets.token_hex(8)}"
-    reduce(DataFrame.unionByName, frames).write.saveAsTable(f"{schema}.{new}")
+    older, current = lakehouse.tables("scores", "run_"), lakehouse.table("scores", "current")
+    new = lakehouse.table("scores", f"run_{secrets.token_hex(8)}")
+    reduce(DataFrame.unionByName, frames).write.saveAsTable(new)
 
-    tables = [row.tableName for row in spark.sql(f"show tables in {schema}").collect()]
-    before = spark.sql(f"show create table {current}").first() if "current" in tables else None
-    spark.sql(f"create or replace view {current} as select * from {schema}.{new}")
-    for name in tables:
-        if name.startswith("run_") and name != new and name not in str(before):
-            spark.sql(f"drop table {schema}.{name}")
+    keep_last = keep_last and spark.catalog.tableExists(current)
+    last = str(spark.sql(f"show create table {current}").first()) if keep_last else ""
+    spark.sql(f"create or replace view {current} as select * from {new}")
+    for table in older:
+        if table.partition(".")[2] not in last:
+            spark.sql(f"drop table {table}")
 
 
 def _scores(workspace: Workspace, lakehouse: Lakehouse, mart: SparkMart, study: Study) -> DataFrame:

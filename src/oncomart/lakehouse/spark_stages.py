@@ -1,5 +1,6 @@
 """The discharge path's stages on Spark. Rows and scores stay in the lakehouse."""
 
+import json
 import re
 
 from pyspark.sql import SparkSession
@@ -7,16 +8,19 @@ from pyspark.sql import SparkSession
 from oncomart.contracts.contract import load_contract
 from oncomart.errors import InputError
 from oncomart.lakehouse.connection import Lakehouse, short_errors
-from oncomart.lakehouse.marts import CODE_QUALITY, MART, build_marts
 from oncomart.lakehouse.prefixes import end_erasure, note_use, read_prefixes
 from oncomart.lakehouse.spark_checks import check_table
-from oncomart.lakehouse.spark_erasure import forget_departed
-from oncomart.lakehouse.spark_records import SparkMart
+from oncomart.lakehouse.spark_records import SparkMart, forget_departed
 from oncomart.lakehouse.spark_scores import write_scores
 from oncomart.progress import note, step
 from oncomart.studies.study_file import load_studies
 from oncomart.tables import Table
+from oncomart.warehouse.invocation import Dbt
+from oncomart.warehouse.project import vendor_shipped_package
+from oncomart.warehouse.runner import Runner
 from oncomart.workspace import Workspace
+
+MART, CODE_QUALITY = "discharge_risk_factors", "discharge_code_quality"
 
 
 class SparkStages:
@@ -37,7 +41,7 @@ class SparkStages:
                 contract = load_contract("discharges", workspace)
                 columns = check_table(lakehouse, table, contract, workspace)
             with step("Building the marts"):
-                key = build_marts(workspace, lakehouse, columns)
+                key = _build_marts(workspace, lakehouse, columns)
             sums = f"select sum(malformed_codes), sum(truncated_codes) from marts.{CODE_QUALITY}"
             [(malformed, truncated)] = lakehouse.sql(sums).fetchall()
             if malformed:
@@ -49,10 +53,27 @@ class SparkStages:
 
     def score(self) -> None:
         with short_errors(self._table), step(f"Scoring into {self._prefix}_scores.current"):
-            write_scores(self._workspace, self._mart.lakehouse, self._mart, self.studies)
-            if self._prefix in read_prefixes(self._workspace).erasing:
+            erasing = self._prefix in read_prefixes(self._workspace).erasing
+            write_scores(self._workspace, self._mart, self.studies, keep_last=not erasing)
+            if erasing:
                 forget_departed(self._mart.lakehouse)
                 end_erasure(self._workspace, self._prefix)
+
+
+def _build_marts(workspace: Workspace, lakehouse: Lakehouse, columns: list[str]) -> tuple[str, ...]:
+    """Run dbt-spark in this process, and so in its session. Returns the mart's key."""
+    vendor_shipped_package(workspace.dbt_project)
+    settings = {"lakehouse_prefix": lakehouse.prefix, "lakehouse_columns": columns}
+    dbt = Dbt(workspace, Runner().invoke, "spark", f"--vars={json.dumps(settings)}")
+    ansi = lakehouse.spark.conf.get("spark.sql.ansi.enabled")
+    try:
+        tests = ["--indirect-selection=cautious", "--exclude-resource-type=unit_test"]
+        dbt.build("--select", f"+{CODE_QUALITY}", *tests)
+    finally:
+        # dbt-spark turns it off, after which a failed cast would be a silent null.
+        lakehouse.spark.conf.set("spark.sql.ansi.enabled", str(ansi))
+    [mart] = [node for node in dbt.nodes.values() if (node.kind, node.name) == ("model", MART)]
+    return tuple(mart.meta.get("key", ()))
 
 
 def _session() -> SparkSession:

@@ -18,13 +18,12 @@ from oncomart.workspace import Workspace
 
 
 def prepare(workspace: Workspace, process: DbtProcess) -> None:
-    """Let dbt load, and parse a changed project, while the caller gets ready to build."""
+    """Let dbt load, and parse the project, while the caller gets ready to build."""
     process.start()
     with suppress(OncomartError):  # `build` reports it
         vendor_shipped_package(workspace.dbt_project)
         dbt = Dbt(workspace, process.invoke, "refresh")
-        if not dbt.manifest_file.exists():
-            process.ask(dbt.request("parse"))
+        process.send(dbt.parse_ahead())
 
 
 def build(

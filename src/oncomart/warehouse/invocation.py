@@ -32,7 +32,7 @@ class Dbt:
         write_bytes(self._output / "profiles.yml", yaml.safe_dump(profiles).encode())
         self._digest = fingerprint(project_digest(project), options)
         # With the manifest of an unchanged project at hand, `build` is dbt's only command.
-        self.manifest_file = self._output / f"manifest-{self._digest}.json"
+        self._manifest = self._output / f"manifest-{self._digest}.json"
         self._options = [
             f"--project-dir={project}",
             f"--profiles-dir={self._output}",
@@ -50,7 +50,7 @@ class Dbt:
             *options,
         ]
 
-    def request(self, *arguments: str, **environment: str) -> dict[str, Any]:
+    def _request(self, *arguments: str, **environment: str) -> dict[str, Any]:
         limit = f"{self._workspace.settings.memory_limit_mb}MB"
         return {
             "arguments": [*arguments, *self._options],
@@ -59,11 +59,15 @@ class Dbt:
             "digest": self._digest,
         }
 
+    def parse_ahead(self) -> dict[str, Any]:
+        writing = "--no-write-json" if self._manifest.exists() else "--write-json"
+        return self._request("parse", writing) | {"ahead": True}
+
     @cached_property
     def nodes(self) -> dict[str, Node]:
         manifest = None
         with suppress(DamagedFileError):
-            manifest = read_json(self.manifest_file)
+            manifest = read_json(self._manifest)
         return read_lineage(manifest or self._parse(), self._workspace.dbt_project, self._profile)
 
     def build(
@@ -72,7 +76,7 @@ class Dbt:
         """Returns dbt's results, or raises the first failure: the others usually follow from it.
         A view fails only when the last hook copies it to its file in `stored_last`."""
         nodes = self.nodes
-        built = self._invoke(self.request("build", "--no-write-json", *selection, **environment))
+        built = self._invoke(self._request("build", "--no-write-json", *selection, **environment))
         if built["exception"] is not None:
             self._parse()  # which names a fault of the project, if it is one
             raise failures.early_stop(built["exception"], self._command)
@@ -86,8 +90,10 @@ class Dbt:
         return list(built["results"])
 
     def _parse(self) -> Any:
-        if (exception := self._invoke(self.request("parse"))["exception"]) is not None:
+        if (
+            exception := self._invoke(self._request("parse", "--write-json"))["exception"]
+        ) is not None:
             raise failures.parse_failure(exception)
         for older in self._output.glob("manifest-*.json"):
             older.unlink()
-        return read_json((self._output / "manifest.json").replace(self.manifest_file))
+        return read_json((self._output / "manifest.json").replace(self._manifest))

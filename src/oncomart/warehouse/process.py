@@ -18,7 +18,6 @@ class DbtProcess:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
-        self._unanswered: dict[str, Any] | None = None
 
     def start(self) -> "subprocess.Popen[bytes]":
         # dbt's own variables, such as DBT_EMPTY, would change what a refresh builds.
@@ -36,20 +35,15 @@ class DbtProcess:
         )
         return self._process
 
-    def ask(self, request: dict[str, Any]) -> None:
-        """Set it to work on a request that will be invoked later."""
-        if request == self._unanswered:
-            return
-        if self._unanswered:
-            self.close()
-        self._unanswered, pipe = request, self.start().stdin
+    def send(self, request: dict[str, Any]) -> None:
+        pipe = self.start().stdin
         assert pipe
         with suppress(BrokenPipeError):  # `invoke` reports it
             pipe.write(json.dumps(request).encode() + b"\n")
             pipe.flush()
 
     def invoke(self, request: dict[str, Any]) -> dict[str, Any]:
-        self.ask(request)
+        self.send(request)
         process = self.start()
         assert process.stdout
         try:
@@ -57,7 +51,6 @@ class DbtProcess:
         except BaseException:  # such as Ctrl-C, after which it must write no more
             self.close()
             raise
-        self._unanswered = None
         if not line.endswith(b"\n"):
             raise OncomartError(
                 f"dbt stopped early, with status {process.wait()}. Run the command again, or "
@@ -66,7 +59,7 @@ class DbtProcess:
         return dict(json.loads(line))
 
     def close(self) -> None:
-        process, self._process, self._unanswered = self._process, None, None
+        process, self._process = self._process, None
         if process:
             with suppress(BrokenPipeError), process:
                 process.kill()

@@ -21,9 +21,11 @@ class Runner:
 
     def invoke(self, request: dict[str, Any]) -> dict[str, Any]:
         os.environ.update(request["environment"])
-        done = dbtRunner(self._parsed.get(request["digest"])).invoke(request["arguments"])
         if request["arguments"][0] == "parse":
+            done = dbtRunner().invoke(request["arguments"])
             self._parsed = {request["digest"]: done.result}
+        else:
+            done = dbtRunner(self._parsed.get(request["digest"])).invoke(request["arguments"])
         results = [
             {
                 "unique_id": result.node.unique_id,
@@ -39,7 +41,8 @@ class Runner:
 
 
 def serve() -> None:
-    """Answer each line of JSON with another."""
+    """Answer each line of JSON with another. A request marked `ahead` only says what is likely to
+    be needed, and is carried out if there is nothing else to do."""
     # The pipes move off the standard streams, which an analyst's model may use.
     pipe, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w", encoding="utf-8")
     for stream in (0, 1):
@@ -53,8 +56,15 @@ def serve() -> None:
         os._exit(1)
 
     threading.Thread(target=listen, daemon=True).start()
-    runner = Runner()
+    runner, early, answer = Runner(), None, None
     while True:
         request = requests.get()
-        os.chdir(request["folder"])
-        print(json.dumps(runner.invoke(request)), file=answers, flush=True)
+        is_ahead = request.pop("ahead", False)
+        if is_ahead and not requests.empty():
+            continue
+        if request != early:
+            os.chdir(request["folder"])
+            answer = runner.invoke(request)
+        early = request if is_ahead else None
+        if not is_ahead:
+            print(json.dumps(answer), file=answers, flush=True)

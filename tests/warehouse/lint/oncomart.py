@@ -34,4 +34,4 @@ def _call(*arguments, **options):
 
 
 loaded_columns = diagnosis_columns
-age_on = exceeds = plain_code = well_formed = may_repeat = _call
+age_on = days_from_test = exceeds = plain_code = well_formed = may_repeat = _call
