@@ -60,6 +60,13 @@ def write_json(path: Path, content: Any) -> None:
     write_bytes(path, json.dumps(content, indent=1, default=str).encode())
 
 
+def write_model(path: Path, state: "BaseModel") -> None:
+    """Leaves a file alone that says so already."""
+    content = state.model_dump_json().encode()
+    if not path.is_file() or path.read_bytes() != content:
+        write_bytes(path, content)
+
+
 def read_json(path: Path, default: Any = None, **options: Any) -> Any:
     try:
         return json.loads(path.read_bytes(), **options)

@@ -7,7 +7,7 @@ import pytest
 from oncomart import database
 from oncomart.intake.erasing.raw_erasure import erase_rows
 from oncomart.intake.quality.repair import accept, withdraw
-from oncomart.intake.records import packs, raw_rows
+from oncomart.intake.records import packs
 from oncomart.warehouse.build import build
 from oncomart.warehouse.project import create_project
 
@@ -76,7 +76,7 @@ class History:
     def random_file(self, kind):
         rows, lines = {}, [",".join(["record_id", *COLUMNS[kind]])]
         for id in self.draw.sample(self.ids, self.draw.randint(4, 6) if kind == "export" else 2):
-            size, cancer = self.draw.randint(1, 999), self.draw.choice([True, False, None])
+            size, cancer = self.draw.randint(1, 3), self.draw.choice([True, False, None])
             values = {"patient_id": f"9{id}", "size": size, "cancer": cancer}
             rows[id] = {name: values[name] for name in COLUMNS[kind]}
             cells = [self.spelt(v) if isinstance(v, str) else v for v in (id, *rows[id].values())]
@@ -99,8 +99,8 @@ class History:
 
 @pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 5), marks=pytest.mark.slow)])
 def test_the_records_follow_the_rules(desk, seeds, monkeypatch):
-    for module in (packs, raw_rows):
-        monkeypatch.setattr(module, "BATCHES_A_PACK", 2)
+    monkeypatch.setattr(packs, "FEWEST_BATCHES", 2)
+    monkeypatch.setattr(packs, "MOST_BATCHES", 5)
     create_project(desk.workspace.dbt_project)
     histories = [History(desk, seed) for seed in seeds]
     for history in histories:

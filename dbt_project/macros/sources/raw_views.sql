@@ -4,17 +4,36 @@
 #}
 {% macro create_raw_views() %}
     {% if execute and target.type == 'duckdb' %}
-        {% set batches = oncomart.accepted_batches() %}
+        {% set packed = oncomart.read_state('accepted.json') %}
         {% for name, contract in oncomart.contracts().items() %}
+            {% set in_full = name in packed.thinned and oncomart.needs_every_row(contract) %}
+            {% set batches = (oncomart.read_state('accepted_batches.json') if in_full else packed).batches %}
             create schema if not exists {{ adapter.quote(contract.schema) }};
             create or replace view {{ contract.relation_name }} as
             {{ oncomart.raw_rows(contract, oncomart.layouts_of(name, batches)) }};
         {% endfor %}
-        {% for name, path in oncomart.read_state('accepted.json').get('absent', {}).items() %}
+        {% for name, path in packed.get('absent', {}).items() %}
             create or replace view raw._absent_{{ name }} as
             from read_parquet({{ oncomart.project_file('../' ~ path) }});
         {% endfor %}
     {% endif %}
+{% endmacro %}
+
+
+{#
+    A pack leaves out rows that later files repeat unchanged, which makes no record differ. So a
+    refresh reads the packs, unless the analyst's own SQL reads the source's rows themselves.
+#}
+{% macro needs_every_row(contract) %}
+    {% for node in graph.nodes.values()
+        if node.package_name != 'oncomart' and contract.unique_id in node.depends_on.get('nodes', []) %}
+        {% set macros = node.depends_on.macros %}
+        {% if not macros or macros | reject('eq', 'macro.oncomart.current_records') | list
+            or modules.re.search('source\\s*[(]', node.raw_code) %}
+            {{ return(true) }}
+        {% endif %}
+    {% endfor %}
+    {{ return(not env_var('ONCOMART_DBT_PLAN', '')) }}
 {% endmacro %}
 
 

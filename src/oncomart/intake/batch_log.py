@@ -6,14 +6,13 @@ damaged or an older copy is brought up to date from there.
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from oncomart.errors import DamagedFileError, InputError
-from oncomart.files import read_model, write_bytes
+from oncomart.files import read_model, write_bytes, write_model
 from oncomart.workspace import FORMAT_VERSION, Workspace
 
 ID_LENGTH = 12
@@ -128,6 +127,10 @@ class _Log(Record):
     batches: tuple[Batch, ...] = ()
 
 
+# The log's bytes and what they say, as each stage reads it and years of batches are slow to parse.
+_last_read: list[Any] = [None, None]
+
+
 def read_log(workspace: Workspace) -> list[Batch]:
     return list(_read(workspace)[0].batches)
 
@@ -160,9 +163,9 @@ def write_log(workspace: Workspace, batches: Sequence[Batch]) -> None:
     changed = tuple(b for b in batches if (old := by_id.get(b.batch_id)) is not b and old != b)
     if changed:
         log = _Log(revision=log.revision + 1, batches=tuple(batches))
-        _write(_entry(workspace, log.revision), log.but(batches=changed))
+        write_model(_entry(workspace, log.revision), log.but(batches=changed))
     if changed or not is_written:
-        _write(_path(workspace), log)
+        _write(workspace, log)
 
 
 def with_batch(batches: Iterable[Batch], batch: Batch) -> list[Batch]:
@@ -185,13 +188,16 @@ def _entry(workspace: Workspace, revision: int) -> Path:
     return workspace.data / "journal" / f"{revision:06}.json"
 
 
-def _write(path: Path, log: _Log) -> None:
-    write_bytes(path, log.model_dump_json().encode())
+def _write(workspace: Workspace, log: _Log) -> None:
+    content = log.model_dump_json().encode()
+    write_bytes(_path(workspace), content)
+    _last_read[:] = content, log
 
 
-@lru_cache(maxsize=1)
 def _parsed(content: bytes) -> _Log:
-    return _Log.model_validate_json(content)
+    if content != _last_read[0]:
+        _last_read[:] = content, _Log.model_validate_json(content)
+    return _last_read[1]
 
 
 def _read(workspace: Workspace) -> tuple[_Log, bool]:

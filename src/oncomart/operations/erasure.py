@@ -17,6 +17,7 @@ from oncomart import database
 from oncomart.contracts.ids import PLAIN_ID, spell_id
 from oncomart.errors import InputError, OncomartError
 from oncomart.files import write_json
+from oncomart.intake.pulls.pulling import forget_cursors_at
 from oncomart.lakehouse.prefixes import begin_erasure
 from oncomart.progress import note
 from oncomart.release.catalogue import newest_manifest, retract_all
@@ -120,6 +121,7 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
         write_json(_journal(workspace), erasure.model_dump(mode="json"))
 
     erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
+    forget_cursors_at(workspace, erasure.ids)
     erasure.unfinished = begin_erasure(workspace).unfinished()
     if erasure.rows:
         with database.connect(workspace) as connection:

@@ -97,7 +97,7 @@ def test_a_dry_run_changes_nothing(desk):
 
 
 def test_what_is_derived_from_the_rows_is_erased_too(desk, monkeypatch):
-    monkeypatch.setattr("oncomart.intake.records.packs.BATCHES_A_PACK", 2)
+    monkeypatch.setattr("oncomart.intake.records.packs.FEWEST_BATCHES", 2)
     desk.load("record_id,mrn,psa\nZQ1,ZQPERSON,4\nkept,other,5\n", mapping="complete: true")
     desk.load("record_id,mrn,psa\nkept,other,5\n", mapping="complete: true")
     desk.load("record_id,mrn,cancer\nZQ2,ZQPERSON,yes\n")

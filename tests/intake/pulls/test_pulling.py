@@ -7,7 +7,7 @@ import yaml
 
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.erasing.raw_erasure import erase_rows, unblock
-from oncomart.intake.pulls import fetching, pulling
+from oncomart.intake.pulls import cursors, fetching, pulling
 from oncomart.intake.pulls.pulling import run_pulls
 from oncomart.servers import connected
 from tests.databases import PASSWORD, PASSWORD_VARIABLE, execute
@@ -82,7 +82,11 @@ def test_an_unchanged_result_makes_no_batch_but_a_revert_or_removal_does(desk, u
     assert desk.current("psa_ng_ml") == {"1": 40}
 
 
-def test_a_cursor_misses_no_tie_late_row_or_row_without_one(desk, url, biopsy, monkeypatch):
+@pytest.mark.parametrize("span_rows", [2, 100])
+def test_a_cursor_misses_no_tie_late_row_or_row_without_one(
+    desk, url, biopsy, monkeypatch, span_rows
+):
+    monkeypatch.setattr(cursors, "SPAN_ROWS", span_rows)
     write_pull(desk, url, cursor="Changed_At")
     assert pull(desk) == []
     biopsy(*((id, 4, 5 * id) for id in range(1, 7)))
@@ -100,6 +104,32 @@ def test_a_cursor_misses_no_tie_late_row_or_row_without_one(desk, url, biopsy, m
         assert (pull(desk), desk.current("psa_ng_ml")["1"]) == ([["1"]], psa)
     (desk.workspace.pulls / "urology.yml").rename(desk.workspace.pulls / "renamed.yml")
     assert (pull(desk), pull(desk, full=True)) == ([], [[*"123456789"]])
+
+
+def test_a_cursor_counts_only_the_spans_that_changed(desk, url, biopsy, monkeypatch):
+    monkeypatch.setattr(cursors, "SPAN_ROWS", 4)
+    write_pull(desk, url, cursor="changed_at")
+    biopsy(*((id, 4, 2 * id) for id in range(22)))
+    pull(desk)
+    read, real = [], cursors.pl.read_parquet
+    monkeypatch.setattr(cursors.pl, "read_parquet", lambda path: read.append(path) or real(path))
+    execute(url, "update biopsy set changed_at = '2026-01-01 11:00:00' where id = 5")
+    assert (pull(desk), len(set(read))) == ([["5"]], 2)
+    execute(url, "delete from biopsy where id = 9")
+    biopsy((30, 4, 19))  # late, and its span has as many rows as before
+    assert (pull(desk), pull(desk)) == ([["30"]], [])
+    biopsy((31, 4, 10))  # at the value that row 5 left
+    assert pull(desk) == [["31"]]
+
+
+@pytest.mark.parametrize("url", ["sqlite"], indirect=True)
+def test_no_erased_id_stays_as_the_end_of_a_span(desk, url, biopsy, monkeypatch):
+    monkeypatch.setattr(cursors, "SPAN_ROWS", 1)
+    write_pull(desk, url, cursor="mrn")
+    biopsy((1, 4, 0), (77001, 4, 0))
+    pull(desk)
+    pulling.forget_cursors_at(desk.workspace, erase_rows(desk.workspace, "M77001").ids)
+    assert b"M77001" not in desk.stored_bytes()
 
 
 def test_a_pull_only_reads(desk, url, biopsy):

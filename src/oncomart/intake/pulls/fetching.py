@@ -5,9 +5,10 @@ Text is exact for decimals and 64-bit ids, and meets the same rules as a file's 
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
@@ -36,10 +37,18 @@ _READ_ONLY = {
     "sqlite": ("pragma query_only = true",),
     "mssql": (),  # it has no such setting, but the transaction is never committed
 }
-_FROM_TEXT: dict[type, Callable[[str], Any]] = {
-    **{kind: kind for kind in (int, float, Decimal)},
-    **{kind: kind.fromisoformat for kind in (date, datetime)},
+_CHECKSUMS = {
+    "postgresql": "hash_array(array[{}])",
+    "oracle": "ora_hash({})",
+    "mssql": "cast(checksum({}) as bigint)",
 }
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    **{kind.__name__: kind for kind in (int, float, Decimal)},
+    **{kind.__name__: kind.fromisoformat for kind in (date, datetime)},
+}
+_MARK = "\0"
+
+Bound = tuple[str, str]  # a cell that was fetched, and the name of its kind
 
 
 @dataclass(frozen=True)
@@ -50,9 +59,8 @@ class Fetched:
     kinds: dict[int, type]  # of each column's values. Some are known only once they are read
     chunks: Iterator[pa.Table]
 
-    @property
-    def schema(self) -> pa.Schema:
-        return _by_position(self.names)
+    def whole(self) -> pa.Table:
+        return pa.concat_tables([_by_position(self.names).empty_table(), *self.chunks])
 
 
 @contextmanager
@@ -79,13 +87,16 @@ def _open_sqlite(url: str, folder: Path) -> Any:
     path = folder / os.path.expandvars(url.partition(":///")[2].partition("?")[0])
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)
+    connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=30)
+    connection.create_function("crc32", 1, lambda cell: zlib.crc32(repr(cell).encode()))
+    return connection
 
 
 @dataclass(frozen=True)
 class Session:
     connection: sqlalchemy.Connection
     arrow: Any = None  # a cursor that fetches in Arrow, where there is a driver for that
+    _bounds: dict[Bound, str] = field(default_factory=dict)
 
     def quote(self, name: str) -> str:
         dialect = self.connection.dialect
@@ -96,18 +107,21 @@ class Session:
         """Under the database's own names."""
         return [column[0] for column in self._describe(query)]
 
-    def fetch(self, query: str, value: tuple[str, type] | None = None) -> Fetched:
-        """`value` is a cell that was fetched, with its kind. It stands for the query's last `?`."""
-        head, _, tail = query.rpartition("?") if value else (query, "", "")
+    def checksum(self, cell: str) -> str:
+        return _CHECKSUMS.get(self.connection.dialect.name, "crc32({})").format(cell)
+
+    def mark(self, bound: Bound) -> str:
+        """What stands for a value in a query."""
         if self.arrow:
             from psycopg.sql import quote
 
-            return self._fetch_arrow(f"{head}{quote(value[0])}{tail}" if value else query)
-        statement = _text(head)
-        if value:
-            statement = _text(head, ":bound ", tail)
-            statement = statement.bindparams(bound=_FROM_TEXT.get(value[1], str)(value[0]))
-        result = self.connection.execute(statement, execution_options={"yield_per": _ROWS})
+            return quote(bound[0])
+        return _MARK + self._bounds.setdefault(bound, f"bound{len(self._bounds)}_")
+
+    def fetch(self, query: str) -> Fetched:
+        if self.arrow:
+            return self._fetch_arrow(query)
+        result = self.connection.execute(self._text(query), execution_options={"yield_per": _ROWS})
         names, kinds = list(result.keys()), dict[int, type]()
 
         def chunks() -> Iterator[pa.Table]:
@@ -120,8 +134,19 @@ class Session:
 
         return Fetched(names, kinds, chunks())
 
+    def _text(self, query: str) -> sqlalchemy.TextClause:
+        """A colon in the user's own SQL is no parameter."""
+        values = {
+            name: _FROM_TEXT.get(kind, str)(cell)
+            for (cell, kind), name in self._bounds.items()
+            if _MARK + name in query
+        }
+        return sqlalchemy.text(query.replace(":", r"\:").replace(_MARK, ":")).bindparams(**values)
+
     def _describe(self, query: str) -> Sequence[Any]:
-        with self.connection.execute(_text(f"select * from (\n{query}\n) q where 1 = 0")) as result:
+        with self.connection.execute(
+            self._text(f"select * from (\n{query}\n) q where 1 = 0")
+        ) as result:
             return result.cursor.description or ()
 
     def _fetch_arrow(self, query: str) -> Fetched:
@@ -135,11 +160,6 @@ class Session:
 
 def _by_position(names: list[str]) -> pa.Schema:
     return pa.schema({str(place): pa.string() for place in range(len(names))})
-
-
-def _text(query: str, parameter: str = "", rest: str = "") -> sqlalchemy.TextClause:
-    """A colon in the user's own SQL is no parameter."""
-    return sqlalchemy.text(parameter.join(part.replace(":", r"\:") for part in (query, rest)))
 
 
 def _as_text(cells: tuple[Any, ...]) -> pa.Array:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncomart.contracts.contract import Contract, load_contract
+from oncomart.contracts.ids import spell_id
 from oncomart.errors import InputError, OncomartError, describe
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, remove
 from oncomart.intake.batch_log import Batch
@@ -67,10 +68,11 @@ def _run(workspace: Workspace, path: Path, pull: Pull, full: bool) -> Path | Non
             _pull_cdm(workspace, path, pull, Path(scratch))
             return None
         contract, cursor = load_contract(pull.source, workspace), None
-        if pull.cursor:
-            cursor = Cursor(pull.cursor, _last_seen(workspace, pull, contract, log, full))
         with reading(pull.url, workspace.root) as session:
-            fetched = cursor.new_rows(session, pull.query) if cursor else session.fetch(pull.query)
+            if pull.cursor:
+                seen = _last_seen(workspace, pull, contract, log, full)
+                cursor = Cursor(session, pull.query, pull.cursor, seen)
+            fetched = cursor.new_rows() if cursor else session.fetch(pull.query)
             spooled = spool(fetched, Path(scratch) / "rows.parquet")
         if cursor and not spooled.rows:
             note(f"{label}: no new rows.")
@@ -81,10 +83,17 @@ def _run(workspace: Workspace, path: Path, pull: Pull, full: bool) -> Path | Non
             batch_id = load_delivery(workspace, contract, delivery, True, **facts).batch_id
     if not cursor:
         return None
-    cursor.save(saved := cursor.path.with_stem(batch_id))
-    for older in set(saved.parent.iterdir()) - {saved}:
-        older.unlink()
-    return saved.parent
+    cursor.save(cursor.path.with_stem(batch_id))
+    return cursor.path.parent
+
+
+def forget_cursors_at(workspace: Workspace, ids: set[str]) -> None:
+    """A cursor may be a column of ids, and so keep an erased one as the end of a span."""
+    for path in list(cursors_folder(workspace).glob("*/*.hashes")):
+        from oncomart.intake.pulls.cursors import spans_before
+
+        if any(spell_id(span.end[0]) in ids for span in spans_before(path)):
+            remove(path.parent)
 
 
 def _last_seen(

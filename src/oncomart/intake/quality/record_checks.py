@@ -10,7 +10,7 @@ from oncomart.intake.quality.comparison import Comparison
 from oncomart.intake.quality.identity_checks import keeping_both, owners, spellings
 from oncomart.intake.records import standing
 from oncomart.intake.records.joins import count_join, joins_of
-from oncomart.intake.records.raw_rows import listed, same_key
+from oncomart.intake.records.raw_rows import columns_given, listed, same_key
 from oncomart.tables import identifier
 
 FEWEST = 5
@@ -41,7 +41,7 @@ def _overwritten(case: Comparison) -> Iterator[Check]:
     """Values that the batch would clear or reverse, and records that it would replace whole."""
     contract = case.contract
     earlier = [b for b in case.others(contract.name) if b.sequence < case.batch.sequence]
-    given = {name for batch in earlier for name in batch.columns} & {*case.batch.columns}
+    given = columns_given(earlier) & {*case.batch.columns}
     columns = [c for c in contract.columns.values() if c.name in given and not c.derived_from]
     # Which slot a further diagnosis is in says nothing.
     later_codes = [column for column in columns if column.code][1:]

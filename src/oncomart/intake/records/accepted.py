@@ -1,6 +1,8 @@
-"""`data/accepted.json`: the rows that count, for dbt and for the build alike.
+"""The rows that count, for dbt and for the build alike.
 
-It is derived from the batch log after each change, and again whenever it is out of date.
+`data/accepted_batches.json` lists each batch, and `data/accepted.json` the few files from which dbt
+can make the same records. Both are derived from the batch log after each change, and again whenever
+they are out of date.
 """
 
 import secrets
@@ -10,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncomart.contracts.contract import Contract, load_contracts
-from oncomart.files import UNFINISHED_SUFFIX, fingerprint, read_model, sha256_of, write_bytes
+from oncomart.files import UNFINISHED_SUFFIX, fingerprint, read_model, sha256_of, write_model
 from oncomart.intake.batch_log import Batch, Record, in_use, write_log
 from oncomart.intake.records.contract_changes import require_same_meaning
-from oncomart.intake.records.packs import records_folder, write_packs
+from oncomart.intake.records.packs import Pack, records_folder, write_packs
 from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
 
@@ -32,7 +34,7 @@ class AcceptedRows(Record):
     parts: tuple[str, ...]
     rows_loaded: int
     absent: str | None = None  # its source's
-    pack: str | None = None  # a quicker file to read its rows from
+    pack: str | None = None  # a quicker file that has all its rows
 
     @cached_property
     def digest(self) -> str:
@@ -57,15 +59,23 @@ class Accepted(Record):
     batches: tuple[AcceptedRows, ...] = ()  # in load order
     absent: dict[str, str] = {}  # by source: a Parquet file of the keys that are not records
     standing: dict[str, Standing] = {}
+    packs: tuple[str, ...] = ()
 
     def files(self) -> set[str]:
         """Those that are derived."""
-        packs = {batch.pack for batch in self.batches if batch.pack}
-        return packs.union(*(found.files() for found in self.standing.values()))
+        return set(self.packs).union(*(found.files() for found in self.standing.values()))
 
     def rows_waiting(self, batch: Batch) -> int:
         found = self.standing.get(batch.source)
         return found.rows_waiting.get(batch.batch_id, 0) if found else 0
+
+
+class _Packed(Record):
+    """A pack takes the place of its first batch, and the others are left out."""
+
+    batches: list[AcceptedRows]
+    absent: dict[str, str]
+    thinned: list[str]  # the sources whose packs leave out repeated rows
 
 
 def read_accepted(workspace: Workspace) -> Accepted:
@@ -89,7 +99,7 @@ def last_accepted(workspace: Workspace) -> Accepted:
 
 
 def _path(workspace: Workspace) -> Path:
-    return workspace.data / "accepted.json"
+    return workspace.data / "accepted_batches.json"
 
 
 def _derive(workspace: Workspace, log: Sequence[Batch], contracts: dict[str, Contract]) -> Accepted:
@@ -106,20 +116,38 @@ def _derive(workspace: Workspace, log: Sequence[Batch], contracts: dict[str, Con
         if not (known and is_whole and known.inputs == inputs):
             known = _find_standing(workspace, contract, batches, inputs)
         standing[name] = known
-    rows = [
-        AcceptedRows(**vars(batch), pack=packs.get(batch.batch_id))
-        for batch in in_use(log)
-        if batch.parts
-    ]
-    rows += [found.joined for found in standing.values() if found.joined]
     absent = {name: found.absent for name, found in standing.items() if found.absent}
-    rows = [b.but(absent=absent[b.source]) if b.source in absent else b for b in rows]
+    used = [batch for batch in in_use(log) if batch.parts]
+    loaded = {batch.parts[0]: batch.rows_loaded for batch in used}
+    whole = {
+        part: pack.path
+        for pack in packs
+        if pack.rows == sum(map(loaded.__getitem__, pack.parts))
+        for part in pack.parts
+    }
+    rows = [
+        AcceptedRows(**vars(batch), absent=absent.get(batch.source), pack=whole.get(batch.parts[0]))
+        for batch in used
+    ]
+    rows += [s.joined.but(absent=s.absent) for s in standing.values() if s.joined]
     rows.sort(key=lambda batch: batch.sequence)
-    accepted = Accepted(batches=tuple(rows), absent=absent, standing=standing)
-    content, path = accepted.model_dump_json().encode(), _path(workspace)
-    if not path.exists() or path.read_bytes() != content:
-        write_bytes(path, content)
+    paths = tuple(pack.path for pack in packs)
+    accepted = Accepted(batches=tuple(rows), absent=absent, standing=standing, packs=paths)
+    write_model(_path(workspace), accepted)
+    write_model(workspace.data / "accepted.json", _packed(accepted, packs))
     return accepted
+
+
+def _packed(accepted: Accepted, packs: list[Pack]) -> _Packed:
+    pack_of = {part: pack.path for pack in packs for part in pack.parts}
+    first: dict[str, AcceptedRows] = {}
+    for batch in accepted.batches:
+        first.setdefault(pack_of.get(batch.parts[0], batch.parts[0]), batch)
+    return _Packed(
+        batches=[batch.but(pack=pack_of.get(batch.parts[0])) for batch in first.values()],
+        absent=accepted.absent,
+        thinned=sorted({b.source for b in first.values() if b.parts[0] in pack_of and not b.pack}),
+    )
 
 
 def _find_standing(

@@ -1,21 +1,21 @@
 """SQL over batches' stored rows, for comparing one batch with the others."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from oncomart.contracts.contract import Contract
-from oncomart.intake.batch_log import Batch, in_use, read_log
-from oncomart.intake.records.packs import BATCHES_A_PACK, by_file, plan_packs
-from oncomart.tables import identifier, read_parquet
+from oncomart.intake.batch_log import Batch
+from oncomart.intake.records.packs import packs_within, stored_rows
+from oncomart.tables import identifier
 from oncomart.workspace import Workspace
 
 LOAD_ORDER = "(_sequence, _line)"
 
 
 def rows_of(workspace: Workspace, contract: Contract, batches: Iterable[Batch]) -> str:
-    """A `from` item with the contract's columns, `_batch_id`, `_line` and `_sequence`."""
+    """A `from` item with the contract's columns, `_batch_id`, `_line` and `_sequence`. Of a row
+    that several batches repeat, it may have only the first and the last."""
     stored = [batch for batch in batches if batch.parts]
-    given = {name for batch in stored for name in batch.columns}
+    given = columns_given(stored)
     cells = ", ".join(
         f"try_cast({identifier(name) if name in given else 'null'} as {column.data_type})"
         f" as {identifier(name)}"
@@ -23,32 +23,14 @@ def rows_of(workspace: Workspace, contract: Contract, batches: Iterable[Batch]) 
     )
     if not stored:
         return f"(select {cells}, '' as _batch_id, 0 as _line, 0 as _sequence limit 0)"
-    packs, packed = _packs_with(workspace, contract, stored)
-    loose = [(part, b.sequence) for b in stored if b.batch_id not in packed for part in b.parts]
-    files = read_parquet([*(workspace.root / part for part, _ in loose), *packs])
-    sequence, wanted = by_file([sequence for _, sequence in loose]), ""
-    if packs:
-        sequence = f"coalesce(stored._sequence, {sequence})"
-        in_packs = among(batch for batch in stored if batch.batch_id in packed)
-        wanted = f"where stored._sequence is null or stored.{in_packs}"
-    own = f"_batch_id, _line, {sequence} as _sequence"
-    return f"(select {cells}, {own} from {files} as stored {wanted})"
+    packs = packs_within(workspace, stored) if len(stored) > 1 else []
+    packed = {part for pack in packs for part in pack.parts}
+    rows = stored_rows(workspace, packs, (b for b in stored if b.parts[0] not in packed))
+    return f"(select {cells}, _batch_id, _line, _sequence from {rows})"
 
 
-def _packs_with(
-    workspace: Workspace, contract: Contract, batches: Sequence[Batch]
-) -> tuple[list[Path], set[str]]:
-    """The packs that hold any of these batches, and those batches' ids."""
-    paths, packed = [], set[str]()
-    if len(batches) >= BATCHES_A_PACK:
-        ids = {batch.batch_id for batch in batches}
-        for path, members in plan_packs(
-            workspace, in_use(read_log(workspace), contract.name)
-        ).items():
-            if (shared := ids.intersection(b.batch_id for b in members)) and path.exists():
-                paths.append(path)
-                packed |= shared
-    return paths, packed
+def columns_given(batches: Iterable[Batch]) -> set[str]:
+    return set().union(*{batch.columns for batch in batches})
 
 
 def among(batches: Iterable[Batch]) -> str:

@@ -17,6 +17,7 @@ from oncomart.intake.read.stream import RAW_TEXT, cells_of_unsplit, plain
 from oncomart.intake.records.raw_rows import (
     LOAD_ORDER,
     among,
+    columns_given,
     from_file_with,
     listed,
     rows_of,
@@ -69,7 +70,7 @@ def waiting_rows(workspace: Workspace, contract: Contract, batches: Sequence[Bat
 
 
 def joined_columns(contract: Contract, batches: Sequence[Batch]) -> list[str]:
-    given = {name for batch in batches if batch.amends for name in batch.columns}
+    given = columns_given(batch for batch in batches if batch.amends)
     return [name for name in contract.columns if name in given or name in contract.key]
 
 
