@@ -5,6 +5,7 @@ import io
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -18,28 +19,50 @@ from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
 
 FIRST_ROWS, NIGHTLY_ROWS, NIGHTS, REPEATS = 2_000, 30, 3 * 365, 3
-NIGHTS_A_REFRESH = 30  # while the years are filled in, to keep the benchmark short
+NIGHTS_A_REFRESH = 365  # while the years are filled in, to keep the benchmark short
 STUDY = "prostate_biopsy"
 
 
 def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     nights, root = round(NIGHTS * scale), scratch / "workspace"
-    rows = FIRST_ROWS + NIGHTLY_ROWS * (nights + 2 * REPEATS)
+    rows = FIRST_ROWS + NIGHTLY_ROWS * (nights + 4 * REPEATS)
     synth.write("prostate_biopsies", rows=rows, seed=seed, out=scratch / "all.csv")
     cohort, delivered = pl.read_csv(scratch / "all.csv", infer_schema=False), 0
     day = date(2027, 1, 1)
 
-    def deliver(count: int, files: int = 1) -> None:
+    def deliver(
+        count: int, files: int = 1, folder: Path = root / "inbox/prostate_biopsies"
+    ) -> None:
         nonlocal delivered, day
         for _ in range(files):
             day += timedelta(days=1)
-            cohort.slice(delivered, count).write_csv(root / f"inbox/prostate_biopsies/{day}.csv")
+            cohort.slice(delivered, count).write_csv(folder / f"{day}.csv")
             delivered += count
-        time.sleep(QUIET_SECONDS)  # or the refresh would wait to see if the file still grows
+        if folder != scratch:
+            time.sleep(QUIET_SECONDS)  # or the refresh would wait to see if the file still grows
 
     def night() -> Timing:
         deliver(NIGHTLY_ROWS)
         return time_oncomart("refresh", "--as-of", day, "-w", root)
+
+    def commands(when: str) -> list[Measurement]:
+        def ingest() -> Timing:
+            deliver(NIGHTLY_ROWS, folder=scratch)
+            return time_oncomart("ingest", "prostate_biopsies", scratch / f"{day}.csv", "-w", root)
+
+        def command(*arguments: object) -> Callable[[], Timing]:
+            return lambda: time_oncomart(*arguments, "-w", root)
+
+        runs = {
+            "`refresh`, nothing new": command("refresh", "--as-of", day),
+            "`status`": command("status"),
+            "`sql`": command("sql", "select count(*) from scores.current"),
+            "`ingest`": ingest,
+        }
+        return [
+            Measurement(f"{task}, {when}", _median([each() for _ in range(REPEATS)]))
+            for task, each in runs.items()
+        ]
 
     def night_in_imports(task: str) -> Measurement:
         ours = _median([night() for _ in range(REPEATS)])
@@ -54,25 +77,21 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     time_oncomart("models", "promote", STUDY, "-w", root)
     found = [night_in_imports(f"Refresh after {NIGHTLY_ROWS} new biopsies, with the gate")]
 
-    workspace = Workspace.open(root)
+    found += commands("in the first week")
+
+    workspace, started = Workspace.open(root), time.perf_counter()
     for done in range(0, nights, NIGHTS_A_REFRESH):
         deliver(NIGHTLY_ROWS, min(NIGHTS_A_REFRESH, nights - done))
         with contextlib.redirect_stderr(io.StringIO()):
             refresh(workspace, as_of=day)
-    found.append(night_in_imports(f"The same after {nights:,} nightly files"))
+    found.append(
+        Measurement(f"Loading {nights:,} nightly files", Timing(time.perf_counter() - started))
+    )
+    found.append(night_in_imports("A night's refresh after those"))
     with open_release(workspace).connect() as connection:
-        if connection.execute("select count(*) from marts.biopsies").fetchall() != [(rows,)]:
+        if connection.execute("select count(*) from marts.biopsies").fetchall() != [(delivered,)]:
             raise RuntimeError("not every night's biopsies were published")
-    commands = {
-        "`refresh`, nothing new": ("refresh", "--as-of", day),
-        "`status`": ("status",),
-        "`sql`": ("sql", "select count(*) from scores.current"),
-        "`export` to a DuckDB file": ("export", scratch / "bi.duckdb", "--table", "scores.current"),
-    }
-    return found + [
-        Measurement(f"Then {task}", _median([time_oncomart(*command, "-w", root)]))
-        for task, command in commands.items()
-    ]
+    return found + commands("after those")
 
 
 def _median(timings: list[Timing]) -> Timing:

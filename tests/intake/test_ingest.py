@@ -6,7 +6,7 @@ from oncomart.database import columns_of, connect, create_views
 from oncomart.errors import InputError
 from oncomart.intake import batching
 from oncomart.intake.batch_log import read_log
-from oncomart.intake.quality.quality_tables import QUALITY_TABLES, quality_tables, stored_files
+from oncomart.intake.quality.quality_tables import QUALITY_TABLES, quality_tables
 from oncomart.intake.quality.repair import accept, withdraw
 
 FILE = "record_id,a,b\n1,4,40\n2,SECRET,50\n"
@@ -55,7 +55,7 @@ def test_repeated_keys_are_kept_and_reported(desk):
     assert (batch.rows_loaded, batch.repeated_keys) == (3, 1)
 
 
-def test_quality_tables_have_their_declared_columns_and_no_values(desk):
+def test_quality_tables_have_their_declared_columns_and_no_values(desk, monkeypatch):
     def read():
         connection = connect()
         create_views(connection, desk.workspace.root, quality_tables(desk.workspace))
@@ -71,8 +71,12 @@ def test_quality_tables_have_their_declared_columns_and_no_values(desk):
     ]
     assert tables["constants"] == [(*own, "site", "North")]
     assert "SECRET" not in str(tables)
-    on_disk = {desk.workspace.relative(p) for p in desk.workspace.data.rglob("*.parquet")}
-    assert on_disk == stored_files(desk.workspace)
+
+    monkeypatch.setattr("oncomart.intake.quality.quality_tables._RECENT_BATCHES", 2)
+    batches = [batch, *(desk.load(f"record_id,psa\n{id},high\n") for id in "xy")]
+    assert [row[1] for row in read()["quarantine"]] == [each.batch_id for each in batches]
+    withdraw(desk.workspace, batch.batch_id)
+    assert [row[3] for row in read()["batches"]] == ["withdrawn", "accepted", "accepted"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions")

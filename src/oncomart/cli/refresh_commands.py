@@ -2,12 +2,12 @@
 
 import io
 import json
-from contextlib import nullcontext, redirect_stderr
+from contextlib import closing, nullcontext, redirect_stderr
 from datetime import datetime, timedelta
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -55,17 +55,16 @@ def refresh(
     as_json: JsonOption = False,
 ) -> None:
     """Load the inbox, build, train what has no model yet, score, and publish a release."""
-    from oncomart.operations.refresh import Request, refresh_folder
+    from oncomart.intake.copying import has_file_newer_than
+    from oncomart.warehouse.process import DbtProcess
 
-    request = Request(
-        stages=stage or tuple(Stage),
-        as_of=day_of(as_of),
-        retrain=retrain,
-        full=full,
-        wait_seconds=wait,
-    )
-    with redirect_stderr(io.StringIO()) if quiet else nullcontext():
-        run = refresh_folder(workspace, request)
+    with closing(DbtProcess()) as dbt, redirect_stderr(io.StringIO()) if quiet else nullcontext():
+        if not stage and has_file_newer_than(workspace / "inbox", workspace / "data/runs.json"):
+            dbt.start()  # it loads while the stages do
+        from oncomart.operations.refresh import Request, refresh_folder
+
+        how: dict[str, Any] = {"retrain": retrain, "full": full, "wait_seconds": wait, "dbt": dbt}
+        run = refresh_folder(workspace, Request("refresh", stage or [*Stage], day_of(as_of), **how))
     if as_json:
         print(run.model_dump_json(indent=2))
     finish_run(run, summarise=not (quiet or as_json))

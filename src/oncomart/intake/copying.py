@@ -15,6 +15,15 @@ STALLED_SECONDS = 600
 _LINES_OF_TEXT = (".csv", ".tsv", ".txt", ".dat", ".asc", ".psv", ".tab")
 
 
+def has_file_newer_than(folder: Path, marker: Path) -> bool:
+    """A quick guess, for a command that has yet to load what would read the files."""
+    with suppress(OSError):
+        since = marker.stat().st_mtime if marker.exists() else 0
+        files = (Path(at, name) for at, _, names in os.walk(folder) for name in names)
+        return any(file.stat().st_mtime > since for file in files)
+    return False
+
+
 def wait_for_quiet(paths: Sequence[Path]) -> None:
     """Watch a file that was written a moment ago for long enough to see whether it still grows."""
     changes = [_last_change(path) for path in paths if path.exists()]

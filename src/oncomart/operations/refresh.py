@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from oncomart.errors import InputError, OncomartError, describe
+from oncomart.hidden_imports import hiding
 from oncomart.intake.batch_log import read_log
 from oncomart.intake.inbox import load_inbox
 from oncomart.intake.pulls.pulling import run_pulls
@@ -72,6 +73,7 @@ class Request:
     full: bool = False  # build every mart afresh
     wait_seconds: float = 0
     remote: RemoteStages | None = None
+    dbt: DbtProcess = field(default_factory=DbtProcess)  # which the command may have started
 
 
 def refresh(
@@ -176,9 +178,10 @@ def _last_date(workspace: Workspace) -> date:
 def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     stages, remote = request.stages, request.remote
     builds = bool(set(stages) & set(AFTER_INBOX))
-    with closing(DbtProcess()) as dbt:
+    with closing(request.dbt) as dbt:
         if "inbox" in stages:
-            with _stage(run, "inbox", fatal=False):
+            # Arrow and pandera would import these, which can wait until dbt is at work.
+            with _stage(run, "inbox", fatal=False), hiding("pandas", "hypothesis"):
                 _take_in(workspace, run, lambda: prepare(workspace, dbt) if builds else None)
         if builds and run.status != "failed":
             with _stage(run, "build"):
@@ -204,7 +207,7 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
 def _take_in(workspace: Workspace, run: Run, on_news: Callable[[], None]) -> None:
     """Pulls, then the inbox. A batch is reported last, as a later one may have let it in."""
     known = len(read_log(workspace))
-    refused = run_pulls(workspace)
+    refused = run_pulls(workspace, on_news=on_news)
     report = load_inbox(workspace, on_news)
     run.waiting = list(report.waiting)
     for error, source, file in (*refused, *report.refused):

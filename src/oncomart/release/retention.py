@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from oncomart.files import UNFINISHED_SUFFIX, read_json, remove
-from oncomart.intake.quality.quality_tables import stored_files
+from oncomart.intake.records.accepted import last_accepted
 from oncomart.release.catalogue import (
     manifest_path,
     manifest_paths,
@@ -39,7 +39,7 @@ def apply_retention(workspace: Workspace) -> None:
 
 def remove_unlisted_parts(workspace: Workspace) -> None:
     """Keep what intake, a stage's state or a release's manifest names."""
-    listed = stored_files(workspace)
+    listed = last_accepted(workspace).files()
     states = [workspace.data / stage / "state.json" for stage in ("warehouse", "scores")]
     for state in (*states, *manifest_paths(workspace)):
         listed |= _parts_named(state)

@@ -1,7 +1,7 @@
 """Running a workspace's pulls. One that fails stops no other."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,9 +26,15 @@ _SCRATCH = ".pulling-"
 
 
 def run_pulls(
-    workspace: Workspace, name: str | None = None, *, full: bool = False
+    workspace: Workspace,
+    name: str | None = None,
+    *,
+    full: bool = False,
+    on_news: Callable[[], None] = lambda: None,
 ) -> list[Refusal]:
-    """Run one pull, or all, and return the failures. `full` forgets what a cursor has seen."""
+    """Run one pull, or all, and return the failures. `full` forgets what a cursor has seen.
+
+    `on_news` is called when rows have been fetched, before they are loaded."""
     paths = pull_files(workspace)
     chosen = [path for path in paths if name in (None, path.stem, path.name)]
     if name and not chosen:
@@ -43,7 +49,7 @@ def run_pulls(
             try:
                 pull = load_pull(path)
                 source = pull.source
-                wanted.add(_run(workspace, path, pull, full))
+                wanted.add(_run(workspace, path, pull, full, on_news))
             except Exception as error:
                 kind = InputError if isinstance(error, InputError) else OncomartError
                 cause = describe(error)
@@ -55,7 +61,9 @@ def run_pulls(
     return failures
 
 
-def _run(workspace: Workspace, path: Path, pull: Pull, full: bool) -> Path | None:
+def _run(
+    workspace: Workspace, path: Path, pull: Pull, full: bool, on_news: Callable[[], None]
+) -> Path | None:
     """Returns the folder of the pull's cursor, if it has one."""
     from oncomart.intake.pulls.cursors import Cursor
     from oncomart.intake.pulls.fetching import reading
@@ -78,6 +86,7 @@ def _run(workspace: Workspace, path: Path, pull: Pull, full: bool) -> Path | Non
             note(f"{label}: no new rows.")
             batch_id = cursor.path.stem
         else:
+            on_news()
             delivery = spooled.delivery(label, path, mapping)
             facts = {"corrects": True} if cursor else {}
             batch_id = load_delivery(workspace, contract, delivery, True, **facts).batch_id

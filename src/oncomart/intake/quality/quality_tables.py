@@ -1,21 +1,24 @@
 """The `quality` tables of a release, derived from the batch log. They hold no patient's values."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from pathlib import Path
+from functools import partial
 from typing import Any
 
+from oncomart import __version__
 from oncomart.contracts.contract import Contract, load_contracts
-from oncomart.files import fingerprint, read_model, write_bytes
-from oncomart.intake.batch_log import Batch, Record, in_use, read_log
-from oncomart.intake.records.accepted import Accepted, last_accepted, read_accepted
+from oncomart.database import connect, write_parquet
+from oncomart.files import fingerprint, replacing
+from oncomart.intake.batch_log import Batch, in_use, read_log
+from oncomart.intake.records.accepted import Accepted, read_accepted
+from oncomart.intake.records.joins import Join, count_join, joins_of
+from oncomart.intake.records.raw_rows import rows_of, same_key
 from oncomart.tables import COUNT, OPEN, PRIVATE, SHARE, Part, Table, TableSchema, read_parquet
 from oncomart.workspace import Workspace
 
 Rows = list[dict[str, Any]]
 
-
+_RECENT_BATCHES = 32
 _SOURCE = {"source": OPEN.text("The source")}
 _BATCH = {**_SOURCE, "batch_id": OPEN.text("The batch")}
 _COLUMN = OPEN.text("The contract's column")
@@ -97,101 +100,103 @@ QUALITY_TABLES = {
 }
 
 
-class _Written(Record):
-    """The parts last written, and what they were written from."""
-
-    inputs: str = ""
-    parts: dict[str, str] = {}
-    joins: dict[str, dict[str, Any]] = {}  # by a digest of the rows that were counted
-
-
 def quality_tables(workspace: Workspace) -> dict[str, Table]:
+    """Each part is named after what it is made from, so it is made once, and an unchanged table
+    makes no new release. The last few batches have parts of their own."""
+    paths: dict[str, list[str]] = {name: [] for name in QUALITY_TABLES}
+
+    def add(name: str, inputs: Any, rows: Callable[[], Rows]) -> None:
+        digest = fingerprint(__version__, QUALITY_TABLES[name].columns, inputs)
+        path = workspace.data / "quality" / f"{name}-{digest}.parquet"
+        if not path.exists():
+            import pyarrow.parquet as pq
+
+            with replacing(path) as scratch:
+                pq.write_table(QUALITY_TABLES[name].arrow(rows()), scratch)
+        paths[name].append(workspace.relative(path))
+
     with workspace.writing():
         accepted, log = read_accepted(workspace), read_log(workspace)
-        paths = {name: [path] for name, path in _write(workspace, log, accepted).parts.items()}
-    paths["quarantine"] = [batch.reasons_part for batch in log if batch.reasons_part]
+        contracts, settled = load_contracts(workspace), len(log) - len(log) % _RECENT_BATCHES
+        for batches in filter(None, (log[:settled], log[settled:])):
+            states = fingerprint(*(_state(batch, accepted) for batch in batches))
+            for name in ("batches", "checks", "constants", "missingness"):
+                add(name, states, partial(_rows, name, batches, accepted))
+        labels = [
+            {"source": source, "column_name": name, "label": column.label}
+            for source in sorted({batch.source for batch in log} & contracts.keys())
+            for name, column in contracts[source].columns.items()
+        ]
+        add("columns", labels, labels.copy)
+        for join in joins_of(contracts):
+            if in_use(log, join.child.name):
+                sides = [
+                    (
+                        c.name,
+                        c.key,
+                        accepted.absent.get(c.name),
+                        [b.parts for b in in_use(log, c.name)],
+                    )
+                    for c in join
+                ]
+                add("joins", sides, partial(_join_rows, workspace, join, log, accepted))
+        paths["quarantine"] = _merged(workspace, _reasons(log[:settled])) + _reasons(log[settled:])
     paths["waiting"] = [found.waiting for found in accepted.standing.values() if found.waiting]
     return {
         f"quality.{name}": Table(
-            parts=tuple(Part(path=path) for path in paths.get(name, ())), columns=schema.columns
+            parts=tuple(Part(path=path) for path in paths[name]), columns=schema.columns
         )
         for name, schema in QUALITY_TABLES.items()
     }
 
 
-def stored_files(workspace: Workspace) -> set[str]:
-    """Every part that intake still needs, a withdrawn batch's too."""
-    files = set(_last_written(workspace).parts.values()) | last_accepted(workspace).files()
-    return files.union(*(batch.files() for batch in read_log(workspace)))
+def _state(batch: Batch, accepted: Accepted) -> tuple:
+    """All of a batch that can change."""
+    judged = batch.status, batch.replaced_by, len(batch.checks), accepted.rows_waiting(batch)
+    return batch.batch_id, batch.loaded_at, batch.files(), *judged
 
 
-def _index(workspace: Workspace) -> Path:
-    return workspace.data / "quality" / "written.json"
+def _reasons(batches: Sequence[Batch]) -> list[str]:
+    return [batch.reasons_part for batch in batches if batch.reasons_part]
 
 
-def _last_written(workspace: Workspace) -> _Written:
-    return read_model(_index(workspace), _Written, derived=True)
+def _merged(workspace: Workspace, parts: list[str]) -> list[str]:
+    """Every reader opens each part of a release."""
+    if len(parts) < 2:
+        return parts
+    path = workspace.data / "quality" / f"quarantine-{fingerprint(parts)}.parquet"
+    if not path.exists():
+        with connect(workspace) as connection:
+            write_parquet(
+                connection, f"from {read_parquet(workspace.root / p for p in parts)}", path
+            )
+    return [workspace.relative(path)]
 
 
-def _write(workspace: Workspace, log: Sequence[Batch], accepted: Accepted) -> _Written:
-    contracts, before = load_contracts(workspace), _last_written(workspace)
-    labels = [
-        {"source": source, "column_name": name, "label": column.label}
-        for source, contract in contracts.items()
-        if any(batch.source == source for batch in log)
-        for name, column in contract.columns.items()
-    ]
-    links = [(contract.key, contract.parents) for contract in contracts.values()]
-    states = [(b.batch_id, b.status, b.replaced_by, b.alarms, b.files()) for b in log]
-    shapes = [schema.columns for schema in QUALITY_TABLES.values()]
-    inputs = fingerprint(shapes, labels, links, states, accepted.absent)
-    stored = (workspace.root / path for path in before.parts.values())
-    if before.inputs == inputs and all(map(Path.is_file, stored)):
-        return before
-    joins = dict(_join_rows(workspace, contracts, log, accepted, before))
-    tables = {**_batch_rows(log, accepted), "columns": labels, "joins": list(joins.values())}
-    parts = {name: _write_part(workspace, name, rows) for name, rows in tables.items() if rows}
-    written = _Written(inputs=inputs, parts=parts, joins=joins)
-    write_bytes(_index(workspace), written.model_dump_json().encode())
-    return written
-
-
-def _batch_rows(log: Sequence[Batch], accepted: Accepted) -> dict[str, Rows]:
-    rows: dict[str, Rows] = {"batches": [], "checks": [], "constants": [], "missingness": []}
-    for batch in log:
-        own = {"source": batch.source, "batch_id": batch.batch_id}
-        alarms, waiting = "; ".join(batch.alarms) or None, accepted.rows_waiting(batch)
+def _rows(name: str, batches: Sequence[Batch], accepted: Accepted) -> Rows:
+    def of(batch: Batch) -> Rows:
+        if name == "checks":
+            return [vars(check) for check in batch.checks]
+        if name == "constants":
+            return [{"column_name": column, "value": v} for column, v in batch.constants.items()]
+        if name == "missingness":
+            rows = batch.rows_loaded
+            return [
+                {"column_name": column, "missing": n, "missing_share": n / rows if rows else None}
+                for column, n in batch.missing.items()
+            ]
         loaded_at = datetime.fromisoformat(batch.loaded_at) if batch.loaded_at else None
-        derived = {"alarms": alarms, "rows_waiting": waiting, "loaded_at": loaded_at}
-        rows["batches"].append(vars(batch) | derived)
-        rows["checks"] += [own | vars(check) for check in batch.checks]
-        rows["constants"] += [
-            own | {"column_name": name, "value": value} for name, value in batch.constants.items()
-        ]
-        rows["missingness"] += [
-            {
-                **own,
-                "column_name": name,
-                "rows_loaded": batch.rows_loaded,
-                "missing": missing,
-                "missing_share": missing / batch.rows_loaded if batch.rows_loaded else None,
-            }
-            for name, missing in batch.missing.items()
-        ]
-    return rows
+        derived = {"alarms": "; ".join(batch.alarms) or None, "loaded_at": loaded_at}
+        return [vars(batch) | derived | {"rows_waiting": accepted.rows_waiting(batch)}]
+
+    return [
+        {"source": batch.source, "batch_id": batch.batch_id, "rows_loaded": batch.rows_loaded} | row
+        for batch in batches
+        for row in of(batch)
+    ]
 
 
-def _join_rows(
-    workspace: Workspace,
-    contracts: Mapping[str, Contract],
-    log: Sequence[Batch],
-    accepted: Accepted,
-    before: _Written,
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    from oncomart.database import connect
-    from oncomart.intake.records.joins import count_join, joins_of
-    from oncomart.intake.records.raw_rows import rows_of, same_key
-
+def _join_rows(workspace: Workspace, join: Join, log: Sequence[Batch], accepted: Accepted) -> Rows:
     def records(contract: Contract) -> str:
         rows = rows_of(workspace, contract, in_use(log, contract.name))
         if contract.name not in accepted.absent:
@@ -200,25 +205,6 @@ def _join_rows(
         same = same_key(contract, "given", "absent")
         return f"(from {rows} as given anti join {absent} as absent on {same})"
 
-    for join in joins_of(contracts):
-        if in_use(log, join.child.name):
-            sides = [records(contract) for contract in join]
-            digest = fingerprint(sides, [(contract.name, contract.key) for contract in join])
-            if digest not in before.joins:
-                with connect(workspace) as connection:
-                    counts = count_join(connection, join, *sides)._asdict()
-                yield digest, {"source": join.child.name, "parent": join.parent.name, **counts}
-            else:
-                yield digest, before.joins[digest]
-
-
-def _write_part(workspace: Workspace, name: str, rows: Rows) -> str:
-    """A part is named after its content, so an unchanged table makes no new release."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    pq.write_table(QUALITY_TABLES[name].arrow(rows), stream := pa.BufferOutputStream())
-    content = stream.getvalue().to_pybytes()
-    path = _index(workspace).with_name(f"{name}-{hashlib.sha256(content).hexdigest()[:16]}.parquet")
-    write_bytes(path, content)
-    return workspace.relative(path)
+    with connect(workspace) as connection:
+        counts = count_join(connection, join, *map(records, join))._asdict()
+    return [{"source": join.child.name, "parent": join.parent.name, **counts}]

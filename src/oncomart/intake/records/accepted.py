@@ -63,7 +63,8 @@ class Accepted(Record):
 
     def files(self) -> set[str]:
         """Those that are derived."""
-        return set(self.packs).union(*(found.files() for found in self.standing.values()))
+        packs = {*self.packs, *(batch.pack for batch in self.batches if batch.pack)}
+        return packs.union(*(found.files() for found in self.standing.values()))
 
     def rows_waiting(self, batch: Batch) -> int:
         found = self.standing.get(batch.source)
@@ -95,7 +96,9 @@ def commit(workspace: Workspace, log: Sequence[Batch]) -> Accepted:
 
 def last_accepted(workspace: Workspace) -> Accepted:
     """As the last writer left it, for those who hold no lock."""
-    return read_model(_path(workspace), Accepted, derived=True)
+    # Before there were two files, the second was the first.
+    path = _path(workspace) if _path(workspace).exists() else workspace.data / "accepted.json"
+    return read_model(path, Accepted, derived=True)
 
 
 def _path(workspace: Workspace) -> Path:
@@ -103,21 +106,21 @@ def _path(workspace: Workspace) -> Path:
 
 
 def _derive(workspace: Workspace, log: Sequence[Batch], contracts: dict[str, Contract]) -> Accepted:
-    before, standing = last_accepted(workspace), {}
-    packs = write_packs(workspace, in_use(log))
+    used, standing = in_use(log), {}
+    packs = write_packs(workspace, used)
     for name, contract in contracts.items():
-        batches = in_use(log, name)
+        batches = [batch for batch in used if batch.source == name]
         scopes = [batch.scope for batch in batches if batch.scope]
         if len(set(scopes)) == len(scopes) and not any(batch.amends for batch in batches):
             continue
         inputs = fingerprint(contract.key, contract.rules(), [b.files() for b in batches], scopes)
-        known = before.standing.get(name)
+        known = last_accepted(workspace).standing.get(name)
         is_whole = known and all((workspace.root / path).is_file() for path in known.files())
         if not (known and is_whole and known.inputs == inputs):
             known = _find_standing(workspace, contract, batches, inputs)
         standing[name] = known
     absent = {name: found.absent for name, found in standing.items() if found.absent}
-    used = [batch for batch in in_use(log) if batch.parts]
+    used = [batch for batch in used if batch.parts]
     loaded = {batch.parts[0]: batch.rows_loaded for batch in used}
     whole = {
         part: pack.path
