@@ -1,6 +1,7 @@
 """Commands that train, score and manage models."""
 
 import json
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -81,18 +82,14 @@ def promote(
 
     A model that failed its events or leakage check, or has no threshold, is refused.
     """
-    from oncomart.operations.refresh import publish_current
+    from oncomart.operations.refresh import change_live_model
     from oncomart.studies.registry import model_versions
-    from oncomart.studies.study_file import load_study
 
-    workspace = open_workspace(folder)
     study, _, named = target.partition("/")
-    with workspace.writing():
-        load_study(workspace, study)
-        live = model_versions.promote(
-            workspace, study, model=model or named, version=version, provisional=provisional
-        )
-        run = publish_current(workspace, study)
+    chosen = partial(
+        model_versions.promote, model=model or named, version=version, provisional=provisional
+    )
+    live, run = change_live_model(open_workspace(folder), study, chosen)
     print(f"{study}: {live.model} ({live.version}) is live, and {live.status}.")
     finish_run(run, summarise=not run.published)
 
@@ -100,14 +97,10 @@ def promote(
 @models.command()
 def rollback(study: StudyArgument, folder: WorkspaceOption = HERE) -> None:
     """Go back to the model that was live before the present one."""
-    from oncomart.operations.refresh import publish_current
+    from oncomart.operations.refresh import change_live_model
     from oncomart.studies.registry import model_versions
-    from oncomart.studies.study_file import load_study
 
-    workspace = open_workspace(folder)
-    with workspace.writing():
-        live = model_versions.rollback(workspace, load_study(workspace, study).name)
-        run = publish_current(workspace, study)
+    live, run = change_live_model(open_workspace(folder), study, model_versions.rollback)
     print(f"{study}: {live.model} ({live.version}) is live again, and {live.status}.")
     finish_run(run, summarise=not run.published)
 

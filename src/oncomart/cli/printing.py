@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -11,11 +11,9 @@ import typer
 from oncomart.progress import note
 
 if TYPE_CHECKING:
-    from oncomart.database import Connection
     from oncomart.operations.runs import Run
 
 TERMINAL_ROWS = 200
-_CHUNK_ROWS = 10_000
 SYNTHETIC_NOTE = "These patients are synthetic."
 
 
@@ -45,12 +43,6 @@ def show_rows(
         print("  ".join(map(str.ljust, line, widths)).rstrip())
     if len(first) > TERMINAL_ROWS:
         note(f"These are the first {TERMINAL_ROWS} rows. Redirect to a file for all of them.")
-
-
-def show_query(connection: "Connection", query: str) -> None:
-    result = connection.execute(query)
-    chunks = iter(lambda: result.fetchmany(_CHUNK_ROWS), [])
-    show_rows([column[0] for column in result.description], chain.from_iterable(chunks))
 
 
 def _stream_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -1,13 +1,14 @@
 """Commands that query and manage releases."""
 
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from oncomart.cli.options import HERE, ReleaseOption, WorkspaceOption, open_workspace
-from oncomart.cli.printing import SYNTHETIC_NOTE, finish_run, show_query, show_rows
+from oncomart.cli.printing import SYNTHETIC_NOTE, finish_run, show_rows
 from oncomart.errors import InputError
 from oncomart.progress import note
 
@@ -36,7 +37,9 @@ def sql(
     with confined_connection(opened) as connection:
         check_single_query(connection, text)
         try:
-            show_query(connection, text)
+            result = connection.execute(text)
+            rows = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
+            show_rows([column[0] for column in result.description], rows)
         except DatabaseError as error:
             raise InputError(str(error)) from None
     if opened.synthetic:

@@ -1,8 +1,8 @@
 """Loading whatever is new in `inbox/<source>/`, with nobody watching."""
 
-import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 from oncomart import __version__
 from oncomart.contracts.contract import load_contracts
 from oncomart.errors import InputError, OncomartError
-from oncomart.files import fingerprint, write_json
+from oncomart.files import fingerprint, read_json, write_json
 from oncomart.intake.batch_log import Batch, read_log
 from oncomart.intake.batch_messages import Refusal
 from oncomart.intake.copying import is_being_written, wait_for_quiet
@@ -22,6 +22,8 @@ from oncomart.intake.read.containers import MAPPING_SUFFIXES, files_under
 from oncomart.intake.read.siblings import companions, is_companion
 from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
+
+_DUCKDB_TROUBLES = ("IOException", "OutOfMemoryException")
 
 
 @dataclass
@@ -62,7 +64,9 @@ def load_inbox(workspace: Workspace, on_news: Callable[[], None] = lambda: None)
     report = InboxReport()
     state_path = workspace.data / "inbox.json"
     with workspace.writing():
-        before, log = _read_state(state_path), restored_log(workspace)
+        before, log = {}, restored_log(workspace)
+        with suppress(TypeError, ValueError):  # it only saves reading files again
+            before = dict(read_json(state_path, {}))
         known = {batch.batch_id for batch in log}
         standing = {batch.batch_id for batch in log if batch.stands_under}
         seen, new = {}, {}
@@ -94,14 +98,6 @@ def load_inbox(workspace: Workspace, on_news: Callable[[], None] = lambda: None)
     return report
 
 
-def _read_state(path: Path) -> dict[str, Any]:
-    """It only saves reading files again, so the log alone will do if it is damaged."""
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return {}
-
-
 def _load(workspace: Workspace, arrival: _Arrival, state: str) -> dict[str, Any] | None:
     """What to remember of the file, or None if it is still changing."""
     if arrival.state() != state or any(map(is_being_written, arrival.data_files)):
@@ -113,12 +109,14 @@ def _load(workspace: Workspace, arrival: _Arrival, state: str) -> dict[str, Any]
         return {"state": state, "batches": [batch.batch_id for batch in batches]}
     except InputError as error:
         cause = str(error)
-    except (OncomartError, OSError, MemoryError):  # the machine's trouble, not the file's
-        if arrival.state() == state:
+    except Exception as error:
+        kind = type(error).__name__  # its message might quote a cell
+        is_machines = (
+            isinstance(error, OncomartError | OSError | MemoryError) or kind in _DUCKDB_TROUBLES
+        )
+        if is_machines and arrival.state() == state:
             raise
-        return None
-    except Exception as error:  # its message might quote a cell
-        cause = f"{arrival.path.name}: could not be read ({type(error).__name__})"
+        cause = f"{arrival.path.name}: could not be read ({kind})"
     refused = {"state": state, "batches": [], "refusal": f"inbox/{arrival.source}: {cause}"}
     return refused if arrival.state() == state else None
 

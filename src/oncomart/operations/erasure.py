@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from oncomart import database
 from oncomart.contracts.ids import PLAIN_ID, spell_id
 from oncomart.errors import InputError, OncomartError
-from oncomart.files import write_json
+from oncomart.files import write_model
 from oncomart.intake.pulls.pulling import forget_cursors_at
 from oncomart.lakehouse.prefixes import begin_erasure
 from oncomart.progress import note
@@ -118,7 +118,7 @@ def _erase(workspace: Workspace, erasure: Erasure) -> Erasure:
         erasure.ids |= found.ids
         erasure.rows = max(erasure.rows, found.rows + found.quarantined_rows)
         erasure.originals |= set(map(str, found.originals))
-        write_json(_journal(workspace), erasure.model_dump(mode="json"))
+        write_model(_journal(workspace), erasure)
 
     erase_rows(workspace, erasure.id, record_of=erasure.record_of, before_commit=remember)
     forget_cursors_at(workspace, erasure.ids)

@@ -111,6 +111,15 @@ def publish_current(workspace: Workspace, study: str | None = None) -> Run:
     return carry_out(workspace, Request("score", [Stage.PUBLISH], day, studies))
 
 
+def change_live_model(
+    workspace: Workspace, study: str, change: Callable[[Workspace, str], model_versions.Live]
+) -> tuple[model_versions.Live, Run]:
+    with workspace.writing():
+        return change(workspace, load_study(workspace, study).name), publish_current(
+            workspace, study
+        )
+
+
 def retire_study(workspace: Workspace, study: str) -> Run:
     with workspace.writing():
         model_versions.retire(workspace, load_study(workspace, study).name)

@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from oncomart.errors import OncomartError, describe
-from oncomart.files import read_model, write_bytes
+from oncomart.files import read_model, write_model
 from oncomart.workspace import FORMAT_VERSION, Settings, Workspace
 
 KEPT_RUNS = 500
@@ -112,15 +112,13 @@ def read_runs(workspace: Workspace) -> list[Run]:
 def save_run(workspace: Workspace, run: Run) -> None:
     """Add `run`, or bring its earlier record up to date. Needs the writer's lock."""
     others = [other for other in read_runs(workspace) if other.started_at != run.started_at]
-    history = History(runs=[*others, run][-KEPT_RUNS:])
-    write_bytes(workspace.data / "runs.json", history.model_dump_json().encode())
+    write_model(workspace.data / "runs.json", History(runs=[*others, run][-KEPT_RUNS:]))
 
 
 def remember_settings(workspace: Workspace) -> None:
     """So that the alarm runs even when the settings that name it have been broken."""
     kept = workspace.settings.model_copy(update={"exports": ()})  # a URL may hold a password
-    if last_good_settings(workspace.root) != kept:
-        write_bytes(workspace.root / _LAST_GOOD, kept.model_dump_json().encode())
+    write_model(workspace.root / _LAST_GOOD, kept)
 
 
 def last_good_settings(folder: Path) -> Settings | None:

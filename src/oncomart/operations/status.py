@@ -14,9 +14,9 @@ from oncomart.workspace import Workspace
 
 
 class SourceStatus(BaseModel):
-    batches: int
-    rows_loaded: int
-    rows_quarantined: int
+    batches: int = 0
+    rows_loaded: int = 0
+    rows_quarantined: int = 0
 
 
 class StudyStatus(BaseModel):
@@ -69,11 +69,11 @@ class Status(BaseModel):
 
 
 def read_status(workspace: Workspace) -> Status:
-    index, runs = read_index(workspace), read_runs(workspace)
+    runs = read_runs(workspace)
     attention = [concern.message for concern in needs_attention(workspace)]
     entry = None
     studies: list[StudyStatus] = []
-    if index.current:
+    if read_index(workspace).current:
         try:
             release = open_release(workspace)
             entry = next(each for each in read_index(workspace).releases if each.id == release.id)
@@ -95,15 +95,13 @@ def read_status(workspace: Workspace) -> Status:
 
 
 def _sources(batches: list[Batch]) -> dict[str, SourceStatus]:
-    return {
-        source: SourceStatus(
-            batches=len(own),
-            rows_loaded=sum(batch.rows_loaded for batch in own),
-            rows_quarantined=sum(batch.rows_quarantined for batch in own),
-        )
-        for source in sorted({batch.source for batch in batches})
-        for own in [[batch for batch in batches if batch.source == source]]
-    }
+    sources = {name: SourceStatus() for name in sorted({batch.source for batch in batches})}
+    for batch in batches:
+        source = sources[batch.source]
+        source.batches += 1
+        source.rows_loaded += batch.rows_loaded
+        source.rows_quarantined += batch.rows_quarantined
+    return sources
 
 
 def _read_release(release: Release) -> tuple[list[StudyStatus], list[str]]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from oncomart.errors import DamagedFileError, InputError, OncomartError
-from oncomart.files import write_bytes
+from oncomart.files import write_model
 from oncomart.progress import note
 from oncomart.tables import Table
 from oncomart.workspace import FORMAT_VERSION, Workspace
@@ -155,7 +155,7 @@ def publish(workspace: Workspace, manifest: Manifest) -> None:
 
 
 def write_manifest(workspace: Workspace, manifest: Manifest) -> None:
-    write_bytes(manifest_path(workspace, manifest.id), manifest.model_dump_json().encode())
+    write_model(manifest_path(workspace, manifest.id), manifest)
 
 
 def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
@@ -221,5 +221,4 @@ def _entry(manifest: Manifest) -> Entry:
 
 
 def _write_index(workspace: Workspace, current: str | None, releases: tuple[Entry, ...]) -> None:
-    index = Index(current=current, releases=releases)
-    write_bytes(workspace.releases / "index.json", index.model_dump_json().encode())
+    write_model(workspace.releases / "index.json", Index(current=current, releases=releases))

@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from oncomart.errors import DamagedFileError, OncomartError
-from oncomart.files import read_model, write_bytes
+from oncomart.files import read_model, write_model
 from oncomart.intake.batch_log import in_use, read_log
 from oncomart.progress import note
 from oncomart.release.catalogue import Manifest, newest_manifest
@@ -45,8 +45,7 @@ def note_checksums(workspace: Workspace) -> set[str]:
             found = known
         if found:
             after.parts[name] = found
-    if after != before:
-        write_bytes(path, after.model_dump_json().encode())
+    write_model(path, after)
     return damaged
 
 

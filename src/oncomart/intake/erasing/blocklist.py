@@ -14,7 +14,7 @@ from pydantic import Field
 from oncomart.contracts.contract import Contract
 from oncomart.contracts.ids import PATIENT, bare_id, bare_ids, spell_ids
 from oncomart.errors import DamagedFileError
-from oncomart.files import write_bytes
+from oncomart.files import write_model
 from oncomart.intake.batch_log import Record, read_log
 from oncomart.intake.read.stream import RAW_TEXT, cells_of_unsplit, plain
 from oncomart.intake.read.vocabulary import NOT_KNOWN
@@ -48,7 +48,7 @@ class Blocklist(Record):
         raise DamagedFileError(blocklist_path(workspace), remedy)
 
     def write(self, workspace: Workspace) -> None:
-        write_bytes(blocklist_path(workspace), self.model_dump_json().encode())
+        write_model(blocklist_path(workspace), self)
 
     def digest(self, scope: str, key: Key) -> str:
         return hashlib.sha256((self._prefix(scope) + _JOINT.join(key)).encode()).hexdigest()

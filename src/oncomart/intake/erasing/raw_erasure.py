@@ -15,8 +15,8 @@ from oncomart.contracts.ids import PATIENT, bare_id, spell_id
 from oncomart.errors import InputError
 from oncomart.files import remove, replacing
 from oncomart.intake.batch_log import Batch
-from oncomart.intake.erasing.blocklist import Blocklist, Key, record_key
-from oncomart.intake.erasing.finding import find_subject, row_groups
+from oncomart.intake.erasing.blocklist import Blocklist, record_key
+from oncomart.intake.erasing.finding import Subject, find_subject, row_groups
 from oncomart.intake.pull_file import cursors_folder
 from oncomart.intake.read.stream import RAW_TEXT
 from oncomart.intake.records.accepted import commit
@@ -26,9 +26,7 @@ from oncomart.workspace import Workspace
 
 
 @dataclass
-class Erased:
-    patient_ids: set[str]
-    keys: dict[str, set[Key]]  # of the records, by source
+class Erased(Subject):
     rows_by_source: Counter[str] = field(default_factory=Counter)
     quarantined_rows: int = 0
     originals: list[Path] = field(default_factory=list)  # the user's files, which are untouched
@@ -59,7 +57,7 @@ def erase_rows(
     with workspace.writing():
         log = restored_log(workspace)
         subject = find_subject(workspace, log, patient_id, record_of)
-        blocklist, erased = subject.blocklist, Erased(subject.patient_ids, subject.keys)
+        blocklist, erased = subject.blocklist, Erased(**vars(subject))
         gone = {}
         for batch, part, rows in blocked_rows(workspace, log, blocklist):
             gone[part] = rows

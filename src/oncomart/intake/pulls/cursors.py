@@ -148,8 +148,8 @@ class Cursor:
             [self._latest, fetched.filter(pl.col("value").is_null())], how="diagonal"
         )
         checksums = self._checksums(first)
-        for n, size in sizes.items():
-            if checksums[n][0] == size:  # or else it would vouch for a row that came just now
+        for n, count in sizes.items():
+            if checksums[n][0] == count:  # or else it would vouch for a row that came just now
                 self._spans[n] = self._spans[n].but(checksum=checksums[n])
 
     def _span(self, end: Bound, seen: pl.DataFrame) -> Span:

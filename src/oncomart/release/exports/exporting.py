@@ -10,13 +10,7 @@ from oncomart.errors import InputError
 from oncomart.files import fingerprint
 from oncomart.release.audit import local_account, record_access
 from oncomart.release.exports import ledger
-from oncomart.release.exports.cargo import (
-    LIST_COLUMNS,
-    LIST_TABLE,
-    RELEASE_TABLE,
-    Cargo,
-    list_query,
-)
+from oncomart.release.exports.cargo import RELEASE_TABLE, Cargo
 from oncomart.release.exports.to_files import write_duckdb, write_folder
 from oncomart.release.reader import Release, current_release_id, open_release
 from oncomart.tables import Table, literal
@@ -99,21 +93,22 @@ def _write(
     ):
         last = ledger.read_entry(workspace, target)
         held = sorted({*last.patient_tables, *patients})
-        ledger.write_entry(
-            workspace, ledger.Exported(target=target, patient_tables=held, columns=last.columns)
-        )
+        ledger.write_entry(workspace, target, patient_tables=held, columns=last.columns)
         for name in patients:
             _audit(workspace, connection, name, queries[name], target, release_id)
 
         columns = {name: database.columns_of(connection, query) for name, query in queries.items()}
-        owner = ledger.owner(workspace)
-        listing = list_query(owner, columns | {LIST_TABLE: dict.fromkeys(LIST_COLUMNS, "VARCHAR")})
-        _deliver(Cargo(target, owner, connection, {**queries, LIST_TABLE: listing}), export, path)
+        cargo = Cargo(target, ledger.owner(workspace), connection, queries, columns).with_list()
+        if path is None:
+            from oncomart.release.exports.to_server import write_to_server
+
+            write_to_server(cargo, export.to, export.schema_name)
+        elif path.suffix.lower() in _DUCKDB_SUFFIXES:
+            write_duckdb(cargo, path)
+        else:
+            write_folder(cargo, path, export.format or "parquet")
         stamp = _stamp(export, release_id)
-        ledger.write_entry(
-            workspace,
-            ledger.Exported(target=target, patient_tables=patients, stamp=stamp, columns=columns),
-        )
+        ledger.write_entry(workspace, target, patient_tables=patients, stamp=stamp, columns=columns)
 
 
 def _audit(
@@ -136,17 +131,6 @@ def _audit(
         rows=rows,
         release=release_id,
     )
-
-
-def _deliver(cargo: Cargo, export: Export, path: Path | None) -> None:
-    if path is None:
-        from oncomart.release.exports.to_server import write_to_server
-
-        write_to_server(cargo, export.to, export.schema_name)
-    elif path.suffix.lower() in _DUCKDB_SUFFIXES:
-        write_duckdb(cargo, path)
-    else:
-        write_folder(cargo, path, export.format or "parquet")
 
 
 def _check_target(workspace: Workspace, export: Export, path: Path | None) -> None:

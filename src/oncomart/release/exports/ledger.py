@@ -4,11 +4,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
 from oncomart.errors import OncomartError
-from oncomart.files import fingerprint, read_model, write_bytes
+from oncomart.files import fingerprint, read_model, write_bytes, write_model
 from oncomart.servers import is_url, shown
 from oncomart.workspace import Export, Workspace
 
@@ -37,8 +38,8 @@ def read_entry(workspace: Workspace, target: str) -> Exported:
     return read_model(_entry_path(workspace, target), Exported, derived=True)
 
 
-def write_entry(workspace: Workspace, entry: Exported) -> None:
-    write_bytes(_entry_path(workspace, entry.target), entry.model_dump_json().encode())
+def write_entry(workspace: Workspace, target: str, **fields: Any) -> None:
+    write_model(_entry_path(workspace, target), Exported(target=target, **fields))
 
 
 def out_of_reach(workspace: Workspace) -> list[str]:

@@ -5,7 +5,7 @@ is right for one who holds a snapshot, and keeps the grants and views on each ta
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from io import BytesIO
 from typing import Any
 
@@ -13,8 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 import sqlalchemy as sa
 
-from oncomart import database
-from oncomart.release.exports.cargo import LIST_COLUMNS, LIST_TABLE, Cargo, column_types
+from oncomart.release.exports.cargo import LIST_COLUMNS, LIST_TABLE, Cargo
 from oncomart.servers import connected
 from oncomart.tables import identifier
 
@@ -35,21 +34,18 @@ _TYPES: list[tuple[str, str, sa.types.TypeEngine[Any]]] = [
 
 
 def write_to_server(cargo: Cargo, url: str, schema: str | None) -> None:
-    described = {
-        name: database.columns_of(cargo.connection, q) for name, q in cargo.queries.items()
-    }
     with connected(url) as engine, engine.begin() as server:
         if server.dialect.name == "sqlite":  # its driver would commit each change of a table
             server.exec_driver_sql("pragma secure_delete = on")
             server.exec_driver_sql("begin immediate")
-        tables = {name: _table(name, columns, schema) for name, columns in described.items()}
-        _prepare(server, cargo, tables, described)
+        tables = {name: _table(name, columns, schema) for name, columns in cargo.columns.items()}
+        _prepare(server, cargo, tables)
         for name, table in tables.items():
             server.execute(table.delete())
-            _insert(server, table, _batches(cargo, name, described[name]))
+            _insert(server, table, _batches(cargo, name))
 
 
-def _table(name: str, columns: dict[str, str], schema: str | None) -> sa.Table:
+def _table(name: str, columns: Mapping[str, str], schema: str | None) -> sa.Table:
     return sa.Table(
         name.replace(".", "_").lower(),
         sa.MetaData(schema=schema),
@@ -63,12 +59,7 @@ def _type(kind: str) -> tuple[str, sa.types.TypeEngine[Any]]:
     return next((sent, own) for pattern, sent, own in _TYPES if re.fullmatch(pattern, kind, re.S))
 
 
-def _prepare(
-    server: sa.Connection,
-    cargo: Cargo,
-    tables: dict[str, sa.Table],
-    described: dict[str, dict[str, str]],
-) -> None:
+def _prepare(server: sa.Connection, cargo: Cargo, tables: dict[str, sa.Table]) -> None:
     """Give the target exactly these tables. MySQL and Oracle commit each such change, so a table
     is listed as ours before it is made, and no row is touched until all are made."""
     listing, inspector = tables[LIST_TABLE], sa.inspect(server)
@@ -85,8 +76,7 @@ def _prepare(
     cargo.refuse_to_replace({tables[name].name for name in new} & present - {listing.name})
     listing.create(server, checkfirst=True)
     for name in new:
-        row = name, cargo.owner, column_types(described[name])
-        server.execute(listing.insert().values(row))
+        server.execute(listing.insert().values((name, cargo.owner, cargo.column_types(name))))
     for name in ours.keys() - tables.keys():
         _table(name, {}, schema).drop(server, checkfirst=True)
     for name, table in tables.items():
@@ -94,8 +84,8 @@ def _prepare(
             continue
         if table.name not in present:
             table.create(server)
-        elif ours[name] != column_types(described[name]):
-            kept = set(ours[name].split("\n")) <= set(column_types(described[name]).split("\n"))
+        elif ours[name] != cargo.column_types(name):
+            kept = set(ours[name].split("\n")) <= set(cargo.column_types(name).split("\n"))
             _reshape(server, table, only_adds=kept)
 
 
@@ -112,9 +102,9 @@ def _reshape(server: sa.Connection, table: sa.Table, *, only_adds: bool) -> None
             server.exec_driver_sql(f"alter table {name} add {added}", ())
 
 
-def _batches(cargo: Cargo, name: str, columns: dict[str, str]) -> Iterator[pa.RecordBatch]:
+def _batches(cargo: Cargo, name: str) -> Iterator[pa.RecordBatch]:
     cells = []
-    for column, kind in columns.items():
+    for column, kind in cargo.columns[name].items():
         cell, sent = identifier(column), _type(kind)[0]
         value = f"{cell}::{sent}"
         if sent == "double":  # most servers have no infinity

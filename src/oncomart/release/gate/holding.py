@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from oncomart.errors import InputError
-from oncomart.files import read_model, write_bytes
+from oncomart.files import read_model, write_model
 from oncomart.workspace import Workspace
 
 
@@ -40,7 +40,7 @@ def held_release(workspace: Workspace) -> HeldRelease:
 
 
 def hold(workspace: Workspace, held: HeldRelease) -> None:
-    write_bytes(_path(workspace), held.model_dump_json().encode())
+    write_model(_path(workspace), held)
 
 
 def lift_hold(workspace: Workspace) -> None:

@@ -84,20 +84,14 @@ def pass_gate(
         except InputError:  # scoring has reported it
             continue
         judged = JudgedStudy(draft, name, read[0], scores[name])
-        data, model = fingerprint(read), fingerprint(model_versions.live(workspace, name))
+        model = fingerprint(model_versions.live(workspace, name))
+        digests = {"data": fingerprint(read), "definition": study.definition, "model": model}
         before = last.studies.get(name)
-        if before and (before.data, before.definition, before.model) == (
-            data,
-            study.definition,
-            model,
-        ):
+        if before and before.model_dump(exclude={"figures"}) == digests:
             now.studies[name] = before
             continue
-        mark = StudyMark(
-            data=data, definition=study.definition, model=model, figures=judged.figures()
-        )
-        now.studies[name] = mark
-        if before and before.data != data:
+        mark = now.studies[name] = StudyMark(**digests, figures=judged.figures())
+        if before and before.data != mark.data:
             # Nothing excuses a finding that stood before the excuse came.
             checks = _expected_to_hold(before, mark) - excused
             checks |= {check for held, check in standing if held == name}

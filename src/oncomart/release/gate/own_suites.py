@@ -17,14 +17,10 @@ from oncomart.workspace import Workspace
 _SUMMARY = "One of the department's own checks failed."
 
 
-def suite_files(workspace: Workspace) -> list[Path]:
-    return sorted(workspace.expectations.rglob("[!.]*.json"))
-
-
 def suite_stamps(workspace: Workspace, tables: Mapping[str, Table]) -> dict[str, str]:
     """For each file, a digest of it and of the table that it judges."""
     stamps = {}
-    for path in suite_files(workspace):
+    for path in sorted(workspace.expectations.rglob("[!.]*.json")):
         try:
             judged = tables[_table_of(json.loads(path.read_bytes()), path, tables)]
         except ValueError:

@@ -38,16 +38,14 @@ class _DeferredModule(ModuleType):
 
 @cache
 def great_expectations() -> ModuleType:
-    stand_ins: dict[str, Any] = {name: _DeferredModule(name) for name in _DEFERRED}
-    stand_ins["sqlalchemy"] = None  # as if it were not installed: only frames are judged
-    stand_ins = {name: each for name, each in stand_ins.items() if name not in sys.modules}
+    stand_ins = {name: _DeferredModule(name) for name in _DEFERRED if name not in sys.modules}
     sys.modules.update(stand_ins)
     try:
-        with hiding("pyspark"):  # it takes a second, and prints warnings
+        with hiding("pyspark", "sqlalchemy"):  # only frames are judged
             module = import_module("great_expectations")
     finally:
         for name, stand_in in stand_ins.items():
-            if name in sys.modules and sys.modules[name] is stand_in:
+            if sys.modules.get(name) is stand_in:
                 del sys.modules[name]
     logging.getLogger("great_expectations").setLevel(logging.CRITICAL + 1)  # it logs values
     return module
