@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import TypeAdapter
 
+from oncomart.contracts.ids import spell_id
 from oncomart.errors import InputError
 from oncomart.files import replacing
 from oncomart.intake.batch_log import Record
@@ -41,8 +42,16 @@ def row_hashes(chunk: pa.Table) -> pl.Series:
     return pl.DataFrame(chunk).hash_rows()
 
 
-def spans_before(path: Path) -> list[Span]:
+def _spans_before(path: Path) -> list[Span]:
     return _SPANS.validate_json((pq.read_schema(path).metadata or {}).get(b"spans", "[]"))
+
+
+def may_name(path: Path, ids: set[str]) -> bool:
+    """A cursor may be a column of ids, and so keep one as the end of a span."""
+    try:
+        return any(spell_id(span.end[0]) in ids for span in _spans_before(path))
+    except ValueError:
+        return True
 
 
 class Cursor:
@@ -57,7 +66,7 @@ class Cursor:
         self._place = names.index(column if column in names else alike[0])
         self._cell = f"pulled.{session.quote(names[self._place])}"
         self._session, self._rows, self.path = session, f"(\n{query}\n) pulled", path
-        self._spans = spans_before(path) if path.exists() else []
+        self._spans = _spans_before(path) if path.exists() else []
         self._unsaved: dict[str, pl.DataFrame] = {}
         self._latest = _SEEN
 

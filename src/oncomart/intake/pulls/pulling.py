@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oncomart.contracts.contract import Contract, load_contract
-from oncomart.contracts.ids import spell_id
 from oncomart.errors import InputError, OncomartError, describe
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, remove
 from oncomart.intake.batch_log import Batch
@@ -97,11 +96,10 @@ def _run(
 
 
 def forget_cursors_at(workspace: Workspace, ids: set[str]) -> None:
-    """A cursor may be a column of ids, and so keep an erased one as the end of a span."""
     for path in list(cursors_folder(workspace).glob("*/*.hashes")):
-        from oncomart.intake.pulls.cursors import spans_before
+        from oncomart.intake.pulls.cursors import may_name
 
-        if any(spell_id(span.end[0]) in ids for span in spans_before(path)):
+        if may_name(path, ids):
             remove(path.parent)
 
 
