@@ -121,7 +121,7 @@ def test_no_byte_of_the_patient_is_left_and_everyone_else_is(
     [
         "intake.erasing.raw_erasure.commit",
         "intake.erasing.raw_erasure.remove_replaced_parts",
-        "release.catalogue.write_bytes",
+        "release.catalogue.write_model",
         "operations.erasure.drop_models_holding",
         "operations.erasure.remove_unlisted_parts",
     ],
