@@ -53,3 +53,12 @@ def test_rollback_and_promote_change_the_release(oncomart, biopsy_workspace, cop
     assert "changed" in oncomart("train", "-w", folder).stderr
     oncomart("score", "prostate_biopsy", "-w", folder)
     oncomart("train", "nope", "-w", folder, code=2)
+
+
+def test_training_that_gives_no_model_fails(oncomart, biopsy_workspace, copy_workspace):
+    workspace = copy_workspace(biopsy_workspace)
+    outcome = "{column: cancer, time: age_years, horizon: 500}"
+    study = f"table: biopsies\noutcome: {outcome}\npredictors: {{psa_ng_ml: }}\n"
+    (workspace.studies / "late.yml").write_text(study, encoding="utf-8")
+    assert "beyond all follow-up" in oncomart("train", "late", "-w", workspace.root, code=2).stderr
+    oncomart("refresh", "-w", workspace.root)  # a young cohort may only be waiting

@@ -153,7 +153,10 @@ class Bootstrap:
         probabilities, gaps = fitted.probabilities(), []
         is_calibrated = isinstance(fitted, Regression) and fitted.is_calibrated
         if self._follow_up:
-            return [self._timed_gaps(settled(probabilities[:, 1]), drawn, is_calibrated)]
+            cells, whole = self._follow_up
+            risk = settled(probabilities[cells[0], 1])
+            own = _timed_figures(risk, whole.recounted(drawn[cells]), is_calibrated)
+            return [own - _timed_figures(risk, whole)]
         for view in self.views.T:
             risk = settled(probabilities @ view)
             order = np.argsort(risk)  # once: sorting what is sorted costs little
@@ -161,18 +164,8 @@ class Bootstrap:
             own, original = (
                 sides @ each.take(order, axis=0).T for each in (drawn, self.resampler.original)
             )
-            gaps.append(
-                _figures(risk, own, slope=1.0 if is_calibrated else None) - _figures(risk, original)
-            )
+            gaps.append(_figures(risk, own, is_calibrated) - _figures(risk, original))
         return gaps
-
-    def _timed_gaps(self, risk: Floats, drawn: Floats, is_calibrated: bool) -> Floats:
-        assert self._follow_up
-        cells, original = self._follow_up
-        risk, own = risk[cells[0]], original.recounted(drawn[cells])
-        return _timed_figures(risk, own, 1.0 if is_calibrated else None) - _timed_figures(
-            risk, original
-        )
 
     @cached_property
     def _follow_up(self) -> tuple[tuple[Ints, ...], FollowUp] | None:
@@ -223,19 +216,22 @@ def _timed_together(
     return np.column_stack([draws.concordance_gaps(eta, fits.original), gaps])
 
 
-def _figures(risk: Floats, sides: Floats | Sequence[Floats], slope: float | None = None) -> Floats:
-    if slope is None:
-        try:
-            slope = slope_alone(risk, *sides)
-        except NotEstimable:  # a draw in which selection keeps nothing has no slope
-            slope = np.nan
+def _figures(risk: Floats, sides: Floats, is_calibrated: bool = False) -> Floats:
+    slope = 1.0 if is_calibrated else _or_nan(lambda: slope_alone(risk, *sides))
     return np.array([auc(risk, *sides), brier(risk, *sides), slope])
 
 
-def _timed_figures(risk: Floats, follow_up: FollowUp, slope: float | None = None) -> Floats:
-    if slope is None:
-        try:
-            slope = horizon_accuracy.slope_alone(risk, follow_up)
-        except NotEstimable:
-            slope = np.nan
-    return np.append(harrell_c_alone(risk, follow_up), _figures(risk, follow_up.weighted, slope))
+def _timed_figures(risk: Floats, follow_up: FollowUp, is_calibrated: bool = False) -> Floats:
+    slope = 1.0 if is_calibrated else _or_nan(lambda: horizon_accuracy.slope_alone(risk, follow_up))
+    sides = follow_up.weighted
+    return np.array(
+        [harrell_c_alone(risk, follow_up), auc(risk, *sides), brier(risk, *sides), slope]
+    )
+
+
+def _or_nan(slope: Callable[[], float]) -> float:
+    """A draw in which selection keeps nothing has no slope."""
+    try:
+        return slope()
+    except NotEstimable:
+        return np.nan

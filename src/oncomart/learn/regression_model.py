@@ -80,9 +80,6 @@ class Regression(Fitted):
         """Its rows in `fit.coefficients`."""
         return np.flatnonzero(np.isin(self.columns, self.block(part)))
 
-    def global_tests(self) -> dict[str, Test]:
-        return regression.global_tests(self.fit)
-
     def interaction_tests(self) -> dict[str, Test]:
         """The likelihood-ratio test of each. A penalised fit has none."""
         return {

@@ -1,7 +1,7 @@
 """A study's cohort as patterns: distinct values, each with one outcome and a count."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -40,19 +40,19 @@ class PatientsARow(NamedTuple):
 @dataclass(frozen=True)
 class Cohort:
     classes: tuple[str, ...]
-    inputs: dict[str, Input]
-    columns: dict[str, Floats]
     outcome: Ints
     is_event: Flags  # whether that is one of the study's positive classes
     count: Floats
-    bucket: Ints
-    labels: dict[str, Labels]  # site, period, subgroups and severity
-    flags: dict[str, Flags]  # the study's conditions, such as its rule
-    patient: Ints | None  # only where patients repeat
-    cluster: Ints | None  # only where they repeat enough to widen intervals
-    hospitals: Ints | None  # a hash of each pattern's hospital, or MANY_HOSPITALS
-    patients_a_row: PatientsARow | None  # where patients repeat, and are too many to tell apart
+    cluster: Ints | None  # only where patients repeat enough to widen intervals
     followed: Followed | None
+    bucket: Ints
+    inputs: dict[str, Input] = field(default_factory=dict)
+    columns: dict[str, Floats] = field(default_factory=dict)
+    labels: dict[str, Labels] = field(default_factory=dict)  # site, period, subgroups and severity
+    flags: dict[str, Flags] = field(default_factory=dict)  # conditions, such as the study's rule
+    patient: Ints | None = None  # only where patients repeat
+    hospitals: Ints | None = None  # a hash of each pattern's hospital, or MANY_HOSPITALS
+    patients_a_row: PatientsARow | None = None  # where they repeat, and are too many to tell apart
 
     def __len__(self) -> int:
         return len(self.count)

@@ -151,6 +151,17 @@ def test_boosting_does_not_overshoot_on_a_strong_sign_of_a_rare_outcome(fit):
     assert_allclose(learner.predict(x)[:, 1], [500 / 1_000_500, 0.5], rtol=0.1)
 
 
+def test_boostings_graph_has_scikit_learns_leaves(draw, fit):
+    rows = draw(2_000, 14)
+    learner = fit("boosting", rows.x, rows.counts, max_depth=3, rounds=12)
+    model, x = learner.model, learner.ruler(rows.x)
+    sums = np.array(list(model.classifier.staged_decision_function(x)))
+    for leaf, value in zip(model.leaves(x), np.diff(sums, axis=0, prepend=0), strict=True):
+        assert len(set(leaf)) == len(set(zip(leaf, value.round(9), strict=True)))
+        assert len(set(leaf)) == len(set(value.round(9)))
+    assert_allclose((model.log_odds(x) - model.shift)[:, 0], sums[-1], atol=12 * 2**-17)
+
+
 def test_the_network_on_patterns_is_scikit_learns_on_rows(draw, fit):
     sample, rows = patterns_of(draw(3_000, 15))
     model = network.FAMILY.fit(sample, {"hidden": 2, "decay": 5, "iterations": 300}, 1)

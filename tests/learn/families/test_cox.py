@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 from oncomart.learn import bootstrap, estimates
 from oncomart.learn.onnx.base_model import Base
+from oncomart.stats.fitting.regression import global_tests
 from oncomart.stats.survival import horizon_accuracy as accuracy
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.survival.concordance import harrell_c
@@ -35,7 +36,7 @@ def test_the_fit_and_its_tests_match_coxph(cox):
     model = found.model
     assert_allclose(model.coefficients[1:, 0], wanted["coefficients"], rtol=1e-6)
     assert_allclose(model.covariance[1:, 1:], wanted["covariance"], rtol=1e-6)
-    for name, test in model.global_tests().items():
+    for name, test in global_tests(model.fit).items():
         assert_allclose(test[:2], [wanted[name], 3], rtol=1e-6)
     tests = model.proportional_hazards()
     assert [name for _, name, _ in tests] == [*PREDICTORS, None]

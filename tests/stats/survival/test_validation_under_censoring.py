@@ -37,12 +37,12 @@ def assert_matches(found, wanted, error_within=1e-6):
 @pytest.mark.parametrize("kind", FOLLOWED)
 def test_incidence_matches_survfit(kind):
     follow_up, wanted = FOLLOWED[kind], R[kind]
-    curve = follow_up.curve(np.array([12, 30, HORIZON]))
-    assert_allclose(curve.risk, wanted["incidence"])
+    risk, low, high = follow_up.curve(np.array([12, 30, HORIZON])).T
+    assert_allclose(risk, wanted["incidence"])
     error = follow_up.variance(follow_up.mean(follow_up.is_event)[1]) ** 0.5
     assert error == pytest.approx(wanted["incidence_errors"][-1])
-    assert_allclose((curve.high - curve.low) / 2 / Z_95, wanted["incidence_errors"], rtol=0.01)
-    flagged = follow_up.where(RISK >= 0.3)
+    assert_allclose((high - low) / 2 / Z_95, wanted["incidence_errors"], rtol=0.01)
+    flagged = follow_up.recounted(follow_up.count * (RISK >= 0.3))
     assert flagged.risk().value * flagged.count.sum() == pytest.approx(wanted["true_positives"])
 
 
@@ -123,7 +123,7 @@ def test_what_follow_up_cannot_show_says_why():
     short = FollowUp(np.array([1, 2, 3]), np.array([1, 0, 0]), np.ones(3), 5)
     with pytest.raises(NotEstimable, match="nobody was followed up to the horizon"):
         short.risk()
-    assert_allclose(short.curve(np.array([0, 3, 4])).risk, [0, 1 / 3, np.nan])
+    assert_allclose(short.curve(np.array([0, 3, 4]))[:, 0], [0, 1 / 3, np.nan])
     with pytest.raises(NotEstimable, match="missing or negative"):
         FollowUp(np.array([-1.0]), np.array([1]), np.ones(1), 5)
     for measure in MEASURES:

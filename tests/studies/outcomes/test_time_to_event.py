@@ -197,6 +197,12 @@ def test_bad_times_and_settings_are_named(lab, people, settings, said):
     assert not model_versions.live(lab.workspace, "s")
 
 
+def test_a_second_attempt_gives_the_first_ones_reason(lab):
+    first = study(lab, changed(), outcome=OUTCOME | {"horizon": 60}).run().outcomes["s"]
+    assert first.has_rows and first.bad_input
+    assert lab.run(retrain=True).outcomes["s"] == first
+
+
 def test_a_site_that_nobody_is_followed_long_enough_at_has_a_reason(lab):
     is_cut = (PEOPLE.site == "South") & (PEOPLE.years > 2)
     people = PEOPLE.assign(years=PEOPLE.years.mask(is_cut, 2), sick=PEOPLE.sick & ~is_cut)[:800]

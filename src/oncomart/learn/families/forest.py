@@ -1,12 +1,9 @@
 """A random forest, grown by scikit-learn on draws of the rows."""
 
-from collections.abc import Iterator, Sequence
-
 from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples
 from oncomart.learn.tuning.voting import Voting, leaf_limit
-from oncomart.stats.types import Floats
 
 MOST_DRAWN = 100_000  # rows for one tree
 TREES_TO_TUNE = 20  # more change the ranking of settings little
@@ -41,14 +38,8 @@ class Forest(TunedFamily):
         model.fill_leaves(sample)
         return model
 
-    def trials(
-        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
-    ) -> Iterator[Floats]:
-        if len({settings["trees"] for settings in candidates}) == 1:
-            candidates = [
-                {**each, "trees": min(each["trees"], TREES_TO_TUNE)} for each in candidates
-            ]
-        return super().trials(sample, candidates, x, seed)
+    def shortened(self, settings: Settings) -> Settings:
+        return {"trees": min(settings["trees"], TREES_TO_TUNE)}
 
 
 FAMILY = Forest()

@@ -12,14 +12,16 @@ from oncomart.stats.fitting.regression import class_probabilities
 from oncomart.stats.types import Floats, Ints
 
 
+def logistic_in_graph(graph: Graph, features: str, coefficients: Floats) -> str:
+    """Class probabilities from features, given coefficients whose first row is the intercept."""
+    every_class = np.pad(coefficients, ((0, 0), (1, 0)))
+    return graph.op("Softmax", graph.affine(features, every_class[1:], every_class[0]), axis=1)
+
+
 class Logistic(Regression):
     link = staticmethod(logit)
-
-    def _risks(self, x: Floats, coefficients: Floats) -> Floats:
-        return class_probabilities(x, coefficients)
-
-    def _risks_in_graph(self, graph: Graph, features: str, coefficients: Floats) -> str:
-        return logistic_in_graph(graph, features, coefficients)
+    _risks = staticmethod(class_probabilities)
+    _risks_in_graph = staticmethod(logistic_in_graph)
 
 
 class LogisticTrainer(RegressionTrainer):
@@ -32,12 +34,6 @@ class LogisticTrainer(RegressionTrainer):
 class LogisticFamily(RegressionFamily):
     settings = (*RegressionFamily.settings, "points")
     trainer = LogisticTrainer
-
-
-def logistic_in_graph(graph: Graph, features: str, coefficients: Floats) -> str:
-    """Class probabilities from features, given coefficients whose first row is the intercept."""
-    every_class = np.pad(coefficients, ((0, 0), (1, 0)))
-    return graph.op("Softmax", graph.affine(features, every_class[1:], every_class[0]), axis=1)
 
 
 FAMILY = LogisticFamily()

@@ -1,7 +1,6 @@
 """A network with one hidden layer of tanh units, which scikit-learn trains by L-BFGS."""
 
 import warnings
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -70,13 +69,8 @@ class NeuralNetwork(TunedFamily):
         classifier.intercepts_[-1][-len(shift) :] += shift
         return network
 
-    def trials(
-        self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
-    ) -> Iterator[Floats]:
-        """The later half of the iterations changes the ranking of the other settings little."""
-        if len(counts := {settings["iterations"] for settings in candidates}) == 1:
-            candidates = [{**each, "iterations": (max(counts) + 1) // 2} for each in candidates]
-        return super().trials(sample, candidates, x, seed)
+    def shortened(self, settings: Settings) -> Settings:
+        return {"iterations": (settings["iterations"] + 1) // 2}
 
     def steps(self, sample: Examples, settings: Settings, seed: int) -> list[tuple[int, Estimator]]:
         """Each is trained from the same start, so lies on the same path."""

@@ -15,16 +15,16 @@ def group_rows(keys: Iterable[np.ndarray], rows: int) -> tuple[Ints, Ints]:
     """
     group, size = np.zeros(rows, np.int64), 1
     for key in keys:
-        if rows > 2 and ((key == 0) | (key == 1)).all():  # a flag needs no sorting
-            values, codes = 2, key.astype(np.int64)
+        if is_whole := (np.abs(key) < 2**30).all() and (key == (codes := key.astype(int))).all():
+            codes -= codes.min(initial=0)  # such a key needs no sorting
         else:
-            distinct, codes = np.unique(key, return_inverse=True)
-            values = len(distinct)
+            codes = np.unique(key, return_inverse=True)[1]
+        values = int(codes.max(initial=0)) + 1
         if size * values >= 2**62:
             kept, group = np.unique(group, return_inverse=True)
             size = len(kept)
         group, size = group * values + codes, size * values
-        if values == rows:  # every row is alone already
+        if values == rows and not is_whole:  # every row is alone already
             break
     kept, group = np.unique(group, return_inverse=True)
     member = np.empty(len(kept), np.int64)

@@ -62,7 +62,14 @@ class Tunable(ABC):
         self, sample: Examples, candidates: Sequence[Settings], x: Floats, seed: int
     ) -> Iterator[Floats]:
         """Each candidate's predictions at `x`. A family overrides this to share work."""
-        return (self.fit(sample, settings, seed).predict(x) for settings in candidates)
+        shorter = self.shortened(candidates[0])
+        if any(len({each[name] for each in candidates}) > 1 for name in shorter):
+            shorter = {}
+        return (self.fit(sample, {**each, **shorter}, seed).predict(x) for each in candidates)
+
+    def shortened(self, settings: Settings) -> Settings:
+        """Cheaper values, which rank the other options much the same. Unused if searched."""
+        return {}
 
     def finish(self, model: Estimator, folded: Folded, settings: Settings, seed: int) -> Estimator:
         """A last step for the model that is kept, which may use the splits."""

@@ -41,7 +41,7 @@ class BinaryDraws:
 
     def expected(self, eta: Floats) -> tuple[Floats, Floats]:
         risk = logistic(eta)
-        expected = self.totals * risk
+        expected = np.multiply(self.totals, risk, dtype=risk.dtype)
         return expected, expected * np.subtract(1, risk, out=risk)
 
     def risk(self, eta: Floats) -> Floats:
@@ -57,7 +57,9 @@ class ManyFits(Generic[D]):
         spread = np.sqrt(original.expected(self._eta)[1])
         self._x = np.linalg.solve(np.linalg.qr(x * spread.T).R.T, x.T)
         first, second = np.triu_indices(len(self._x))
-        self._products = self._x[first] * self._x[second]
+        # Newton's steps mend their own rounding, and are twice as fast in float32.
+        self._rough = self._x.astype(np.float32)
+        self._products = self._rough[first] * self._rough[second]
         self._place = np.empty((len(self._x),) * 2, np.int64)
         self._place[first, second] = self._place[second, first] = np.arange(len(first))
 
@@ -77,21 +79,26 @@ class ManyFits(Generic[D]):
 
     def _refit(self, drawn: D) -> tuple[Floats, Flags]:
         """Newton's method from the original's fit, and which draws it settled."""
-        eta, observed = self._eta, drawn.observed @ self._x.T
+        eta, observed = self._eta.astype(np.float32), drawn.observed @ self._x.T
+        moved = np.zeros(observed.shape)
         for _ in range(_MOST_STEPS):
-            expected, variance = drawn.expected(eta)
-            score, information = observed - expected @ self._x.T, variance @ self._products.T
+            expected, variance = (np.asarray(each, np.float32) for each in drawn.expected(eta))
+            # A product for each draw: BLAS would repack the long matrix for so few at once.
+            score = observed - (self._rough @ expected[:, :, None])[:, :, 0]
+            information = (self._products @ variance[:, :, None])[:, :, 0]
             information = np.nan_to_num(information[:, self._place], posinf=0, neginf=0)
             sound = np.linalg.eigvalsh(information)[:, 0] > _LEAST_INFORMATION
             information[~sound], score[~sound] = np.eye(len(self._x)), 0
-            change = np.linalg.solve(information, score[:, :, None])[:, :, 0] @ self._x
+            step = np.linalg.solve(information, score[:, :, None])[:, :, 0]
+            change = step.astype(np.float32) @ self._rough
             size = np.maximum(change.max(axis=1), -change.min(axis=1))
             if size.max() > SAFE_CHANGE:
-                change /= np.maximum(size / SAFE_CHANGE, 1)[:, None]
-            eta = np.add(change, eta, out=change)
+                damping = np.maximum(size / SAFE_CHANGE, 1)[:, None]
+                step, change = step / damping, change / damping
+            eta, moved = np.add(change, eta, out=change), moved + step
             if size.max() < _SETTLED:
                 break
-        return eta, sound & (size < _SETTLED)
+        return self._eta + moved @ self._x, sound & (size < _SETTLED)
 
     def _slopes(self, eta: Floats) -> Floats:
         """Of the original's outcomes on each draw's linear predictors."""

@@ -6,7 +6,6 @@ for the weights being estimated.
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +13,6 @@ from oncomart.stats.thresholds import proportion
 from oncomart.stats.types import Counts, Estimate, Flags, Floats, Ints, NotEstimable
 
 CENSORED, EVENT, COMPETING = 0, 1, 2
-
-
-class Incidence(NamedTuple):
-    """At each time. A risk is NaN once nobody is followed."""
-
-    risk: Floats
-    low: Floats
-    high: Floats
 
 
 class FollowUp:
@@ -53,10 +44,6 @@ class FollowUp:
         self.moment = np.unique(self.time, return_inverse=True)[1] if moment is None else moment
         self.is_event = self.status == EVENT
         self.is_lost = (self.status == CENSORED) & (self.time < horizon)
-
-    def where(self, kept: Flags) -> "FollowUp":
-        cluster = None if self.cluster is None else self.cluster[kept]
-        return FollowUp(self.time[kept], self.status[kept], self.count[kept], self.horizon, cluster)
 
     def recounted(self, count: Counts) -> "FollowUp":
         return FollowUp(
@@ -130,8 +117,8 @@ class FollowUp:
         """Of the event by the horizon."""
         return self.share(self.is_event)
 
-    def curve(self, times: Floats) -> Incidence:
-        """For times up to the horizon."""
+    def curve(self, times: Floats) -> Floats:
+        """A risk and its limits at each time up to the horizon: NaN once nobody is followed."""
         points = []
         for time in times:
             at_risk = self.time >= time
@@ -141,7 +128,7 @@ class FollowUp:
                 points.append(until.risk())
             except NotEstimable:
                 points.append(Estimate(np.nan, np.nan, np.nan))
-        return Incidence(*np.array(points, np.float64).reshape(-1, len(Incidence._fields)).T)
+        return np.array(points, np.float64)
 
     @cached_property
     def _losses(self) -> tuple[Counts, Floats]:

@@ -111,9 +111,8 @@ class CensoredSample(Sample):
         ended["censored"] = (cause == 0) & (time < horizon)
         exits = {k: np.bincount(interval, self.count * v, len(times)) for k, v in ended.items()}
         at_risk = self.count.sum() - np.cumsum(list(exits.values()), axis=1).sum(axis=0)
-        found = self.follow_up.curve(times)
-        figures = {"risk": found.risk, "risk_low": found.low, "risk_high": found.high}
-        figures = {name: np.append(0.0, values[1:]) for name, values in figures.items()}
+        risks = np.vstack([np.zeros(3), self.follow_up.curve(times[1:])])
+        figures = dict(zip(("risk", "risk_low", "risk_high"), risks.T, strict=True))
         lone = self.one_hospital(interval, len(times))
         columns = {"time": times, "at_risk": at_risk, **exits, **figures, "one_hospital": lone}
         mean = float(np.average(self.score, weights=self.count))

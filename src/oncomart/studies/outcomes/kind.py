@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -13,19 +12,17 @@ from oncomart.learn.families import family_named
 from oncomart.learn.onnx.card import Card
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.regression_model import Regression
-from oncomart.stats import calibration, roc
 from oncomart.stats.fitting.regression import nagelkerke_r2
 from oncomart.stats.sample_size import SampleSize, events_needed
 from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
 from oncomart.studies.outcomes.outcome_setting import OutcomeSetting
-from oncomart.studies.outcomes.sample import Measures, Sample
-from oncomart.studies.pattern_cohort import Cohort
+from oncomart.studies.outcomes.sample import Measures, Sample, Sampling
+from oncomart.studies.pattern_cohort import Cohort, Followed
 from oncomart.studies.results.result_tables import Results
 from oncomart.studies.table_columns import TableColumns
 from oncomart.tables import identifier, literal
 
 INVALID_OUTCOME = -1
-CALIBRATION = ("observed_over_expected", "calibration_slope")
 
 
 @dataclass(frozen=True)
@@ -141,14 +138,11 @@ class OutcomeKind(ABC):
     ) -> Measures:
         """What monitoring reports of records that were scored in advance. `cause` is 1 for the
         outcome, and `time` is its `followup_time`."""
-        rows = (risk, cause, 1 - cause)
-        return {
-            "auc": partial(roc.auc_interval, *rows, cluster=cluster),
-            **{
-                name: partial(getattr(calibration, name), *rows, cluster=cluster)
-                for name in CALIBRATION
-            },
-        }
+        horizon, is_event, ones = self.setting.horizon, cause == 1, np.ones(len(risk))
+        followed = Followed(time, cause, horizon) if horizon else None
+        cohort = Cohort(self.states, cause, is_event, ones, cluster, followed, bucket=0 * cause)
+        sample = self.sample.of(cohort, risk, is_event, Sampling())
+        return sample.measures_of_order() | sample.measures_of_risk()
 
     def baseline(self, model: Regression) -> dict[str, Any]:
         """Its own columns of `results.models`, for a regression."""

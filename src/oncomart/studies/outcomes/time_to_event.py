@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -22,18 +21,15 @@ from oncomart.learn.recipe import Recipe
 from oncomart.learn.regression_model import Regression
 from oncomart.stats.sample_size import SampleSize, events_needed_by_horizon
 from oncomart.stats.survival import horizon_accuracy
-from oncomart.stats.survival.censoring import FollowUp
-from oncomart.stats.types import Flags, Floats, Ints, NotEstimable
+from oncomart.stats.types import Flags, Floats, NotEstimable
 from oncomart.studies.outcomes.censored_sample import CensoredSample
 from oncomart.studies.outcomes.kind import (
-    CALIBRATION,
     INVALID_OUTCOME,
     ModelTarget,
     OutcomeKind,
     position_among,
 )
 from oncomart.studies.outcomes.outcome_setting import OutcomeSetting
-from oncomart.studies.outcomes.sample import Measures
 from oncomart.studies.pattern_cohort import Cohort
 from oncomart.studies.results.result_tables import SIGNIFICANCE, Results
 from oncomart.studies.table_columns import TableColumns
@@ -194,18 +190,6 @@ class TimeToEvent(OutcomeKind):
         share = cohort.patients(events) / cohort.patients(rows)
         needed = events_needed_by_horizon(parameters, share, followed, cox_snell_r2=r2)
         return needed, cohort.patients(events), "with the event by the horizon"
-
-    def live_measures(
-        self, risk: Floats, time: Floats, cause: Ints, cluster: Ints | None
-    ) -> Measures:
-        followed = FollowUp(time, cause, np.ones(len(risk)), self._horizon, cluster)
-        return {
-            "auc": partial(horizon_accuracy.auc_interval, risk, followed),
-            **{
-                name: partial(getattr(horizon_accuracy, name), risk, followed)
-                for name in CALIBRATION
-            },
-        }
 
     def baseline(self, model: Regression) -> dict[str, Any]:
         """With a competing event the risk also depends on when each cause strikes."""

@@ -10,7 +10,7 @@ from oncomart.learn.features.patterns import add_up
 from oncomart.learn.features.terms import Term
 from oncomart.learn.regression_model import Regression
 from oncomart.learn.regression_trainer import RegressionTrainer
-from oncomart.stats.fitting.regression import heuristic_shrinkage
+from oncomart.stats.fitting.regression import global_tests, heuristic_shrinkage
 from oncomart.stats.types import NotEstimable
 from oncomart.studies.candidates import Candidate
 from oncomart.studies.outcomes.kind import OutcomeKind
@@ -91,7 +91,7 @@ class Effects:
             events=model.counts[:, 1 : len(classes)].sum(),
         )
         self.kind.report_fit(results, self.candidate.title, model)
-        tests, reason = attempt(model.global_tests)
+        tests, reason = attempt(lambda: global_tests(model.fit))
         for name in ("likelihood_ratio", "score", "wald"):
             figures = tests[name]._asdict() if tests else {}
             results.add("tests", test=name, reason=reason, **figures)

@@ -129,14 +129,14 @@ def _report(results: Results, sample: Sample, decision: _Decision, rule: str) ->
     row = {name: value for name, value in figures.items() if name.split("_")[0] in kept}
     people, reason = attempt(lambda: _cases(sample, decision.positive))
     if people is not None:
-        stage = sample.cohort.labels.get(SEVERITY)
         found = [lead for _, lead in people if lead is not None]
         row |= {"cancers": len(people), "cancers_found": len(found)}
         row |= with_limits("lead_time_days", _mean(np.array(found)))
         by_stage: dict[str, list[bool]] = {}
-        for pattern, lead in people if stage and stage.names else ():
-            name = (*stage.names, "unknown")[stage.codes[pattern]] if stage else ""
-            by_stage.setdefault(name, []).append(lead is not None)
+        if (stage := sample.cohort.labels.get(SEVERITY)) and stage.names:
+            for pattern, lead in people:
+                name = (*stage.names, "unknown")[stage.codes[pattern]]
+                by_stage.setdefault(name, []).append(lead is not None)
         for name, each in sorted(by_stage.items()):
             share = with_limits("share_found", proportion(sum(each), len(each)))
             counts = {"cancers": len(each), "cancers_found": sum(each)}
