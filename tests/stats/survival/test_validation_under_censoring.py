@@ -128,6 +128,7 @@ def test_what_follow_up_cannot_show_says_why():
         FollowUp(np.array([-1.0]), np.array([1]), np.ones(1), 5)
     for measure in MEASURES:
         for kept in (STATUS == 0, STATUS < 0):
+            those = FollowUp(FOLLOWED["alone"].time[kept], STATUS[kept], ONES[kept], HORIZON)
             if measure not in (accuracy.brier, accuracy.observed_over_expected) or not kept.any():
                 with pytest.raises(NotEstimable):
-                    measure(RISK[kept], FOLLOWED["alone"].where(kept))
+                    measure(RISK[kept], those)

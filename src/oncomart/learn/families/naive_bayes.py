@@ -33,7 +33,7 @@ class Quadratic(LogOddsModel):
     def write_log_odds(self, graph: Graph, x: str) -> str:
         centred = graph.op("Sub", x, self.centre)
         squares = graph.op("Mul", centred, centred)
-        return self.terms.write(graph, graph.side_by_side([centred, squares]))
+        return graph.affine(graph.side_by_side([centred, squares]), *self.terms)
 
 
 def raw_model(sample: Examples, smoothing: float) -> Quadratic:

@@ -9,7 +9,7 @@ import numpy as np
 from oncomart.learn.onnx.graph import Graph
 from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.estimator import Estimator
-from oncomart.learn.tuning.log_odds import shift_to_observed
+from oncomart.learn.tuning.log_odds import Affine, shift_to_observed
 from oncomart.learn.tuning.search_options import Grid, Option, Settings
 from oncomart.learn.tuning.splits import Examples
 from oncomart.stats.types import Floats
@@ -18,17 +18,14 @@ from oncomart.stats.types import Floats
 @dataclass(frozen=True)
 class Network(Estimator):
     classifier: Any
-    centre: Floats
-    unit: Floats
 
     def predict(self, x: Floats) -> Floats:
-        return self.classifier.predict_proba((x - self.centre) / self.unit)
+        return self.classifier.predict_proba(x)
 
     def write(self, graph: Graph, x: str) -> str:
         from oncomart.learn.onnx.converting import applied, converted
 
-        scaled = graph.op("Div", graph.op("Sub", x, self.centre), self.unit)
-        return applied(graph, converted(self.classifier), scaled)
+        return applied(graph, converted(self.classifier), x)
 
 
 class NeuralNetwork(TunedFamily):
@@ -63,11 +60,12 @@ class NeuralNetwork(TunedFamily):
         # Stopping early is meant. Not `catch_warnings`, which other threads would undo.
         warnings.filterwarnings("ignore", category=ConvergenceWarning, module=self.library)
         classifier.fit((x - sample.mean) / sample.unit, classes, sample_weight=weights)
-        network = Network(classifier, sample.mean, sample.unit)
-        logs = np.log(np.maximum(network.predict(sample.x), 1e-300))
+        first = Affine(classifier.coefs_[0], classifier.intercepts_[0])
+        classifier.coefs_[0], classifier.intercepts_[0] = first.of_raw(sample.mean, sample.unit)
+        logs = np.log(np.maximum(classifier.predict_proba(sample.x), 1e-300))
         shift = shift_to_observed(logs[:, 1:] - logs[:, :1], sample)
         classifier.intercepts_[-1][-len(shift) :] += shift
-        return network
+        return Network(classifier)
 
     def shortened(self, settings: Settings) -> Settings:
         return {"iterations": (settings["iterations"] + 1) // 2}

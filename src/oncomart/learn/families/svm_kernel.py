@@ -36,9 +36,9 @@ class Kernel:
 
     def write(self, graph: Graph, x: str) -> str:
         points = graph.op("Mul", graph.op("Sub", x, self.centre), self.scale)
-        cross = Affine(2 * self.landmarks.T, -np.square(self.landmarks).sum(axis=1))
+        cross = graph.affine(points, 2 * self.landmarks.T, -np.square(self.landmarks).sum(axis=1))
         lengths = graph.row_sums(graph.op("Mul", points, points))
-        return graph.op("Exp", graph.op("Sub", cross.write(graph, points), lengths))
+        return graph.op("Exp", graph.op("Sub", cross, lengths))
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class KernelMargin(Margin):
         return self.plane(self.kernel(x))
 
     def write_log_odds(self, graph: Graph, x: str) -> str:
-        return self.plane.write(graph, self.kernel.write(graph, x))
+        return graph.affine(self.kernel.write(graph, x), *self.plane)
 
     def bounds(self) -> list[str]:
         if self.patterns <= MOST_LANDMARKS:

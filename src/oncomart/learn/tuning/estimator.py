@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from oncomart.learn.onnx.graph import Graph
+from oncomart.learn.parallel import started
 from oncomart.learn.tuning.search_options import Grid, Settings
 from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats, Ints
+
+_PATTERNS_FOR_THREADS = 5_000
 
 
 class TreeNode(NamedTuple):
@@ -65,7 +69,9 @@ class Tunable(ABC):
         shorter = self.shortened(candidates[0])
         if any(len({each[name] for each in candidates}) > 1 for name in shorter):
             shorter = {}
-        return (self.fit(sample, {**each, **shorter}, seed).predict(x) for each in candidates)
+        fits = [partial(self.fit, sample, {**each, **shorter}, seed) for each in candidates]
+        with started(fits, worth_it=len(sample.x) > _PATTERNS_FOR_THREADS, in_threads=True) as done:
+            yield from (model.predict(x) for model in done)
 
     def shortened(self, settings: Settings) -> Settings:
         """Cheaper values, which rank the other options much the same. Unused if searched."""

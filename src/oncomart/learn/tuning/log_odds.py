@@ -1,7 +1,7 @@
 """Models that compute log odds against the reference class, and their recalibration."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,7 @@ def probabilities(log_odds: Floats) -> Floats:
     return (odds / odds.sum(axis=0)).T
 
 
-@dataclass(frozen=True)
-class Affine:
+class Affine(NamedTuple):
     """`x @ weights + bias`."""
 
     weights: Floats
@@ -45,9 +44,6 @@ class Affine:
 
     def __call__(self, x: Floats) -> Floats:
         return linear_predictors(x, self.weights) + self.bias
-
-    def write(self, graph: Graph, x: str) -> str:
-        return graph.affine(x, self.weights, self.bias)
 
     def of_raw(self, centre: Floats, unit: Floats) -> "Affine":
         """The same map for values that are not yet centred and scaled."""

@@ -29,7 +29,7 @@ class Margin(LogOddsModel):
         return self.plane(x)
 
     def write_log_odds(self, graph: Graph, x: str) -> str:
-        return self.plane.write(graph, x)
+        return graph.affine(x, *self.plane)
 
 
 def fit_planes(features: Floats, sample: Examples, penalties: Sequence[float]) -> Iterator[Affine]:

@@ -79,7 +79,8 @@ class ManyFits(Generic[D]):
 
     def _refit(self, drawn: D) -> tuple[Floats, Flags]:
         """Newton's method from the original's fit, and which draws it settled."""
-        eta, observed = self._eta.astype(np.float32), drawn.observed @ self._x.T
+        eta: np.ndarray = self._eta.astype(np.float32)
+        observed = drawn.observed @ self._x.T
         moved = np.zeros(observed.shape)
         for _ in range(_MOST_STEPS):
             expected, variance = (np.asarray(each, np.float32) for each in drawn.expected(eta))

@@ -1,5 +1,7 @@
 """Everything that a study reports about its validated models."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from oncomart.learn import bootstrap
@@ -21,9 +23,14 @@ def report_models(results: Results, validator: Validator, models: list[Validated
     groups = evaluation.subgroups(results, cohort, models)
     grid = threshold_grid(study.prevalence or cohort.share_of_events)
 
-    with bootstrap.running(
-        [each for _, each in resampled], study.validation.bootstrap
-    ) as optimisms:
+    bootstraps = [each for _, each in resampled]
+    with (
+        bootstrap.running(bootstraps, study.validation.bootstrap) as optimisms,
+        ThreadPoolExecutor(1) as beside,
+    ):
+        compared = beside.submit(
+            report_comparisons, results, validator, models
+        )  # in its own tables
         for model in models:
             here = results.within(model=model.name)
             evaluation.report_model(here, validator, model, groups, grid)
@@ -33,7 +40,7 @@ def report_models(results: Results, validator: Validator, models: list[Validated
             if study.screening and model.candidate.gives_probability:
                 report_screening(here, validator, model, study.screening)
         evaluation.report_rule(results, validator, groups)
-        report_comparisons(results, validator, models)
+        compared.result()
         for (model, _), optimism in zip(resampled, optimisms, strict=True):
             here = results.within(model=model.name)
             if optimism:
