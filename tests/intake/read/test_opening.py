@@ -118,16 +118,19 @@ def test_labels_and_missing_codes(desk):
     assert next(rows)[:3] == ["4", "No", "Lost"]
 
 
-@pytest.mark.parametrize("suffix", ["sav", "dta", "xpt", "xlsx"])
-@pytest.mark.parametrize("rows", [1005, 2000])
+@pytest.mark.parametrize(
+    ("suffix", "rows"),
+    [("sav", 2000), ("dta", 1005), ("xpt", 1005), ("por", 2000), ("xlsx", 1020), ("xlsx", 2005)],
+)
 def test_chunks_neither_lose_nor_repeat_rows(desk, monkeypatch, suffix, rows):
     monkeypatch.setattr(statistical_files, "_RANGE_CELLS", 10)
     monkeypatch.setattr(workbook, "_CHUNK_CELLS", 2000)
-    frame, path = pd.DataFrame({"record_id": range(rows), "psa": 4.0}), desk.folder / f"a.{suffix}"
+    frame, path = pd.DataFrame({"exam_id": range(rows), "psa": 4.0}), desk.folder / f"a.{suffix}"
     writers = {
         "sav": pyreadstat.write_sav,
         "dta": pyreadstat.write_dta,
         "xpt": pyreadstat.write_xport,
+        "por": pyreadstat.write_por,  # which states no number of rows
     }
     writers.get(suffix, lambda frame, path: frame.to_excel(path, index=False))(frame, path)
     assert desk.column(desk.load(path), "record_id") == [str(n) for n in range(rows)]
