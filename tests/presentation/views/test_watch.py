@@ -68,13 +68,13 @@ def test_the_first_page_tells_of_the_held_file_the_drift_and_the_challenger(trou
     assert card.verdict == "Use with care"
     assert "PSA runs higher" in repr(card)
     assert "A newer version, v2, is waiting" in repr(card)
-    assert "Shifted" in repr(model_monitoring.monitoring(reading, STUDY))
+    assert "Shifted" in text_of(model_monitoring.monitoring(reading, STUDY))
     assert f"{'slipped.csv' if exact else 'File 5'} is held back" in text_of(data.troubles(reading))
 
 
 def test_monitoring_shows_how_first_scores_fared(troubled):
     stored = troubled.rows("monitoring.performance", period="all").first()
-    shown = repr(model_monitoring.monitoring(Reading(troubled, exact=True), STUDY))
+    shown = repr([*model_monitoring.monitoring(Reading(troubled, exact=True), STUDY)])
     assert f"value='{stored['auc']:.3f}'" in shown
     assert "Share whose outcome was ever verified" in shown
 

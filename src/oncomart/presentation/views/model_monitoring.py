@@ -1,8 +1,9 @@
 """How live scores have fared, and whether new patients differ."""
 
-from oncomart.presentation import numbers
+from oncomart.monitoring.drift import LARGE_INDEX, SCORE
+from oncomart.presentation import numbers, wording
 from oncomart.presentation.blocks import (
-    Block,
+    Blocks,
     Figure,
     Heading,
     Notice,
@@ -18,100 +19,126 @@ from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import decimal, measure, percent
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.relabelling import alert_text
-from oncomart.presentation.rows import Rows
-from oncomart.presentation.wording import metric
+from oncomart.presentation.rows import Row, Rows
+from oncomart.presentation.wording import AUC, RATIO, SLOPE
 
-_LATEST_BATCHES, _LATEST_QUARTERS = 60, 16
+_LATEST_BATCHES, _LATEST_QUARTERS, _DRAWN_INPUTS = 60, 16, 5
 _TRENDS = {
-    "observed_over_expected": ("Cases seen against cases expected", 1),
-    "auc": ("How well it ranks patients", None),
-    "calibration_slope": ("Whether its spread is right", 1),
+    RATIO: ("Cases seen against cases expected", "Below the dashes, fewer came than expected."),
+    AUC: ("How well it ranks patients", "The dashes mark its figure in validation."),
+    SLOPE: ("Whether its spread is right", "Below the dashes, its scores are too extreme."),
 }
+_DRIFT = (
+    "The stability index is 0 where new records are spread like the training data, and large from "
+    f"{LARGE_INDEX}. A record counts when it is first seen, or when its inputs change."
+)
 
 
-def monitoring(reading: Reading, study: str) -> list[Block]:
+def monitoring(reading: Reading, study: str) -> Blocks:
     findings = reading.findings(study)
     if not findings.live:
-        return [Notice("This study has no live model to monitor.")]
-    live = {"model": findings.live["model"], "model_version": findings.live["version"]}
-    outcomes = reading.activity("performance", study=study, **live)
-    drift = reading.activity("drift", study=study)
-    blocks: list[Block] = []
-    alerts = reading.activity("alerts", study=study)
+        yield Notice("This study has no live model to monitor.")
+        return
+    model, version = findings.live["model"], findings.live["version"]
+    outcomes = reading.activity("performance", study=study, model=model, model_version=version)
+    drift, alerts = (reading.activity(table, study=study) for table in ("drift", "alerts"))
+    yield Text(f"The live model is “{findings.title(model)}”, {version}.")
     for alert in alerts:
-        blocks.append(Points([("care", alert_text(findings, alert))]))
-        blocks += filter(None, [reading.link_to_file(alert["batch_id"])])
-    if not alerts and (outcomes.having("auc") or drift):
-        blocks.append(Notice("Monitoring has raised no alert.", "good"))
-    return [*blocks, *_outcomes(reading, outcomes), *_drift(findings, drift)]
+        yield Points([("care", alert_text(findings, alert))])
+        if link := reading.link_to_file(alert["batch_id"]):
+            yield link
+    if not alerts and (outcomes.having(AUC) or drift):
+        yield Notice("Monitoring has raised no alert.", "good")
+    yield Heading("Did the scores come true?", aside="with 95% intervals")
+    if outcomes.first(period="all").get("verified"):
+        yield from _outcomes(reading, findings, outcomes)
+    else:
+        yield Text("No patient who was scored while waiting has a settled outcome yet.")
+    yield Heading("Are new patients like those it learned from?")
+    if drift:
+        yield from _drift(reading, findings, drift)
+    else:
+        yield Text("No new or changed record has come since the model was trained.")
 
 
-def _outcomes(reading: Reading, rows: Rows) -> list[Block]:
-    heading = Heading("Did the scores come true?")
+def _outcomes(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
     overall = rows.first(period="all")
-    if not overall.get("verified"):
-        return [heading, Text("No patient who was scored while waiting has a settled outcome yet.")]
-    quarters = Rows(sorted(rows.having("period_start"), key=lambda row: row["period_start"]))
-    quarters = Rows(quarters[-_LATEST_QUARTERS:])
+    quarters = Rows(rows.having("period_start").ordered("period_start")[-_LATEST_QUARTERS:])
+    aims = wording.IDEAL | {AUC: findings.metric(findings.headline, AUC).get("value")}
     tiles = [
         Tile("Scored in advance", reading.count(overall["matured"]), "and old enough to judge"),
         Tile("Outcome verified", percent(overall["verified_share"]), "the rest are not counted"),
-        *(
-            Tile(metric(name), decimal(overall[name]), numbers.limits(overall, name, decimal))
-            for name in ("observed_over_expected", "auc")
-        ),
     ]
+    for name, aim in ((RATIO, "1 is right"), (AUC, f"{decimal(aims[AUC])} in validation")):
+        detail = "; ".join(filter(None, (numbers.limits(overall, name, decimal), aim)))
+        tiles.append(Tile(wording.metric(name), decimal(overall[name]), detail))
+    yield Tiles(tiles)
+
+    def points(name: str, write: numbers.Format) -> list[Row]:
+        """A quarter with no figure keeps its place, so that no line passes over it."""
+        return [{"label": q["period"], **numbers.plotted(q, name, write, "y")} for q in quarters]
+
     figures = []
-    for name, (title, reference) in _TRENDS.items():
-        points = [
-            {"label": row["period"], **numbers.plotted(row, name, decimal, "y")}
-            for row in quarters.having(name)
-        ]
-        if points:
-            y = axis("y", metric(name), zero=False)
-            figures.append(Figure(title, plain.trend(points, "Quarter", y, reference=reference)))
-    if shares := {r["period"]: r["verified_share"] for r in quarters.having("verified_share")}:
-        points = [{"label": at, "y": share, "tip": percent(share)} for at, share in shares.items()]
-        spec = plain.trend(points, "Quarter", axis("y", "Verified", "~%", domain=[0, 1]))
+    for name, (title, caption) in _TRENDS.items():
+        if quarters.having(name):
+            y = axis("y", wording.metric(name), zero=False)
+            spec = plain.trend(points(name, decimal), "Quarter", y, reference=aims[name])
+            figures.append(Figure(title, spec, caption))
+    if quarters.having("verified_share"):
+        y = axis("y", "Verified", "~%", domain=[0, 1])
+        spec = plain.trend(points("verified_share", percent), "Quarter", y)
         caption = "If only high scores are examined, the other figures are biased."
         figures.append(Figure("Share whose outcome was ever verified", spec, caption))
-    return [heading, Tiles(tiles), SideBySide(figures)]
+    yield SideBySide(figures)
+    if blank := ", ".join(quarters.where(**{RATIO: None}).distinct("period")):
+        why = ", or they are hidden to protect patients" if reading.rounded_to else ""
+        yield Text(f"No figures for {blank}: too few outcomes are known{why}.", "small")
 
 
-def _drift(findings: Findings, rows: Rows) -> list[Block]:
-    heading = Heading("Are new patients like those it learned from?")
-    if not rows:
-        return [heading, Text("No new or changed record has come since the model was trained.")]
+def _drift(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
     names = {name: findings.label(name) for name in rows.distinct("name")}
+    names[SCORE] = f"Predicted {findings.output}"
+    files = {batch["batch_id"]: batch["file"] for batch in reading.activity("batches")}
     rows = Rows(row | {"arrival": row["arrival"] or row["sequence"]} for row in rows)
     rows.sort(key=lambda row: (row["arrival"], -(row["stability_index"] or 0)))
     latest = rows.where(arrival=rows[-1]["arrival"])
+    alerts = reading.activity("alerts", study=findings.name).having("batch_id")
     body = []
     for row in latest:
+        state = _state(row)
+        if not row["shifted"] and (earlier := alerts.first(name=row["name"])):
+            state += f", but shifted in {files[earlier['batch_id']]}"
         write = percent if row["kind"] == "score" else measure
-        verdict = "Too few to tell" if row["stability_index"] is None else "Steady"
-        figures = (
-            write(row["reference_median"]),
-            write(row["median"]),
-            decimal(row["stability_index"]),
-        )
-        body.append([names[row["name"]], "Shifted" if row["shifted"] else verdict, *figures])
-    files = max(row["batches"] for row in latest)
-    span = "In the latest file" if files == 1 else f"In the latest {files} small files together"
-    header = [span, "", "Median in training", "Median now", "Stability index"]
-    counted = Text("A record counts when it is first seen, or when its inputs change.", "small")
-    blocks: list[Block] = [heading, TextTable(header, body, labels=2), counted]
-    most = latest.distinct("name")[:5]
+        medians = map(write, (row["reference_median"], row["median"]))
+        gaps = map(percent, (row["reference_missing_share"], row["missing_share"]))
+        body.append([names[row["name"]], state, decimal(row["stability_index"]), *medians, *gaps])
+    pooled = max(latest.distinct("batches"))
+    span = f"In the latest {pooled} small files together"
+    if pooled == 1:
+        span = f"In {files[latest[0]['batch_id']]}, the latest"
+    header = [span, "", "Stability index", "Median in training", "Median now"]
+    header += ["Empty in training", "Empty now"] if latest.having("missing_share") else []
+    yield TextTable(header, [cells[: len(header)] for cells in body], labels=2)
+    yield Text(_DRIFT, "small")
+
     recent = rows.distinct("arrival")[-_LATEST_BATCHES:]
+    rows = Rows(row for row in rows.having("stability_index") if row["arrival"] in recent)
+    furthest = Rows(rows.ordered("stability_index")[::-1]).distinct("name")[:_DRAWN_INPUTS]
     points = [
-        {"label": str(recent.index(row["arrival"]) + 1), "series": names[row["name"]]}
-        | {"y": row["stability_index"], "tip": row["batch_id"]}
-        for row in rows.having("stability_index")
-        if row["arrival"] in recent and row["name"] in most
+        {"label": str(row["sequence"]), "series": names[row["name"]], "y": row["stability_index"]}
+        | {"tip": files[row["batch_id"]]}
+        for row in rows
+        if row["name"] in furthest
     ]
     if points and len(recent) > 1:
-        spec = plain.trend(
-            points, "Files, oldest first", axis("y", "Stability index"), reference=0.1
-        )
-        blocks.append(Figure("Drift over time", spec, "Above the dashed line, a shift is large."))
-    return blocks
+        x, y = "File, by its place in the load order", axis("y", "Stability index")
+        caption = "Those that have moved furthest. Above the dashed line, a shift is large."
+        yield Figure("Drift over time", plain.trend(points, x, y, reference=LARGE_INDEX), caption)
+
+
+def _state(row: Row) -> str:
+    if row["stability_index"] is None:
+        return "Too few to tell"
+    if row["shifted"]:
+        return "Shifted"
+    return "Within chance" if row["stability_index"] >= LARGE_INDEX else "Steady"

@@ -1,6 +1,6 @@
 """The first page: what needs attention, and where each study stands."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import PurePath
 
@@ -43,15 +43,12 @@ def attention(workspace: Workspace, reading: Reading) -> list[Block]:
     concerns = sorted(needs_attention(workspace), key=lambda concern: not concern.serious)
     found = [_concern(reading, concern) for concern in concerns if concern.kind != "gate"]
     found += reading.once("attention", lambda: list(_about_studies(reading)))
-    blocks = [*linked(dict(found).items()), *([] if reading.activity("batches") else first_steps())]
+    blocks = [b for reason, link in dict(found).items() for b in (Points([reason]), link) if b]
+    if not reading.activity("batches"):
+        blocks += first_steps()
     if blocks:
         blocks.insert(0, Heading("Needs attention"))
     return _gate(reading, concerns) + blocks or [Notice("Nothing needs attention.", "good")]
-
-
-def linked(reasons: Iterable[tuple[Reason, Link | None]]) -> Blocks:
-    for reason, link in reasons:
-        yield from filter(None, (Points([reason]), link))
 
 
 def missing_patients(workspace: Workspace, reading: Reading, study: str) -> Blocks:
