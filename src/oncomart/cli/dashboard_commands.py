@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from oncomart.cli.options import HERE, WorkspaceOption, open_workspace
+from oncomart.hidden_imports import hiding
 
 app = typer.Typer()
 
@@ -37,5 +38,6 @@ def report(
     from oncomart.presentation.report import write_report
 
     path = out or Path(f"{study}.html")
-    write_report(open_workspace(folder), study, path)
+    with hiding("pandas"):  # Arrow would load it, only to ask whether a value is one of its own
+        write_report(open_workspace(folder), study, path)
     print(path)

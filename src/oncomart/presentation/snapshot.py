@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -56,7 +56,5 @@ class Snapshot:
                 return cursor.sql(select).to_arrow_table()
 
         found = self.once(("table", table), load)
-        for name, value in equal.items():
-            column = found[name]
-            found = found.filter(column.is_null() if value is None else pc.equal(column, value))
-        return Rows(found.to_pylist())
+        fit = [found[n].is_null() if v is None else pc.equal(found[n], v) for n, v in equal.items()]
+        return Rows((found.filter(reduce(pc.and_, fit)) if fit else found).to_pylist())

@@ -77,11 +77,10 @@ class Ledger:
     def admit(self, counts: ArrayLike) -> bool:
         """Record `counts` as shown, unless that is unsafe. NaN marks one that stays hidden."""
         wanted = np.asarray(counts, float)
-        for earlier in self._shown:
-            gap = wanted - earlier
-            could_be_nested = not ((gap > 0).any() and (gap < 0).any())
-            if could_be_nested and self._policy.is_small(gap):
-                return False
+        gaps = wanted - np.array(self._shown)
+        could_be_nested = ~((gaps > 0).any(axis=1) & (gaps < 0).any(axis=1))
+        if self._policy.is_small(gaps[could_be_nested]):
+            return False
         self._shown.append(wanted)
         return True
 
