@@ -1,13 +1,7 @@
 """The inpatient and the registry network side by side, for typed values."""
 
 from oncomart.learn.onnx.runtime import StoredModel
-from oncomart.presentation.blocks import (
-    Blocks,
-    Notice,
-    Text,
-    Tile,
-    Tiles,
-)
+from oncomart.presentation.blocks import Blocks, Notice, Text, Tile, Tiles
 from oncomart.presentation.clinical import patient_view
 from oncomart.presentation.clinical.patients import Patients
 from oncomart.presentation.numbers import percent

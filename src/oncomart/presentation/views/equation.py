@@ -1,12 +1,7 @@
 """A regression written out, so that a reader can work out its answer with no software of ours."""
 
 from oncomart.learn.features.transforms import BASES
-from oncomart.presentation.blocks import (
-    Blocks,
-    Heading,
-    Text,
-    TextTable,
-)
+from oncomart.presentation.blocks import Blocks, Heading, Text, TextTable
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row, Rows

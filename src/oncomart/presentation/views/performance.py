@@ -4,15 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Figure,
-    Notice,
-    SideBySide,
-    Text,
-    TextTable,
-    small,
-)
+from oncomart.presentation.blocks import Block, Figure, Notice, SideBySide, Text, TextTable, small
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate, percent

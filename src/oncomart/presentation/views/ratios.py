@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Figure,
-    TextTable,
-    small,
-)
+from oncomart.presentation.blocks import Block, Figure, TextTable, small
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import estimate, ratio
