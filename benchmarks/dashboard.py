@@ -72,6 +72,7 @@ def measure(root: Path, seed: int) -> list[Measurement]:
             reader = Reader(socket)
             start = time_call(partial(reader.open, ""))
             first = _each(reader.open, list(PAGES)[1:])
+            hasty = time_call(partial(reader.look_up, ids[-1]))  # waits for the index of ids
             again = _each(reader.open, PAGES)
             lookups = _each(reader.look_up, ids[:LOOKUPS])
             reader.open("worklist")
@@ -86,6 +87,7 @@ def measure(root: Path, seed: int) -> list[Measurement]:
         _typical("Each other page, for its first reader", first),
         _typical("A page, for later readers", again),
         *([_typical("A page, from the click until Chromium has drawn it", drawn)] if drawn else []),
+        Measurement("The first lookup, with no time taken to type its id", hasty),
         _typical("A lookup by id, with its whole page", lookups),
         _typical(f"A search of a worklist of {listed[0][1]:,}, with its whole page", searches),
         _typical(f"A page or lookup, with {READERS} readers who never pause; no error", crowd),

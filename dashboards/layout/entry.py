@@ -33,8 +33,7 @@ def _admit() -> Reader | NoEntry:
 
 
 def _open_snapshot(workspace: Workspace) -> Snapshot | None:
-    release = current_release_id(workspace)
-    if release is None:
+    if (release := current_release_id(workspace)) is None:
         _snapshot.clear()
         return None
     return _snapshot(workspace, release, f"{workspace.root} {workspace.settings}")

@@ -92,6 +92,16 @@ def test_the_place_on_the_nomogram_reads_back_as_the_risk(biopsies):
     assert "Prostate volume" in text(blocks).partition("Not known:")[2].partition("</p>")[0]
 
 
+def test_a_nomograms_axis_runs_on_to_a_patient_past_its_last_tick(biopsies):
+    blocks = typed(biopsies, STUDY, age_years=70, psa_ng_ml=9, prostate_volume_ml=2)
+    spec = next(b.spec for b in blocks if isinstance(b, Figure) and b.title == "Nomogram")
+    line, ticks, marks = (
+        max(row["x"] for row in spec["datasets"][layer["data"]["name"]] if "volume" in row["label"])
+        for layer in (*spec["layer"][:2], spec["layer"][-1])
+    )
+    assert ticks < marks == line
+
+
 @pytest.mark.parametrize(
     ("psa", "shown", "rule"),
     [

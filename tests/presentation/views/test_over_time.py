@@ -10,7 +10,7 @@ from oncomart.presentation.reading import Reading
 from oncomart.presentation.report import checklist
 from oncomart.presentation.rows import Rows
 from oncomart.presentation.trust import judge
-from oncomart.presentation.views import decision, equation, over_time
+from oncomart.presentation.views import decision, equation, model, over_time
 from oncomart.presentation.views.ratios import ratios
 from oncomart.scoring.prediction import predict
 from oncomart.studies.registry.model_versions import open_model
@@ -66,10 +66,19 @@ def test_a_reader_can_rebuild_a_cox_model_with_an_interaction(followed_up, x):
     intercept, own, male, both = tables(blocks)[-1].rows
     value = float(own[2]) if x is None else x
     total = float(intercept[1]) + float(male[1]) + value * (float(own[1]) + float(both[1]))
-    model = open_model(followed_up.release.workspace, "plain", "crossed")
-    wanted = predict(model, {"x": x, "male": True}).probability
+    stored = open_model(followed_up.release.workspace, "plain", "crossed")
+    wanted = predict(stored, {"x": x, "male": True}).probability
     assert -math.expm1(-math.exp(total)) == pytest.approx(wanted, 1e-5)
     assert len(male[2]) <= len("0.49")  # the share of men, which would give their number
+
+
+@pytest.mark.parametrize(
+    ("study", "name", "why"),
+    [("plain", "crossed", "an interaction"), ("competing", "full", "a competing event")],
+)
+def test_a_model_with_no_nomogram_says_why(followed_up, study, name, why):
+    (text,) = model.nomogram(Reading(followed_up, exact=False).findings(study), name)
+    assert text.text.startswith(f"With {why} the risk follows from no one sum")
 
 
 def test_hazards_that_are_not_proportional_are_said_in_words(followed_up):

@@ -164,6 +164,7 @@ def test_a_model_that_may_not_be_relied_on_needs_attention(demo):
     assert unfit
     assert all(reading.studies[study] in text for study in unfit)
     assert "Nothing needs attention" not in text
+    assert overview.attention(demo.release.workspace, reading)[1].points[0][0] == "stop"
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import csv
 import re
 import shutil
+from datetime import date
 
 import pytest
 
@@ -12,8 +13,10 @@ from oncomart.operations.demo import AS_OF
 from oncomart.operations.refresh import refresh
 from oncomart.presentation.blocks import Link
 from oncomart.presentation.reading import Reading
+from oncomart.presentation.rows import Rows
 from oncomart.presentation.snapshot import Snapshot
 from oncomart.presentation.views import data, model_monitoring, overview
+from oncomart.presentation.wording import RATIO
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
 from tests.presentation.shown import every_block, text_of
@@ -77,6 +80,35 @@ def test_monitoring_shows_how_first_scores_fared(troubled):
     shown = repr([*model_monitoring.monitoring(Reading(troubled, exact=True), STUDY)])
     assert f"value='{stored['auc']:.3f}'" in shown
     assert "Share whose outcome was ever verified" in shown
+
+
+@pytest.mark.parametrize(("exact", "file"), [(True, "shifted.csv"), (False, "File 4")])
+def test_monitoring_numbers_a_file_as_the_data_page_does(troubled, exact, file):
+    blocks = list(model_monitoring.monitoring(Reading(troubled, exact=exact), STUDY))
+    assert f"In {file}, the latest" in text_of(blocks)
+    assert "Predicted risk" in text_of(blocks)
+    points = [row for rows in blocks[-1].spec["datasets"].values() for row in rows]
+    assert {row["label"] for row in points if row.get("tip") == file} == {"4"}
+
+
+def test_monitoring_explains_what_would_seem_to_disagree(troubled):
+    class Altered(Snapshot):
+        """The alert is about an earlier file, and the first quarter has no figures."""
+
+        def rows(self, table, **equal):
+            rows = super().rows(table, **equal)
+            if table == "monitoring.drift":
+                return Rows(row | {"shifted": False} for row in rows)
+            if table == "monitoring.performance":
+                earlier = {"period": "1999-Q1", "period_start": date(1999, 1, 1), RATIO: None}
+                rows.append(rows.having("period_start")[0] | earlier)
+            return rows
+
+    reading = Reading(Altered(troubled.release), exact=True)
+    text = text_of(model_monitoring.monitoring(reading, STUDY))
+    assert "Within chance, but shifted in shifted.csv" in text
+    assert "There are no figures for 1999-Q1" in text
+    assert f"{reading.findings(STUDY).metric('continuous', 'auc')['value']:.3f} in valid" in text
 
 
 def test_only_an_exact_reader_is_given_the_challenger(troubled):

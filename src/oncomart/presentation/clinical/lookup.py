@@ -9,6 +9,7 @@ from oncomart.errors import OncomartError
 from oncomart.files import fingerprint
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.snapshot import Snapshot
+from oncomart.scoring.first_scores import same_record
 from oncomart.scoring.score_parts import record_key
 from oncomart.scoring.worklists import latest_first, waiting
 from oncomart.studies.cohort.study_records import Records, all_hold, first_unmet, holds
@@ -115,12 +116,12 @@ class Lookup:
                 select own.*, scored.probability from (select unnest($2::struct(
                     patient_id text, record_id text, record_qualifier text, record_date date,
                     rule_positive boolean, position integer)[], recursive := true)) as own
-                left join scored on {_same_record("own", "scored")}
+                left join scored on {same_record("own", "scored")}
             )
             select position, listed.place is not null as listed
             from {latest_first("own", as_of)} as own
             left join {waiting("scored", as_of, days or 0)} as listed
-                on {_same_record("own", "listed")}
+                on {same_record("own", "listed")}
             order by 2 desc, own.place""",
             found[0]["patient_id"],
             [{c: r[c] for c in columns} | {"position": n} for n, r in enumerate(found)],
@@ -150,10 +151,3 @@ def _on_lines(lines: Sequence[int | None]) -> str:
     if not all(isinstance(line, int) for line in lines):
         return ""
     return f" and source_line in ({', '.join(map(str, lines)) or 'null'})"
-
-
-def _same_record(a: str, b: str) -> str:
-    return (
-        f"{a}.record_id = {b}.record_id "
-        f"and {a}.record_qualifier is not distinct from {b}.record_qualifier"
-    )

@@ -1,6 +1,7 @@
 """What only a clinician may read. Each reading goes to the audit log before it is returned."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from oncomart.contracts.ids import bare_id
@@ -37,8 +38,9 @@ class Patients:
         return self.reading.once((name, self.study), compute)
 
     def prepare(self) -> None:
-        """Does ahead of time what would make the first lookup slow."""
-        self._lookup.index()
+        """Starts, behind the page, what would make the first lookup slow."""
+        index = self._lookup.index
+        self.once("indexing", lambda: ThreadPoolExecutor(1).submit(index))
 
     def meanings(self, wanted: str) -> dict[PatientRef, Rows]:
         """Whom a typed id may mean, each once, with the records that have the id."""

@@ -27,7 +27,7 @@ def protect_curves(rows: Rows, policy: Policy, admit_cut: Callable[[float, float
             secret |= {upper, lower}
     sizes, ends = {}, {}
     for name, own in groups.items():
-        n, events, left = own[0]["at_risk"], sum(row["events"] for row in own), own[-1]["at_risk"]
+        n, events, left = own[0]["at_risk"], own.total("events"), own[-1]["at_risk"]
         sizes[name], ends[name] = (events, n - events), (n - events - left, left)
     shown = policy.shown(sizes, np.sum(list(sizes.values()), axis=0), secret=secret)
     whole = np.sum(list(ends.values()), axis=0)

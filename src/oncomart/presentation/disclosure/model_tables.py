@@ -58,7 +58,7 @@ def add_point_risks(cuts: Cuts) -> None:
 def _merged(rows: Rows, *, enriched: bool) -> Row:
     if len(rows) == 1:
         return rows[0]
-    n, events = (sum(row[name] for row in rows) for name in ("n", "events"))
+    n, events = rows.total("n"), rows.total("events")
     band = blanked(rows[0], ("predicted", *with_limits("observed")))
     band |= {"n": n, "events": events, "points_high": rows[-1]["points"]}
     if not enriched:
@@ -75,7 +75,7 @@ def trees(known: Populations) -> Rows:
     for rows in known.exact.rows("trees").by("model").values():
         overall = None
         for own in rows.by("node").values():
-            n = sum(row["n"] for row in own)
+            n = own.total("n")
             share = own.first(outcome_class=outcome).get("n", n - own[0]["n"]) / max(n, 1)
             overall = share if overall is None else overall
             is_told = n > known.policy.limit and own[0]["parent"] is not None

@@ -11,7 +11,7 @@ from oncomart.presentation.blocks import Block, Figure, Heading, Text, TextTable
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.sharing.validation_file import HospitalValidation, read_validation
-from oncomart.presentation.views.side_by_side import pooled_table
+from oncomart.presentation.views.side_by_side import point, pooled_table
 from oncomart.stats.pooling import SCALES, can_pool, pool
 from oncomart.stats.types import Estimate
 
@@ -84,14 +84,10 @@ class PooledHospitals:
 
     def _forest(self, metric: str) -> Figure:
         pooled, title = self.figures[metric], wording.metric(metric)
-        own = {name: _estimate(self.hospitals[name], metric) for name in pooled["hospitals"]}
-        for name, limits in (("Pooled", "ci"), ("A new hospital", "prediction")):
-            ends = pooled[f"{limits}_low"], pooled[f"{limits}_high"]
-            own[f"▸ {name}"] = Estimate(pooled["value"], *ends)
-        rows = [
-            {"label": name, "x": x, "low": low, "high": high, "tip": numbers.decimal(x)}
-            for name, (x, low, high) in own.items()
-        ]
+        own = {name: vars(self.hospitals[name].metrics[metric]) for name in pooled["hospitals"]}
+        new = {"ci_low": pooled["prediction_low"], "ci_high": pooled["prediction_high"]}
+        own |= {"▸ Pooled": pooled, "▸ A new hospital": pooled | new}
+        rows = [point(name, row) for name, row in own.items()]
         x, ideal = axis("x", title, zero=False), wording.IDEAL.get(metric)
         return Figure(title, plain.intervals(rows, "Hospital", x, reference=ideal))
 

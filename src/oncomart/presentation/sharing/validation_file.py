@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from oncomart.errors import InputError
 from oncomart.files import fingerprint, write_json
@@ -16,11 +16,7 @@ MOST_BYTES = 100_000
 Label = Annotated[str, Field(max_length=300, pattern=r"^\P{C}*$")]
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class SharedFigure(_Strict):
+class SharedFigure(BaseModel, frozen=True, allow_inf_nan=False):
     value: float
     ci_low: float | None = None
     ci_high: float | None = None
@@ -33,7 +29,7 @@ class SharedFigure(_Strict):
         return self
 
 
-class HospitalValidation(_Strict):
+class HospitalValidation(BaseModel, frozen=True):
     format: Literal["oncomart validation, first form"]
     hospital: Label
     cohort: Label  # a digest that stays the same while the hospital's cohort grows

@@ -49,7 +49,7 @@ def monitoring(reading: Reading, study: str) -> Blocks:
             yield link
     if not alerts and (outcomes.having(AUC) or drift):
         yield Notice("Monitoring has raised no alert.", "good")
-    yield Heading("Did the scores come true?", aside="with 95% intervals")
+    yield Heading("Did the scores come true?")
     if outcomes.first(period="all").get("verified"):
         yield from _outcomes(reading, findings, outcomes)
     else:
@@ -90,9 +90,11 @@ def _outcomes(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
         caption = "If only high scores are examined, the other figures are biased."
         figures.append(Figure("Share whose outcome was ever verified", spec, caption))
     yield SideBySide(figures)
+    text = "Ranges and upright lines are 95% intervals."
     if blank := ", ".join(quarters.where(**{RATIO: None}).distinct("period")):
         why = ", or they are hidden to protect patients" if reading.rounded_to else ""
-        yield Text(f"No figures for {blank}: too few outcomes are known{why}.", "small")
+        text += f" There are no figures for {blank}: too few outcomes are known{why}."
+    yield Text(text, "small")
 
 
 def _drift(reading: Reading, findings: Findings, rows: Rows) -> Blocks:

@@ -40,10 +40,13 @@ def freshness(reading: Reading) -> Text:
 
 def attention(workspace: Workspace, reading: Reading) -> list[Block]:
     """Depends on the clock and on runs that published nothing, so it is never kept."""
-    concerns = sorted(needs_attention(workspace), key=lambda concern: not concern.serious)
+    concerns = needs_attention(workspace)
     found = [_concern(reading, concern) for concern in concerns if concern.kind != "gate"]
     found += reading.once("attention", lambda: list(_about_studies(reading)))
-    blocks = [b for reason, link in dict(found).items() for b in (Points([reason]), link) if b]
+    found.sort(key=lambda item: item[0][0] != "stop")
+    blocks: list[Block] = []
+    for reason, link in dict(found).items():
+        blocks += filter(None, (Points([reason]), link))
     if not reading.activity("batches"):
         blocks += first_steps()
     if blocks:

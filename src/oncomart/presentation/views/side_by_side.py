@@ -86,7 +86,7 @@ def models(findings: Findings, model: str) -> Blocks:
     found = {name: findings.validated("metrics", name, subgroup=group) for name in findings.models}
     found = {name: rows for name, rows in found.items() if rows}
     ranked = [name for name in found if findings.models[name]["kind"] != "recalibrated"]
-    points = [_point(findings.title(name), found[name].first(metric="auc")) for name in ranked]
+    points = [point(findings.title(name), found[name].first(metric="auc")) for name in ranked]
     body = [
         [findings.title(name), wording.KINDS[findings.models[name]["kind"]], *_figures(rows)]
         for name, rows in found.items()
@@ -104,8 +104,8 @@ def models(findings: Findings, model: str) -> Blocks:
     yield from _paired_tests(findings, model)
 
 
-def _point(label: str, auc: Row) -> Row:
-    return {"label": label, **numbers.plotted(auc, "value", decimal)}
+def point(label: str, metric: Row) -> Row:
+    return {"label": label, **numbers.plotted(metric, "value", decimal)}
 
 
 def _paired_tests(findings: Findings, model: str) -> list[Block]:
@@ -134,7 +134,7 @@ def subgroups(findings: Findings, model: str) -> Blocks:
         yield from hidden or [Notice("This model has no subgroups to show.")]
         return
     ordered = sorted(groups, key=lambda name: (name != ALL, name))
-    points = Rows(_point(findings.subgroup(n), groups[n].first(metric="auc")) for n in ordered)
+    points = Rows(point(findings.subgroup(n), groups[n].first(metric="auc")) for n in ordered)
     overall = findings.metric(model, "auc").get("value")
     spec = plain.intervals(points.having("x"), "Subgroup", _AUC, reference=overall)
     text = "A line that misses the upright one marks a group in which the model ranks differently."
