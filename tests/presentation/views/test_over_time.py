@@ -52,7 +52,7 @@ def test_ratios_and_numbers_at_risk_are_the_stored_ones(followed_up):
 
 
 def test_a_penalised_ratio_has_no_interval_and_says_why(followed_up):
-    blocks = ratios(Reading(followed_up, exact=False).findings("plain"), "shrunk")
+    blocks = list(ratios(Reading(followed_up, exact=False).findings("plain"), "shrunk"))
     assert "(" not in tables(blocks)[0].rows[0][1]
     assert "lasso penalty, so they have no interval" in text_of(blocks)
     assert "Hidden" not in text_of(blocks)

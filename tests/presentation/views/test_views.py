@@ -196,6 +196,13 @@ def test_the_ovarian_page_concludes_from_the_paired_comparison(demo):
 
 
 @pytest.mark.slow
+def test_a_p_value_too_small_to_store_is_not_written_as_1(demo):
+    exact = Reading(demo, exact=True).findings("ovarian_ca125")
+    certain = changed(exact, "screening_pairs", lambda row: row | {"p_value": 0.0})
+    assert "McNemar p < 0.001" in text_of(screening.rules(certain, exact.headline))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("exact", [True, False])
 def test_the_data_page_counts_each_join(demo, exact):
     stored = demo.rows("quality.joins", source="diagnoses", parent="encounters")[0]

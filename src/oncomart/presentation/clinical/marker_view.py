@@ -6,17 +6,8 @@ from functools import partial
 from oncomart.errors import InputError
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.runtime import StoredModel
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Blocks,
-    Figure,
-    Heading,
-    Notice,
-    Text,
-    TextTable,
-    Tile,
-    Tiles,
-)
 from oncomart.presentation.charts import diagrams
 from oncomart.presentation.clinical import patient_view
 from oncomart.presentation.clinical.patients import Patients
@@ -68,7 +59,7 @@ def typed_series(patients: Patients, about: Row, tests: Sequence[tuple[str, str]
     return own_series(patients, patients.typed.records(staged))
 
 
-def series(patients: Patients, records: Rows) -> Blocks:
+def series(patients: Patients, records: Rows) -> ui.Blocks:
     """The latest test leads, and only its own answer is given for it."""
     findings, model = patients.findings, patients.live_model
     settings = findings.rows("screening_settings", model=findings.headline).first()
@@ -78,24 +69,25 @@ def series(patients: Patients, records: Rows) -> Blocks:
     record, unit = last["record"], wording.with_unit(result.label, result.unit)
     values = record["values"]
     yield from patient_view.identity(patients, record)
-    tiles = [Tile(f"Latest result, {last['when']}", last["result"], unit)]
+    tiles = [ui.Tile(f"Latest result, {last['when']}", last["result"], unit)]
     tiles += patient_view.rule_tile(patients, record)
     answer = patient_view.ask(model, values) if model and not last["reason"] else ""
     if isinstance(answer, str):
-        yield Tiles(tiles)
-        yield Notice(f"{last['reason']}.", "stop", "The model gives no answer for the latest test.")
+        yield ui.Tiles(tiles)
+        title = "The model gives no answer for the latest test."
+        yield ui.Notice(f"{last['reason']}.", "stop", title)
     else:
-        yield Tiles([*tiles, *patient_view.answer_tiles(findings, answer)])
+        yield ui.Tiles([*tiles, *patient_view.answer_tiles(findings, answer)])
         yield from doubts(patients.reading, patients.study)
     if last["condition"]:
         text = f"{last['fired']} fired: {last['condition']}."
-        yield Notice(text, "care", "The four-condition rule is positive.")
+        yield ui.Notice(text, "care", "The four-condition rule is positive.")
     for test in (test for test in tests if test is not last):
         other = f"{test['result']}, {test['when']}"
         if test not in past:
-            yield Notice(f"A test is dated in the future: {other}. Check its date.", "care")
+            yield ui.Notice(f"A test is dated in the future: {other}. Check its date.", "care")
         if test["record"].get("listed"):
-            yield Notice(f"The worklist lists another test of this patient: {other}.", "care")
+            yield ui.Notice(f"The worklist lists another test of this patient: {other}.", "care")
     yield from _history(tests, tests.index(last), settings, unit)
     if model and not isinstance(answer, str):
         yield from patient_view.explanation(findings, model, answer, values)
@@ -124,7 +116,7 @@ def _read(record: Row, first: Row, model: StoredModel | None, settings: Row) -> 
     }
 
 
-def _history(tests: Rows, latest: int, settings: Row, unit: str) -> Blocks:
+def _history(tests: Rows, latest: int, settings: Row, unit: str) -> ui.Blocks:
     points = [
         {"x": test["months"], "y": test["value"], "tip": f"{test['when']}: {test['result']}"}
         | {"label": test["fired"], "positive": bool(test["fired"] or test["by_todays_rule"])}
@@ -146,9 +138,10 @@ def _history(tests: Rows, latest: int, settings: Row, unit: str) -> Blocks:
         for test in tests
     ]
     spec = diagrams.marker_series(points, settings["marker_cutoff"], "Months from baseline", unit)
-    yield Figure("Results over time", spec, "A triangle marks a test at which a rule is positive.")
-    yield TextTable(header, body, marked=latest)
+    caption = "A triangle marks a test at which a rule is positive."
+    yield ui.Figure("Results over time", spec, caption)
+    yield ui.TextTable(header, body, marked=latest)
     if has_conditions:
         listed = (f"({n}) {wording.sentence(text)}." for n, text in enumerate(CONDITIONS, 1))
-        yield Heading("The four conditions", 4)
-        yield Text(" ".join([*listed, RECONSTRUCTION]), "small")
+        yield ui.Heading("The four conditions", 4)
+        yield ui.Text(" ".join([*listed, RECONSTRUCTION]), "small")

@@ -13,21 +13,8 @@ from oncomart.errors import InputError
 from oncomart.learn.onnx.card import Input
 from oncomart.learn.onnx.fitted import settled
 from oncomart.learn.onnx.runtime import StoredModel
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Facts,
-    Figure,
-    Heading,
-    Notice,
-    SideBySide,
-    Text,
-    TextTable,
-    Tile,
-    Tiles,
-    section,
-)
 from oncomart.presentation.charts import diagrams, plain
 from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patients import Patients
@@ -68,21 +55,21 @@ def in_labels(model: StoredModel | None, refusal: str) -> str:
     return wording.sentence(in_words(reason, labels))
 
 
-def one_patient(patients: Patients, record: Row, others: Sequence[Row] = ()) -> Blocks:
+def one_patient(patients: Patients, record: Row, others: Sequence[Row] = ()) -> ui.Blocks:
     """`others` are the same patient's records."""
     findings, model, values = patients.findings, patients.live_model, record["values"]
     rule = rule_tile(patients, record)
     yield from identity(patients, record)
     if said := " ".join(_other_records(patients, record, others)):
-        yield Notice(said, "care")
+        yield ui.Notice(said, "care")
     answer = ask(model, values) if model else findings.why_no_model
     if step := record["left_out"]:
         answer = f"The study is only of records that meet “{step}”, and this one does not."
     if model is None or isinstance(answer, str):
-        yield from (Notice(str(answer), "stop", "The model gives no answer."), Tiles(rule))
+        yield from (ui.Notice(str(answer), "stop", "The model gives no answer."), ui.Tiles(rule))
     else:
         yield from doubts(patients.reading, patients.study)
-        yield Tiles([*answer_tiles(findings, answer), *rule])
+        yield ui.Tiles([*answer_tiles(findings, answer), *rule])
         yield from explanation(findings, model, answer, values)
     if not step:
         yield from _calculators(patients, values)
@@ -104,19 +91,21 @@ def form(patients: Patients) -> dict[str, list[Input]]:
     return {title: inputs for title, inputs in groups.items() if inputs}
 
 
-def identity(patients: Patients, record: Row) -> Blocks:
+def identity(patients: Patients, record: Row) -> ui.Blocks:
     """Who is open. Every answer starts with this."""
     if "record_id" not in record:
-        yield Heading("Typed values", aside="no stored patient is open")
+        yield ui.Heading("Typed values", aside="no stored patient is open")
         return
     title = f"Patient {record['patient_id']}" if record["patient_id"] else "No patient id"
-    yield Heading(title, 2, record_label(record))
+    yield ui.Heading(title, 2, record_label(record))
     if is_future(patients, record):
-        yield Notice("This record is dated in the future. Check its date.", "care")
+        yield ui.Notice("This record is dated in the future. Check its date.", "care")
     if record["outcome"] or record["diagnosed"]:
-        yield Notice("This record already shows a diagnosis. No figure below changes that.", "care")
+        yield ui.Notice(
+            "This record already shows a diagnosis. No figure below changes that.", "care"
+        )
     elif record["outcome"] is not None:
-        yield Notice("This record's result is already known: it did not have the outcome.")
+        yield ui.Notice("This record's result is already known: it did not have the outcome.")
 
 
 def is_future(patients: Patients, record: Row) -> bool:
@@ -158,10 +147,10 @@ def _other_records(patients: Patients, record: Row, others: Sequence[Row]) -> It
 
 def basis(
     patients: Patients, inputs: Iterable[Input], values: Row, asked: Mapping[str, str] | None = None
-) -> Blocks:
+) -> ui.Blocks:
     """What an answer rests on. `asked` names a model in each study, if not the live one."""
-    yield Heading("Values used")
-    yield Facts({item.label: written(item, values) for item in inputs})
+    yield ui.Heading("Values used")
+    yield ui.Facts({item.label: written(item, values) for item in inputs})
     reading, text = patients.reading, ""
     for study, model in (
         asked or {patients.study: patients.findings.live.get("model", "")}
@@ -169,47 +158,49 @@ def basis(
         if model:
             findings = reading.findings(study)
             text += f"Model: {findings.title(model)}, version {findings.study['version']}. "
-    yield Text(
+    yield ui.Text(
         f"{text}Release {reading.id}, published {numbers.day(reading.published_at)}.", "small"
     )
 
 
-def rule_tile(patients: Patients, record: Row) -> list[Tile]:
+def rule_tile(patients: Patients, record: Row) -> list[ui.Tile]:
     if not (rule := patients.release.studies[patients.study].rule):
         return []
     if record["rule_positive"] is None:
-        return [Tile("Today's rule", "Not known", f"These values do not settle: {rule.label}")]
+        return [ui.Tile("Today's rule", "Not known", f"These values do not settle: {rule.label}")]
     return [
-        Tile("Today's rule", wording.result(record["rule_positive"]), f"The rule: {rule.label}")
+        ui.Tile("Today's rule", wording.result(record["rule_positive"]), f"The rule: {rule.label}")
     ]
 
 
-def answer_tiles(findings: Findings, answer: Prediction) -> Iterator[Tile]:
+def answer_tiles(findings: Findings, answer: Prediction) -> Iterator[ui.Tile]:
     ends = "95% interval {} to {}".format(*map(percent, answer.interval)) if answer.interval else ""
-    yield Tile(findings.output_title, percent(answer.probability), ends)
+    yield ui.Tile(findings.output_title, percent(answer.probability), ends)
     threshold = findings.live["threshold"]
     if findings.live["status"] == "promoted":
         side = "Above" if settled(np.array(answer.probability)) >= threshold else "Below"
-        yield Tile("Threshold", side, f"it is {numbers.threshold(threshold)}")
+        yield ui.Tile("Threshold", side, f"it is {numbers.threshold(threshold)}")
     elif threshold:
-        yield Tile("Threshold", "None in use", "the model is provisional")
+        yield ui.Tile("Threshold", "None in use", "the model is provisional")
 
 
-def explanation(findings: Findings, model: StoredModel, answer: Prediction, values: Row) -> Blocks:
+def explanation(
+    findings: Findings, model: StoredModel, answer: Prediction, values: Row
+) -> ui.Blocks:
     """The answer as so many in a hundred, and what each factor adds to it."""
     chance, inputs = float(answer.probability or 0), model.card.inputs
     labels = findings.labels | {i.name: f"{i.label}: {written(i, values)}" for i in inputs}
     if bounds := [labels[item.name] for item in inputs if values.get(qualifier_column(item.name))]:
         text = "The model took the limit itself, so the true answer may lie further out."
-        yield Notice(f"{'; '.join(bounds)}. {text}", "care", "Known only as a limit.")
+        yield ui.Notice(f"{'; '.join(bounds)}. {text}", "care", "Known only as a limit.")
     if names := imputed(model, answer):
-        yield Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
+        yield ui.Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
     people = 100 if chance >= 0.01 else 1000
     affected = min(round(chance * people), people - 1)
     many = f"About {affected}" if affected else "Fewer than 1"
     title = f"{many} in {people:,} {findings.units} like this"
     caption = f"Coloured: {findings.outcome}."
-    figures = [Figure(title, diagrams.icon_array(affected, people), caption)]
+    figures = [ui.Figure(title, diagrams.icon_array(affected, people), caption)]
     if len(answer.probabilities) > 2:
         classes = {wording.words(name): p for name, p in answer.probabilities.items()}
         figures.append(probability_bars("Each outcome", classes))
@@ -223,20 +214,20 @@ def explanation(findings: Findings, model: StoredModel, answer: Prediction, valu
         scale = "hazard" if model.card.horizon else "odds"
         spec = plain.bars(bars, f"Effect on the {scale}", ("Lowers it", "Raises it"), what="Factor")
         caption = f"Each factor multiplies the {scale} of the study's average patient by this much."
-        figures.append(Figure("What each factor adds", spec, caption))
-    yield SideBySide(figures)
+        figures.append(ui.Figure("What each factor adds", spec, caption))
+    yield ui.SideBySide(figures)
 
 
-def probability_bars(title: str, chances: Mapping[str, float | None]) -> Figure:
+def probability_bars(title: str, chances: Mapping[str, float | None]) -> ui.Figure:
     bars = [{"label": label, "x": p, "tip": percent(p)} for label, p in chances.items()]
-    return Figure(title, plain.bars(bars, "Probability"))
+    return ui.Figure(title, plain.bars(bars, "Probability"))
 
 
 def imputed(model: StoredModel, answer: Prediction) -> str:
     return ", ".join(item.label for item in model.card.inputs if item.name in answer.imputed)
 
 
-def _calculators(patients: Patients, values: Row) -> list[Block]:
+def _calculators(patients: Patients, values: Row) -> list[ui.Block]:
     body, findings, kind = [], patients.findings, patients.release.studies[patients.study].kind
     for name, model in patients.calculators.items():
         answer, title = ask(model, values), model.card.title
@@ -254,8 +245,8 @@ def _calculators(patients: Patients, values: Row) -> list[Block]:
             ratio = findings.metric(name, wording.RATIO).get("value")
             here = f"Here, cases were {numbers.ratio(ratio)} times what it expected." * bool(ratio)
         body.append([title, ", ".join(says), here])
-    table = TextTable(["Calculator", "Says", "Remark"], body, 3)
-    return section("What published calculators say", table)
+    table = ui.TextTable(["Calculator", "Says", "Remark"], body, 3)
+    return ui.section("What published calculators say", table)
 
 
 def written(item: Input, values: Row) -> str:
@@ -273,10 +264,10 @@ def choice_label(value: str | bool) -> str:
     return ("no", "yes")[value] if isinstance(value, bool) else value.replace("_", " ")
 
 
-def printable(patients: Patients, blocks: list[Block]) -> bytes:
+def printable(patients: Patients, blocks: list[ui.Block]) -> bytes:
     now = datetime.now().astimezone()
     printed = f"Printed on {numbers.day(now)}, {now:%H:%M %Z}, by {patients.reader.name}."
-    start = [Heading(patients.findings.study["title"], 1), Text(printed, "small")]
+    start = [ui.Heading(patients.findings.study["title"], 1), ui.Text(printed, "small")]
     if patients.reading.synthetic:
         start.append(wording.SYNTHETIC)
-    return html_document("One patient", [*start, *blocks, Text(wording.INTENDED_USE, "small")])
+    return html_document("One patient", [*start, *blocks, ui.Text(wording.INTENDED_USE, "small")])

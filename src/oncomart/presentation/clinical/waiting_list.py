@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from oncomart.contracts.ids import bare_id
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import TextTable
 from oncomart.presentation.clinical.lookup import PatientRef
 from oncomart.presentation.clinical.patient_view import in_labels, is_future
 from oncomart.presentation.clinical.patients import Patients
@@ -90,7 +90,7 @@ def export(patients: Patients, sought: Sought, suffix: str) -> bytes:
         return path.read_bytes()
 
 
-def table(patients: Patients, rows: Rows) -> TextTable:
+def table(patients: Patients, rows: Rows) -> ui.TextTable:
     """A row opens whom it shows, and not its position, which a new release may have changed."""
     risk = patients.findings.output.capitalize() + patients.findings.horizon
     header = ["Rank", "Patient", "Date", "Site", "Today's rule", "Model", risk]
@@ -107,7 +107,7 @@ def table(patients: Patients, rows: Rows) -> TextTable:
         for row in rows
     ]
     targets = [json.dumps([patients.study, *PatientRef.of(row)]) for row in rows]
-    return TextTable(header, body, labels=6, targets=targets)
+    return ui.TextTable(header, body, labels=6, targets=targets)
 
 
 def _remark(patients: Patients, row: Row) -> str:

@@ -4,18 +4,8 @@ from dataclasses import replace
 from datetime import date
 
 from oncomart import __version__
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Facts,
-    Heading,
-    Notice,
-    Points,
-    Text,
-    TextTable,
-    Tiles,
-)
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.reading import Reading
 from oncomart.presentation.views import decision, model, overview, performance, side_by_side
@@ -25,7 +15,7 @@ from oncomart.presentation.views.ratios import ratios
 from oncomart.presentation.views.screening import rules
 from oncomart.studies.results.result_tables import ALL
 
-Section = dict[str, list[Block]]  # by the number and name of the checklist's item
+Section = dict[str, list[ui.Block]]  # by the number and name of the checklist's item
 
 # What only a person can supply, by the item's number.
 _FOR_THE_AUTHORS = {
@@ -54,17 +44,17 @@ _PENALTY = "Unless the study fixes its strength, it is chosen again inside every
 _FAIR = "Item 23 gives the figures in each subgroup that the study names and that is large enough."
 
 
-def items(reading: Reading, findings: Findings) -> Blocks:
+def items(reading: Reading, findings: Findings) -> ui.Blocks:
     name = findings.headline
     is_published = findings.models[name]["kind"] == "published"
     work = "External validation" if is_published else "Development and validation"
-    yield Heading(findings.study["title"], 1)
-    yield Text(f"{work} of a prediction model (TRIPOD+AI item 1)", "lead")
+    yield ui.Heading(findings.study["title"], 1)
+    yield ui.Text(f"{work} of a prediction model (TRIPOD+AI item 1)", "lead")
     yield overview.freshness(reading)
     if reading.synthetic or findings.study["synthetic"]:
         yield wording.SYNTHETIC
     if findings.limit:
-        yield Text(wording.small_cells(findings.limit), "small")
+        yield ui.Text(wording.small_cells(findings.limit), "small")
     sections = {
         "Summary": _summary(reading, findings),
         "Introduction": _introduction(findings, work),
@@ -74,18 +64,18 @@ def items(reading: Reading, findings: Findings) -> Blocks:
         "Discussion": _discussion(reading, findings, name),
     }
     for title, own in sections.items():
-        yield Heading(title, 2)
+        yield ui.Heading(title, 2)
         for item, content in own.items():
             number, _, heading = item.partition(" ")
-            yield Heading(heading, aside=f"item {number}")
-            yield from (replace(b, level=4) if isinstance(b, Heading) else b for b in content)
+            yield ui.Heading(heading, aside=f"item {number}")
+            yield from (replace(b, level=4) if isinstance(b, ui.Heading) else b for b in content)
             if wanted := _FOR_THE_AUTHORS.get(int(number)):
-                yield Notice(f"{wanted}.", "care", "For the authors to supply:")
+                yield ui.Notice(f"{wanted}.", "care", "For the authors to supply:")
 
 
 def _summary(reading: Reading, findings: Findings) -> Section:
     card = overview.study_card(reading, findings.name)
-    told = [block for block in card.blocks if not isinstance(block, Tiles)]
+    told = [block for block in card.blocks if not isinstance(block, ui.Tiles)]
     return {"2 Abstract": [replace(card, title=findings.title(findings.headline), blocks=told)]}
 
 
@@ -93,7 +83,10 @@ def _introduction(findings: Findings, work: str) -> Section:
     aim = f"{work} of a model of this outcome: {findings.outcome}."
     if (published := len(findings.rows("models", kind="published"))) > 1:
         aim += f" {published} published equations are validated on the same cohort."
-    return {"3 Background": [Text(findings.study["description"])], "4 Objectives": [Text(aim)]}
+    return {
+        "3 Background": [ui.Text(findings.study["description"])],
+        "4 Objectives": [ui.Text(aim)],
+    }
 
 
 def _data(reading: Reading, findings: Findings, name: str) -> Section:
@@ -108,25 +101,29 @@ def _data(reading: Reading, findings: Findings, name: str) -> Section:
         "Newest record": f"{newest:%B %Y}" if newest else None,
     }
     steps = "; ".join(step["label"] for step in findings.rows("attrition")[1:])
-    assumed = Points([("care", n["message"]) for n in findings.rows("notes", kind="assumption")])
+    assumed = ui.Points([("care", n["message"]) for n in findings.rows("notes", kind="assumption")])
     checks = findings.rows("checks", model=name, check_name="events")
     return {
         "5 Data": [
-            TextTable(["Source", "Files", "First loaded", "Last loaded"], files),
-            Facts(dates),
+            ui.TextTable(["Source", "Files", "First loaded", "Last loaded"], files),
+            ui.Facts(dates),
         ],
-        "6 Participants": [Text(f"Records had to meet each of these: {steps or 'no condition'}.")],
-        "7 Data preparation": [Text(_PREPARATION), assumed],
-        "8 Outcome": [Text(_outcome(findings))],
+        "6 Participants": [
+            ui.Text(f"Records had to meet each of these: {steps or 'no condition'}.")
+        ],
+        "7 Data preparation": [ui.Text(_PREPARATION), assumed],
+        "8 Outcome": [ui.Text(_outcome(findings))],
         "9 Predictors": [model.inputs(findings, name)],
         "10 Sample size": [_sample_size(check["passed"], check["message"]) for check in checks],
-        "11 Missing data": [Text(_MISSING)],
+        "11 Missing data": [ui.Text(_MISSING)],
     }
 
 
-def _sample_size(passed: bool, why: str) -> Text:
+def _sample_size(passed: bool, why: str) -> ui.Text:
     size = "large enough" if passed else "too small"
-    return Text(f"All eligible records were used. By Riley's criteria the cohort is {size}. {why}")
+    return ui.Text(
+        f"All eligible records were used. By Riley's criteria the cohort is {size}. {why}"
+    )
 
 
 def _outcome(findings: Findings) -> str:
@@ -162,11 +159,11 @@ def _analysis(findings: Findings, name: str) -> Section:
     output += "" if study["threshold_policy"] else " No threshold is stated."
     how = wording.HOW_VALIDATED[findings.evaluation(name)]
     return {
-        "12 Analytical methods": [Facts(methods)],
-        "13 Class imbalance": [Text(balance)],
-        "14 Fairness": [Text(_FAIR)],
-        "15 Model output": [Text(output), *decision.aim(findings, name)],
-        "16 Training and evaluation": [Text(how), Facts(later)],
+        "12 Analytical methods": [ui.Facts(methods)],
+        "13 Class imbalance": [ui.Text(balance)],
+        "14 Fairness": [ui.Text(_FAIR)],
+        "15 Model output": [ui.Text(output), *decision.aim(findings, name)],
+        "16 Training and evaluation": [ui.Text(how), ui.Facts(later)],
         "17 Ethical approval": [],
     }
 
@@ -181,7 +178,11 @@ def _openness(reading: Reading, findings: Findings, name: str) -> Section:
     )
     text = f"To reproduce it, run oncomart {__version__} on release {reading.id}:"
     return {
-        "18 Open science": [Heading("Reproducing this report"), Text(text), Text(code, "code")],
+        "18 Open science": [
+            ui.Heading("Reproducing this report"),
+            ui.Text(text),
+            ui.Text(code, "code"),
+        ],
         "19 Patient and public involvement": [],
     }
 
@@ -192,20 +193,20 @@ def _results(findings: Findings, name: str) -> Section:
     if ALL in decision.subgroups_to_choose(findings, name):
         _, threshold = decision.thresholds_to_choose(findings, name)
         followed = decision.consequences(findings, name, ALL, threshold)
-        judged += [Heading("The decision"), *(block for block in followed if block not in judged)]
+        judged += [ui.Heading("The decision"), *(new for new in followed if new not in judged)]
         judged += side_by_side.at_threshold(findings, name, ALL, threshold)
         judged += decision.net_benefit(findings, name, ALL)
     if findings.rows("screening"):
         judged += rules(findings, name)
-    judged += [Heading("Subgroups"), *side_by_side.subgroups(findings, name)]
-    judged += [Heading("All models"), *side_by_side.models(findings, name)]
+    judged += [ui.Heading("Subgroups"), *side_by_side.subgroups(findings, name)]
+    judged += [ui.Heading("All models"), *side_by_side.models(findings, name)]
     for local in findings.rows("models", kind="local").distinct("model"):
-        if local != name and (own := ratios(findings, local)):
-            specified += [Heading(f"For comparison: {findings.title(local)}"), *own]
+        if local != name and (own := [*ratios(findings, local)]):
+            specified += [ui.Heading(f"For comparison: {findings.title(local)}"), *own]
         # A model of more than two classes, on those that the study is not about.
         for outcome in performance.classes_to_choose(findings, local)[1:]:
             title = f"{findings.title(local)}: {findings.class_label(outcome)} against the rest"
-            judged += [Heading(title), *performance.accuracy(findings, local, outcome)]
+            judged += [ui.Heading(title), *performance.accuracy(findings, local, outcome)]
     updated = "No published equation was updated."
     if findings.rows("models", kind="recalibrated"):
         updated = "Published equations were recalibrated here, and item 23 gives their figures."
@@ -215,7 +216,7 @@ def _results(findings: Findings, name: str) -> Section:
         "21 Model development": fitted,
         "22 Model specification": specified,
         "23 Model performance": judged,
-        "24 Model updating": [Text(updated)],
+        "24 Model updating": [ui.Text(updated)],
     }
 
 
@@ -232,6 +233,6 @@ def _discussion(reading: Reading, findings: Findings, name: str) -> Section:
     use = "The model gives no answer outside the ranges in item 9, and flags nobody until a person "
     return {
         "25 Interpretation": [],
-        "26 Limitations": [Points([("plain", limit), *doubts])],
-        "27 Use in current care": [Text(f"{use}promotes it. {wording.INTENDED_USE}")],
+        "26 Limitations": [ui.Points([("plain", limit), *doubts])],
+        "27 Use in current care": [ui.Text(f"{use}promotes it. {wording.INTENDED_USE}")],
     }

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from oncomart.errors import InputError
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Heading, Text, TextTable
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.rows import Row, Rows
 from oncomart.presentation.sharing.validation_file import HospitalValidation, read_validation
@@ -51,24 +51,26 @@ class PooledHospitals:
             yield f"{name}, from {hospitals} hospitals: {average}. At a new one: {new}."
         yield from self._remarks()
 
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[ui.Block]:
         sizes = [
             [name, wording.words(each.evaluation), *map(numbers.count, (each.n, each.events))]
             for name, each in self.hospitals.items()
         ]
         return [
-            Heading(self.title, 1),
-            Text(f"Outcome: {self.first.outcome}", "lead"),
+            ui.Heading(self.title, 1),
+            ui.Text(f"Outcome: {self.first.outcome}", "lead"),
             *[wording.SYNTHETIC] * self.first.synthetic,
             self._table(),
-            *(Text(text, "small") for text in self._remarks()),
+            *(ui.Text(text, "small") for text in self._remarks()),
             *map(self._forest, self.figures),
-            Heading("The hospitals"),
-            TextTable(["Hospital", "Validation", "Records", "With the outcome"], sizes, labels=2),
-            Text("A dash is a count that disclosure control kept at its hospital.", "small"),
+            ui.Heading("The hospitals"),
+            ui.TextTable(
+                ["Hospital", "Validation", "Records", "With the outcome"], sizes, labels=2
+            ),
+            ui.Text("A dash is a count that disclosure control kept at its hospital.", "small"),
         ]
 
-    def _table(self) -> TextTable:
+    def _table(self) -> ui.TextTable:
         rows = (r | {"metric": m, "sites": len(r["hospitals"])} for m, r in self.figures.items())
         return pooled_table(Rows(rows), "hospital")
 
@@ -82,14 +84,14 @@ class PooledHospitals:
             if absent := [name for name in self.hospitals if name not in row["hospitals"]]:
                 yield f"{wording.metric(metric)} leaves out {', '.join(absent)}, with no interval."
 
-    def _forest(self, metric: str) -> Figure:
+    def _forest(self, metric: str) -> ui.Figure:
         pooled, title = self.figures[metric], wording.metric(metric)
         own = {name: vars(self.hospitals[name].metrics[metric]) for name in pooled["hospitals"]}
         new = {"ci_low": pooled["prediction_low"], "ci_high": pooled["prediction_high"]}
         own |= {"▸ Pooled": pooled, "▸ A new hospital": pooled | new}
         rows = [point(name, row) for name, row in own.items()]
         x, ideal = axis("x", title, zero=False), wording.IDEAL.get(metric)
-        return Figure(title, plain.intervals(rows, "Hospital", x, reference=ideal))
+        return ui.Figure(title, plain.intervals(rows, "Hospital", x, reference=ideal))
 
 
 def pool_files(paths: Sequence[Path], *, refitted: bool = False) -> PooledHospitals:

@@ -3,19 +3,8 @@
 import re
 from functools import partial
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Figure,
-    Notice,
-    SideBySide,
-    Text,
-    TextTable,
-    Tile,
-    Tiles,
-    section,
-)
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.numbers import percent
 from oncomart.presentation.reading import Reading
@@ -32,17 +21,17 @@ def sources_to_choose(reading: Reading) -> list[str]:
     return sorted(reading.activity("batches").distinct("source"))
 
 
-def troubles(reading: Reading) -> Blocks:
+def troubles(reading: Reading) -> ui.Blocks:
     """Files that are held back, and what the warehouse could not use of the others."""
     for batch in reading.activity("batches", status="held"):
         failed = reading.activity("checks", batch_id=batch["batch_id"], passed=False)
         checks = dict.fromkeys(_failure(reading, batch["source"], check) for check in failed)
         text = wording.sentence("; ".join(checks)).rstrip(".")
         text += f". An analyst must accept or withdraw batch {batch['batch_id']}."
-        yield Notice(text, "care", f"{batch['file']} is held back.")
+        yield ui.Notice(text, "care", f"{batch['file']} is held back.")
     for row in reading.activity("warnings"):
         many = f": {reading.count(row['records'])}" if row["records"] else ""
-        yield Notice(f"{in_words(row['message'], {})}{many}.", "care")
+        yield ui.Notice(f"{in_words(row['message'], {})}{many}.", "care")
 
 
 def _failure(reading: Reading, source: str, check: Row) -> str:
@@ -53,7 +42,7 @@ def _failure(reading: Reading, source: str, check: Row) -> str:
     return f"{text} on {column}" if column else text
 
 
-def quality(reading: Reading, source: str, batch_id: str | None = None) -> Blocks:
+def quality(reading: Reading, source: str, batch_id: str | None = None) -> ui.Blocks:
     """`batch_id` is a file that the reader was led to, which is marked."""
     batches = reading.activity("batches", source=source).ordered("sequence")
     accepted = batches.where(status="accepted")
@@ -63,18 +52,18 @@ def quality(reading: Reading, source: str, batch_id: str | None = None) -> Block
     for batch in accepted:
         if waiting := batch["rows_waiting"]:
             text = f"has results that wait for their records: {reading.count(waiting)}"
-            yield Notice(f"{batch['file']} {text}.", "care")
+            yield ui.Notice(f"{batch['file']} {text}.", "care")
     yield from _joins(reading, source)
     yield from _missingness(reading, source, accepted)
     if source == "discharges":
         yield from _codes(reading)
 
 
-def _files(reading: Reading, batches: Rows, batch_id: str | None) -> Blocks:
+def _files(reading: Reading, batches: Rows, batch_id: str | None) -> ui.Blocks:
     if wanted := batches.first(batch_id=batch_id):
-        yield Notice(f"It is batch {batch_id}, and is marked below.", title=f"{wanted['file']}.")
+        yield ui.Notice(f"It is batch {batch_id}, and is marked below.", title=f"{wanted['file']}.")
     sizes = {s: len(batches.where(status=s)) for s in ("accepted", "held", "withdrawn")}
-    yield Tiles([Tile(f"Files {status}", numbers.count(n)) for status, n in sizes.items()])
+    yield ui.Tiles([ui.Tile(f"Files {status}", numbers.count(n)) for status, n in sizes.items()])
     listed = [b for age, b in enumerate(batches[::-1]) if age < _LATEST_BATCHES or b is wanted]
     counted = ("rows_loaded", "rows_filtered", "rows_quarantined", "cells_blanked")
     body = [
@@ -83,23 +72,24 @@ def _files(reading: Reading, batches: Rows, batch_id: str | None) -> Blocks:
         for batch in listed
     ]
     header = ["File", "Loaded", "Status", "Rows kept", "Filtered out", "Set aside", "Cells blanked"]
-    yield TextTable(header, body, labels=3, marked=listed.index(wanted) if wanted else None)
+    yield ui.TextTable(header, body, labels=3, marked=listed.index(wanted) if wanted else None)
     if not reading.exact:
         text = "Files are numbered, as their names may name patients."
         rounded = f" Counts are rounded up to a multiple of {reading.rounded_to}."
-        yield Text(text + rounded * bool(reading.rounded_to), "small")
+        yield ui.Text(text + rounded * bool(reading.rounded_to), "small")
 
 
-def _reasons(reading: Reading, source: str) -> list[Block]:
+def _reasons(reading: Reading, source: str) -> list[ui.Block]:
     body = []
     for row in sorted(reading.activity("reasons", source=source), key=lambda row: -row["cells"]):
         column = reading.column_label(source, row["column_name"] or "whole_row")
         reason = in_words(row["reason"], reading.column_labels(source))
         body.append([column, reason, _ACTIONS[row["action"]], reading.count(row["cells"])])
-    return section("What was wrong", TextTable(["Column", "Reason", "Effect", "Times"], body, 3))
+    table = ui.TextTable(["Column", "Reason", "Effect", "Times"], body, 3)
+    return ui.section("What was wrong", table)
 
 
-def _assumptions(reading: Reading, source: str, accepted: Rows) -> Blocks:
+def _assumptions(reading: Reading, source: str, accepted: Rows) -> ui.Blocks:
     files = {batch["batch_id"]: batch["file"] for batch in accepted}
     assumed = Rows(
         r for r in reading.activity("constants", source=source) if r["batch_id"] in files
@@ -108,10 +98,10 @@ def _assumptions(reading: Reading, source: str, accepted: Rows) -> Blocks:
         which = files[last["batch_id"]] + f", like {len(earlier):,} before it," * bool(earlier)
         text = f"{which} does not record “{reading.column_label(source, column)}”"
         value = (last["value"] or "one value").replace("_", " ")
-        yield Text(f"{text}: its mapping assumes {value} for everyone.", "small")
+        yield ui.Text(f"{text}: its mapping assumes {value} for everyone.", "small")
 
 
-def _joins(reading: Reading, source: str) -> list[Block]:
+def _joins(reading: Reading, source: str) -> list[ui.Block]:
     counted = ("rows", "rows_without_parent", "parents", "parents_without_rows")
     body = [
         [wording.words(row["source"]), wording.words(row["parent"])]
@@ -121,10 +111,10 @@ def _joins(reading: Reading, source: str) -> list[Block]:
     ]
     header = ["Table", "Its parent", "Rows", "With no parent", "Parents", "With no rows"]
     text = "Many rows with no parent suggest a table that has not come, or ids written two ways."
-    return section("How it joins other tables", TextTable(header, body, 2), text)
+    return ui.section("How it joins other tables", ui.TextTable(header, body, 2), text)
 
 
-def _missingness(reading: Reading, source: str, accepted: Rows) -> Blocks:
+def _missingness(reading: Reading, source: str, accepted: Rows) -> ui.Blocks:
     rows = reading.activity("missingness", source=source).having("missing_share").by("batch_id")
     batches = [batch for batch in accepted if batch["batch_id"] in rows][-_LATEST_BATCHES:]
     latest = rows[batches[-1]["batch_id"]] if batches else []
@@ -137,7 +127,7 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> Blocks:
     title, order = "Share of rows with no value", "File, by its place in the load order"
     if shares:
         bars = [{"label": label(n), "x": x, "tip": bound + percent(x)} for n, x in shares.items()]
-        yield Figure("Empty cells in the latest file", plain.bars(bars, title, what="Column"))
+        yield ui.Figure("Empty cells in the latest file", plain.bars(bars, title, what="Column"))
     if len(batches) < 2:
         return
     sizes, gaps, watched = [], [], list(shares)[:5]
@@ -149,14 +139,14 @@ def _missingness(reading: Reading, source: str, accepted: Rows) -> Blocks:
             for row in rows[batch["batch_id"]]
             if row["column_name"] in watched
         ]
-    figures = [Figure("Rows in each file", plain.columns(sizes, order, axis("y", "Rows kept")))]
+    figures = [ui.Figure("Rows in each file", plain.columns(sizes, order, axis("y", "Rows kept")))]
     if gaps:
         spec = plain.trend(gaps, order, axis("y", title, "~%"))
-        figures.append(Figure("Empty cells over time", spec))
-    yield SideBySide(figures)
+        figures.append(ui.Figure("Empty cells over time", spec))
+    yield ui.SideBySide(figures)
 
 
-def _codes(reading: Reading) -> list[Block]:
+def _codes(reading: Reading) -> list[ui.Block]:
     counted = {
         "discharges": "Discharges",
         "discharges_without_diagnoses": "With no diagnosis",
@@ -173,5 +163,5 @@ def _codes(reading: Reading) -> list[Block]:
         "wrong system, or zeros lost in a spreadsheet. A truncated code, such as 278 for 278.00, "
         "leaves what it might mean unknown."
     )
-    table = TextTable(["Year", "Code system", *counted.values()], body, 2)
-    return section("Diagnosis codes", table, text)
+    table = ui.TextTable(["Year", "Code system", *counted.values()], body, 2)
+    return ui.section("Diagnosis codes", table, text)

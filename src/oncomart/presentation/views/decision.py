@@ -2,20 +2,8 @@
 
 import math
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Figure,
-    Heading,
-    Notice,
-    Text,
-    TextTable,
-    Tile,
-    Tiles,
-    section,
-    small,
-)
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.disclosure.small_cells import size_of
 from oncomart.presentation.findings import Findings
@@ -54,20 +42,20 @@ def thresholds_to_choose(findings: Findings, model: str) -> tuple[list[float], f
     return thresholds, own or thresholds[len(thresholds) // 3]
 
 
-def _instead(findings: Findings, model: str, subgroup: str, asked: float, row: Row) -> Notice:
+def _instead(findings: Findings, model: str, subgroup: str, asked: float, row: Row) -> ui.Notice:
     """Says that a threshold is hidden, and that `row`, if there is one, is shown in its place."""
     what, at = f"the counts for “{findings.subgroup(subgroup)}”", numbers.threshold(asked)
     if not row:
         others = findings.validated("decisions", model).distinct("subgroup")
         text = f" This model can be shown for: {'; '.join(map(findings.subgroup, others))}."
-        return Notice(findings.hidden(f"{what} at any threshold") + text * bool(others), "care")
+        return ui.Notice(findings.hidden(f"{what} at any threshold") + text * bool(others), "care")
     given = numbers.threshold(row["threshold"])
     text = findings.hidden(f"{what} at {at}")
     text += f" {given} is the nearest threshold that can be shown."
-    return Notice(text, "care", f"These figures are for {given}, not {at}.")
+    return ui.Notice(text, "care", f"These figures are for {given}, not {at}.")
 
 
-def aim(findings: Findings, model: str) -> list[Block]:
+def aim(findings: Findings, model: str) -> list[ui.Block]:
     """What the study's threshold was set for, beside what it reaches."""
     study, own = findings.study, findings.models[model]["threshold"]
     if not (study["threshold_policy"] and own and findings.models[model]["classes"]):
@@ -84,23 +72,23 @@ def aim(findings: Findings, model: str) -> list[Block]:
         text += " and a ".join(f"{k} of {percent(v)}" for k, v in reached.items()) + "."
     for note in findings.rows("notes", model=model, kind="threshold_ties"):
         text += f" {note['message']}"
-    return [Notice(text, "care") if shortfall > _NOTABLE_SHORTFALL else Text(text, "small")]
+    return [ui.Notice(text, "care") if shortfall > _NOTABLE_SHORTFALL else ui.Text(text, "small")]
 
 
-def nothing_to_choose(findings: Findings) -> Blocks:
+def nothing_to_choose(findings: Findings) -> ui.Blocks:
     if findings.is_unscaled:
-        yield Text(
+        yield ui.Text(
             "This cohort holds far more cases than a clinic sees, so figures for each 1,000 "
             "patients would mislead. State the true prevalence in the study to get them."
         )
     else:
-        yield Text("There are too few cases to show any threshold.")
+        yield ui.Text("There are too few cases to show any threshold.")
     if findings.rows("screening"):
         yield from screening.rules(findings, findings.headline)
     yield from operating_points(findings, findings.headline)
 
 
-def consequences(findings: Findings, model: str, subgroup: str, threshold: float) -> Blocks:
+def consequences(findings: Findings, model: str, subgroup: str, threshold: float) -> ui.Blocks:
     rows, units = findings.validated("decisions", model, subgroup=subgroup), findings.units
     if not (row := rows.first(threshold=threshold)):
         row = min(rows, key=lambda row: abs(math.log(row["threshold"] / threshold)), default={})
@@ -116,17 +104,17 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
     if rule:
         body.append([findings.title(CLINICAL_RULE), *avoided_and_missed(findings, rule)])
     body.append([f"{findings.title(model)}, from {at}", *avoided_and_missed(findings, row)])
-    yield TextTable([f"For each 1,000 {units}", *headings(findings)], body, marked=len(body) - 1)
+    yield ui.TextTable([f"For each 1,000 {units}", *headings(findings)], body, marked=len(body) - 1)
     counted = f"Only {units} whose outcome is known are counted."
     if findings.horizon:
         counted = "Counts are estimates, which allow for follow-up that ended early."
     how = f"{wording.HOW_VALIDATED[row['evaluation']]} Brackets hold 95% intervals."
-    yield Text(f"{how} {counted} Outcome: {findings.outcome}.", "small")
+    yield ui.Text(f"{how} {counted} Outcome: {findings.outcome}.", "small")
     if None not in (rule.get("tp"), row["tp"]) and sum(size_of(rule)) != sum(size_of(row)):
         text = f"the rule is judged on more {units} than it is"
-        yield Notice(f"This model cannot score everyone, so {text}.", "care")
+        yield ui.Notice(f"This model cannot score everyone, so {text}.", "care")
     elif findings.study["rule_label"] and not rule:
-        yield Text(findings.hidden("today's rule"), "small")
+        yield ui.Text(findings.hidden("today's rule"), "small")
     yield from _trade_off(findings, rows.having("missed"), row, rule)
     if findings.study["severity_label"]:
         yield from _by_grade(findings, model, row)
@@ -134,22 +122,22 @@ def consequences(findings: Findings, model: str, subgroup: str, threshold: float
         yield from confusion_matrix(findings, row)
 
 
-def _summary(findings: Findings, row: Row, at: str) -> list[Block]:
+def _summary(findings: Findings, row: Row, at: str) -> list[ui.Block]:
     avoided, missed = headings(findings)
     units, cases, spared = findings.units, findings.cases, per_thousand(row["avoided"])
     lost = f"{per_thousand(row['missed'])} {cases}"
     tiles = [_tile(avoided, row, "avoided"), _tile(missed, row, "missed")]
     if row["fn"] is None:
         lost = f"at most {findings.limit} {cases} in the whole cohort"
-        tiles[1] = Tile(missed, f"1–{findings.limit}", "in all; too few to show for each 1,000")
+        tiles[1] = ui.Tile(missed, f"1–{findings.limit}", "in all; too few to show for each 1,000")
     elif total := row["tp"] + row["fn"]:
         found = f"{count(row['tp'])} of the cohort's {count(total)}"
-        tiles.append(Tile(f"{cases.capitalize()} found", percent(row["tp"] / total), found))
+        tiles.append(ui.Tile(f"{cases.capitalize()} found", percent(row["tp"] / total), found))
     text = f"Of every 1,000 {units}, {spared} fall below {at}, and they include {lost}."
     if findings.guides_a_procedure:
         text = f"For every 1,000 {units}, acting from {at} avoids {spared} procedures"
         text += f" and misses {lost}."
-    return [Text(text, "lead"), Tiles(tiles)]
+    return [ui.Text(text, "lead"), ui.Tiles(tiles)]
 
 
 def headings(findings: Findings) -> tuple[str, str]:
@@ -158,10 +146,10 @@ def headings(findings: Findings) -> tuple[str, str]:
     return "Below the threshold", "Cases among them"
 
 
-def _tile(label: str, row: Row, name: str) -> Tile:
+def _tile(label: str, row: Row, name: str) -> ui.Tile:
     interval = numbers.limits(row, name, per_thousand)
     detail = "for each 1,000" + (f" (likely {interval})" if interval else "")
-    return Tile(label, per_thousand(row[name]), detail)
+    return ui.Tile(label, per_thousand(row[name]), detail)
 
 
 def avoided_and_missed(findings: Findings, row: Row) -> list[str]:
@@ -174,11 +162,11 @@ def _rule(findings: Findings, table: str, model: str, subgroup: str) -> Rows:
     return findings.validated(table, CLINICAL_RULE, evaluation=evaluation, subgroup=subgroup)
 
 
-def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
+def _by_grade(findings: Findings, model: str, row: Row) -> list[ui.Block]:
     place = {"subgroup": row["subgroup"], "threshold": row["threshold"]}
     if not (grades := findings.validated("missed", model, **place)):
         is_hidden = findings.listed("missed", model, **place)
-        return small(findings.hidden("the split by grade or stage")) if is_hidden else []
+        return ui.small(findings.hidden("the split by grade or stage")) if is_hidden else []
     by_rule = _rule(findings, "missed", model, row["subgroup"])
     body = [
         [
@@ -194,22 +182,22 @@ def _by_grade(findings: Findings, model: str, row: Row) -> list[Block]:
         share = per_thousand(row["missed"] - grades.total("missed") if lost else 0)
         body.append(["The others, pooled", f"{lost:,} of {rest:,}", share, numbers.ABSENT])
     header = ["", "Missed in the cohort", "For each 1,000", "By today's rule, for each 1,000"]
-    return section(f"Which {findings.cases} are missed", TextTable(header, body))
+    return ui.section(f"Which {findings.cases} are missed", ui.TextTable(header, body))
 
 
-def confusion_matrix(findings: Findings, row: Row) -> list[Block]:
+def confusion_matrix(findings: Findings, row: Row) -> list[ui.Block]:
     tp, fp, fn, tn = (count(row[cell]) for cell in ("tp", "fp", "fn", "tn"))
     at = numbers.threshold(row["threshold"])
     body = [
         [f"{at} or more", f"{tp} found", f"{fp} false alarms"],
         [f"Below {at}", f"{fn} missed", f"{tn} rightly cleared"],
     ]
-    table = TextTable([findings.output_title, "With the outcome", "Without it"], body)
+    table = ui.TextTable([findings.output_title, "With the outcome", "Without it"], body)
     aside = "estimated confusion matrix" if findings.horizon else "confusion matrix"
-    return section("In the cohort", table, aside=aside)
+    return ui.section("In the cohort", table, aside=aside)
 
 
-def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[Block]:
+def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[ui.Block]:
     def point(row: Row, **more: str) -> Row:
         return {"x": row["avoided"] * 1000, "y": row["missed"] * 1000, **more}
 
@@ -222,17 +210,17 @@ def _trade_off(findings: Findings, rows: Rows, chosen: Row, rule: Row) -> list[B
     x, y = axis("x", avoided, domainMax=1000), axis("y", missed)
     spec = plain.lines(curve, x, y, dots=True, marks=marks)
     caption = "Each dot is a threshold. Lower and further right is better."
-    return [Figure("The trade-off at every threshold", spec, caption)]
+    return [ui.Figure("The trade-off at every threshold", spec, caption)]
 
 
-def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
+def net_benefit(findings: Findings, model: str, subgroup: str) -> list[ui.Block]:
     rows = findings.validated("decisions", model, subgroup=subgroup).having("net_benefit")
     top = max((row["net_benefit"] for row in rows), default=0) * 1000
     if len(rows) < min(2, len(findings.listed("decisions", model, subgroup=subgroup))):
         what = f"the decision curve for “{findings.subgroup(subgroup)}”"
-        return [Notice(findings.hidden(what), "care")]
+        return [ui.Notice(findings.hidden(what), "care")]
     if len(rows) < 2 or top <= 0:
-        return [Notice("There is no decision curve to show here.")]
+        return [ui.Notice("There is no decision curve to show here.")]
     useful = max(row["threshold"] for row in rows if row["net_benefit"] * 1000 > top / 20)
     act = "Examine" if findings.guides_a_procedure else "Act on"
     series = {findings.title(model): "net_benefit", f"{act} everyone": "net_benefit_of_all"}
@@ -247,17 +235,17 @@ def net_benefit(findings: Findings, model: str, subgroup: str) -> list[Block]:
         "Cases found, less false alarms weighted by the odds of the threshold. "
         "The model is worth using where its line is the highest."
     )
-    return [Figure("Decision curve", plain.lines(points, x, y), caption)]
+    return [ui.Figure("Decision curve", plain.lines(points, x, y), caption)]
 
 
-def operating_points(findings: Findings, model: str) -> Blocks:
+def operating_points(findings: Findings, model: str) -> ui.Blocks:
     names = {"study": "The study's threshold", "youden": "Youden's (descriptive only)"}
     own = findings.validated("cutoffs", model, subgroup=ALL)
     rows = Rows(own + _rule(findings, "cutoffs", model, ALL))
     listed = findings.listed("cutoffs", model, subgroup=ALL).distinct("policy")
     gone = [names[policy] for policy in listed if not rows.where(policy=policy)]
     if rows or gone:
-        yield Heading("Cut-offs")
+        yield ui.Heading("Cut-offs")
     if rows:
         write = numbers.threshold if findings.models[model]["classes"] else numbers.measure
         cutoffs = (None if findings.is_unscaled else row["threshold"] for row in rows)
@@ -266,8 +254,8 @@ def operating_points(findings: Findings, model: str) -> Blocks:
         body += [[label, *(estimate(r, n, percent) for r in rows)] for n, label in _SHARES.items()]
         body.append(["Misclassification rate", *map(percent, errors)])
         titles = (names.get(row["policy"]) or findings.title(CLINICAL_RULE) for row in rows)
-        yield TextTable(["", *titles], body)
+        yield ui.TextTable(["", *titles], body)
         yield from aim(findings, model)
     if rows.where(policy="youden"):
-        yield Text(_YOUDEN, "small")
-    yield from small(findings.hidden(*gone))
+        yield ui.Text(_YOUDEN, "small")
+    yield from ui.small(findings.hidden(*gone))

@@ -1,7 +1,7 @@
 """A regression written out, so that a reader can work out its answer with no software of ours."""
 
 from oncomart.learn.features.transforms import BASES
-from oncomart.presentation.blocks import Blocks, Heading, Text, TextTable
+from oncomart.presentation import blocks as ui
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import ABSENT
 from oncomart.presentation.rows import Row, Rows
@@ -16,17 +16,18 @@ _SPLINE = (
 )
 
 
-def equation(findings: Findings, model: str) -> Blocks:
+def equation(findings: Findings, model: str) -> ui.Blocks:
     rows, terms = (findings.rows(table, model=model) for table in ("coefficients", "terms"))
     if not rows:
         return
-    yield Heading("The equation")
-    yield Text(_recipe(findings, model, rows))
+    yield ui.Heading("The equation")
+    yield ui.Text(_recipe(findings, model, rows))
     width = 4 if terms.having("knots") else 2
     header = ["Predictor", "Enters as", "Spline knots, as x", "The same, as values"]
-    yield TextTable(header[:width], [_described(findings, term)[:width] for term in terms], width)
+    described = [_described(findings, term)[:width] for term in terms]
+    yield ui.TextTable(header[:width], described, width)
     if terms.having("knots"):
-        yield Text(_SPLINE, "small")
+        yield ui.Text(_SPLINE, "small")
     own = Rows(r | {"of": findings.outcome_of(r)} for r in rows if r["method"] != "design_based")
     columns = own.by("of") if len(own.distinct("of")) != 1 else {"Coefficient": own}
     if weighted := rows.where(method="design_based"):
@@ -36,10 +37,10 @@ def equation(findings: Findings, model: str) -> Blocks:
         same = (of.first(predictor=row["predictor"], level=row["level"]) for of in columns.values())
         figures = [*(each.get("coefficient") for each in same), row["if_missing"]]
         body.append([_term(findings, row), *map(_exact, figures)])
-    yield TextTable(["Term", *columns, "Term's value if the input is missing"], body)
+    yield ui.TextTable(["Term", *columns, "Term's value if the input is missing"], body)
     if findings.limit and terms.having("reference"):
         text = "A band's or level's value for a missing input is its share of the cohort, so it is "
-        yield Text(f"{text}rounded to protect patients.", "small")
+        yield ui.Text(f"{text}rounded to protect patients.", "small")
 
 
 def _recipe(findings: Findings, model: str, rows: Rows) -> str:

@@ -3,20 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Collapsed,
-    Facts,
-    Figure,
-    Points,
-    Reason,
-    SideBySide,
-    Text,
-    TextTable,
-    section,
-)
 from oncomart.presentation.charts import axis, diagrams, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, measure, percent
@@ -38,20 +26,22 @@ _LEAVES = {True: "More cases than overall", False: "Fewer cases than overall"}
 _CURVES = {"learning": "Learning curve", "validation": "Validation curve", "loss": "Loss curve"}
 
 
-def factors(findings: Findings, model: str) -> list[Block]:
+def factors(findings: Findings, model: str) -> list[ui.Block]:
     blocks = [b for view in (ratios, nomogram, _points, _tree) for b in view(findings, model)]
-    return blocks or [Text("This kind of model has no ratios, points or tree to show.")]
+    return blocks or [ui.Text("This kind of model has no ratios, points or tree to show.")]
 
 
-def nomogram(findings: Findings, model: str, shifts: Mapping[str, float] | None = None) -> Blocks:
+def nomogram(
+    findings: Findings, model: str, shifts: Mapping[str, float] | None = None
+) -> ui.Blocks:
     """With a patient's `shifts` from the average, in log odds, their place is marked."""
     rows, word = findings.rows("nomogram", model=model), findings.output
     ticks = Rows(row for row in rows if row["predictor"] != TOTAL and row["level"] != AVERAGE)
     if not ticks:
         if findings.study["competing_label"]:
-            yield Text(f"With a competing event {_NO_SUM}", "small")
+            yield ui.Text(f"With a competing event {_NO_SUM}", "small")
         elif has_interaction(findings.rows("coefficients", model=model)):
-            yield Text(f"With an interaction {_NO_SUM}", "small")
+            yield ui.Text(f"With an interaction {_NO_SUM}", "small")
         return
 
     def mark(label: str, points: float) -> Row:
@@ -65,16 +55,16 @@ def nomogram(findings: Findings, model: str, shifts: Mapping[str, float] | None 
             marks.append(mark(row["label"], row["points"] + shifts[row["predictor"]] / per_point))
         total = [mark(word.capitalize(), marks.total("x"))]
         caption = f"Diamonds mark this patient, who has {total[0]['tip']} in all."
-    yield Figure("Nomogram", diagrams.nomogram(ticks, marks, "Finding", "Points"), caption)
+    yield ui.Figure("Nomogram", diagrams.nomogram(ticks, marks, "Finding", "Points"), caption)
     if scale := Rows(row | {"label": word.capitalize()} for row in rows.where(predictor=TOTAL)):
         spec = diagrams.nomogram(scale, total, "Outcome", "Total points")
-        yield Figure(f"From total points to {risk}", spec)
+        yield ui.Figure(f"From total points to {risk}", spec)
 
 
-def _points(findings: Findings, model: str) -> Blocks:
+def _points(findings: Findings, model: str) -> ui.Blocks:
     scores, rows = (findings.rows(table, model=model) for table in ("points", "point_risks"))
     body = [[f"{row['label']}: {row['level']}", measure(row["points"])] for row in scores]
-    yield from section("Point score", TextTable(["Finding", "Points"], body))
+    yield from ui.section("Point score", ui.TextTable(["Finding", "Points"], body))
     observed, predicted, body = [], [], []
     for row in rows:
         label = "–".join(measure(row[end]) for end in ("points", "points_high") if end in row)
@@ -86,14 +76,14 @@ def _points(findings: Findings, model: str) -> Blocks:
     if rows.having("observed"):
         share = axis("y", "Share with the outcome", "~%")
         caption = "Apparent: from the patients who gave the points." if predicted else ""
-        yield Figure(
+        yield ui.Figure(
             "Outcome by score", plain.trend(observed + predicted, "Points", share), caption
         )
     if rows:
-        yield TextTable(["Points", "Records", "Cases", "Observed", "Predicted"], body)
+        yield ui.TextTable(["Points", "Records", "Cases", "Observed", "Predicted"], body)
 
 
-def _tree(findings: Findings, model: str) -> list[Block]:
+def _tree(findings: Findings, model: str) -> list[ui.Block]:
     rows, nodes, overall = findings.rows("trees", model=model), Rows(), None
     for own in rows.by("node").values():
         first, tip, is_higher = own[0], "", own[0].get("is_higher")
@@ -109,7 +99,7 @@ def _tree(findings: Findings, model: str) -> list[Block]:
         place = {"node": first["node"], "parent": first["parent"]}
         nodes.append(place | {"label": label, "tip": tip, "series": series})
     caption = "Follow the conditions down to a leaf. It is drawn from the training records."
-    return [Figure("Decision tree", diagrams.tree(nodes), caption)] if nodes else []
+    return [ui.Figure("Decision tree", diagrams.tree(nodes), caption)] if nodes else []
 
 
 def _branch(condition: str, tree: Rows) -> str:
@@ -118,7 +108,7 @@ def _branch(condition: str, tree: Rows) -> str:
     return f"{condition}? Yes" if tree.where(condition=f"not {condition}") else condition
 
 
-def specification(findings: Findings, model: str) -> Block:
+def specification(findings: Findings, model: str) -> ui.Block:
     row = findings.models[model]
     settings, penalty = json.loads(row["settings"] or "{}"), row["penalty"]
     described = {
@@ -132,24 +122,25 @@ def specification(findings: Findings, model: str) -> Block:
         "Bounded by": row["bounds"],
         "Not used for scores": row["blocked_reason"],
     }
-    return Facts(described)
+    return ui.Facts(described)
 
 
-def inputs(findings: Findings, model: str) -> Block:
+def inputs(findings: Findings, model: str) -> ui.Block:
     gaps = {"refuse": "No answer", "impute": "Imputed, and shown as such", "unknown": "Allowed for"}
     body = [
         [item["label"], item["accepted"], gaps[item["if_missing"]]]
         for item in findings.rows("inputs", model=model)
     ]
-    return TextTable(["Input", "Accepted values", "If missing"], body, labels=3)
+    return ui.TextTable(["Input", "Accepted values", "If missing"], body, labels=3)
 
 
-def fitting(findings: Findings, model: str) -> Blocks:
+def fitting(findings: Findings, model: str) -> ui.Blocks:
     body = [
         [findings.label(step["predictor"]), step["action"], numbers.p_value(step["p_value"])]
         for step in findings.rows("selection", model=model)
     ]
-    yield from section("Selection of predictors", TextTable(["Predictor", "Step", "p"], body, 2))
+    steps = ui.TextTable(["Predictor", "Step", "p"], body, 2)
+    yield from ui.section("Selection of predictors", steps)
     apparent = findings.rows("metrics", model=model, evaluation="apparent")
     own = (findings.outcome_class, "all classes")
     body = [
@@ -165,12 +156,12 @@ def fitting(findings: Findings, model: str) -> Blocks:
         name = f"{wording.words(test['test'])} test".replace("Hosmer l", "Hosmer-L")
         name += f": {test['label']}" * bool(test["label"])
         body.append([name, f"{figures}, p {numbers.p_value(test['p_value'])}"])
-    yield from section("Fit", TextTable(["Figure", "Value"], body), aside="apparent")
+    yield from ui.section("Fit", ui.TextTable(["Figure", "Value"], body), aside="apparent")
     yield from proportional_hazards(findings, model)
-    yield SideBySide([*_curves(findings.rows("curves", model=model))])
+    yield ui.SideBySide([*_curves(findings.rows("curves", model=model))])
 
 
-def _curves(rows: Rows) -> Iterator[Figure]:
+def _curves(rows: Rows) -> Iterator[ui.Figure]:
     for kind, of_kind in rows.by("kind").items():
         for label, own in of_kind.by("x_label").items():
             points = [
@@ -180,23 +171,23 @@ def _curves(rows: Rows) -> Iterator[Figure]:
             is_wide = kind != "loss" and 0 < 20 * points[0]["x"] < points[-1]["x"]
             x = axis("x", wording.words(label), ",.9~g", type="log" if is_wide else "linear")
             y = axis("y", wording.words(own[0]["y_label"]), zero=False, padding=10)
-            yield Figure(_CURVES[kind], plain.lines(points, x, y, dots=kind != "loss"))
+            yield ui.Figure(_CURVES[kind], plain.lines(points, x, y, dots=kind != "loss"))
 
 
-def caveats(findings: Findings, model: str) -> Blocks:
+def caveats(findings: Findings, model: str) -> ui.Blocks:
     """What is wrong with a model, and under it all else that was noted."""
     points = remarks(findings, model)
-    yield Points([point for point in points if point[0] != "plain"])
+    yield ui.Points([point for point in points if point[0] != "plain"])
     if notes := [point for point in points if point[0] == "plain"]:
-        yield Collapsed(
-            f"Assumptions, errata and what was left out ({len(notes)})", [Points(notes)]
+        yield ui.Collapsed(
+            f"Assumptions, errata and what was left out ({len(notes)})", [ui.Points(notes)]
         )
 
 
-def remarks(findings: Findings, model: str) -> list[Reason]:
+def remarks(findings: Findings, model: str) -> list[ui.Reason]:
     """Failed checks, assumptions, what was left out or could not be done, and errata."""
     own = (model, findings.models[model]["recalibrates"] or model)
-    points: list[Reason] = [
+    points: list[ui.Reason] = [
         ("stop", check["message"]) for check in findings.rows("checks", model=model, passed=False)
     ]
     points += [
@@ -207,6 +198,6 @@ def remarks(findings: Findings, model: str) -> list[Reason]:
     return list(dict.fromkeys(points))
 
 
-def details(findings: Findings, model: str) -> list[Block]:
+def details(findings: Findings, model: str) -> list[ui.Block]:
     described = [specification(findings, model), inputs(findings, model)]
     return [*described, *fitting(findings, model), *equation(findings, model)]

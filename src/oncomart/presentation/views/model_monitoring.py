@@ -1,19 +1,8 @@
 """How live scores have fared, and whether new patients differ."""
 
 from oncomart.monitoring.drift import LARGE_INDEX, SCORE
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Blocks,
-    Figure,
-    Heading,
-    Notice,
-    Points,
-    SideBySide,
-    Text,
-    TextTable,
-    Tile,
-    Tiles,
-)
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import decimal, measure, percent
@@ -34,45 +23,45 @@ _DRIFT = (
 )
 
 
-def monitoring(reading: Reading, study: str) -> Blocks:
+def monitoring(reading: Reading, study: str) -> ui.Blocks:
     findings = reading.findings(study)
     if not findings.live:
-        yield Notice("This study has no live model to monitor.")
+        yield ui.Notice("This study has no live model to monitor.")
         return
     model, version = findings.live["model"], findings.live["version"]
     outcomes = reading.activity("performance", study=study, model=model, model_version=version)
     drift, alerts = (reading.activity(table, study=study) for table in ("drift", "alerts"))
-    yield Text(f"The live model is “{findings.title(model)}”, {version}.")
+    yield ui.Text(f"The live model is “{findings.title(model)}”, {version}.")
     for alert in alerts:
-        yield Points([("care", alert_text(findings, alert))])
+        yield ui.Points([("care", alert_text(findings, alert))])
         if link := reading.link_to_file(alert["batch_id"]):
             yield link
     if not alerts and (outcomes.having(AUC) or drift):
-        yield Notice("Monitoring has raised no alert.", "good")
-    yield Heading("Did the scores come true?")
+        yield ui.Notice("Monitoring has raised no alert.", "good")
+    yield ui.Heading("Did the scores come true?")
     if outcomes.first(period="all").get("verified"):
         yield from _outcomes(reading, findings, outcomes)
     else:
-        yield Text("No patient who was scored while waiting has a settled outcome yet.")
-    yield Heading("Are new patients like those it learned from?")
+        yield ui.Text("No patient who was scored while waiting has a settled outcome yet.")
+    yield ui.Heading("Are new patients like those it learned from?")
     if drift:
         yield from _drift(reading, findings, drift)
     else:
-        yield Text("No new or changed record has come since the model was trained.")
+        yield ui.Text("No new or changed record has come since the model was trained.")
 
 
-def _outcomes(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
+def _outcomes(reading: Reading, findings: Findings, rows: Rows) -> ui.Blocks:
     overall = rows.first(period="all")
     quarters = Rows(rows.having("period_start").ordered("period_start")[-_LATEST_QUARTERS:])
     aims = wording.IDEAL | {AUC: findings.metric(findings.headline, AUC).get("value")}
     tiles = [
-        Tile("Scored in advance", reading.count(overall["matured"]), "and old enough to judge"),
-        Tile("Outcome verified", percent(overall["verified_share"]), "the rest are not counted"),
+        ui.Tile("Scored in advance", reading.count(overall["matured"]), "and old enough to judge"),
+        ui.Tile("Outcome verified", percent(overall["verified_share"]), "the rest are not counted"),
     ]
     for name, aim in ((RATIO, "1 is right"), (AUC, f"{decimal(aims[AUC])} in validation")):
         detail = "; ".join(filter(None, (numbers.limits(overall, name, decimal), aim)))
-        tiles.append(Tile(wording.metric(name), decimal(overall[name]), detail))
-    yield Tiles(tiles)
+        tiles.append(ui.Tile(wording.metric(name), decimal(overall[name]), detail))
+    yield ui.Tiles(tiles)
 
     def points(name: str, write: numbers.Format) -> list[Row]:
         """A quarter with no figure keeps its place, so that no line passes over it."""
@@ -83,21 +72,21 @@ def _outcomes(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
         if quarters.having(name):
             y = axis("y", wording.metric(name), zero=False)
             spec = plain.trend(points(name, decimal), "Quarter", y, reference=aims[name])
-            figures.append(Figure(title, spec, caption))
+            figures.append(ui.Figure(title, spec, caption))
     if quarters.having("verified_share"):
         y = axis("y", "Verified", "~%", domain=[0, 1])
         spec = plain.trend(points("verified_share", percent), "Quarter", y)
         caption = "If only high scores are examined, the other figures are biased."
-        figures.append(Figure("Share whose outcome was ever verified", spec, caption))
-    yield SideBySide(figures)
+        figures.append(ui.Figure("Share whose outcome was ever verified", spec, caption))
+    yield ui.SideBySide(figures)
     text = "Ranges and upright lines are 95% intervals."
     if blank := ", ".join(quarters.where(**{RATIO: None}).distinct("period")):
         why = ", or they are hidden to protect patients" if reading.rounded_to else ""
         text += f" There are no figures for {blank}: too few outcomes are known{why}."
-    yield Text(text, "small")
+    yield ui.Text(text, "small")
 
 
-def _drift(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
+def _drift(reading: Reading, findings: Findings, rows: Rows) -> ui.Blocks:
     names = {name: findings.label(name) for name in rows.distinct("name")}
     names[SCORE] = f"Predicted {findings.output}"
     files = {batch["batch_id"]: batch["file"] for batch in reading.activity("batches")}
@@ -120,8 +109,8 @@ def _drift(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
         span = f"In {files[latest[0]['batch_id']]}, the latest"
     header = [span, "", "Stability index", "Median in training", "Median now"]
     header += ["Empty in training", "Empty now"] if latest.having("missing_share") else []
-    yield TextTable(header, [cells[: len(header)] for cells in body], labels=2)
-    yield Text(_DRIFT, "small")
+    yield ui.TextTable(header, [cells[: len(header)] for cells in body], labels=2)
+    yield ui.Text(_DRIFT, "small")
 
     recent = rows.distinct("arrival")[-_LATEST_BATCHES:]
     rows = Rows(row for row in rows.having("stability_index") if row["arrival"] in recent)
@@ -135,7 +124,8 @@ def _drift(reading: Reading, findings: Findings, rows: Rows) -> Blocks:
     if points and len(recent) > 1:
         x, y = "File, by its place in the load order", axis("y", "Stability index")
         caption = "Those that have moved furthest. Above the dashed line, a shift is large."
-        yield Figure("Drift over time", plain.trend(points, x, y, reference=LARGE_INDEX), caption)
+        spec = plain.trend(points, x, y, reference=LARGE_INDEX)
+        yield ui.Figure("Drift over time", spec, caption)
 
 
 def _state(row: Row) -> str:

@@ -1,17 +1,7 @@
 """Who was studied: attrition, Table 1, missing values and detection rates."""
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Figure,
-    Heading,
-    Notice,
-    Text,
-    TextTable,
-    section,
-    small,
-)
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, measure, percent
@@ -21,7 +11,7 @@ from oncomart.studies.results.result_tables import ALL
 _TESTS = {"t": "t\xa0test", "anova": "ANOVA", "chi_square": "χ²"}
 
 
-def cohort(findings: Findings) -> Blocks:
+def cohort(findings: Findings) -> ui.Blocks:
     if steps := findings.rows("attrition"):
         yield from _attrition(findings, steps)
     if rows := findings.rows("descriptives"):
@@ -30,22 +20,22 @@ def cohort(findings: Findings) -> Blocks:
         yield from _detection_rates(findings, rates)
 
 
-def _attrition(findings: Findings, steps: Rows) -> Blocks:
+def _attrition(findings: Findings, steps: Rows) -> ui.Blocks:
     body, before = [], None
     for step in steps:
         lost = None if None in (before, step["n"]) else before - step["n"]
         body.append([step["label"], count(step["n"]), count(lost), count(step["events"])])
         before = before if step["n"] is None else step["n"]
     header = ["Step", "Remaining", "Removed since the last count", "With the outcome"]
-    yield from section("Who is included", TextTable(header, body, marked=len(body) - 1))
+    yield from ui.section("Who is included", ui.TextTable(header, body, marked=len(body) - 1))
     if steps.where(events=None):
         text = findings.hidden("steps that remove only a few, or few with the outcome")
-        yield Text(f"{text} They are counted with the next step.", "small")
+        yield ui.Text(f"{text} They are counted with the next step.", "small")
     for note in findings.rows("notes", kind="outcome_dependent_exclusion", model=None):
-        yield Notice(note["message"], "care")
+        yield ui.Notice(note["message"], "care")
 
 
-def _table_one(findings: Findings, rows: Rows) -> Blocks:
+def _table_one(findings: Findings, rows: Rows) -> ui.Blocks:
     tests = findings.rows("descriptive_tests")
     classes = sorted(rows.distinct("outcome_class"), key=lambda name: name != ALL)
     body, absent = [], []
@@ -72,12 +62,12 @@ def _table_one(findings: Findings, rows: Rows) -> Blocks:
         if set(missing) != {0}:
             body.append([f"{own[0]['label']}: not recorded", *map(count, missing), ""])
     header = ["", *map(findings.class_label, classes), *(["p"] if tests else [])]
-    yield Heading("What they are like", aside="Table 1, with missing values")
-    yield TextTable(header, [row[: len(header)] for row in body])
+    yield ui.Heading("What they are like", aside="Table 1, with missing values")
+    yield ui.TextTable(header, [row[: len(header)] for row in body])
     if absent:
-        yield Text(f"Never recorded: {', '.join(absent)}.", "small")
+        yield ui.Text(f"Never recorded: {', '.join(absent)}.", "small")
     if names := "; ".join(rows.where(n=None).distinct("label")):
-        yield Text(findings.hidden(f"some cells of {names}"), "small")
+        yield ui.Text(findings.hidden(f"some cells of {names}"), "small")
 
 
 def _cell(row: Row) -> str:
@@ -94,9 +84,9 @@ def _mean(row: Row) -> str:
     return f"{measure(row['mean'])} ({measure(row['sd'])})"
 
 
-def _detection_rates(findings: Findings, rows: Rows) -> list[Block]:
+def _detection_rates(findings: Findings, rows: Rows) -> list[ui.Block]:
     if not rows.having("rate"):
-        return small(findings.hidden("detection rates by combination of findings"))
+        return ui.small(findings.hidden("detection rates by combination of findings"))
     points, body = Rows(), []
     for row in rows:
         label, rate = _present(row["combination"]), numbers.plotted(row, "rate", percent)
@@ -104,8 +94,8 @@ def _detection_rates(findings: Findings, rows: Rows) -> list[Block]:
         body.append([label, count(row["n"]), count(row["events"]), rate["tip"]])
     x = axis("x", "Share with the outcome", "~%", domain=[0, 1])
     spec = plain.intervals(points.having("x"), "Findings present", x)
-    table = TextTable(["Findings present", "Records", "With the outcome", "Rate"], body)
-    return [Figure("Detection rate by combination of findings", spec), table]
+    table = ui.TextTable(["Findings present", "Records", "With the outcome", "Rate"], body)
+    return [ui.Figure("Detection rate by combination of findings", spec), table]
 
 
 def _present(combination: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, Notice, SideBySide, Text, TextTable, small
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, decimal, estimate, percent
@@ -21,33 +21,33 @@ def classes_to_choose(findings: Findings, model: str) -> list[str]:
     return sorted(names, key=lambda name: name != findings.outcome_class)
 
 
-def accuracy(findings: Findings, model: str, outcome: str) -> list[Block]:
+def accuracy(findings: Findings, model: str, outcome: str) -> list[ui.Block]:
     figures = [*roc_curves(findings, [model], outcome), *_calibration(findings, model, outcome)]
     figures += _distributions(findings, model, outcome)
     blocks = _metrics(findings, model, outcome)
     if figures:
-        blocks.append(SideBySide(figures))
+        blocks.append(ui.SideBySide(figures))
     if findings.limit and findings.listed("roc", model, outcome_class=outcome):
         has_curve = findings.validated("roc", model, outcome_class=outcome)
-        blocks += small(findings.hidden(_THINNED if has_curve else "the ROC curve"))
+        blocks += ui.small(findings.hidden(_THINNED if has_curve else "the ROC curve"))
     if outcome == findings.outcome_class:
         blocks += over_time.risk_groups(findings, model)
         blocks += decision.operating_points(findings, model)
-    return blocks or [Notice("There are too few cases to show this.")]
+    return blocks or [ui.Notice("There are too few cases to show this.")]
 
 
-def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
+def _metrics(findings: Findings, model: str, outcome: str) -> list[ui.Block]:
     rows = findings.rows("metrics", model=model, subgroup=ALL, outcome_class=outcome)
     own = findings.evaluation(model)
     order = dict.fromkeys([own, *wording.EVALUATIONS])
     found = {name: figures for name in order if (figures := rows.where(evaluation=name))}
     stored = [name for name in wording.METRICS if rows.where(metric=name)]
-    tables: list[Block] = []
+    tables: list[ui.Block] = []
     # With the C indices, one table would be wider than a page.
     for metrics in [stored[:3], stored[3:]] if len(stored) > 5 else [stored]:
         body = [[wording.EVALUATIONS[name], *judged(of, metrics)] for name, of in found.items()]
         header = ["Judged by", "Records (cases)", *map(wording.metric, metrics)]
-        tables.append(TextTable(header, body, marked=0 if own in found else None))
+        tables.append(ui.TextTable(header, body, marked=0 if own in found else None))
     notes = [wording.HOW_VALIDATED[own], "Brackets hold 95% intervals."]
     if "apparent" in found:
         notes.append("Apparent figures judge the model on the records that it learned from.")
@@ -62,7 +62,7 @@ def _metrics(findings: Findings, model: str, outcome: str) -> list[Block]:
     if when := findings.horizon:
         notes.append(f"All but the C indices are of the outcome{when}, and allow for censoring.")
     notes += [f"Not computed: {text}." for text in rows.having("reason").distinct("reason")]
-    return [*tables, Text(" ".join(notes), "small")] if found else []
+    return [*tables, ui.Text(" ".join(notes), "small")] if found else []
 
 
 def judged(rows: Rows, metrics: Sequence[str]) -> list[str]:
@@ -72,7 +72,7 @@ def judged(rows: Rows, metrics: Sequence[str]) -> list[str]:
     return [size, *(estimate(rows.first(metric=name), "value", decimal) for name in metrics)]
 
 
-def roc_curves(findings: Findings, models: list[str], outcome: str) -> Iterator[Figure]:
+def roc_curves(findings: Findings, models: list[str], outcome: str) -> Iterator[ui.Figure]:
     roc, precision = [], []
     for model in models:
         rows, name = findings.validated("roc", model, outcome_class=outcome), findings.title(model)
@@ -86,14 +86,14 @@ def roc_curves(findings: Findings, models: list[str], outcome: str) -> Iterator[
     if roc:
         x = share("x", "False alarms (1 − specificity)")
         spec = plain.lines(roc, x, share("y", found), diagonal=1, dots=bool(findings.limit))
-        yield Figure("ROC curve", spec, "Nearer the top left is better.")
+        yield ui.Figure("ROC curve", spec, "Nearer the top left is better.")
     if precision:
         y = axis("y", "Positives who are cases (PPV)", "~%")
         spec = plain.lines(precision, share("x", found), y, dots=bool(findings.limit))
-        yield Figure("Precision and recall", spec, "Nearer the top right is better.")
+        yield ui.Figure("Precision and recall", spec, "Nearer the top right is better.")
 
 
-def _calibration(findings: Findings, model: str, outcome: str) -> Iterator[Figure]:
+def _calibration(findings: Findings, model: str, outcome: str) -> Iterator[ui.Figure]:
     rows = findings.validated("calibration", model, outcome_class=outcome)
     curve, groups = (
         [{"x": row["predicted"], **numbers.plotted(row, "observed", percent, "y")} for row in own]
@@ -101,10 +101,10 @@ def _calibration(findings: Findings, model: str, outcome: str) -> Iterator[Figur
     )
     if rows:
         caption = "On the dashed line, predictions come true as often as they say."
-        yield Figure("Calibration", plain.calibration(curve, groups, findings.output), caption)
+        yield ui.Figure("Calibration", plain.calibration(curve, groups, findings.output), caption)
 
 
-def _distributions(findings: Findings, model: str, outcome: str) -> Iterator[Figure]:
+def _distributions(findings: Findings, model: str, outcome: str) -> Iterator[ui.Figure]:
     rows = findings.validated("distributions", model, outcome_class=outcome)
     is_points = not findings.models[model]["classes"]
     title = "Points" if is_points else f"Predicted {findings.output}"
@@ -125,27 +125,29 @@ def _distributions(findings: Findings, model: str, outcome: str) -> Iterator[Fig
             boxes.append(box | {"label": label})
     if bars:
         spec = plain.columns(bars, f"{title}, from", axis("y", "Share of each outcome", "~%"))
-        yield Figure("Scores by outcome", spec, "The less they overlap, the better.")
+        yield ui.Figure("Scores by outcome", spec, "The less they overlap, the better.")
     if boxes:
         spec = plain.boxes(boxes, axis("x", title, "" if is_points else "~%"))
-        yield Figure("Box plots", spec, "Median, middle half and middle 90%.")
+        yield ui.Figure("Box plots", spec, "Median, middle half and middle 90%.")
     if errors := rows.where(kind="error"):
         bars = [
             {"label": f"{row['low']:z.1f}", "series": "", "y": row["n"], "tip": count(row["n"])}
             for row in errors
         ]
         spec = plain.columns(bars, "Outcome less prediction, from", axis("y", "Records"))
-        yield Figure("Error histogram", spec)
+        yield ui.Figure("Error histogram", spec)
 
 
-def at_any_threshold(findings: Findings, model: str, outcome: str, threshold: float) -> list[Block]:
+def at_any_threshold(
+    findings: Findings, model: str, outcome: str, threshold: float
+) -> list[ui.Block]:
     """The confusion matrix at the lowest point of the stored curve that reaches `threshold`."""
     curve = findings.validated("roc", model, outcome_class=outcome).having("threshold")
     reached = [row for row in curve if row["threshold"] >= threshold]
     if not reached:
-        return [Notice("Nobody reaches this threshold.")]
+        return [ui.Notice("Nobody reaches this threshold.")]
     row, everyone = reached[-1], curve[-1]
     cells = row | {"fn": everyone["tp"] - row["tp"], "tn": everyone["fp"] - row["fp"]}
     shares = [percent(row[name]) for name in ("sensitivity", "specificity")]
     text = "Sensitivity {} and specificity {}, at the next point on the curve.".format(*shares)
-    return [*decision.confusion_matrix(findings, cells), Text(text, "small")]
+    return [*decision.confusion_matrix(findings, cells), ui.Text(text, "small")]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import Block, Figure, TextTable, small
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import estimate, ratio
@@ -14,7 +14,7 @@ _TICKS = [0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000]
 _FINE_TICKS = [0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 3, 4]
 
 
-def ratios(findings: Findings, model: str) -> list[Block]:
+def ratios(findings: Findings, model: str) -> ui.Blocks:
     """With several classes or causes, the adjusted ratios of each are drawn side by side."""
     name = "hazard_ratio" if findings.rows("hazard_ratios", model=model) else "odds_ratio"
     rows = findings.rows(f"{name}s", model=model).having("level")
@@ -30,7 +30,7 @@ def ratios(findings: Findings, model: str) -> list[Block]:
             point = numbers.plotted(row, name, ratio)
             points.append(point | {"label": _contrast(row), "series": series})
     if not points:
-        return []
+        return
     kinds = list(dict.fromkeys(kind for own in table.values() for kind in own))
     body = [[label, *(_cell(own.get(k, {}), name) for k in kinds)] for label, own in table.items()]
     title = wording.words(name)
@@ -40,8 +40,9 @@ def ratios(findings: Findings, model: str) -> list[Block]:
         f"{'coming sooner' if name == 'hazard_ratio' else 'more often'}. Adjusted ratios hold the "
         "other factors equal, and crude ones do not. None of them shows a cause."
     )
-    written = TextTable([f"{title} (95% interval)", *kinds], body)
-    return [Figure(f"{title}s", spec, caption), written, *small(*_remarks(findings, model, rows))]
+    yield ui.Figure(f"{title}s", spec, caption)
+    yield ui.TextTable([f"{title} (95% interval)", *kinds], body)
+    yield from ui.small(*_remarks(findings, model, rows))
 
 
 def has_interaction(terms: Rows) -> bool:

@@ -1,17 +1,7 @@
 """Screening rules for a serial marker, compared at equal specificity."""
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, trust, wording
-from oncomart.presentation.blocks import (
-    Blocks,
-    Figure,
-    Heading,
-    Notice,
-    Points,
-    Reason,
-    Text,
-    TextTable,
-    small,
-)
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.findings import Findings
 from oncomart.presentation.numbers import count, estimate, percent
@@ -29,14 +19,14 @@ _COUNTED = (
 _CUTOFF = "single_cutoff"
 
 
-def rules(findings: Findings, model: str) -> Blocks:
+def rules(findings: Findings, model: str) -> ui.Blocks:
     for _, text in trust.velocity(findings):
-        yield Notice(text, "care")
+        yield ui.Notice(text, "care")
     if not (rows := findings.rows("screening", model=model)):
-        yield Notice("The rules are not compared for this model here.")
+        yield ui.Notice("The rules are not compared for this model here.")
         return
     if rows.where(is_reconstruction=True):
-        yield Notice(RECONSTRUCTION)
+        yield ui.Notice(RECONSTRUCTION)
     settings = findings.rows("screening_settings", model=model)[0]
     target, cutoff = numbers.threshold(settings["specificity"]), settings["marker_cutoff"]
     titles = {
@@ -45,17 +35,17 @@ def rules(findings: Findings, model: str) -> Blocks:
     }
     for setting, own in rows.by("setting").items():
         view = {"model": model, "setting": setting}
-        yield Heading(titles.get(setting, wording.sentence(setting)))
+        yield ui.Heading(titles.get(setting, wording.sentence(setting)))
         yield from _paired(findings, own, findings.rows("screening_pairs", **view))
         yield from _compared(own)
-        yield from small(findings.hidden(*own.where(tp=None).distinct("label")))
+        yield from ui.small(findings.hidden(*own.where(tp=None).distinct("label")))
         yield _stages(findings, own, findings.rows("screening_stages", **view))
-    yield Text(_COUNTED, "small")
+    yield ui.Text(_COUNTED, "small")
 
 
-def _paired(findings: Findings, rules: Rows, pairs: Rows) -> Blocks:
+def _paired(findings: Findings, rules: Rows, pairs: Rows) -> ui.Blocks:
     """Each rule against a single cut-off, on the same people."""
-    points: list[Reason] = []
+    points: list[ui.Reason] = []
     pairs = Rows(pair for pair in pairs if _CUTOFF in (pair["rule_a"], pair["rule_b"]))
     for pair in pairs:
         alone = {pair["rule_a"]: pair["only_a"], pair["rule_b"]: pair["only_b"]}
@@ -71,13 +61,13 @@ def _paired(findings: Findings, rules: Rows, pairs: Rows) -> Blocks:
             text += f"{count(alone[_CUTOFF])} were found by one rule alone, "
             text += f"McNemar {numbers.p_is(1 if pair['p_value'] is None else pair['p_value'])}"
         points.append(("good" if pair["better_rule"] == rule else "plain", f"{text}."))
-    yield Points(points)
+    yield ui.Points(points)
     if pairs.where(only_a=None):
         hidden = findings.hidden("how many cancers each rule found alone, and McNemar's p")
-        yield Text(hidden, "small")
+        yield ui.Text(hidden, "small")
 
 
-def _compared(rows: Rows) -> Blocks:
+def _compared(rows: Rows) -> ui.Blocks:
     points, body = Rows(), []
     for row in rows:
         points.append({"label": row["label"], **numbers.plotted(row, "sensitivity", percent)})
@@ -85,23 +75,23 @@ def _compared(rows: Rows) -> Blocks:
         body.append([row["label"], *shares, _found(row), estimate(row, "lead_time_days", count)])
     if shown := points.having("x"):
         spec = plain.intervals(shown, "Rule", axis("x", "Sensitivity", "~%", domain=[0, 1]))
-        yield Figure("Share of cancers that each rule detects", spec)
+        yield ui.Figure("Share of cancers that each rule detects", spec)
     header = ["Rule", "Sensitivity", "Specificity", "PPV", "Cancers found", "Lead time, days"]
-    yield TextTable(header, body)
+    yield ui.TextTable(header, body)
     for reason, own in rows.having("reason").by("reason").items():
         text = reason.partition("; npv")[0].replace("ppv:", "There is no PPV, as")
         named = "" if len(own) == len(rows) else f"{', '.join(own.distinct('label'))}: "
-        yield Text(named + text, "small")
+        yield ui.Text(named + text, "small")
 
 
-def _stages(findings: Findings, rules: Rows, stages: Rows) -> TextTable:
+def _stages(findings: Findings, rules: Rows, stages: Rows) -> ui.TextTable:
     names = sorted(stages.distinct("stage"))
     body = [
         [rule["label"], *(_found(stages.first(rule=rule["rule"], stage=name)) for name in names)]
         for rule in rules
         if stages.where(rule=rule["rule"])
     ]
-    return TextTable(["Cancers found", *map(findings.grade, names)], body)
+    return ui.TextTable(["Cancers found", *map(findings.grade, names)], body)
 
 
 def _found(row: Row) -> str:

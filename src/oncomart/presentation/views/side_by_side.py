@@ -2,19 +2,8 @@
 
 from functools import partial
 
+from oncomart.presentation import blocks as ui
 from oncomart.presentation import numbers, wording
-from oncomart.presentation.blocks import (
-    Block,
-    Blocks,
-    Figure,
-    Heading,
-    Notice,
-    SideBySide,
-    Text,
-    TextTable,
-    section,
-    small,
-)
 from oncomart.presentation.charts import axis, plain
 from oncomart.presentation.disclosure.small_cells import size_of
 from oncomart.presentation.findings import Findings
@@ -33,7 +22,7 @@ _HELD_OUT = {
 _AUC = axis("x", "AUC (0.5 is chance, 1 is perfect)", zero=False)
 
 
-def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float) -> list[Block]:
+def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float) -> ui.Blocks:
     """At the study's own threshold each model has its own, chosen by the same policy."""
     chosen = findings.listed("decisions", model, subgroup=ALL, threshold=threshold).first()
     by_policy = chosen.get("is_study_threshold")
@@ -60,7 +49,9 @@ def at_threshold(findings: Findings, model: str, subgroup: str, threshold: float
     if len(body) + len(left_out) < len(findings.models) + has_rule:
         text += " A model is left out where it gives no probability."
     header = ["Model", "Kind", "Threshold", "Records", "Sensitivity", *decision.headings(findings)]
-    return [Text(text), TextTable(header, body, labels=2), *small(findings.hidden(*left_out))]
+    yield ui.Text(text)
+    yield ui.TextTable(header, body, labels=2)
+    yield from ui.small(findings.hidden(*left_out))
 
 
 def _outcomes(findings: Findings, row: Row) -> list[str]:
@@ -80,7 +71,7 @@ def choice(findings: Findings) -> str:
     return text.strip()
 
 
-def models(findings: Findings, model: str) -> Blocks:
+def models(findings: Findings, model: str) -> ui.Blocks:
     """Every model's validated figures, on the same patients where that is possible."""
     group = COMMON if findings.rows("metrics", subgroup=COMMON, metric="auc") else ALL
     found = {name: findings.validated("metrics", name, subgroup=group) for name in findings.models}
@@ -92,15 +83,15 @@ def models(findings: Findings, model: str) -> Blocks:
         for name, rows in found.items()
     ]
     if text := choice(findings):
-        yield Text(text)
+        yield ui.Text(text)
     if len(points) > 1:
         spec = plain.intervals(points, "Model", _AUC)
-        yield Figure("How well each model ranks", spec, f"{findings.subgroup(group)}.")
+        yield ui.Figure("How well each model ranks", spec, f"{findings.subgroup(group)}.")
     marked = list(found).index(model) if model in found else None
-    yield TextTable(["Model", "Kind", *_FIGURES], body, labels=2, marked=marked)
+    yield ui.TextTable(["Model", "Kind", *_FIGURES], body, labels=2, marked=marked)
     if len(ranked) > 1:
         drawn = list(dict.fromkeys([model, *ranked]))[:7]
-        yield SideBySide([*performance.roc_curves(findings, drawn, findings.outcome_class)])
+        yield ui.SideBySide([*performance.roc_curves(findings, drawn, findings.outcome_class)])
     yield from _paired_tests(findings, model)
 
 
@@ -108,7 +99,7 @@ def point(label: str, metric: Row) -> Row:
     return {"label": label, **numbers.plotted(metric, "value", decimal)}
 
 
-def _paired_tests(findings: Findings, model: str) -> list[Block]:
+def _paired_tests(findings: Findings, model: str) -> list[ui.Block]:
     labels = {row["predictor"]: f"{row['label']} alone" for row in findings.rows("predictor_aucs")}
     labels |= {name: findings.title(name) for name in findings.models}
     body = []
@@ -124,47 +115,47 @@ def _paired_tests(findings: Findings, model: str) -> list[Block]:
         f"Paired {'DeLong ' * (not findings.study['horizon'])}tests on the records that both can "
         "score. A predictor alone has an AUC below 0.5 if high values go with fewer cases."
     )
-    table = TextTable(["Against", "This model's AUC", "The other's", "p"], body)
-    return section(f"{findings.title(model)} against each alternative", table, text)
+    table = ui.TextTable(["Against", "This model's AUC", "The other's", "p"], body)
+    return ui.section(f"{findings.title(model)} against each alternative", table, text)
 
 
-def subgroups(findings: Findings, model: str) -> Blocks:
+def subgroups(findings: Findings, model: str) -> ui.Blocks:
     groups, hidden = _groups(findings, model)
     if len(groups) < 2:
-        yield from hidden or [Notice("This model has no subgroups to show.")]
+        yield from hidden or [ui.Notice("This model has no subgroups to show.")]
         return
     ordered = sorted(groups, key=lambda name: (name != ALL, name))
     points = Rows(point(findings.subgroup(n), groups[n].first(metric="auc")) for n in ordered)
     overall = findings.metric(model, "auc").get("value")
     spec = plain.intervals(points.having("x"), "Subgroup", _AUC, reference=overall)
     text = "A line that misses the upright one marks a group in which the model ranks differently."
-    yield Figure("Does it work for everyone?", spec, text)
+    yield ui.Figure("Does it work for everyone?", spec, text)
     body = [[findings.subgroup(name), *_figures(groups[name])] for name in ordered]
-    yield from (TextTable(["Subgroup", *_FIGURES], body), *hidden)
+    yield from (ui.TextTable(["Subgroup", *_FIGURES], body), *hidden)
     for evaluation, (title, kind) in _HELD_OUT.items():
         parts, hidden = _groups(findings, model, evaluation=evaluation)
         body = [[findings.subgroup(n), *_figures(rows)] for n, rows in parts.items() if n != ALL]
         if body or hidden:
-            yield from (Heading(title), TextTable([kind, *_FIGURES], body), *hidden)
+            yield from (ui.Heading(title), ui.TextTable([kind, *_FIGURES], body), *hidden)
     pooled = findings.rows("pooled", model=model, outcome_class=findings.outcome_class)
     aside = "random effects, with 95% intervals"
-    yield from section("Pooled over the sites", pooled_table(pooled, "site"), aside=aside)
+    yield from ui.section("Pooled over the sites", pooled_table(pooled, "site"), aside=aside)
 
 
-def pooled_table(rows: Rows, place: str) -> TextTable:
+def pooled_table(rows: Rows, place: str) -> ui.TextTable:
     """Each `metric`, pooled over so many `sites`."""
     body = []
     for row in rows:
         average, new = estimate(row, "value", decimal), numbers.limits(row, "prediction", decimal)
         body.append([wording.metric(row["metric"]), count(row["sites"]), average, new or ABSENT])
     header = ["Figure", f"{place.title()}s", f"At an average {place}", f"Expect at a new {place}"]
-    return TextTable(header, body)
+    return ui.TextTable(header, body)
 
 
-def _groups(findings: Findings, model: str, **equal: str) -> tuple[dict[str, Rows], list[Block]]:
+def _groups(findings: Findings, model: str, **equal: str) -> tuple[dict[str, Rows], list[ui.Block]]:
     """The figures of each subgroup that is shown, and a note that names the others."""
     shown = findings.validated("metrics", model, **equal).by("subgroup")
     listed = findings.listed("metrics", model, **equal).distinct("subgroup")
     shown.pop(COMMON, None)
     hidden = sorted(set(listed) - {COMMON, *shown})
-    return shown, small(findings.hidden(*map(findings.subgroup, hidden)))
+    return shown, ui.small(findings.hidden(*map(findings.subgroup, hidden)))
