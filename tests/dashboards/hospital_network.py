@@ -152,7 +152,7 @@ def _register(folder, port, network, secret):
 
 
 def _nginx(folder, ports):
-    manual = (ROOT / "docs" / "dashboard.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "access.md").read_text(encoding="utf-8")
     location = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1]
     servers = "".join(
         f"server {{ listen 127.0.0.1:{outer} ssl; {location.replace('8501', str(inner))} }}"

@@ -80,6 +80,8 @@ def _outcomes(reading: Reading, findings: Findings, rows: Rows) -> ui.Blocks:
         figures.append(ui.Figure("Share whose outcome was ever verified", spec, caption))
     yield ui.SideBySide(figures)
     text = "Ranges and upright lines are 95% intervals."
+    if reading.rounded_to:
+        text += f" Shares are of counts that were rounded up to a multiple of {reading.rounded_to}."
     if blank := ", ".join(quarters.where(**{RATIO: None}).distinct("period")):
         why = ", or they are hidden to protect patients" if reading.rounded_to else ""
         text += f" There are no figures for {blank}: too few outcomes are known{why}."
