@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oncomart.synth.block import Block, Tables, unless
+from oncomart.synth.block import RowBlock, Tables, unless
 
 STRATA, CLUSTERS_A_STRATUM = 50, 2
 RACES = {"white": 62, "black": 14, "hispanic": 16, "asian_pacific": 6, "native_american": 1}
@@ -11,7 +11,7 @@ RACES = {"white": 62, "black": 14, "hispanic": 16, "asian_pacific": 6, "native_a
 ACTIVITIES = {"vigorous_per_week": 0.38, "moderate_per_week": 0.55, "strengthening_per_week": 0.25}
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     year = pl.Series(block.years(2009, 2012))
     age = block.normal(56, 18).clip(18, 85).astype(int)
     male = block.chance(0.6)

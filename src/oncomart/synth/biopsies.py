@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from oncomart.synth.block import LAST_DAY, SITES, YEAR, Block, Tables, dates, unless
+from oncomart.synth.block import LAST_DAY, SITES, YEAR, RowBlock, Tables, dates, unless
 
 ECHOES = pl.Series(["isoechoic", "hypoechoic", "hyperechoic"])
 ELLIPSOID = 0.523
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     # Every 16th exam is a repeat on the man of the row before.
     repeat = block.index % 16 == 15
     man = np.arange(block.size) - repeat

@@ -36,16 +36,16 @@ class SyntheticCohort:
     marker: str = "ca125"
     enriched: bool = False
 
-    def blocks(self, stream: str) -> Iterator["Block"]:
+    def blocks(self, stream: str) -> Iterator["RowBlock"]:
         start, size = 0, FIRST_BLOCK_ROWS
         for number in count():
             random = np.random.default_rng([self.seed, number, *stream.encode()])
-            yield Block(self, np.arange(start, start + size), random)
+            yield RowBlock(self, np.arange(start, start + size), random)
             start, size = start + size, min(2 * size, LARGEST_BLOCK_ROWS)
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     cohort: SyntheticCohort
     index: Array
     random: np.random.Generator

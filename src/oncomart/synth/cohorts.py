@@ -7,7 +7,7 @@ import polars as pl
 
 from oncomart.errors import InputError
 from oncomart.synth import adults, biopsies, colorectal, discharges, hospital, markers, tumours
-from oncomart.synth.block import Block, SyntheticCohort, Tables
+from oncomart.synth.block import RowBlock, SyntheticCohort, Tables
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Generator:
     """`sources` starts with the one that has a row for each draw; any other also has its first
     column."""
 
-    draw: Callable[[Block], Tables]
+    draw: Callable[[RowBlock], Tables]
     sources: tuple[str, ...]
     usual_size: int
 

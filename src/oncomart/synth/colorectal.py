@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from oncomart.synth.block import LAST_DAY, SITES, YEAR, Array, Block, Tables, dates, unless
+from oncomart.synth.block import LAST_DAY, SITES, YEAR, Array, RowBlock, Tables, dates, unless
 
 FINDINGS = pl.Series(["average", "moderate", "advanced"])
 EXCLUSIONS = {"symptomatic": 0.015, "prior_colorectal_cancer": 0.003}
@@ -22,7 +22,7 @@ POLYPS = (
 )
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     repeat = block.index % 50 == 49
     repeat[0] = False
     person = np.arange(block.size) - repeat

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from oncomart import assets
-from oncomart.synth.block import LAST_INDEX, Array, Block, SyntheticCohort, Tables
+from oncomart.synth.block import LAST_INDEX, Array, RowBlock, SyntheticCohort, Tables
 
 SLOTS = 25
 FIRST_YEAR, LAST_YEAR = 2011, 2018
@@ -72,7 +72,7 @@ class _Codes:
     count: dict[str, Array]
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     return {
         "discharges": _discharges(block, block.years(FIRST_YEAR, LAST_YEAR), may_have_cancer=True)
     }
@@ -81,11 +81,11 @@ def draw(block: Block) -> Tables:
 def stays_without_cancer(cohort: SyntheticCohort, year: Array) -> pl.DataFrame:
     """A stay in each given year, numbered apart from the cohort's own."""
     index = LAST_INDEX - np.arange(len(year))
-    block = Block(cohort, index, np.random.default_rng(cohort.seed))
+    block = RowBlock(cohort, index, np.random.default_rng(cohort.seed))
     return _discharges(block, year, may_have_cancer=False)
 
 
-def _discharges(block: Block, year: Array, *, may_have_cancer: bool) -> pl.DataFrame:
+def _discharges(block: RowBlock, year: Array, *, may_have_cancer: bool) -> pl.DataFrame:
     system = ((year > 2015) | ((year == 2015) & block.chance(0.25))).astype(np.int16)
     male = block.chance(0.97)
     band = block.position(AGE_BANDS[:, 1])
@@ -113,7 +113,7 @@ def _discharges(block: Block, year: Array, *, may_have_cancer: bool) -> pl.DataF
     return pl.DataFrame(discharges | diagnosis_columns(block, system, concepts))
 
 
-def draw_concepts(block: Block, male: Array, cancer: Array) -> dict[str, Array]:
+def draw_concepts(block: RowBlock, male: Array, cancer: Array) -> dict[str, Array]:
     concepts = {OUTCOME: cancer}
     for concept, (without, with_cancer) in RISK_FACTORS.items():
         present = block.chance(np.where(cancer, with_cancer, without))
@@ -122,13 +122,13 @@ def draw_concepts(block: Block, male: Array, cancer: Array) -> dict[str, Array]:
 
 
 def diagnosis_columns(
-    block: Block, system: Array, concepts: dict[str, Array]
+    block: RowBlock, system: Array, concepts: dict[str, Array]
 ) -> dict[str, pl.Series]:
     slots = enumerate(_diagnoses(block, system, concepts), 1)
     return {f"dx{slot}": _codes().text.gather(codes) for slot, codes in slots}
 
 
-def _diagnoses(block: Block, system: Array, concepts: dict[str, Array]) -> Array:
+def _diagnoses(block: RowBlock, system: Array, concepts: dict[str, Array]) -> Array:
     """Positions in the code table, a row for each slot. Concepts turn up in any filled slot."""
     needed = np.sum(list(concepts.values()), axis=0)
     filled = np.maximum(1 + block.random.gamma(2.6, 3.2, block.size).astype(int), needed)

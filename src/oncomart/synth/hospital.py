@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from oncomart.synth import discharges, markers
-from oncomart.synth.block import SITES, YEAR, Block, Tables, dates
+from oncomart.synth.block import SITES, YEAR, RowBlock, Tables, dates
 
 SOURCES = ("patients", "encounters", "diagnoses", "lab_results")
 FLAT_SOURCES = ("marker_subjects", "marker_results", "discharges")
@@ -23,7 +23,7 @@ CANCER = {"ca125": ("1830", "C569"), "psa": ("185", "C61")}
 RACES = {race: count for race, (count, _) in discharges.RACES.items()}
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     """`SOURCES`, and the same people as `FLAT_SOURCES`."""
     subjects, results = _marker_series(block)
     people = _people(block, subjects, results)
@@ -76,7 +76,7 @@ def _of_marker(choices: Mapping[str, tuple[str, ...]], position: int) -> pl.Expr
     return pl.col("marker").replace_strict(chosen, default=None)
 
 
-def _marker_series(block: Block) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _marker_series(block: RowBlock) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Women and men take turns. Ordinary tables know no indication, stage or unknown history."""
     drawn = [
         markers.draw(replace(block, cohort=replace(block.cohort, marker=name, enriched=True)))
@@ -93,7 +93,7 @@ def _marker_series(block: Block) -> tuple[pl.DataFrame, pl.DataFrame]:
     return subjects.drop("stage").with_columns(known), results.drop("indication")
 
 
-def _people(block: Block, subjects: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+def _people(block: RowBlock, subjects: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
     first_tests = results.group_by("patient_id").agg(entry=pl.col("day").min())
     entry = pl.coalesce("entry", "last_followup_day")
     days_old = pl.col("baseline_age_years") * YEAR + block.integers(5, 360)
@@ -108,7 +108,7 @@ def _people(block: Block, subjects: pl.DataFrame, results: pl.DataFrame) -> pl.D
     )
 
 
-def _stays(block: Block, people: pl.DataFrame) -> pl.DataFrame:
+def _stays(block: RowBlock, people: pl.DataFrame) -> pl.DataFrame:
     first, last = (people[name].to_physical().to_numpy() for name in ("entry", "last_followup_day"))
     start = block.random.integers(first, last + 1)
     end = dates(np.minimum(start + block.integers(1, 9), last))

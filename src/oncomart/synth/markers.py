@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from oncomart.synth.block import LAST_DAY, YEAR, Array, Block, Tables, dates, reported, unless
+from oncomart.synth.block import LAST_DAY, YEAR, Array, RowBlock, Tables, dates, reported, unless
 
 ROUNDS = 6
 STAGES = pl.Series(["I", "II", "III", "IV"])
@@ -38,7 +38,7 @@ MARKERS = {
 }
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     name = block.cohort.marker
     marker = MARKERS[name]
     # Too few tests for any model, yet plainly in need of a work-up.

@@ -4,7 +4,7 @@ which is the leak that the `registry_prostate` study must catch."""
 import numpy as np
 import polars as pl
 
-from oncomart.synth.block import LAST_DAY, YEAR, Array, Block, Tables, dates, reported, unless
+from oncomart.synth.block import LAST_DAY, YEAR, Array, RowBlock, Tables, dates, reported, unless
 
 # Share, site, histology and mean age.
 TUMOURS = ((0.96, "C619", 8140, 67), (0.028, "C629", 9061, 42), (0.012, "C609", 8070, 66))
@@ -14,7 +14,7 @@ OTHER_CAUSES = {"I219": 5, "I64": 2, "C349": 2, "J449": 1}
 FOLLOWED_YEARS = 15
 
 
-def draw(block: Block) -> Tables:
+def draw(block: RowBlock) -> Tables:
     shares, sites, histologies, mean_ages = map(np.array, zip(*TUMOURS, strict=True))
     tumour = block.position(shares)
     other = tumour > 0
@@ -57,7 +57,7 @@ def draw(block: Block) -> Tables:
     return {"registry_cases": pl.DataFrame(cases)}
 
 
-def _follow_up(block: Block, year: pl.Series, age: Array, hazard: Array) -> dict[str, pl.Series]:
+def _follow_up(block: RowBlock, year: pl.Series, age: Array, hazard: Array) -> dict[str, pl.Series]:
     """Death from prostate cancer has the yearly `hazard`, and other deaths rise with age."""
     new_year = pl.select(pl.date(pl.lit(year), 1, 1)).to_series().to_physical().to_numpy()
     diagnosed = new_year + block.integers(0, 364)
