@@ -1,7 +1,7 @@
 """A release as one kind of reader may see it. Views have no other way to the data."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 from typing import Any, TypeVar
@@ -68,7 +68,7 @@ class Reading:
     """With `exact` false, everything passes through disclosure control."""
 
     _snapshot: Snapshot
-    exact: bool
+    exact: bool = field(kw_only=True)
 
     def __post_init__(self) -> None:
         release = self._snapshot.release

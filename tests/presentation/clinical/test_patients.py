@@ -102,6 +102,12 @@ def test_a_nomograms_axis_runs_on_to_a_patient_past_its_last_tick(biopsies):
     assert ticks < marks == line
 
 
+def test_a_risk_near_certainty_is_not_rounded_down(biopsies):
+    blocks = typed(biopsies, STUDY, age_years=85, psa_ng_ml=900, prostate_volume_ml=2)
+    pictures = next(block for block in blocks if isinstance(block, SideBySide))
+    assert pictures.figures[0].title == "More than 99 in 100 patients like this"
+
+
 @pytest.mark.parametrize(
     ("psa", "shown", "rule"),
     [

@@ -196,8 +196,9 @@ def explanation(
     if names := imputed(model, answer):
         yield ui.Notice(f"{names}. The model used typical values instead.", "care", "Not known:")
     people = 100 if chance >= 0.01 else 1000
-    affected = min(round(chance * people), people - 1)
-    many = f"About {affected}" if affected else "Fewer than 1"
+    rounded = round(chance * people)
+    affected = min(rounded, people - 1)
+    many = {0: "Fewer than 1", people: f"More than {affected}"}.get(rounded, f"About {rounded}")
     title = f"{many} in {people:,} {findings.units} like this"
     caption = f"Coloured: {findings.outcome}."
     figures = [ui.Figure(title, diagrams.icon_array(affected, people), caption)]
