@@ -32,7 +32,7 @@ class Span(Record):
 
     end: Bound
     file: str
-    checksum: tuple[str, str] | None = None  # the database's, with its count of rows
+    checksum: tuple[int, int] | None = None  # the database's, with its count of rows
 
 
 _SPANS = TypeAdapter(list[Span])
@@ -90,9 +90,10 @@ class Cursor:
 
     def _find_start(self) -> tuple[Bound | None, pl.DataFrame]:
         """The value to fetch from, and what was seen from its span on. Forgets those spans."""
-        spans, checksums = self._spans, self._checksums(0)
+        spans = self._spans
+        checksums = {} if self._none_changed() else self._checksums(0)
         files = [*(self.path.with_name(span.file) for span in spans), self.path]
-        changed = [n for n, span in enumerate(spans) if span.checksum != checksums[n]]
+        changed = [n for n, found in checksums.items() if spans[n].checksum != found]
         seen = {n: pl.read_parquet(files[n]) for n in (*changed, len(spans))}
         census = self._session.fetch(f"""
             select cell, count(*), min(span) from {self._by_span(min(seen))}
@@ -150,7 +151,7 @@ class Cursor:
                 [self._latest, own, own["value"].value_counts()], how="diagonal"
             )
             if end and len(self._latest):
-                sizes[len(self._spans)] = str(self._latest["count"].sum())
+                sizes[len(self._spans)] = self._latest["count"].sum()
                 self._spans.append(self._span(end, self._latest))
                 self._latest = _SEEN
         self._latest = pl.concat(
@@ -166,16 +167,27 @@ class Cursor:
         self._unsaved[span.file] = seen
         return span
 
-    def _checksums(self, first: int) -> dict[int, tuple[str, str]]:
+    def _none_changed(self) -> bool:
+        """One sum over all the spans costs the database far less than one for each."""
+        known = [span.checksum for span in self._spans if span.checksum]
+        if not known or len(known) < len(self._spans):
+            return False
+        below = f"{self._rows} where {self._cell} < {self._session.mark(self._spans[-1].end)}"
+        sums = self._numbers(
+            f"select count(*), sum({self._session.checksum(self._cell)}) from {below}"
+        )
+        return sums == [tuple(map(sum, zip(*known, strict=True)))]
+
+    def _checksums(self, first: int) -> dict[int, tuple[int, int]]:
         """Of each span from this one on."""
-        found = dict.fromkeys(range(first, len(self._spans)), ("0", ""))
-        if found:
-            sums = self._session.fetch(f"""
-                select span, count(*), sum({self._session.checksum("cell")})
-                from {self._by_span(first)} group by span""").whole()
-            for span, count, total in zip(*sums.to_pydict().values(), strict=True):
-                found[int(span)] = count, total
-        return found
+        numbers, checksum = range(first, len(self._spans)), self._session.checksum("cell")
+        query = f"select span, count(*), sum({checksum}) from {self._by_span(first)} group by span"
+        found = {n: (count, total) for n, count, total in self._numbers(query)} if numbers else {}
+        return {n: found.get(n, (0, 0)) for n in numbers}
+
+    def _numbers(self, query: str) -> list[tuple[int, ...]]:
+        rows = self._session.fetch(query).whole().to_pylist()
+        return [tuple(int(cell or 0) for cell in row.values()) for row in rows]
 
     def _by_span(self, first: int) -> str:
         """A `from` item with each row's `cell` and `span`, from this span on."""

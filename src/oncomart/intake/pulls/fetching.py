@@ -29,6 +29,7 @@ _READ_ONLY = {
         "set datestyle = iso",
         "set extra_float_digits = 3",
         "set client_encoding = utf8",
+        "set jit = off",  # it would take longer to compile a cursor's spans than to count them
         "set idle_in_transaction_session_timeout = 0",
     ),
     "mysql": ("set session transaction read only",),
