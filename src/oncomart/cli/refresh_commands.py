@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -63,8 +63,16 @@ def refresh(
             dbt.start()  # it loads while the stages do
         from oncomart.operations.refresh import Request, refresh_folder
 
-        how: dict[str, Any] = {"retrain": retrain, "full": full, "wait_seconds": wait, "dbt": dbt}
-        run = refresh_folder(workspace, Request("refresh", stage or [*Stage], day_of(as_of), **how))
+        request = Request(
+            stages=stage or tuple(Stage),
+            as_of=day_of(as_of),
+            retrain=retrain,
+            full=full,
+            wait_seconds=wait,
+            dbt=dbt,
+            put_off=("pandas", "hypothesis"),
+        )
+        run = refresh_folder(workspace, request)
     if as_json:
         print(run.model_dump_json(indent=2))
     finish_run(run, summarise=not (quiet or as_json))

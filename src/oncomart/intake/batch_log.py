@@ -128,7 +128,7 @@ class _Log(Record):
 
 
 # The log's bytes and what they say, as each stage reads it and years of batches are slow to parse.
-_last_read: list[Any] = [None, None]
+_last_read: list[tuple[bytes, _Log] | None] = [None]
 
 
 def read_log(workspace: Workspace) -> list[Batch]:
@@ -191,13 +191,14 @@ def _entry(workspace: Workspace, revision: int) -> Path:
 def _write(workspace: Workspace, log: _Log) -> None:
     content = log.model_dump_json().encode()
     write_bytes(_path(workspace), content)
-    _last_read[:] = content, log
+    _last_read[0] = content, log
 
 
 def _parsed(content: bytes) -> _Log:
-    if content != _last_read[0]:
-        _last_read[:] = content, _Log.model_validate_json(content)
-    return _last_read[1]
+    known = _last_read[0]
+    if not known or known[0] != content:
+        known = _last_read[0] = content, _Log.model_validate_json(content)
+    return known[1]
 
 
 def _read(workspace: Workspace) -> tuple[_Log, bool]:

@@ -74,6 +74,9 @@ class Request:
     wait_seconds: float = 0
     remote: RemoteStages | None = None
     dbt: DbtProcess = field(default_factory=DbtProcess)  # which the command may have started
+    # Libraries that Arrow and pandera would import for the inbox, and that can wait until dbt is
+    # at work. Those two then never find them, so this is only for a command's own process.
+    put_off: tuple[str, ...] = ()
 
 
 def refresh(
@@ -189,8 +192,7 @@ def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:
     builds = bool(set(stages) & set(AFTER_INBOX))
     with closing(request.dbt) as dbt:
         if "inbox" in stages:
-            # Arrow and pandera would import these, which can wait until dbt is at work.
-            with _stage(run, "inbox", fatal=False), hiding("pandas", "hypothesis"):
+            with _stage(run, "inbox", fatal=False), hiding(*request.put_off):
                 _take_in(workspace, run, lambda: prepare(workspace, dbt) if builds else None)
         if builds and run.status != "failed":
             with _stage(run, "build"):

@@ -1,9 +1,11 @@
+from random import Random
+
 import pytest
 
 from oncomart import database
 from oncomart.contracts.contract import load_contract
 from oncomart.intake.batch_log import read_log
-from oncomart.intake.quality.repair import withdraw
+from oncomart.intake.quality.repair import accept, withdraw
 from oncomart.intake.records import packs
 from oncomart.intake.records.raw_rows import rows_of
 from oncomart.warehouse.build import build
@@ -38,9 +40,24 @@ def test_the_records_are_the_same_and_the_analysts_own_model_sees_every_row(desk
         return connection.sql(query).fetchall()
 
     create_project(desk.workspace.dbt_project)
+    draw = Random(1)
+    for night in range(7):  # results of one day, of which a file's highest stands
+        cells = (
+            f"p{draw.randint(1, 3)},psa,{draw.randint(0, 1)},{draw.randint(1, 3)}" for _ in range(6)
+        )
+        text = "\n".join(["patient_id,marker,day,value", *cells, f"q{night},psa,0,1\n"])
+        accept(desk.workspace, desk.load(text, "marker_results").batch_id)
+    model = "workspace/dbt_project/models/results_now.sql"
+    desk.save("{{ oncomart.current_records('marker_results') }}", model)
+    from_packs = rows("from marts.results_now order by all")
     last = exports[-1].batch_id
     records = rows("select record_id, psa_ng_ml, source_batch_id from marts.biopsies order by 1")
     assert records == [("a", 40, last), ("b", 5, last), ("new5", 6, last)]
     own = "select count(*) as n from {{ source('raw', 'prostate_biopsies') }}"
     desk.save(own, "workspace/dbt_project/models/own.sql")
+    every_row = (
+        "-- source('raw', 'marker_results')\n{{ oncomart.current_records('marker_results') }}"
+    )
+    desk.save(every_row, model)
     assert rows("from marts.own") == [(18,)]
+    assert rows("from marts.results_now order by all") == from_packs
