@@ -88,15 +88,11 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="oncomart")
-    except OncomartError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        print(f"Error: {place}{error.strerror or error}", file=sys.stderr)
-        sys.exit(1)
     except Exception as error:
-        if "duckdb" not in type(error).__module__:
+        if (
+            not isinstance(error, OncomartError | OSError)
+            and "duckdb" not in type(error).__module__
+        ):
             raise
-        print(f"Error: {describe(error)}", file=sys.stderr)  # its own words may quote a patient
-        sys.exit(1)
+        print(f"Error: {describe(error)}", file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", 1))

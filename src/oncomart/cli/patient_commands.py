@@ -110,7 +110,7 @@ def erase(
     All earlier releases are dropped, and the patient's rows are never loaded again.
     """
     from oncomart.operations.erasure import erase_patient, preview
-    from oncomart.operations.refresh import rebuild_after_erasure
+    from oncomart.operations.refresh import rerun
     from oncomart.release.exports.ledger import out_of_reach
 
     opened = open_workspace(workspace)
@@ -126,7 +126,7 @@ def erase(
         print("\n".join(erasure.lines()), flush=True)
         for target in out_of_reach(opened):
             print(f"This export may still hold the patient. Repeat it, or delete it: {target}")
-        finish_run(rebuild_after_erasure(opened))
+        finish_run(rerun(opened, "erase"))
     if erasure.unfinished:
         raise OncomartError(erasure.unfinished)
 

@@ -123,7 +123,7 @@ def rollback(
     workspace: WorkspaceOption = HERE,
 ) -> None:
     """Show readers another kept release, until the data or a model next change."""
-    from oncomart.operations.refresh import follow_rollback
+    from oncomart.operations.refresh import rerun
     from oncomart.release.catalogue import read_index, roll_back
 
     opened = open_workspace(workspace)
@@ -135,4 +135,4 @@ def rollback(
             "or roll back the model before then."
         )
     if opened.settings.exports:
-        finish_run(follow_rollback(opened), summarise=False)
+        finish_run(rerun(opened, "rollback", ["export"]), summarise=False)

@@ -15,9 +15,9 @@ from oncomart.intake.batch_log import Batch, in_use, next_sequence
 from oncomart.intake.delivery import Delivery, stamp_of, stored_path
 from oncomart.intake.erasing.blocklist import Blocklist
 from oncomart.intake.loading import Destination, Loaded, load
-from oncomart.intake.quality.admission import record_checks
 from oncomart.intake.quality.batch_checks import profile_checks, run_checks
 from oncomart.intake.quality.profile import Profile
+from oncomart.intake.quality.record_checks import record_checks
 from oncomart.intake.read.stream import plain
 from oncomart.intake.redelivery import scope_of, second_reading_doubts
 from oncomart.workspace import Workspace

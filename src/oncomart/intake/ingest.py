@@ -40,11 +40,14 @@ def ingest(
     not stop the others in its folder: the refusals are raised together at the end.
     An `unattended` load never undoes what a person did with the same file.
     """
-    if source == OMOP:
-        return _ingest_cdm(workspace, path, mapping, encoding, unattended)
-    contract = load_contract(source, workspace)
+    contract = None if source == OMOP else load_contract(source, workspace)
     batches, refusals = [], []
     with workspace.writing(), data_members(path, workspace.data) as found:
+        if not contract:
+            from oncomart.intake.publishers.omop.export import cdm_deliveries
+
+            deliveries = cdm_deliveries(workspace, path, found, mapping, encoding)
+            return [load_delivery(workspace, *each, unattended) for each in deliveries]
         for member in found:
             try:
                 with ThreadPoolExecutor(1) as hashing:
@@ -58,16 +61,6 @@ def ingest(
     if refusals:
         raise InputError("\n".join(dict.fromkeys(refusals)))
     return batches
-
-
-def _ingest_cdm(
-    workspace: Workspace, path: Path, mapping: Path | None, encoding: str | None, unattended: bool
-) -> list[Batch]:
-    from oncomart.intake.publishers.omop.export import cdm_deliveries
-
-    with workspace.writing(), data_members(path, workspace.data) as found:
-        deliveries = cdm_deliveries(workspace, path, found, mapping, encoding)
-        return [load_delivery(workspace, *each, unattended) for each in deliveries]
 
 
 def load_delivery(

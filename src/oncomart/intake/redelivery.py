@@ -11,11 +11,13 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from oncomart.contracts.contract import OWNER_COLUMNS, Contract
+from oncomart.database import connect
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, Check, in_use, next_sequence
 from oncomart.intake.delivery import Delivery, stored_path
 from oncomart.intake.quality.repair import REPAIR_HEADERS
 from oncomart.intake.read.containers import natural_order
+from oncomart.intake.records.raw_rows import from_file_with, rows_of, same_key
 from oncomart.tables import identifier
 from oncomart.workspace import Workspace
 
@@ -113,7 +115,8 @@ def scope_of(
         if other.mapping == batch.mapping or other.sequence == batch.sequence:
             return other.scope
     for other in {b.scope: b for b in in_use(series) if b.columns == batch.columns}.values():
-        if 2 * _shared_keys(workspace, contract, batch, other) > batch.rows_loaded:
+        shared = _of_shared_keys(workspace, contract, batch, [other], "count(distinct own._line)")
+        if 2 * shared > batch.rows_loaded:
             return other.scope
     return f"{covers}-{batch.batch_id}"
 
@@ -179,8 +182,6 @@ def _undone(
     workspace: Workspace, contract: Contract, batch: Batch, later: Sequence[Batch]
 ) -> Batch | None:
     """The last of the later batches that changed or removed any of this one's records."""
-    from oncomart.database import connect
-    from oncomart.intake.records.raw_rows import from_file_with, rows_of, same_key
 
     differs = " or ".join(
         f"(own.{identifier(name)} is distinct from other.{identifier(name)}"
@@ -188,22 +189,19 @@ def _undone(
         for name in batch.columns
         if name in contract.columns
     )
-    with connect(workspace) as connection:
-        [(sequence,)] = connection.sql(f"""
-            select max(_sequence) from {rows_of(workspace, contract, later)} as other
-            inner join (select * exclude (_sequence) from {rows_of(workspace, contract, [batch])})
-                as own on {same_key(contract, "own", "other")}
-            where {differs}""").fetchall()
+    sequence = _of_shared_keys(
+        workspace, contract, batch, later, f"max(_sequence) filter ({differs})"
+    )
     changed = [b for b in later if b.sequence == sequence or (b.scope and b.scope == batch.scope)]
     return changed[-1] if changed else None
 
 
-def _shared_keys(workspace: Workspace, contract: Contract, batch: Batch, other: Batch) -> int:
-    from oncomart.database import connect
-    from oncomart.intake.records.raw_rows import rows_of, same_key
-
-    own, others = (rows_of(workspace, contract, [each]) for each in (batch, other))
+def _of_shared_keys(
+    workspace: Workspace, contract: Contract, batch: Batch, others: Sequence[Batch], aggregate: str
+) -> int:
+    """An aggregate over the pairs of an `own` row and an `other` batch's with one key."""
+    own = f"(select * exclude (_sequence) from {rows_of(workspace, contract, [batch])})"
     with connect(workspace) as connection:
         return connection.sql(f"""
-            select count(*) from {own} as own
-            semi join {others} as other on {same_key(contract, "own", "other")}""").fetchall()[0][0]
+            select {aggregate} from {rows_of(workspace, contract, others)} as other
+            inner join {own} as own on {same_key(contract, "own", "other")}""").fetchall()[0][0]

@@ -109,9 +109,20 @@ def train_studies(workspace: Workspace, study: str | None, as_of: date | None = 
 
 
 def publish_current(workspace: Workspace, study: str | None = None) -> Run:
-    """Score and publish at the last release's date, as after a change of model."""
-    day, studies = _last_date(workspace), _named(workspace, study)
-    return carry_out(workspace, Request("score", [Stage.PUBLISH], day, studies))
+    """Score and publish, as after a change of model."""
+    return rerun(workspace, "score", [Stage.PUBLISH], study)
+
+
+def rerun(
+    workspace: Workspace,
+    command: str,
+    stages: Collection[str] = AFTER_INBOX,
+    study: str | None = None,
+) -> Run:
+    """At the last release's date, and without taking in new files."""
+    releases = read_index(workspace).releases
+    day = releases[-1].as_of if releases else date.today()
+    return carry_out(workspace, Request(command, stages, day, _named(workspace, study)))
 
 
 def change_live_model(
@@ -126,8 +137,7 @@ def change_live_model(
 def retire_study(workspace: Workspace, study: str) -> Run:
     with workspace.writing():
         model_versions.retire(workspace, load_study(workspace, study).name)
-        # With training, as that stage reported the study's file missing.
-        return carry_out(workspace, Request("retire", AFTER_INBOX, _last_date(workspace)))
+        return rerun(workspace, "retire")  # with training, which reported its file missing
 
 
 def accept_held_release(workspace: Workspace) -> Run:
@@ -138,16 +148,6 @@ def accept_held_release(workspace: Workspace) -> Run:
             raise InputError("The gate is holding no release.")
         record_access(workspace, local_account(), "override the gate")
         return carry_out(workspace, Request("accept", [Stage.PUBLISH], day, override_gate=True))
-
-
-def follow_rollback(workspace: Workspace) -> Run:
-    """Give the standing exports the release that readers now see."""
-    return carry_out(workspace, Request("rollback", ["export"], _last_date(workspace)))
-
-
-def rebuild_after_erasure(workspace: Workspace) -> Run:
-    """At the last release's date, and without taking in new files."""
-    return carry_out(workspace, Request("erase", AFTER_INBOX, _last_date(workspace)))
 
 
 def carry_out(workspace: Workspace, request: Request) -> Run:
@@ -180,11 +180,6 @@ def carry_out(workspace: Workspace, request: Request) -> Run:
 
 def _named(workspace: Workspace, study: str | None) -> tuple[str, ...]:
     return (load_study(workspace, study).name,) if study else ()
-
-
-def _last_date(workspace: Workspace) -> date:
-    releases = read_index(workspace).releases
-    return releases[-1].as_of if releases else date.today()
 
 
 def _run_stages(workspace: Workspace, run: Run, request: Request) -> None:

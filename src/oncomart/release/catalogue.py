@@ -74,8 +74,7 @@ def manifest_path(workspace: Workspace, release_id: str) -> Path:
 def read_index(workspace: Workspace) -> Index:
     """Writing a manifest is what publishes a release. So an index that is missing, damaged or
     an older copy is completed from the manifests, and never makes a release count as gone."""
-    index = _stored_index(workspace) or Index()
-    stored = {path.stem.removeprefix("release-") for path in manifest_paths(workspace)}
+    index, stored = _stored_index(workspace) or Index(), stored_ids(workspace)
     unknown = []
     for release_id in stored - {entry.id for entry in index.releases}:
         with suppress(FileNotFoundError):  # retention has just removed it
@@ -106,8 +105,11 @@ def restore_index(workspace: Workspace) -> None:
         _write_index(workspace, index.current, index.releases)
 
 
-def manifest_paths(workspace: Workspace) -> list[Path]:
-    return list(workspace.releases.glob("release-*.json"))
+def stored_ids(workspace: Workspace) -> set[str]:
+    """Of the releases that have a manifest."""
+    return {
+        path.stem.removeprefix("release-") for path in workspace.releases.glob("release-*.json")
+    }
 
 
 def read_manifest(workspace: Workspace, release_id: str) -> Manifest:
@@ -133,13 +135,9 @@ def newest_manifest(workspace: Workspace) -> Manifest | None:
 
 def kept_releases(workspace: Workspace) -> list[Entry]:
     """The releases that can still be read, oldest first."""
-    stored = set(manifest_paths(workspace))
-    return [
-        entry
-        for entry in read_index(workspace).releases
-        if manifest_path(workspace, entry.id) in stored
-        and read_manifest(workspace, entry.id).is_whole(workspace)
-    ]
+    stored = stored_ids(workspace)
+    listed = (entry for entry in read_index(workspace).releases if entry.id in stored)
+    return [entry for entry in listed if read_manifest(workspace, entry.id).is_whole(workspace)]
 
 
 def next_release_id(workspace: Workspace) -> str:
@@ -168,9 +166,8 @@ def retract_all(workspace: Workspace, progress: dict[str, Any]) -> None:
             **releases[-1].model_dump(), tables={}, yardstick=yardstick, progress=progress
         )
         write_manifest(workspace, emptied)
-    for path in manifest_paths(workspace):
-        if not releases or path != manifest_path(workspace, releases[-1].id):
-            path.unlink()
+    for release_id in stored_ids(workspace) - {entry.id for entry in releases[-1:]}:
+        manifest_path(workspace, release_id).unlink()
 
 
 def roll_back(workspace: Workspace, to: str | None = None) -> Entry:

@@ -21,7 +21,11 @@ def read_worklist(
     release: Release, study: str, *, action: str, who: str | None = None, where: str = "true"
 ) -> Listing:
     """The header and rows of a study's worklist, with the release's date and id on each row."""
-    _require_worklist(release, study)
+    # An empty list must mean that nobody is waiting, never that nobody was looked for.
+    if study not in release.worklists:
+        if (defined := _definition(release, study)).worklist_days is None:
+            raise InputError(f"{defined.file}: worklist_days is null, so {study} has no worklist.")
+        raise InputError(f"Release {release.id} has no scores for {study}. See `oncomart status`.")
     with release.connect() as connection:
         result = connection.execute(f"""
             select *, date '{release.as_of}' as as_of, {literal(release.id)} as release
@@ -88,13 +92,3 @@ def _definition(release: Release, name: str) -> Study:
         known = ", ".join(release.studies) or "none"
         raise InputError(f"No study is named {name} in release {release.id}. Choose from: {known}.")
     return release.studies[name]
-
-
-def _require_worklist(release: Release, name: str) -> None:
-    """An empty list must mean that nobody is waiting, never that nobody was looked for."""
-    if name in release.worklists:
-        return
-    study = _definition(release, name)
-    if study.worklist_days is None:
-        raise InputError(f"{study.file}: worklist_days is null, so {name} has no worklist.")
-    raise InputError(f"Release {release.id} has no scores for {name}. See `oncomart status`.")

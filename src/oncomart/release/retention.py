@@ -8,10 +8,10 @@ from oncomart.files import UNFINISHED_SUFFIX, read_json, remove
 from oncomart.intake.records.accepted import last_accepted
 from oncomart.release.catalogue import (
     manifest_path,
-    manifest_paths,
     newest_manifest,
     read_index,
     restore_index,
+    stored_ids,
 )
 from oncomart.release.leases import remove_unless_leased
 from oncomart.tables import Part
@@ -29,10 +29,8 @@ def apply_retention(workspace: Workspace) -> None:
     """Needs the writer's lock, and no stage in progress."""
     restore_index(workspace)
     newest_manifest(workspace)  # without it, the first scores would look unlisted
-    wanted = {manifest_path(workspace, release) for release in _wanted_releases(workspace)}
-    for manifest in manifest_paths(workspace):
-        if manifest not in wanted:
-            remove_unless_leased(manifest)
+    for release_id in stored_ids(workspace) - _wanted_releases(workspace):
+        remove_unless_leased(manifest_path(workspace, release_id))
     remove_leftovers(workspace)
     remove_unlisted_parts(workspace)
 
@@ -41,7 +39,7 @@ def remove_unlisted_parts(workspace: Workspace) -> None:
     """Keep what intake, a stage's state or a release's manifest names."""
     listed = last_accepted(workspace).files()
     states = [workspace.data / stage / "state.json" for stage in ("warehouse", "scores")]
-    for state in (*states, *manifest_paths(workspace)):
+    for state in (*states, *(manifest_path(workspace, id) for id in stored_ids(workspace))):
         listed |= _parts_named(state)
     for folder in DERIVED_FOLDERS:
         for part in list((workspace.data / folder).rglob("*.parquet")):

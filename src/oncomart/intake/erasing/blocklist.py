@@ -13,6 +13,7 @@ from pydantic import Field
 
 from oncomart.contracts.contract import Contract
 from oncomart.contracts.ids import PATIENT, bare_id, bare_ids, spell_ids
+from oncomart.database import connect
 from oncomart.errors import DamagedFileError
 from oncomart.files import write_model
 from oncomart.intake.batch_log import Record, read_log
@@ -113,7 +114,6 @@ class Blocklist(Record):
 
     def among(self, scope: str, key: Sequence[pa.StringArray], hashes: list[str]) -> np.ndarray:
         """Which keys, just as they are given, have one of these hashes."""
-        from oncomart.database import connect
 
         with connect() as connection:
             connection.register("ids", pa.table({"id": pc.binary_join_element_wise(*key, _JOINT)}))

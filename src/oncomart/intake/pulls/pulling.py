@@ -80,15 +80,15 @@ def _run(
                 seen = _last_seen(workspace, pull, contract, log, full)
                 cursor = Cursor(session, pull.query, pull.cursor, seen)
             fetched = cursor.new_rows() if cursor else session.fetch(pull.query)
-            spooled = spool(fetched, Path(scratch) / "rows.parquet")
-        if cursor and not spooled.rows:
+            delivery, rows = spool(fetched, Path(scratch) / "rows.parquet", label, path, mapping)
+        if cursor and not rows:
             note(f"{label}: no new rows.")
             batch_id = cursor.path.stem
         else:
             on_news()
-            delivery = spooled.delivery(label, path, mapping)
-            facts = {"corrects": True} if cursor else {}
-            batch_id = load_delivery(workspace, contract, delivery, True, **facts).batch_id
+            batch_id = load_delivery(
+                workspace, contract, delivery, True, corrects=bool(cursor)
+            ).batch_id
     if not cursor:
         return None
     cursor.save(cursor.path.with_stem(batch_id))
@@ -155,5 +155,5 @@ def _cdm_tables(
             columns = session.columns_of(f"select * from {whole_name}")
             cells = ", ".join(session.quote(each) for each in columns if each.lower() in read)
             fetched = session.fetch(f"select {cells or '*'} from {whole_name}")
-            spooled = spool(fetched, scratch / f"{name}.parquet")
-            yield name, spooled.delivery(f"pull {path.stem}/{name}", path, pull.whole_mapping)
+            file, label = scratch / f"{name}.parquet", f"pull {path.stem}/{name}"
+            yield name, spool(fetched, file, label, path, pull.whole_mapping)[0]

@@ -1,7 +1,7 @@
 """A query's result as a delivery. It is first written whole, so a lost connection loads nothing."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from hashlib import sha256
@@ -23,25 +23,10 @@ from oncomart.intake.read.typed.parquet_files import open_parquet
 FORMAT = "database"
 
 
-@dataclass(frozen=True)
-class Spooled:
-    path: Path
-    rows: int
-    digest: str  # whatever the order of the rows, which a database does not promise
-    numbers: frozenset[int]  # the places of the columns that the database keeps as numbers
-
-    def delivery(self, name: str, pull_file: Path, mapping: Mapping) -> Delivery:
-        def ready() -> Stream:
-            stream = open_parquet(DataFile(self.path, name, self.digest))
-            spellings = {stream.columns[place]: NUMBERS for place in self.numbers}
-            return replace(stream, spellings=spellings, format=FORMAT)
-
-        member, recipe = Member(self.path, name, pull_file), recipe_of(mapping, [])
-        stamp = stamp_of(self.path)
-        return Delivery(member, mapping, pull_file, None, self.digest, recipe, stamp, ready)
-
-
-def spool(fetched: Fetched, path: Path) -> Spooled:
+def spool(
+    fetched: Fetched, path: Path, name: str, pull_file: Path, mapping: Mapping
+) -> tuple[Delivery, int]:
+    """The delivery, and its number of rows."""
     names = _distinct(fetched.names)
     schema, rows, total = pa.schema(dict.fromkeys(names, pa.string())), 0, 0
 
@@ -65,9 +50,18 @@ def spool(fetched: Fetched, path: Path) -> Spooled:
             writing.result()
             writing = thread.submit(write, chunk)
         writing.result()
-    numbers = (place for place, kind in fetched.kinds.items() if kind in (int, float, Decimal))
+    # The same whatever the order of the rows, which a database does not promise.
     digest = sha256(repr((names, rows, total % 2**64)).encode()).hexdigest()
-    return Spooled(path, rows, digest, frozenset(numbers))
+    numbers = [place for place, kind in fetched.kinds.items() if kind in (int, float, Decimal)]
+
+    def ready() -> Stream:
+        stream = open_parquet(DataFile(path, name, digest))
+        return replace(
+            stream, spellings={stream.columns[n]: NUMBERS for n in numbers}, format=FORMAT
+        )
+
+    member, recipe = Member(path, name, pull_file), recipe_of(mapping, [])
+    return Delivery(member, mapping, pull_file, None, digest, recipe, stamp_of(path), ready), rows
 
 
 def _on_the_clock(moments: pa.ChunkedArray) -> pa.ChunkedArray:

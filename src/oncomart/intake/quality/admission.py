@@ -1,8 +1,7 @@
 """Letting a judged batch into the log, with what that does to the others."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from oncomart.contracts.contract import load_contracts
 from oncomart.intake.batch_log import Batch, Check, with_batch
 from oncomart.intake.records.accepted import Accepted, commit
 from oncomart.progress import note
@@ -16,6 +15,8 @@ def admit(workspace: Workspace, log: Sequence[Batch], batch: Batch) -> Accepted:
     while released:
         released = False
         for held in [other for other in log if _waits_for_a_join(other)]:
+            from oncomart.intake.quality.record_checks import record_checks
+
             checks = record_checks(workspace, held, log)
             if all(check.passed for check in checks):
                 kept = [c for c in held.checks if c.check_name not in _names(checks)]
@@ -24,23 +25,6 @@ def admit(workspace: Workspace, log: Sequence[Batch], batch: Batch) -> Accepted:
                 note(f"Batch {held.batch_id} ({held.file}) now joins, and is accepted.")
                 released = True
     return commit(workspace, log)
-
-
-def record_checks(
-    workspace: Workspace, batch: Batch, log: Sequence[Batch], only: Collection[str] = ()
-) -> tuple[Check, ...]:
-    from oncomart.database import connect
-    from oncomart.intake.quality.batch_checks import run_checks
-    from oncomart.intake.quality.comparison import Comparison
-    from oncomart.intake.quality.record_checks import checks_of
-
-    contracts = load_contracts(workspace)
-    if batch.source not in contracts:
-        return ()
-    with connect(workspace) as connection:
-        connection.execute("set parquet_metadata_cache = true")
-        checks = checks_of(Comparison(connection, workspace, contracts, batch, log))
-        return run_checks({name: checks[name] for name in only or checks})
 
 
 def _names(checks: Sequence[Check]) -> set[str]:

@@ -1,17 +1,19 @@
 """What a batch would do to the known records: overwrite them, remove them, or fail to join."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from oncomart.contracts.contract import OWNER_COLUMNS, Column
+from oncomart.contracts.contract import OWNER_COLUMNS, Column, load_contracts
+from oncomart.database import connect
 from oncomart.intake.batch_log import Batch, Check
 from oncomart.intake.mapping.applying import BY_ROW_NUMBER
-from oncomart.intake.quality.batch_checks import bounded
+from oncomart.intake.quality.batch_checks import bounded, run_checks
 from oncomart.intake.quality.comparison import Comparison
 from oncomart.intake.quality.identity_checks import keeping_both, owners, spellings
 from oncomart.intake.records import standing
 from oncomart.intake.records.joins import count_join, joins_of
 from oncomart.intake.records.raw_rows import columns_given, listed, same_key
 from oncomart.tables import identifier
+from oncomart.workspace import Workspace
 
 FEWEST = 5
 _MANY = 20
@@ -21,14 +23,18 @@ _OTHER_BIRTH = r"""damerau_levenshtein(old_{n}::varchar, new_{n}::varchar) > 1
     and regexp_replace(old_{n}::varchar, '(-\d+)(-\d+)', '\2\1') <> new_{n}::varchar"""
 
 
-def checks_of(case: Comparison) -> dict[str, Iterator[Check]]:
-    return {
-        "key_owner": owners(case),
-        "id_spelling": spellings(case),
-        "cleared": _overwritten(case),
-        "removed": _removed(case),
-        "join": _joins(case),
-    }
+def record_checks(
+    workspace: Workspace, batch: Batch, log: Sequence[Batch], *, only_identity: bool = False
+) -> tuple[Check, ...]:
+    contracts = load_contracts(workspace)
+    if batch.source not in contracts:
+        return ()
+    with connect(workspace) as connection:
+        connection.execute("set parquet_metadata_cache = true")
+        case = Comparison(connection, workspace, contracts, batch, log)
+        identity = {"key_owner": owners(case), "id_spelling": spellings(case)}
+        others = {"cleared": _overwritten(case), "removed": _removed(case), "join": _joins(case)}
+        return run_checks(identity if only_identity else identity | others)
 
 
 def allowed_changes(of: int, among_all: int) -> float:

@@ -1,20 +1,18 @@
 """What an analyst does about a batch: accept it, withdraw it, or take its bad rows to correct."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from oncomart.database import connect
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import Batch, find_batch, read_log
-from oncomart.intake.quality.admission import admit, record_checks
+from oncomart.intake.quality.admission import admit
 from oncomart.intake.records.accepted import commit, last_accepted
 from oncomart.intake.records.recovery import recovered_batches
+from oncomart.tables import identifier, read_parquet
 from oncomart.workspace import Workspace
 
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 REPAIR_HEADERS = ("quarantine_line", "quarantine_reason", "quarantine_unsplit_line")
-_IDENTITY_CHECKS = ("key_owner", "id_spelling")
 
 
 def accept(workspace: Workspace, batch_id: str) -> Batch:
@@ -22,6 +20,8 @@ def accept(workspace: Workspace, batch_id: str) -> Batch:
 
     Other people's records may have taken its keys meanwhile. That is said once, and recorded.
     """
+    from oncomart.intake.quality.record_checks import record_checks
+
     with workspace.writing():
         log = read_log(workspace)
         batch = find_batch(log, batch_id)
@@ -30,7 +30,7 @@ def accept(workspace: Workspace, batch_id: str) -> Batch:
         said = {(check.check_name, check.column_name) for check in batch.checks if not check.passed}
         news = tuple(
             check
-            for check in record_checks(workspace, batch, log, _IDENTITY_CHECKS)
+            for check in record_checks(workspace, batch, log, only_identity=True)
             if not check.passed and (check.check_name, check.column_name) not in said
         )
         if news:
@@ -63,22 +63,19 @@ def recover(workspace: Workspace) -> list[Batch]:
 
 def faults(workspace: Workspace, batch: Batch) -> Iterator[dict[str, Any]]:
     """Each bad cell's line, column_name, reason and action, then each waiting row's. No values."""
-    for rows in _chunks(workspace, batch.reasons_part):
-        yield from rows.to_pylist()
+    yield from _rows(workspace, batch.reasons_part)
     accepted = last_accepted(workspace)
     if accepted.rows_waiting(batch):
         why = {"column_name": None, "reason": "no record has its key", "action": "waiting"}
-        for rows in _chunks(workspace, accepted.standing[batch.source].waiting):
-            yield from (row | why for row in rows.to_pylist() if row["batch_id"] == batch.batch_id)
+        waiting = _rows(workspace, accepted.standing[batch.source].waiting)
+        yield from (row | why for row in waiting if row["batch_id"] == batch.batch_id)
 
 
 def quarantined_rows(workspace: Workspace, batch: Batch) -> tuple[list[str], Iterator[list[Any]]]:
     """A header and rows that, once corrected, load with the batch's own mapping."""
     import pyarrow.parquet as pq
 
-    from oncomart.database import connect
     from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT
-    from oncomart.tables import identifier, read_parquet
 
     if not batch.quarantine_part or not batch.reasons_part:
         raise InputError(f"Batch {batch.batch_id} has no quarantined rows.")
@@ -109,8 +106,8 @@ def quarantined_rows(workspace: Workspace, batch: Batch) -> tuple[list[str], Ite
     return [*header, *REPAIR_HEADERS], rows()
 
 
-def _chunks(workspace: Workspace, part: str | None) -> Iterator["pa.RecordBatch"]:
+def _rows(workspace: Workspace, part: str | None) -> Iterator[dict[str, Any]]:
     import pyarrow.parquet as pq
 
-    if part:
-        yield from pq.ParquetFile(workspace.root / part).iter_batches(10_000)
+    for rows in pq.ParquetFile(workspace.root / part).iter_batches(10_000) if part else ():
+        yield from rows.to_pylist()
