@@ -75,3 +75,17 @@ def test_a_renamed_mapping_changes_nothing_and_still_corrects_itself(desk):
 
     copy = desk.save("columns: {site: {constant: B}, cores: {constant: 12}}", "copy.yml")
     assert (deliver(desk, "export.csv", 40, mapping=copy).status, psa(desk)) == ("held", 0.4)
+
+
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_a_file_that_is_read_again_keeps_its_place(desk, is_withdrawn):
+    path = desk.save("record_id,psa\n1,40\n2,5\n")
+    first = desk.load(path)
+    deliver(desk, "correction.csv", 0.4)
+    if is_withdrawn:
+        withdraw(desk.workspace, first.batch_id)
+    assert desk.load(path).batch_id == first.batch_id
+    anew = desk.load(path, again=True)
+    assert [batch.status for batch in read_log(desk.workspace)] == ["withdrawn", *["accepted"] * 2]
+    assert (anew.sequence, desk.current("psa_ng_ml")) == (first.sequence, {"1": 0.4, "2": 5})
+    assert desk.load(path) == anew

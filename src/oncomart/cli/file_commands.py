@@ -1,7 +1,7 @@
 """Commands that load files, and say what a source accepts."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -42,6 +42,9 @@ def ingest(
     layout: LayoutOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Read a loaded file anew, in its batch's place.")
+    ] = False,
     workspace: WorkspaceOption = HERE,
 ) -> None:
     """Load files through a source's contract.
@@ -57,19 +60,12 @@ def ingest(
     opened = open_workspace(workspace)
     if source != OMOP:
         load_contract(source, opened)
+    options: dict[str, Any] = {"sheet": sheet, "encoding": encoding, "again": again}
     refusals = []
     with opened.writing():
         for path in files:
             try:
-                ingest_path(
-                    opened,
-                    source,
-                    path,
-                    mapping=mapping,
-                    layout=layout,
-                    sheet=sheet,
-                    encoding=encoding,
-                )
+                ingest_path(opened, source, path, mapping=mapping, layout=layout, **options)
             except InputError as error:
                 refusals.append(str(error))
     if refusals:

@@ -33,21 +33,22 @@ def ingest(
     sheet: str | None = None,
     encoding: str | None = None,
     unattended: bool = False,
+    again: bool = False,
 ) -> list[Batch]:
     """Load a file, or each file of a folder or zip archive, and return their batches.
 
-    A file that is already loaded returns its batch and changes nothing. One refused file does
-    not stop the others in its folder: the refusals are raised together at the end.
-    An `unattended` load never undoes what a person did with the same file.
+    A file that is already loaded returns its batch and changes nothing, unless it is to be read
+    `again`. One refused file does not stop the others in its folder: the refusals are raised
+    together at the end. An `unattended` load never undoes what a person did with the same file.
     """
     contract = None if source == OMOP else load_contract(source, workspace)
-    batches, refusals = [], []
+    batches, refusals, how = [], [], (unattended, again)
     with workspace.writing(), data_members(path, workspace.data) as found:
         if not contract:
             from oncomart.intake.publishers.omop.export import cdm_deliveries
 
             deliveries = cdm_deliveries(workspace, path, found, mapping, encoding)
-            return [load_delivery(workspace, *each, unattended) for each in deliveries]
+            return [load_delivery(workspace, *each, *how) for each in deliveries]
         for member in found:
             try:
                 with ThreadPoolExecutor(1) as hashing:
@@ -55,7 +56,7 @@ def ingest(
                     delivered = hashing.submit(deliver, member, mapping, layout, **options)
                     if member.path.stat().st_size > _SLOW_TO_HASH_BYTES:
                         import_module("oncomart.intake.batching")
-                batches.append(load_delivery(workspace, contract, delivered.result(), unattended))
+                batches.append(load_delivery(workspace, contract, delivered.result(), *how))
             except InputError as error:
                 refusals.append(str(error))
     if refusals:
@@ -68,6 +69,7 @@ def load_delivery(
     contract: Contract,
     delivery: Delivery,
     unattended: bool = False,
+    again: bool = False,
     **facts: Any,
 ) -> Batch:
     """Make a delivery a batch, unless it is one. `facts` are further fields of the batch.
@@ -76,7 +78,7 @@ def load_delivery(
     """
     log = restored_log(workspace)
     require_same_meaning(workspace, contract, in_use(log, contract.name))
-    placing = place(workspace, contract, delivery, log, unattended)
+    placing = place(workspace, contract, delivery, log, unattended, again)
     if not isinstance(placing, Placing):
         note(announce(placing, again_as=delivery.member.name))
         return placing

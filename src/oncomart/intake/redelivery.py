@@ -36,13 +36,17 @@ def place(
     delivery: Delivery,
     log: Sequence[Batch],
     unattended: bool,
+    again: bool = False,
 ) -> Batch | Placing:
-    """The batch that the file already is, or else its place in the load order."""
+    """The batch that the file already is, or else its place in the load order. A file that is
+    read `again` takes the place of its last reading."""
     batches = [b for b in log if b.source == contract.name and not b.replaced_by]
     batches.sort(key=lambda batch: batch.sequence)
     same, last = [b for b in batches if b.sha256 == delivery.sha256], next_sequence(log)
     if not same:
         return Placing(last)
+    if again and (alike := [b for b in same if b.recipe == delivery.recipe]):
+        return Placing(alike[-1].sequence)
     withdrawn: tuple[Check, ...] = ()
     if all(batch.status == "withdrawn" for batch in same):
         why = f"the same file was withdrawn as batch {same[-1].batch_id}"
