@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from oncomart.learn import estimates
 from oncomart.learn.recipe import Predictor
-from oncomart.stats.calibration import calibration_slope
+from oncomart.stats.calibration import Calibration
 from oncomart.studies.study_file import CheckedRecipe
 
 RANDOM = np.random.default_rng(2)
@@ -65,7 +65,7 @@ def test_a_cross_validated_penalty_cures_overfitting_and_gives_no_intervals(trai
     for recipe in ({}, {"penalty": penalty}):
         found = train(dict(zip(names, x, strict=True)), sick, **recipe)
         risk = found.model.predict(dict(zip(names, new, strict=True)))[:, 1]
-        slopes.append(calibration_slope(risk, truth, 1 - truth).value)
+        slopes.append(Calibration(risk, truth, 1 - truth).slope().value)
     assert slopes[0] < 0.7 < slopes[1] < 1.5
     assert found.model.fit.method == penalty and found.model.strength > 0
     assert (found.model.coefficients == 0).any() == (penalty == "lasso")

@@ -20,9 +20,9 @@ def judged(request, made_up):
 def test_summaries_match_r(judged, r):
     wanted = r["calibration"]
     assert_allclose(calibration.brier(*judged), wanted["brier"])
-    assert_allclose(calibration.calibration_slope(*judged), wanted["slope"], rtol=1e-6)
-    assert_allclose(calibration.calibration_intercept(*judged), wanted["intercept"], rtol=1e-6)
-    ratio = calibration.observed_over_expected(*judged)
+    assert_allclose(calibration.Calibration(*judged).slope(), wanted["slope"], rtol=1e-6)
+    assert_allclose(calibration.Calibration(*judged).intercept(), wanted["intercept"], rtol=1e-6)
+    ratio = calibration.Calibration(*judged).observed_over_expected()
     assert_allclose(ratio.value, wanted["observed_over_expected"])
     assert ratio.low < ratio.value < ratio.high
 
@@ -38,14 +38,14 @@ def test_groups_and_hosmer_lemeshow_match_r(judged, r):
 
 
 def test_the_smooth_curve_matches_r(judged, r):
-    curve = calibration.calibration_curve(*judged)
+    curve = calibration.Calibration(*judged).curve()
     assert_allclose(curve.observed[[0, -1]], r["calibration"]["curve_ends"], rtol=1e-6)
     assert_allclose(curve.low[[0, -1]], r["calibration"]["curve_lows"], rtol=1e-5)
 
 
 def test_the_clustered_slope_matches_r(made_up, r):
     y, patient = made_up["y"], made_up["patient"].astype(int)
-    slope = calibration.calibration_slope(made_up["risk"], y, 1 - y, cluster=patient)
+    slope = calibration.Calibration(made_up["risk"], y, 1 - y, cluster=patient).slope()
     assert_allclose(slope, r["calibration"]["clustered_slope"], rtol=1e-6)
 
 
@@ -53,13 +53,13 @@ def test_tied_risks_stay_in_one_group():
     risk = np.repeat([0.1, 0.3, 0.6], 20)
     y = np.concatenate([np.arange(20) < events for events in (2, 6, 12)]) * 1
     assert calibration.hosmer_lemeshow(risk, y, 1 - y, fitted=True) == pytest.approx((0, 1, 1))
-    curve = calibration.calibration_curve(risk, y, 1 - y)
+    curve = calibration.Calibration(risk, y, 1 - y).curve()
     assert_allclose(curve.observed, curve.risk)
 
 
 def test_two_risks_give_a_straight_curve_but_no_fitted_test():
     judged = np.array([0.1, 0.4]), np.array([10, 40]), np.array([90, 60])
-    curve = calibration.calibration_curve(*judged)
+    curve = calibration.Calibration(*judged).curve()
     assert_allclose(curve.observed, curve.risk)
     with pytest.raises(NotEstimable, match="fewer than three"):
         calibration.hosmer_lemeshow(*judged, fitted=True)
@@ -68,9 +68,9 @@ def test_two_risks_give_a_straight_curve_but_no_fitted_test():
 def test_a_constant_or_separating_risk_has_no_slope():
     y = np.array([0, 0, 1, 1])
     with pytest.raises(NotEstimable, match="same predicted risk"):
-        calibration.calibration_slope(np.full(4, 0.3), y, 1 - y)
+        calibration.Calibration(np.full(4, 0.3), y, 1 - y).slope()
     with pytest.raises(NotEstimable, match="infinite"):
-        calibration.calibration_slope(np.array([0, 0.2, 0.6, 1]), y, 1 - y)
+        calibration.Calibration(np.array([0, 0.2, 0.6, 1]), y, 1 - y).slope()
 
 
 def test_intervals_cover():
@@ -79,9 +79,9 @@ def test_intervals_cover():
         risk = expit(random.normal(-2, 1, 600))
         y = 1 * (random.random(600) < risk)
         estimates = (
-            (calibration.calibration_slope(risk, y, 1 - y), 1),
-            (calibration.calibration_intercept(risk, y, 1 - y), 0),
-            (calibration.observed_over_expected(risk, y, 1 - y), 1),
+            (calibration.Calibration(risk, y, 1 - y).slope(), 1),
+            (calibration.Calibration(risk, y, 1 - y).intercept(), 0),
+            (calibration.Calibration(risk, y, 1 - y).observed_over_expected(), 1),
         )
         covered.append([low < truth < high for (_, low, high), truth in estimates])
     assert_allclose(np.mean(covered, axis=0), 0.95, atol=0.03)

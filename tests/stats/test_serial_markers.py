@@ -12,7 +12,9 @@ INVENTED = serial_markers.Baseline(mu=2.4, tau2=0.20, sigma2=0.05)
 
 def test_the_worked_example():
     history = np.array([2, 0]), np.array([np.log([10, 12]).mean(), np.nan])
-    expected, sd = serial_markers.peb_expected(INVENTED, *history)
+    at_0, at_1 = (serial_markers.peb_z(INVENTED, np.full(2, v), *history) for v in (0.0, 1.0))
+    sd = 1 / (at_1 - at_0)
+    expected = -at_0 * sd
     assert_allclose([expected[0], sd[0]], [2.394441, 0.268742], atol=1e-6)
     limits = np.exp(expected + ndtri(0.99) * sd)
     assert limits.round(2).tolist() == [20.48, 35.27]

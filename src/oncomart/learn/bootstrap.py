@@ -17,12 +17,12 @@ from oncomart.learn.parallel import started
 from oncomart.learn.regression_model import Regression
 from oncomart.learn.regression_trainer import RegressionTrainer
 from oncomart.learn.trainer import Trainer
-from oncomart.stats.calibration import brier, slope_alone
+from oncomart.stats.calibration import Calibration, brier
 from oncomart.stats.fitting.many_fits import BinaryDraws, ManyFits
 from oncomart.stats.roc import auc
-from oncomart.stats.survival import horizon_accuracy
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.survival.concordance import harrell_c_alone
+from oncomart.stats.survival.horizon_accuracy import CalibrationByHorizon
 from oncomart.stats.survival.timed_draws import TimedDraws, Timeline
 from oncomart.stats.types import Floats, Ints, NotEstimable
 
@@ -217,21 +217,21 @@ def _timed_together(
 
 
 def _figures(risk: Floats, sides: Floats, is_calibrated: bool = False) -> Floats:
-    slope = 1.0 if is_calibrated else _or_nan(lambda: slope_alone(risk, *sides))
+    slope = 1.0 if is_calibrated else _slope(Calibration(risk, *sides))
     return np.array([auc(risk, *sides), brier(risk, *sides), slope])
 
 
 def _timed_figures(risk: Floats, follow_up: FollowUp, is_calibrated: bool = False) -> Floats:
-    slope = 1.0 if is_calibrated else _or_nan(lambda: horizon_accuracy.slope_alone(risk, follow_up))
+    slope = 1.0 if is_calibrated else _slope(CalibrationByHorizon(risk, follow_up))
     sides = follow_up.weighted
     return np.array(
         [harrell_c_alone(risk, follow_up), auc(risk, *sides), brier(risk, *sides), slope]
     )
 
 
-def _or_nan(slope: Callable[[], float]) -> float:
+def _slope(calibration: Calibration) -> float:
     """A draw in which selection keeps nothing has no slope."""
     try:
-        return slope()
+        return calibration.fit_slope().coefficients[1]
     except NotEstimable:
         return np.nan

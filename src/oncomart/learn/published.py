@@ -276,10 +276,7 @@ def _card(equation: Equation) -> Card:
     inputs = [
         Input(
             name=name,
-            kind=item.kind,
-            label=item.label,
-            unit=item.unit,
-            levels=item.levels,
+            **item.model_dump(exclude={"range", "optional"}),
             low=item.range[0],
             high=item.range[1],
             positive=name in logged,
@@ -287,20 +284,12 @@ def _card(equation: Equation) -> Card:
         )
         for name, item in equation.inputs.items()
     ]
-    card = Card(
-        name=equation.name,
-        title=equation.title,
-        inputs=tuple(inputs),
-        classes=equation.classes,
-        categories=tuple(category.label for category in equation.categories),
-        threshold=equation.threshold,
-        horizon=equation.horizon,
-        horizon_unit=equation.horizon_unit,
-        source=equation.source,
-        notes=equation.notes,
-        predicts=equation.predicts,
-    )
     wording = {"name", "title", "source", "notes", "predicts", "threshold"}
+    card = Card(
+        **equation.model_dump(include={*wording, "classes", "horizon", "horizon_unit"}),
+        inputs=tuple(inputs),
+        categories=tuple(category.label for category in equation.categories),
+    )
     content = equation.model_dump(mode="json", exclude=wording, exclude_defaults=True)
     origin = Origin(fingerprint=fingerprint(content), recipe=_recipe(card))
     return card.model_copy(update={"origin": origin})

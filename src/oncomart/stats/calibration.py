@@ -1,10 +1,12 @@
 """Whether predicted risks are the risks observed."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from oncomart.stats.descriptive import quantile_groups, quantiles
+from oncomart.stats.fitting.logistic_likelihood import logistic
 from oncomart.stats.fitting.regression import (
     Fit,
     cluster_covariance,
@@ -18,6 +20,7 @@ from oncomart.stats.types import Counts, Estimate, Floats, Ints, NotEstimable, T
 
 NEAREST_TO_CERTAIN = 1e-15
 EVENTS_FOR_FOUR_KNOTS = 100
+CURVE_POINTS = 50
 
 
 class Curve(NamedTuple):
@@ -25,6 +28,21 @@ class Curve(NamedTuple):
     observed: Floats
     low: Floats
     high: Floats
+
+
+class Recalibration(NamedTuple):
+    coefficients: Floats
+    covariance: Callable[[], Floats]
+    is_finite: bool = True  # False where only Firth's prior keeps it so
+
+    @classmethod
+    def of(cls, fit: Fit, cluster: Ints | None) -> "Recalibration":
+        return cls(
+            fit.coefficients[:, 0], lambda: cluster_covariance(fit, cluster), fit.method != "firth"
+        )
+
+    def last(self) -> Estimate:
+        return wald_interval(self.coefficients[-1], self.covariance()[-1, -1] ** 0.5)
 
 
 def logit(risk: Floats) -> Floats:
@@ -38,51 +56,6 @@ def brier(risk: Floats, events: Counts, nonevents: Counts) -> float:
     if not rows:
         raise NotEstimable("there are no rows")
     return float((events @ (1 - risk) ** 2 + nonevents @ risk**2) / rows)
-
-
-def calibration_slope(
-    risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
-) -> Estimate:
-    """The coefficient of the predicted log odds: below 1, predictions are too extreme."""
-    fit = _fit_slope(risk, events, nonevents)
-    return wald_interval(fit.coefficients[1, 0], cluster_covariance(fit, cluster)[1, 1] ** 0.5)
-
-
-def slope_alone(risk: Floats, events: Counts, nonevents: Counts) -> float:
-    """The calibration slope without the cost of its interval."""
-    return float(_fit_slope(risk, events, nonevents).coefficients[1, 0])
-
-
-def _fit_slope(risk: Floats, events: Counts, nonevents: Counts) -> Fit:
-    present = risk[events + nonevents > 0]
-    if len(present) and present.min() == present.max():
-        raise NotEstimable("every row has the same predicted risk")
-    x, counts = np.array([np.ones(len(risk)), logit(risk)]).T, np.array([nonevents, events]).T
-    fit = fit_logistic(x, counts, start=np.array([[0.0], [1.0]]))
-    if fit.method == "firth":
-        raise NotEstimable("the predictions separate the outcomes, so the slope is infinite")
-    return fit
-
-
-def calibration_intercept(
-    risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
-) -> Estimate:
-    """The intercept with the predicted log odds as an offset: above 0, predictions are too low."""
-    x, counts = np.ones((len(risk), 1)), np.vstack([nonevents, events]).T
-    fit = fit_logistic(x, counts, offset=logit(risk), start=np.zeros((1, 1)))
-    return wald_interval(fit.coefficients[0, 0], cluster_covariance(fit, cluster)[0, 0] ** 0.5)
-
-
-def observed_over_expected(
-    risk: Floats, events: Counts, nonevents: Counts, *, cluster: Ints | None = None
-) -> Estimate:
-    """The interval is that of the observed share, with the expected share taken as known."""
-    totals = events + nonevents
-    observed = proportion(events, totals, cluster=cluster)
-    expected = totals @ risk / totals.sum()
-    if not expected > 0:
-        raise NotEstimable("no events are expected")
-    return Estimate(*(np.array(observed) / expected).tolist())
 
 
 def hosmer_lemeshow(risk: Floats, events: Counts, nonevents: Counts, *, fitted: bool) -> Test:
@@ -100,45 +73,65 @@ def hosmer_lemeshow(risk: Floats, events: Counts, nonevents: Counts, *, fitted: 
     return chi_square_test(np.sum((observed - expected) ** 2 / variance), df)
 
 
-def calibration_curve(
-    risk: Floats,
-    events: Counts,
-    nonevents: Counts,
-    points: int = 50,
-    *,
-    cluster: Ints | None = None,
-) -> Curve:
-    """Observed risk as a spline in the predicted log odds, over the middle 99% of rows."""
-    from scipy import special
+class Calibration:
+    """Of risks whose outcomes are all known. They are regressed on the scale of the `link`."""
 
-    log_odds = logit(risk)
-    grid, x, at = curve_design(log_odds, events, nonevents, points)
-    fit = fit_logistic(x, np.vstack([nonevents, events]).T)
-    band = curve_band(at, fit.coefficients[:, 0], cluster_covariance(fit, cluster))
-    return Curve(*special.expit([grid, *band]))
+    link, risk_from = staticmethod(logit), staticmethod(logistic)
+    too_orderly = "separate the outcomes"
 
+    def __init__(
+        self, risk: Floats, events: Counts, nonevents: Counts, cluster: Ints | None = None
+    ) -> None:
+        self.risk, self.events, self.nonevents, self.cluster = risk, events, nonevents, cluster
+        self.totals = events + nonevents
 
-def curve_design(
-    score: Floats, events: Counts, nonevents: Counts, points: int
-) -> tuple[Floats, Floats, Floats]:
-    """The scores at which to draw a curve, and a spline's design at the patterns and at those."""
-    totals = events + nonevents
-    low, high = quantiles(score, totals, [0.005, 0.995])
-    if low == high:
-        raise NotEstimable("nearly every row has the same predicted risk")
-    grid = np.linspace(low, high, points)
-    both = np.append(score, grid)
-    plenty = min(events.sum(), nonevents.sum()) >= EVENTS_FOR_FOUR_KNOTS
-    try:
-        basis = restricted_cubic_basis(both, default_knots(score, totals, 4 if plenty else 3))
-    except NotEstimable:
-        basis = both[:, None]
-    design = np.column_stack([np.ones(len(both)), basis])
-    design = design.compress(independent_columns(design[:-points], totals), axis=1)
-    return grid, design[:-points], design[-points:]
+    def observed(self) -> Estimate:
+        return proportion(self.events, self.totals, cluster=self.cluster)
 
+    def regress(self, x: Floats, **options: Floats) -> Recalibration:
+        counts = np.array([self.nonevents, self.events]).T
+        return Recalibration.of(fit_logistic(x, counts, **options), self.cluster)
 
-def curve_band(at: Floats, coefficients: Floats, covariance: Floats) -> list[Floats]:
-    """A curve and its pointwise 95% limits."""
-    centre, margin = at @ coefficients, Z_95 * np.sqrt(np.sum(at @ covariance * at, axis=1))
-    return [centre, centre - margin, centre + margin]
+    def observed_over_expected(self) -> Estimate:
+        """The interval is that of the observed risk, with the expected risk taken as known."""
+        observed, expected = self.observed(), self.totals @ self.risk / self.totals.sum()
+        if not expected > 0:
+            raise NotEstimable("no events are expected")
+        return Estimate(*(np.array(observed) / expected).tolist())
+
+    def intercept(self) -> Estimate:
+        """With the predictions as an offset: above 0, they are too low."""
+        ones = np.ones((len(self.risk), 1))
+        return self.regress(ones, offset=self.link(self.risk), start=np.zeros((1, 1))).last()
+
+    def slope(self) -> Estimate:
+        """The coefficient of the predictions: below 1, they are too extreme."""
+        return self.fit_slope().last()
+
+    def fit_slope(self) -> Recalibration:
+        present = self.risk[self.totals > 0]
+        if len(present) and present.min() == present.max():
+            raise NotEstimable("every row has the same predicted risk")
+        x = np.array([np.ones(len(self.risk)), self.link(self.risk)]).T
+        if not (fit := self.regress(x, start=np.array([[0.0], [1.0]]))).is_finite:
+            raise NotEstimable(f"the predictions {self.too_orderly}, so the slope is infinite")
+        return fit
+
+    def curve(self) -> Curve:
+        """Observed risk as a spline in the predictions, over the middle 99% of rows."""
+        score, totals = self.link(self.risk), self.totals
+        low, high = quantiles(score, totals, [0.005, 0.995])
+        if low == high:
+            raise NotEstimable("nearly every row has the same predicted risk")
+        both = np.append(score, grid := np.linspace(low, high, CURVE_POINTS))
+        plenty = min(self.events.sum(), self.nonevents.sum()) >= EVENTS_FOR_FOUR_KNOTS
+        try:
+            basis = restricted_cubic_basis(both, default_knots(score, totals, 4 if plenty else 3))
+        except NotEstimable:
+            basis = both[:, None]
+        design = np.column_stack([np.ones(len(both)), basis])
+        design = design.compress(independent_columns(design[: len(score)], totals), axis=1)
+        fit, at = self.regress(design[: len(score)]), design[len(score) :]
+        centre = at @ fit.coefficients
+        margin = Z_95 * np.sqrt(np.sum(at @ fit.covariance() * at, axis=1))
+        return Curve(*self.risk_from(np.array([grid, centre, centre - margin, centre + margin])))

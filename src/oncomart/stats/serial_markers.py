@@ -34,22 +34,14 @@ def fit_baseline(results: Counts, means: Floats, squares: Floats) -> Baseline:
     return Baseline(float(np.average(means, weights=1 / (tau2 + sigma2 / results))), tau2, sigma2)
 
 
-def peb_expected(
-    baseline: Baseline, earlier_results: Counts, earlier_mean: Floats
-) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of a healthy person's next result."""
-    mu, tau2, sigma2 = baseline
-    trust = earlier_results * tau2 / (earlier_results * tau2 + sigma2)
-    own = np.where(earlier_results > 0, earlier_mean, mu)
-    return mu + trust * (own - mu), np.sqrt(sigma2 + tau2 * (1 - trust))
-
-
 def peb_z(
     baseline: Baseline, value: Floats, earlier_results: Counts, earlier_mean: Floats
 ) -> Floats:
     """How many standard deviations each result lies above what its person's history predicts."""
-    expected, sd = peb_expected(baseline, earlier_results, earlier_mean)
-    return (value - expected) / sd
+    mu, tau2, sigma2 = baseline
+    trust = earlier_results * tau2 / (earlier_results * tau2 + sigma2)
+    own = np.where(earlier_results > 0, earlier_mean, mu)
+    return (value - mu - trust * (own - mu)) / np.sqrt(sigma2 + tau2 * (1 - trust))
 
 
 def shift_to_prevalence(sample_prevalence: float, target_prevalence: float) -> float:

@@ -200,8 +200,7 @@ def _report_origin(
     results: Results, rows_by_batch: dict[str, int], batches: list[Batch], columns: list[str]
 ) -> None:
     """The batches behind the cohort, and the values that their mappings only assume."""
-    for batch_id, n in rows_by_batch.items():
-        results.add("batches", source_batch_id=batch_id, n=n)
+    results.add_columns("batches", source_batch_id=rows_by_batch, n=rows_by_batch.values())
     assumed = {(Path(b.file).name, *constant) for b in batches for constant in b.constants.items()}
     for file, column, value in sorted(assumed):
         if column in columns:

@@ -176,8 +176,10 @@ def test_rotterdam_and_its_validation_on_gbsg(cox, public_data, expected):
     assert follow_up.risk().value == pytest.approx(wanted["kaplan_meier_risk"])
     for name, measure in {
         "harrell_c": harrell_c,
-        "observed_over_expected": accuracy.observed_over_expected,
-        "slope": accuracy.calibration_slope,
+        "observed_over_expected": lambda *on: accuracy.CalibrationByHorizon(
+            *on
+        ).observed_over_expected(),
+        "slope": lambda *on: accuracy.CalibrationByHorizon(*on).slope(),
         "ipcw_auc": accuracy.auc_interval,
         "ipcw_brier": accuracy.brier,
     }.items():

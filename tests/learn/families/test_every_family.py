@@ -15,7 +15,7 @@ from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.learn.recipe import Recipe
 from oncomart.learn.tuning.classifier import TunedFamily
 from oncomart.learn.tuning.splits import Folded
-from oncomart.stats.calibration import calibration_slope
+from oncomart.stats.calibration import Calibration
 from oncomart.stats.roc import auc
 from oncomart.stats.types import NotEstimable
 
@@ -60,7 +60,7 @@ def test_new_rows_get_good_probabilities_at_the_true_prevalence(family, learner,
     shortfall = auc(truth, truth, 1 - truth) - auc(risk, truth, 1 - truth)
     assert shortfall < (0.05 if family == "tree" else 0.02)  # steps fit a smooth risk badly
     assert risk.mean() == pytest.approx(truth.mean(), rel=0.06)
-    assert calibration_slope(risk, truth, 1 - truth).value == pytest.approx(1, abs=0.15)
+    assert Calibration(risk, truth, 1 - truth).slope().value == pytest.approx(1, abs=0.15)
 
 
 def test_onnx_agrees_on_training_rows_split_points_and_far_values(run_onnx, learner, training):

@@ -18,15 +18,22 @@ FOLLOWED = {
     "alone": FollowUp(ROWS["months"], STATUS * (STATUS == 1), ONES, HORIZON),
     "with_competing": FollowUp(ROWS["months"], STATUS, ONES, HORIZON),
 }
-MEASURES = [
-    harrell_c,
-    uno_c,
-    accuracy.auc_interval,
-    accuracy.brier,
-    accuracy.observed_over_expected,
-    accuracy.calibration_slope,
-    accuracy.calibration_intercept,
-]
+
+
+def observed_over_expected(*judged):
+    return accuracy.CalibrationByHorizon(*judged).observed_over_expected()
+
+
+def slope(*judged):
+    return accuracy.CalibrationByHorizon(*judged).slope()
+
+
+def intercept(*judged):
+    return accuracy.CalibrationByHorizon(*judged).intercept()
+
+
+MEASURES = [harrell_c, uno_c, accuracy.auc_interval, accuracy.brier]
+MEASURES += [observed_over_expected, slope, intercept]
 
 
 def assert_matches(found, wanted, error_within=1e-6):
@@ -60,7 +67,7 @@ def test_discrimination_and_brier_match_r(kind):
 def test_unos_c_the_slope_and_repeated_patients_match_r():
     follow_up, wanted = FOLLOWED["alone"], R["alone"]
     assert_matches(uno_c(RISK, follow_up), wanted["uno"])
-    assert_matches(accuracy.calibration_slope(RISK, follow_up), wanted["slope"])
+    assert_matches(accuracy.CalibrationByHorizon(RISK, follow_up).slope(), wanted["slope"])
     repeated = FollowUp(follow_up.time, follow_up.status, ONES, HORIZON, PATIENT)
     assert_matches(harrell_c(RISK, repeated), wanted["clustered_harrell"])
 
@@ -115,7 +122,7 @@ def test_true_risks_look_calibrated_under_heavy_censoring(competing):
     for measure, ideal in zip(MEASURES[-3:], (1, 1, 0), strict=True):
         value, low, high = measure(truth, follow_up)
         assert abs(value - ideal) < min(0.75 * (high - low), 0.08)
-    curve = accuracy.calibration_curve(truth, follow_up)
+    curve = accuracy.CalibrationByHorizon(truth, follow_up).curve()
     assert_allclose(curve.observed, curve.risk, atol=0.05)
 
 
@@ -129,6 +136,6 @@ def test_what_follow_up_cannot_show_says_why():
     for measure in MEASURES:
         for kept in (STATUS == 0, STATUS < 0):
             those = FollowUp(FOLLOWED["alone"].time[kept], STATUS[kept], ONES[kept], HORIZON)
-            if measure not in (accuracy.brier, accuracy.observed_over_expected) or not kept.any():
+            if measure not in (accuracy.brier, observed_over_expected) or not kept.any():
                 with pytest.raises(NotEstimable):
                     measure(RISK[kept], those)

@@ -4,28 +4,19 @@ After McLernon et al. (Ann Intern Med 2023;176:105) and, where events compete, v
 (BMJ 2022;377:e069249). A competing event counts as not having the event.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from oncomart.stats import roc
-from oncomart.stats.calibration import NEAREST_TO_CERTAIN, Curve, curve_band, curve_design
+from oncomart.stats.calibration import NEAREST_TO_CERTAIN, Calibration, Recalibration
 from oncomart.stats.fitting.likelihood import invert
 from oncomart.stats.fitting.partial_likelihood import PartialLikelihood
-from oncomart.stats.fitting.regression import cluster_covariance, fit_likelihood
-from oncomart.stats.inference import wald_interval
+from oncomart.stats.fitting.regression import fit_likelihood
 from oncomart.stats.survival.censoring import FollowUp
 from oncomart.stats.types import Estimate, Floats, NotEstimable
 
 _MOST_CERTAIN = 50.0  # on the scale of log hazards
-
-
-class Recalibration(NamedTuple):
-    coefficients: Floats
-    covariance: Callable[[], Floats]
-    is_finite: bool = True  # False where only Firth's prior keeps it so
 
 
 def log_hazard(risk: Floats) -> Floats:
@@ -53,36 +44,19 @@ def brier(risk: Floats, follow_up: FollowUp) -> Estimate:
     return roc.area_interval(mean, follow_up.variance(influence))
 
 
-def observed_over_expected(risk: Floats, follow_up: FollowUp) -> Estimate:
-    """The interval is that of the observed risk, with the expected risk taken as known."""
-    observed, expected = follow_up.risk(), follow_up.count @ risk / follow_up.count.sum()
-    if not expected > 0:
-        raise NotEstimable("no events are expected")
-    return Estimate(*(np.array(observed) / expected).tolist())
+class CalibrationByHorizon(Calibration):
+    link, risk_from = staticmethod(log_hazard), staticmethod(risk_from)
+    too_orderly = "put every event in order"
 
+    def __init__(self, risk: Floats, follow_up: FollowUp) -> None:
+        cases, self.follow_up = follow_up.count * follow_up.is_event, follow_up
+        super().__init__(risk, cases, follow_up.count - cases)
 
-def calibration_slope(risk: Floats, follow_up: FollowUp) -> Estimate:
-    """The coefficient of the predicted log hazard: below 1, predictions are too extreme."""
-    fit = _fit_slope(risk, follow_up)
-    return wald_interval(fit.coefficients[1], fit.covariance()[1, 1] ** 0.5)
+    def observed(self) -> Estimate:
+        return self.follow_up.risk()
 
-
-def slope_alone(risk: Floats, follow_up: FollowUp) -> float:
-    return float(_fit_slope(risk, follow_up).coefficients[1])
-
-
-def calibration_intercept(risk: Floats, follow_up: FollowUp) -> Estimate:
-    """With the predicted log hazard as an offset: above 0, predictions are too low."""
-    fit = recalibrate(np.ones((len(risk), 1)), follow_up, offset=log_hazard(risk))
-    return wald_interval(fit.coefficients[0], fit.covariance()[0, 0] ** 0.5)
-
-
-def calibration_curve(risk: Floats, follow_up: FollowUp, points: int = 50) -> Curve:
-    """Observed risk as a spline in the predicted log hazard, over the middle 99% of rows."""
-    events = follow_up.count * follow_up.is_event
-    grid, x, at = curve_design(log_hazard(risk), events, follow_up.count - events, points)
-    fit = recalibrate(x, follow_up)
-    return Curve(*risk_from(np.array([grid, *curve_band(at, fit.coefficients, fit.covariance())])))
+    def regress(self, x: Floats, **options: Floats) -> Recalibration:
+        return recalibrate(x, self.follow_up, **options)
 
 
 def recalibrate(
@@ -100,11 +74,7 @@ def recalibrate(
     cases = follow_up.count * follow_up.is_event
     counts = np.column_stack([follow_up.count - cases, cases])
     fit = fit_likelihood(PartialLikelihood(x, counts, follow_up.time, offset), start)
-    return Recalibration(
-        fit.coefficients[:, 0],
-        lambda: cluster_covariance(fit, follow_up.cluster),
-        fit.method != "firth",
-    )
+    return Recalibration.of(fit, follow_up.cluster)
 
 
 def _area(score: Floats, follow_up: FollowUp) -> tuple[float, Floats]:
@@ -112,17 +82,6 @@ def _area(score: Floats, follow_up: FollowUp) -> tuple[float, Floats]:
     area, of_events, of_nonevents = roc.placements(score, events, nonevents)
     own = np.where(follow_up.is_event, of_events / events.sum(), of_nonevents / nonevents.sum())
     return area, follow_up.influence(own)
-
-
-def _fit_slope(risk: Floats, follow_up: FollowUp) -> Recalibration:
-    present = risk[follow_up.count > 0]
-    if len(present) and present.min() == present.max():
-        raise NotEstimable("every row has the same predicted risk")
-    x = np.column_stack([np.ones(len(risk)), log_hazard(risk)])
-    fit = recalibrate(x, follow_up, start=np.array([[0.0], [1.0]]))
-    if not fit.is_finite:
-        raise NotEstimable("the predictions put every event in order, so the slope is infinite")
-    return fit
 
 
 def _on_pseudo_observations(x: Floats, follow_up: FollowUp, offset: Floats) -> Recalibration:

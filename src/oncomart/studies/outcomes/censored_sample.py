@@ -4,18 +4,18 @@ A record that is followed for long enough also stands for those like it that are
 events and non-events are estimates, weighted by the inverse chance of being followed that far.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oncomart.stats import roc, thresholds
-from oncomart.stats.calibration import Curve
 from oncomart.stats.survival import concordance, horizon_accuracy
-from oncomart.stats.survival.censoring import FollowUp
+from oncomart.stats.survival.censoring import COMPETING, FollowUp
 from oncomart.stats.types import Estimate, Flags, Floats, NotEstimable, Test
 from oncomart.studies.outcomes.sample import Measures, Sample
+from oncomart.studies.results.result_tables import Results, with_limits
 
 _RISK_GROUPS = 4
 _INTERVALS = (20, 12, 15, 16, 18, 14, 10)  # the first that gives round times is used
@@ -74,48 +74,41 @@ class CensoredSample(Sample):
             "observed_risk": self.risk,
         }
 
-    def measures_of_risk(self) -> Measures:
-        names = ("brier", "calibration_slope", "calibration_intercept", "observed_over_expected")
-        measures = {name: partial(self._of, getattr(horizon_accuracy, name)) for name in names}
-        return {**measures, "log_loss": self.log_loss}
+    def calibration(self) -> horizon_accuracy.CalibrationByHorizon:
+        return horizon_accuracy.CalibrationByHorizon(self.score, self._representative)
+
+    def brier(self) -> Estimate:
+        return horizon_accuracy.brier(self.score, self._representative)
 
     def calibration_tests(self, *, fitted_here: bool) -> dict[str, Callable[[], Test]]:
         return {}
 
-    def calibration_curve(self) -> Curve:
-        return self._of(horizon_accuracy.calibration_curve)
-
     def errors(self) -> Floats | None:
         return None
 
-    def _of(self, measure: Callable[[Floats, FollowUp], Any]) -> Any:
-        return measure(self.score, self._representative)
-
-    def curves(self) -> Iterator[dict[str, Any]]:
+    def report_curves(self, results: Results, *, is_probability: bool) -> None:
         if self.sampling.enriched:
             return
-        groups = self.by_score(_RISK_GROUPS)
-        yield from self._curve("all", "Everyone")
+        groups, named = self.by_score(_RISK_GROUPS), [("all", "Everyone", self)]
         for number, group in enumerate(groups if len(groups) > 1 else (), 1):
             end = {1: " (lowest risk)", len(groups): " (highest risk)"}.get(number, "")
-            yield from group._curve(str(number), f"Group {number}{end}")
+            named.append((str(number), f"Group {number}{end}", group))
+        for name, label, group in named:
+            mean = np.average(group.score, weights=group.count) if is_probability else None
+            here = results.within(risk_group=name, label=label, predicted=mean)
+            here.add_columns("survival_curves", **group._curve())
 
-    def _curve(self, risk_group: str, label: str) -> Iterator[dict[str, Any]]:
+    def _curve(self) -> dict[str, Any]:
         """At round times only, since each step of the exact curve is one patient's."""
-        time, cause, horizon = self.cohort.follow_up
-        time, cause = time[self.rows], cause[self.rows]
+        follow_up, horizon = self.follow_up, self.follow_up.horizon
         steps = next((n for n in _INTERVALS if (4 * horizon / n).is_integer()), _INTERVALS[0])
         times = np.append(np.round(np.arange(steps) * horizon / steps, 10), horizon)
-        interval = np.maximum(np.searchsorted(times, time), 1)
-        ended = {"events": cause == 1, "competing": cause == 2}
-        ended["censored"] = (cause == 0) & (time < horizon)
+        interval = np.maximum(np.searchsorted(times, follow_up.time), 1)
+        ended = {"events": follow_up.is_event, "competing": follow_up.status == COMPETING}
+        ended["censored"] = follow_up.is_lost
         exits = {k: np.bincount(interval, self.count * v, len(times)) for k, v in ended.items()}
         at_risk = self.count.sum() - np.cumsum(list(exits.values()), axis=1).sum(axis=0)
-        risks = np.vstack([np.zeros(3), self.follow_up.curve(times[1:])])
-        figures = dict(zip(("risk", "risk_low", "risk_high"), risks.T, strict=True))
-        lone = self.one_hospital(interval, len(times))
-        columns = {"time": times, "at_risk": at_risk, **exits, **figures, "one_hospital": lone}
-        mean = float(np.average(self.score, weights=self.count))
-        for row in zip(*(values.tolist() for values in columns.values()), strict=True):
-            named = dict(zip(columns, row, strict=True))
-            yield {"risk_group": risk_group, "label": label, "predicted": mean, **named}
+        risks = np.vstack([np.zeros(3), follow_up.curve(times[1:])])
+        figures = with_limits("risk", risks.T)
+        lone = self.one_hospital(interval, len(times)).tolist()
+        return {"time": times, "at_risk": at_risk, **exits, **figures, "one_hospital": lone}

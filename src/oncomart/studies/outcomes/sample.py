@@ -1,17 +1,19 @@
 """Predictions beside outcomes: what every figure of validation is computed from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from oncomart.learn.features.patterns import add_up
-from oncomart.stats import calibration, roc, thresholds
+from oncomart.stats import roc, thresholds
+from oncomart.stats.calibration import Calibration, brier, hosmer_lemeshow
 from oncomart.stats.descriptive import quantile_groups
 from oncomart.stats.types import Estimate, Flags, Floats, Ints, NotEstimable, Test
 from oncomart.studies.pattern_cohort import Cohort
+from oncomart.studies.results.result_tables import Results
 
 Measures = dict[str, Callable[[], Estimate | float]]
 
@@ -95,6 +97,11 @@ class Sample:
         return {"n": int(self.count.sum()), "events": int(self.count @ self.is_event)}
 
     @property
+    def described(self) -> dict[str, Any]:
+        """Its size, and whether a class of it comes from one hospital."""
+        return {**self.size, "one_hospital": self.cohort.from_one_hospital(self.rows)}
+
+    @property
     def fewest_patients(self) -> int:
         """With the outcome, or without it."""
         return min(self.cohort.patients(self.rows[s]) for s in (self.is_event, self.is_control))
@@ -158,15 +165,20 @@ class Sample:
         return {"auc": self.auc}
 
     def measures_of_risk(self) -> Measures:
-        def of(measure: Callable[..., Estimate]) -> Estimate:
-            return measure(*self.as_sampled, cluster=self.cluster)
-
-        with_intervals = ("calibration_slope", "calibration_intercept", "observed_over_expected")
         return {
-            "brier": lambda: calibration.brier(*self.as_sampled),
+            "brier": self.brier,
             "log_loss": self.log_loss,
-            **{name: partial(of, getattr(calibration, name)) for name in with_intervals},
+            "calibration_slope": lambda: self.calibration().slope(),
+            "calibration_intercept": lambda: self.calibration().intercept(),
+            "observed_over_expected": lambda: self.calibration().observed_over_expected(),
         }
+
+    def calibration(self) -> Calibration:
+        """At the cohort's own prevalence."""
+        return Calibration(*self.as_sampled, self.cluster)
+
+    def brier(self) -> Estimate:
+        return Estimate(brier(*self.as_sampled))
 
     def log_loss(self) -> float:
         risk, events, nonevents = self.as_sampled
@@ -174,28 +186,18 @@ class Sample:
         return float(-total / (events.sum() + nonevents.sum()))
 
     def calibration_tests(self, *, fitted_here: bool) -> dict[str, Callable[[], Test]]:
-        test = partial(calibration.hosmer_lemeshow, fitted=fitted_here)
-        return {"hosmer_lemeshow": lambda: test(*self.as_sampled)}
-
-    def calibration_curve(self) -> calibration.Curve:
-        """At the cohort's own prevalence."""
-        return calibration.calibration_curve(*self.as_sampled, cluster=self.cluster)
+        return {"hosmer_lemeshow": lambda: hosmer_lemeshow(*self.as_sampled, fitted=fitted_here)}
 
     def errors(self) -> Floats | None:
         return self.is_event - self.score
 
-    def curves(self) -> Iterator[dict[str, Any]]:
-        """Rows of `results.survival_curves`."""
-        return iter(())
+    def report_curves(self, results: Results, *, is_probability: bool) -> None:
+        """Fills `results.survival_curves`, where there are times."""
 
     def by_score(self, groups: int) -> list[Self]:
         """Cut at quantiles, the lowest first. Equal scores stay together, so there may be fewer."""
         group = quantile_groups(self.score, self.count, groups)
         return [self.part(group == each) for each in np.flatnonzero(np.bincount(group))]
-
-    @property
-    def from_one_hospital(self) -> bool:
-        return self.cohort.from_one_hospital(self.rows)
 
     def one_hospital(self, cell: Ints, cells: int) -> Flags:
         return self.cohort.one_hospital(cell, cells, self.rows)

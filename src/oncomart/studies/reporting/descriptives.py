@@ -28,14 +28,8 @@ def report_descriptives(results: Results, cohort: Cohort, names: Iterable[str]) 
         if item.kind == "number" or not known.any():
             lone = bool(cohort.one_hospital(known[position].astype(np.int64), 2).any())
             for outcome_class, own, gaps in zip(classes, with_total.T, missing, strict=True):
-                summary = _summary(values[known], own[known])
-                here.add(
-                    "descriptives",
-                    outcome_class=outcome_class,
-                    missing=gaps,
-                    one_hospital=lone,
-                    **summary,
-                )
+                row = {"outcome_class": outcome_class, "missing": gaps, "one_hospital": lone}
+                here.add("descriptives", **row, **_summary(values[known], own[known]))
             if len(cohort.classes) == 2:
                 test("t", partial(descriptive.t_test, values, counts))
             test("anova", partial(descriptive.anova, values, counts))
@@ -44,16 +38,10 @@ def report_descriptives(results: Results, cohort: Cohort, names: Iterable[str]) 
         alone = cohort.one_hospital(position, len(values))
         recorded = with_total[known].sum(axis=0)
         for code, row, lone in zip(values[known], with_total[known], alone[known], strict=True):
-            for outcome_class, n, whole, gaps in zip(classes, row, recorded, missing, strict=True):
-                here.add(
-                    "descriptives",
-                    level=levels[int(code)],
-                    outcome_class=outcome_class,
-                    n=n,
-                    missing=gaps,
-                    share=n / whole if whole else None,
-                    one_hospital=bool(lone),
-                )
+            shares = [n / whole if whole else None for n, whole in zip(row, recorded, strict=True)]
+            here.within(level=levels[int(code)], one_hospital=bool(lone)).add_columns(
+                "descriptives", outcome_class=classes, n=row, missing=missing, share=shares
+            )
         test("chi_square", partial(descriptive.chi_square, counts[known]))
         # The thesis's analysis of variance: the outcome, as 0 or 1, across the levels.
         by_side = np.column_stack([~cohort.is_event, cohort.is_event]) * cohort.count[:, None]

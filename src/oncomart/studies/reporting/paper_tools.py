@@ -35,11 +35,9 @@ def report_nomogram(
     base = coefficients[0] + math.log(odds_factor) + sum(effects.min() for *_, effects in axes)
     for term, levels, values, effects in axes:
         points = (effects - effects.min()) / scale
-        for position, tick in enumerate(zip(levels, values, points, strict=True)):
-            row = dict(zip(("level", "value", "points"), tick, strict=True))
-            results.add(
-                "nomogram", predictor=term.name, label=term.input.label, position=position, **row
-            )
+        results.within(predictor=term.name, label=term.label).add_columns(
+            "nomogram", position=range(len(levels)), level=levels, value=values, points=points
+        )
     most = sum(np.ptp(effects) for *_, effects in axes) / scale
     for position, risk in enumerate(_RISK_TICKS):
         if 0 <= (total := (model.link(risk) - base) / scale) <= most:
@@ -108,10 +106,8 @@ def _report_points(results: Results, model: Regression) -> Floats | None:
     points = np.zeros(model.design.x.shape[1])
     points[model.columns[1:]] = points_from(coefficients[:, 0])
     for term in model.terms:
-        for level, value in zip(term.levels, points[model.block(term)], strict=True):
-            results.add(
-                "points", predictor=term.name, label=term.input.label, level=level, points=value
-            )
+        own = results.within(predictor=term.name, label=term.label)
+        own.add_columns("points", level=term.levels, points=points[model.block(term)])
     return np.round(2 * model.design.x @ points) / 2  # an imputed value earns a share of its points
 
 
@@ -131,6 +127,5 @@ def _report_learner(results: Results, model: Classifier, classes: tuple[str, ...
     for point in model.learner.curves:
         results.add("curves", **point._asdict())
     for node in model.learner.tree:
-        for outcome_class, n in zip(classes, node.counts, strict=True):
-            place = {"node": node.node, "parent": node.parent, "condition": node.condition}
-            results.add("trees", **place, outcome_class=outcome_class, n=n)
+        own = results.within(node=node.node, parent=node.parent, condition=node.condition)
+        own.add_columns("trees", outcome_class=classes, n=node.counts)

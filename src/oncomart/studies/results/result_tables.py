@@ -1,6 +1,6 @@
 """The tables of the `results` schema, and the collecting of their rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,6 +38,10 @@ class Results:
             raise KeyError(f"results.{table} has no column {unknown}")
         self.rows[table].append({**self.context, **row})
 
+    def add_columns(self, table: str, **columns: Iterable[Any]) -> None:
+        for row in zip(*columns.values(), strict=True):
+            self.add(table, **dict(zip(columns, row, strict=True)))
+
     def note(self, kind: str, summary: str, detail: str = "", **fields: int | str) -> None:
         self.add("notes", kind=kind, **sentence(summary, detail, **fields))
 
@@ -74,6 +78,8 @@ def attempt(compute: Callable[[], T]) -> tuple[T | None, str | None]:
         return None, str(reason)
 
 
-def with_limits(name: str, estimate: Estimate | None, limits: str | None = None) -> dict[str, Any]:
+def with_limits(
+    name: str, estimate: Iterable[Any] | None, limits: str | None = None
+) -> dict[str, Any]:
     names = name, f"{limits or name}_low", f"{limits or name}_high"
-    return dict(zip(names, estimate or (None,) * 3, strict=True))
+    return dict(zip(names, (None,) * 3 if estimate is None else estimate, strict=True))

@@ -14,7 +14,7 @@ _RANGES = {"middle_90": [0.05, 0.95], "middle_50": [0.25, 0.75], "median": [0.5,
 
 
 def report_metrics(results: Results, sample: Sample, *, is_probability: bool) -> None:
-    results = results.within(**sample.size, one_hospital=sample.from_one_hospital)
+    results = results.within(**sample.described)
     measures = sample.measures_of_order() | (sample.measures_of_risk() if is_probability else {})
     for name, compute in measures.items():
         results.metric(name, compute)
@@ -35,11 +35,10 @@ def report_ranking(results: Results, sample: Sample) -> None:
     thresholds, true, false = curve
     factor = sample.sampling.odds_factor
     ppv = times_odds(true / (true + false), factor) if factor else np.full(len(true), np.nan)
-    columns = thresholds, true.round(), false.round(), true / true[-1], 1 - false / false[-1], ppv
+    columns = {"threshold": thresholds, "tp": true.round(), "fp": false.round(), "ppv": ppv}
+    columns |= {"sensitivity": true / true[-1], "specificity": 1 - false / false[-1]}
     kept = _curve_points(true, false)
-    names = ("threshold", "tp", "fp", "sensitivity", "specificity", "ppv")
-    for row in zip(*(column[kept].tolist() for column in columns), strict=True):
-        results.add("roc", **dict(zip(names, row, strict=True)))
+    results.add_columns("roc", **{name: each[kept].tolist() for name, each in columns.items()})
 
 
 def _curve_points(true: Floats, false: Floats) -> Ints:
@@ -63,13 +62,12 @@ def report_calibration(results: Results, sample: Sample, *, fitted_here: bool) -
             kind="group",
             predicted=times_odds(predicted, factor),
             **with_limits("observed", attempt(group.risk)[0], "ci"),
-            **group.size,
-            one_hospital=group.from_one_hospital,
+            **group.described,
         )
-    names = ("predicted", "observed", "ci_low", "ci_high")
-    curve, _ = attempt(sample.calibration_curve)
-    for point in times_odds(np.array(curve).T, factor).tolist() if curve else ():
-        results.add("calibration", kind="curve", **dict(zip(names, point, strict=True)))
+    if curve := attempt(lambda: sample.calibration().curve())[0]:
+        risk, *observed = times_odds(np.array(curve), factor)
+        figures = with_limits("observed", observed, "ci")
+        results.within(kind="curve").add_columns("calibration", predicted=risk, **figures)
 
 
 def report_distribution(results: Results, sample: Sample, *, is_probability: bool) -> None:
@@ -88,8 +86,7 @@ def report_distribution(results: Results, sample: Sample, *, is_probability: boo
             for kind, ends in _RANGES.items():
                 low, high = quantiles(own.score, own.count, ends)
                 by_class.add("distributions", kind=kind, low=low, high=high, n=own.count.sum())
-    for row in sample.curves():
-        results.add("survival_curves", **row if is_probability else row | {"predicted": None})
+    sample.report_curves(results, is_probability=is_probability)
     if is_probability and (errors := sample.errors()) is not None:
         _histogram(
             results.within(kind="error"), sample, errors, np.linspace(-1, 1, _HISTOGRAM_BINS + 1)
@@ -100,6 +97,7 @@ def _histogram(results: Results, sample: Sample, values: Floats, edges: Floats) 
     """The last bar also holds everything above it."""
     bar = np.searchsorted(edges[1:-1], values, side="right")
     heights = np.bincount(bar, sample.count, len(edges) - 1)
-    lone = sample.one_hospital(bar, len(heights))
-    for low, high, n, alone in zip(edges, edges[1:], heights, lone, strict=False):
-        results.add("distributions", low=low, high=high, n=n, one_hospital=bool(alone))
+    lone = sample.one_hospital(bar, len(heights)).tolist()
+    results.add_columns(
+        "distributions", low=edges[:-1], high=edges[1:], n=heights, one_hospital=lone
+    )
