@@ -142,12 +142,19 @@ class Bootstrap:
             return None
         if self._follow_up is None:
             fits = ManyFits(x, coefficients, BinaryDraws(self.resampler.original[None]))
-            return partial(_binary_together, fits)
+            return lambda drawn: fits.optimism(BinaryDraws(drawn))[1]
         cells, follow_up = self._follow_up
         present, pattern = np.unique(kind[cells[0]], return_inverse=True)
         line = Timeline(follow_up, pattern)
         original = TimedDraws(line, follow_up.count[None])
-        return partial(_timed_together, ManyFits(x[present], coefficients, original), line, cells)
+        timed = ManyFits(x[present], coefficients, original)
+
+        def with_concordance(drawn: Floats) -> Floats:
+            draws = TimedDraws(line, drawn[:, cells[0], cells[1]])
+            eta, gaps = timed.optimism(draws)
+            return np.column_stack([draws.concordance_gaps(eta, original), gaps])
+
+        return with_concordance
 
     def _gaps(self, fitted: Fitted, drawn: Floats) -> list[Floats]:
         probabilities, gaps = fitted.probabilities(), []
@@ -202,18 +209,6 @@ def running(bootstraps: Sequence[Bootstrap], draws: int) -> Iterator[Iterator[Op
         tasks, worth_it=sum(each.seconds(draws) for each in bootstraps) > _SECONDS_WORTH_WORKERS
     ) as done:
         yield results(done)
-
-
-def _binary_together(fits: ManyFits, drawn: Floats) -> Floats:
-    return fits.optimism(BinaryDraws(drawn))[1]
-
-
-def _timed_together(
-    fits: ManyFits, line: Timeline, cells: tuple[Ints, ...], drawn: Floats
-) -> Floats:
-    draws = TimedDraws(line, drawn[:, cells[0], cells[1]])
-    eta, gaps = fits.optimism(draws)
-    return np.column_stack([draws.concordance_gaps(eta, fits.original), gaps])
 
 
 def _figures(risk: Floats, sides: Floats, is_calibrated: bool = False) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -11,7 +12,7 @@ from oncomart.intake.batch_log import in_use, read_log
 from oncomart.learn.regression_model import Regression
 from oncomart.progress import note
 from oncomart.stats.types import NotEstimable
-from oncomart.studies.candidates import make_candidates
+from oncomart.studies.candidates import make_candidates, not_fitted
 from oncomart.studies.cohort.study_records import open_records
 from oncomart.studies.preparation import Prepared, prepare
 from oncomart.studies.registry import model_versions
@@ -19,7 +20,7 @@ from oncomart.studies.registry.model_versions import Version
 from oncomart.studies.reporting.descriptives import report_descriptives, report_detection_rates
 from oncomart.studies.reporting.design_based import report_design_based
 from oncomart.studies.reporting.model_reports import report_models
-from oncomart.studies.results.result_tables import Results
+from oncomart.studies.results.result_tables import Results, attempt
 from oncomart.studies.storing import Store
 from oncomart.studies.study_file import Study
 from oncomart.studies.validation import promotion_checks
@@ -112,20 +113,17 @@ class Analysis:
         leaks = promotion_checks.find_leaks(cohort, study.definitions(), prepared.outcome_columns)
         store = Store(self.workspace, validator, self.version, self.folder, leaks)
         candidates = list(make_candidates(study, cohort, prepared.bases, self.results))
-        models = []
-        for candidate, model in zip(candidates, validator.validate_all(candidates), strict=True):
-            here = self.results.within(model=candidate.name)
-            try:
-                if isinstance(model, NotEstimable):
-                    raise model
-                store.keep(here, model)
-                models.append(model)
-            except NotEstimable as reason:
-                leak = promotion_checks.check_leakage(study.predictors_of(candidate.recipe), leaks)
-                why = f"{reason}." if leak["passed"] else f"{reason}. {leak['summary']}"
-                here.within(title=candidate.title).note(
-                    "not_fitted", f"{candidate.name} was not fitted: {why}"
+        models, found = [], validator.validate_all(candidates)
+        for candidate, (model, reason) in zip(candidates, found, strict=True):
+            if model:
+                _, reason = attempt(
+                    partial(store.keep, self.results.within(model=model.name), model)
                 )
+                models += [] if reason else [model]
+            if reason:
+                leak = promotion_checks.check_leakage(study.predictors_of(candidate.recipe), leaks)
+                why = reason if leak["passed"] else f"{reason}. {leak['summary'].rstrip('.')}"
+                not_fitted(self.results, candidate.name, candidate.title, why)
         if not any(model.fitted for model in models):
             self.version.models.clear()
             first = next(row for row in self.results.rows["notes"] if row["kind"] == "not_fitted")

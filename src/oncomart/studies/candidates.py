@@ -81,9 +81,7 @@ def make_candidates(
         try:
             yield _local(study, cohort, name, recipe, bases)
         except NotEstimable as reason:
-            results.within(model=name, title=recipe.title).note(
-                "not_fitted", f"{name} was not fitted: {reason}."
-            )
+            not_fitted(results, name, recipe.title, str(reason))
     for name, base in bases.items():
         if "/" in name or name in study.models:
             continue
@@ -100,6 +98,10 @@ def make_candidates(
             )
             if (own_name := f"{name}_recalibrated_{refit}") not in study.models:
                 yield _local(study, cohort, own_name, recipe, bases, kind="recalibrated")
+
+
+def not_fitted(results: Results, name: str, title: str | None, reason: str) -> None:
+    results.within(model=name, title=title).note("not_fitted", f"{name} was not fitted: {reason}.")
 
 
 def _local(

@@ -118,8 +118,8 @@ def test_recalibration_puts_a_stored_models_risks_right(cox, status, refit):
     found = cox(status=status, bases=[base], family="combined", of=["base"], refit=refit)
     follow_up = FollowUp(ROWS["months"], status, np.ones(400), HORIZON)
     risk = found.stored().run(found.columns).probability
-    measure = getattr(accuracy, f"calibration_{refit}")
-    assert measure(risk, follow_up).value == pytest.approx(1 * (refit == "slope"), abs=1e-4)
+    measure = getattr(accuracy.CalibrationByHorizon(risk, follow_up), refit)
+    assert measure().value == pytest.approx(1 * (refit == "slope"), abs=1e-4)
 
 
 @pytest.mark.parametrize("competing", [1e-9, 0.1])

@@ -75,7 +75,7 @@ def test_unos_c_the_slope_and_repeated_patients_match_r():
 def test_calibration_with_a_competing_event_is_that_on_pseudo_observations():
     follow_up, wanted = FOLLOWED["with_competing"], R["with_competing"]
     for name in ("slope", "intercept"):
-        found = getattr(accuracy, f"calibration_{name}")(RISK, follow_up)
+        found = getattr(accuracy.CalibrationByHorizon(RISK, follow_up), name)()
         assert found.value == pytest.approx(wanted[name], abs=1e-5)
 
 

@@ -5,7 +5,6 @@ the ruler's whole numbers each distance is exact, so ties are the same in any or
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from oncomart.learn.tuning.ruler import STEPS_A_DEVIATION
 from oncomart.learn.tuning.search_options import Grid, Option, Settings, rounded
 from oncomart.learn.tuning.splits import Examples, Folded
 from oncomart.stats.types import Floats
-
-if TYPE_CHECKING:
-    from oncomart.learn.tuning.row_blocks import Subgraph
 
 MOST_STORED = 2_048
 MOST_NEAR = 256  # stored patterns in one neighbourhood, before ties
@@ -62,10 +58,8 @@ class Neighbours(Estimator):
         return counts / counts.sum(axis=2, keepdims=True)
 
     def write(self, graph: Graph, x: str) -> str:
-        from oncomart.learn.tuning.row_blocks import in_blocks
-
         points = graph.op("Mul", x, self.steps)
-        return in_blocks(graph, points, self._write_block, len(self.steps), len(self.prevalence))
+        return graph.in_blocks(points, self._write_block, len(self.steps), len(self.prevalence))
 
     def bounds(self) -> list[str]:
         bounds = []
@@ -77,7 +71,7 @@ class Neighbours(Estimator):
             bounds.append(f"a neighbourhood ends at {self._reach(self.neighbours)} patterns")
         return bounds
 
-    def _write_block(self, graph: "Subgraph", points: str) -> str:
+    def _write_block(self, graph: Graph, points: str) -> str:
         distance = graph.affine(points, self.directions, self.lengths)
         ranked, near = graph.smallest(distance, self._reach(self.neighbours))
         across = graph.constant(1, np.int64)

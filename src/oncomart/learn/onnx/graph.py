@@ -3,7 +3,7 @@
 onnx is imported where it is used, since every command that reads a study imports this module.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from oncomart.learn.onnx.card import Card, Input
 
+_BLOCK = 32  # rows
 _DOUBLE = 11  # ONNX's code for float64
 
 
@@ -98,6 +99,31 @@ class Graph:
         self._nodes.extend(inner.node)
         self._constants.extend(inner.initializer)
         return {item.name: prefix + item.name for item in graph.output}
+
+    def smallest(self, matrix: str, count: int) -> tuple[str, str]:
+        """Each row's least values in rising order, and their columns."""
+        values = self.op("TopK", matrix, self.whole(count), largest=0)
+        self._nodes[-1].output.append(columns := f"{values}/columns")
+        return values, columns
+
+    def in_blocks(
+        self, x: str, write: Callable[["Graph", str], str], width: int, classes: int
+    ) -> str:
+        """Run a few rows at a time, for work whose memory is rows times stored patterns."""
+        from onnx import compose, helper
+
+        from oncomart.learn.onnx.assembling import matrix
+
+        inner, whole = Graph(), self.whole
+        source, target = matrix("x", width), matrix(write(inner, "x"), classes)
+        body = helper.make_graph(inner._nodes, "block", [source], [target], inner._constants)
+        rows = self.op("Shape", x, end=1)
+        spare = self.op("Sub", whole(_BLOCK), self.op("Mod", rows, whole(_BLOCK)))
+        padded = self.op("Pad", x, self.op("Concat", whole(0, 0), spare, whole(0), axis=0))
+        blocks = self.op("Reshape", padded, whole(-1, _BLOCK, width))
+        body = compose.add_prefix_graph(body, "block/")
+        found = self.op("Scan", blocks, body=body, num_scan_inputs=1)
+        return self.op("Slice", self.op("Reshape", found, whole(-1, classes)), whole(0), rows)
 
     def finish(self, card: Card, outputs: Mapping[str, str]) -> bytes:
         """A model whose outputs are NaN for the rows that `card` refuses, in any runtime."""

@@ -4,7 +4,7 @@ Arrays have a row for each draw and a column for each pattern. A draw that needs
 it separates or empties a band, gets NaN, and is left to the fit of one draw at a time.
 """
 
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -31,9 +31,6 @@ class Draws(Protocol):
     def risk(self, eta: Floats) -> Floats: ...
 
 
-D = TypeVar("D", bound=Draws)
-
-
 class BinaryDraws:
     def __init__(self, counts: Floats) -> None:
         self.observed = self.events = counts[:, :, 1].copy()
@@ -48,10 +45,10 @@ class BinaryDraws:
         return logistic(eta)
 
 
-class ManyFits(Generic[D]):
+class ManyFits:
     """`x` has distinct rows and independent columns. `coefficients` are the original's."""
 
-    def __init__(self, x: Floats, coefficients: Floats, original: D) -> None:
+    def __init__(self, x: Floats, coefficients: Floats, original: Draws) -> None:
         self.original, self._eta = original, (x @ coefficients)[None]
         # On this basis the original's information is the identity.
         spread = np.sqrt(original.expected(self._eta)[1])
@@ -63,7 +60,7 @@ class ManyFits(Generic[D]):
         self._place = np.empty((len(self._x),) * 2, np.int64)
         self._place[first, second] = self._place[second, first] = np.arange(len(first))
 
-    def optimism(self, drawn: D) -> tuple[Floats, Floats]:
+    def optimism(self, drawn: Draws) -> tuple[Floats, Floats]:
         """Each refit's linear predictors; and its AUC, Brier score and calibration slope on its
         own draw, less those on the original."""
         eta, settled = self._refit(drawn)
@@ -77,7 +74,7 @@ class ManyFits(Generic[D]):
         is_untied = np.diff(eta.take(flat), axis=1).min(axis=1) > _TIED
         return eta, np.where(settled & is_untied, gaps, np.nan).T
 
-    def _refit(self, drawn: D) -> tuple[Floats, Flags]:
+    def _refit(self, drawn: Draws) -> tuple[Floats, Flags]:
         """Newton's method from the original's fit, and which draws it settled."""
         eta: np.ndarray = self._eta.astype(np.float32)
         observed = drawn.observed @ self._x.T

@@ -58,10 +58,6 @@ class Fit:
         """Without any penalty."""
         return self.likelihood.value(self.likelihood.linear(self.beta))
 
-    @cached_property
-    def null_log_likelihood(self) -> float:
-        return self.likelihood.value(self.likelihood.linear(self.likelihood.cold_start()))
-
 
 def fit_logistic(
     x: Floats, counts: Counts, *, offset: Floats | None = None, start: Floats | None = None
@@ -180,7 +176,8 @@ def global_tests(fit: Fit) -> dict[str, Test]:
 
 
 def nagelkerke_r2(fit: Fit) -> float:
-    null, rows = fit.null_log_likelihood, float(fit.likelihood.totals.sum())
+    likelihood, rows = fit.likelihood, float(fit.likelihood.totals.sum())
+    null = likelihood.value(likelihood.linear(likelihood.cold_start()))
     if not null < 0:
         raise NotEstimable("there is nothing to explain")
     return math.expm1(2 * (null - fit.log_likelihood) / rows) / math.expm1(2 * null / rows)

@@ -24,8 +24,8 @@ def log_hazard(risk: Floats) -> Floats:
     return np.log(-np.log1p(-np.clip(risk, NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN)))
 
 
-def risk_from(log_hazard: Floats) -> Floats:
-    return -np.expm1(-np.exp(np.minimum(log_hazard, _MOST_CERTAIN)))
+def risk_from(eta: Floats) -> Floats:
+    return -np.expm1(-np.exp(np.minimum(eta, _MOST_CERTAIN)))
 
 
 def auc_interval(score: Floats, follow_up: FollowUp) -> Estimate:

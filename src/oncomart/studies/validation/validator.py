@@ -1,6 +1,6 @@
 """Fitting a candidate, and predicting each patient from fits that never saw them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +19,7 @@ from oncomart.studies.candidates import Candidate
 from oncomart.studies.cohort.patterns_query import LATE, PERIOD, SITE
 from oncomart.studies.outcomes.sample import Sample, Sampling
 from oncomart.studies.pattern_cohort import Cohort
+from oncomart.studies.results.result_tables import attempt
 from oncomart.studies.study_file import BUCKETS, Requirement, Study
 from oncomart.studies.validation.thresholding import choose_cutoff, choose_threshold
 
@@ -26,6 +27,7 @@ MOST_SITES = 30
 _PATTERNS_FOR_THREADS = 30_000
 _FEWEST_HELD_OUT = 2  # of each class: one gives no interval, and no test between models
 Split = tuple[Flags, Flags]  # the patterns to learn from, and those to predict
+Scores = dict[str, Floats]  # of each pattern, by view
 
 
 @dataclass
@@ -33,8 +35,8 @@ class Evaluation:
     """By view, each pattern's score, and the Youden cut-off of the fit that gave it. NaN if the
     pattern was not predicted."""
 
-    scores: dict[str, Floats]
-    youden: dict[str, Floats]
+    scores: Scores
+    youden: Scores
     failures: list[str] = field(default_factory=list)
 
 
@@ -77,7 +79,7 @@ class Validator:
         scores = model.evaluations[evaluation or model.validated_by].scores
         return self._sample(model.candidate, scores, view)
 
-    def _sample(self, candidate: Candidate, scores: dict[str, Floats], view: str) -> Sample:
+    def _sample(self, candidate: Candidate, scores: Scores, view: str) -> Sample:
         score, is_event = scores[view], candidate.target.is_event(self.cohort, view)
         sampling = self.sampling
         if sampling.enriched and view != self.study.positive_name:
@@ -91,59 +93,54 @@ class Validator:
             cohort, score.astype(float), cohort.is_event, self.sampling
         )
 
-    def validate_all(self, candidates: Sequence[Candidate]) -> list[Validated | NotEstimable]:
-        """In order. The tuned families are searched on every core."""
+    def validate_all(
+        self, candidates: Sequence[Candidate]
+    ) -> list[tuple[Validated | None, str | None]]:
+        """Each, or why it could not be fitted. The tuned families are searched on every core."""
         tuned = [
             (c, c.trainer.family) for c in candidates if isinstance(c.trainer, ClassifierTrainer)
         ]
         tuned.sort(key=lambda pair: -pair[1].effort)
-        slow = {c.name: partial(self._or_reason, c) for c, _ in tuned if self.study.holdout}
+        tasks = {c.name: partial(attempt, partial(self._validate, c)) for c in candidates}
+        slow = {c.name: tasks[c.name] for c, _ in tuned if self.study.holdout}
         if in_threads := len(self.cohort) > _PATTERNS_FOR_THREADS:
             for _, family in tuned:  # two threads that import one library can each get half of it
                 import_module(family.library)
         with started([*slow.values()], worth_it=len(slow) > 2, in_threads=in_threads) as done:
-            found = {c.name: self._or_reason(c) for c in candidates if c.name not in slow}
+            found = {name: task() for name, task in tasks.items() if name not in slow}
             found |= zip(slow, done, strict=True)
         return [found[candidate.name] for candidate in candidates]
-
-    def _or_reason(self, candidate: Candidate) -> Validated | NotEstimable:
-        try:
-            return self._validate(candidate)
-        except NotEstimable as reason:
-            return reason
 
     def _validate(self, candidate: Candidate) -> Validated:
         everyone, trainer = candidate.rows, candidate.trainer
         if trainer is None:
             # Nothing is fitted, but Youden's cut-off is chosen on other folds than judge it.
-            external = self._evaluate(candidate, self._folds())
-            external.scores = candidate.fixed_scores
+            external = self._evaluate(candidate, self._folds(), lambda _: candidate.fixed_scores)
             threshold = self._threshold(candidate, candidate.fixed_scores, everyone)
             return Validated(
                 candidate, None, everyone, {"external": external}, "external", threshold
             )
 
+        training, schemes = everyone, self._schemes()
+        if self.study.holdout and isinstance(trainer, ClassifierTrainer):  # too slow for the others
+            schemes = {self.validated_by: schemes[self.validated_by]}
         if self.held_out is not None and isinstance(trainer, ClassifierTrainer):
-            # The stored model is the very one that the holdout judged.
-            training, held_out = ~self.held_out, self.held_out
+            training = ~self.held_out  # the stored model is the very one that the holdout judged
             counts = add_up(trainer.group, candidate.counts(self.cohort, training), trainer.size)
             fitted: Fitted = trainer.fit(counts, curves=True)
-            scores = self._scores(candidate, fitted)
-            evaluations = {
-                "apparent": self._evaluate(candidate, [(training, training)], known=scores),
-                "holdout": self._evaluate(candidate, [(training, held_out)], known=scores),
-            }
         else:
-            training = everyone
             fitted = self._fit(candidate, everyone, None)
-            scores = self._scores(candidate, fitted)
-            evaluations = {
-                "apparent": self._evaluate(candidate, [(everyone, everyone)], known=scores)
-            }
-            is_slow = self.study.holdout and isinstance(trainer, ClassifierTrainer)
-            for name, splits in self._schemes().items():
-                if splits and (name == self.validated_by or not is_slow):
-                    evaluations[name] = self._evaluate(candidate, splits, like=fitted)
+        scores = self._scores(candidate, fitted)
+
+        def refit(rows: Flags) -> Scores:
+            if np.array_equal(rows, training):
+                return scores
+            return self._scores(candidate, self._fit(candidate, rows, fitted))
+
+        schemes = {"apparent": [(training, training)], **schemes}
+        evaluations = {
+            n: self._evaluate(candidate, each, refit) for n, each in schemes.items() if each
+        }
         if isinstance(trainer, RegressionTrainer) and isinstance(fitted, Regression):
             counts = candidate.counts(self.cohort)
             fitted = trainer.with_patients(fitted, counts, self.cohort.cluster)
@@ -193,14 +190,13 @@ class Validator:
             raise NotEstimable("one of the outcome's classes has no rows")
         return trainer.fit(counts, like=like)
 
-    def _scores(self, candidate: Candidate, fitted: Fitted) -> dict[str, Floats]:
+    def _scores(self, candidate: Candidate, fitted: Fitted) -> Scores:
         """Risks in the population, for every pattern."""
         assert candidate.trainer is not None
         probabilities = fitted.probabilities()
         if (factor := self.sampling.odds_factor or 1.0) != 1:
-            probabilities = probabilities * np.where(
-                candidate.target.views[self.study.positive_name], factor, 1
-            )
+            is_positive = candidate.target.views[self.study.positive_name]
+            probabilities = probabilities * np.where(is_positive, factor, 1)
             probabilities /= probabilities.sum(axis=1, keepdims=True)
         group = candidate.trainer.group
         return {
@@ -208,9 +204,7 @@ class Validator:
             for name, view in candidate.target.views.items()
         }
 
-    def _threshold(
-        self, candidate: Candidate, scores: dict[str, Floats], rows: Flags
-    ) -> float | None:
+    def _threshold(self, candidate: Candidate, scores: Scores, rows: Flags) -> float | None:
         """The model's one threshold: the one that flags patients, and that every figure uses."""
         policy = self.study.threshold
         if isinstance(policy, Requirement):
@@ -220,12 +214,7 @@ class Validator:
         return policy if is_comparable else None
 
     def _evaluate(
-        self,
-        candidate: Candidate,
-        splits: Iterable[Split],
-        *,
-        like: Fitted | None = None,
-        known: dict[str, Floats] | None = None,
+        self, candidate: Candidate, splits: Iterable[Split], fit: Callable[[Flags], Scores]
     ) -> Evaluation:
         def blank() -> Floats:
             return np.full(len(self.cohort), np.nan)
@@ -234,11 +223,7 @@ class Validator:
         for training, judged in splits:
             judged = judged & candidate.rows
             try:
-                scores = (
-                    known
-                    or candidate.fixed_scores
-                    or self._scores(candidate, self._fit(candidate, training, like))
-                )
+                scores = fit(training)
             except NotEstimable as reason:
                 evaluation.failures.append(str(reason))
                 continue
