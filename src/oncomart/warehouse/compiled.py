@@ -23,18 +23,15 @@ def models_table(
     """`sql` is null for a seed, a model that reads a source, and a mart that has never had rows."""
     rows = []
     for unique_id in sorted(state.compiled.keys() | state.stored.keys()):
-        node, compiled, stored = (
-            nodes[unique_id],
-            state.compiled.get(unique_id),
-            state.stored.get(unique_id),
-        )
+        node = nodes[unique_id]
+        compiled, stored = state.compiled.get(unique_id), state.stored.get(unique_id)
         columns = stored.table.columns if stored else compiled.columns if compiled else ()
-        parents = _relations_read(node, nodes) if compiled else ()
+        parents = node.inputs(through=lambda n: not n.relation) if compiled else ()
         rows.append(
             {
                 "name": node.name,
-                "relation": node.entry["relation_name"],
-                "parents": sorted(nodes[parent].name for parent in parents),
+                "relation": node.relation,
+                "parents": sorted(parent.name for parent in parents if parent.kind != "source"),
                 "reads_source": node.reads_source,
                 "is_seed": node.kind == "seed",
                 "sql": compiled.sql if compiled and not node.reads_source else None,
@@ -46,12 +43,3 @@ def models_table(
         typed = f"from_json({literal(json.dumps(rows))}, '{json.dumps([_ROW])}')"
         database.write_parquet(connection, f"select unnest({typed}, max_depth := 2)", root / path)
     return Table(parts=(Part(path=path),))
-
-
-def _relations_read(node: Node, nodes: dict[str, Node]) -> set[str]:
-    """dbt writes an ephemeral model into its children."""
-    parents = [nodes[parent] for parent in node.parents if nodes[parent].kind != "source"]
-    found = (
-        {p.unique_id} if p.entry["relation_name"] else _relations_read(p, nodes) for p in parents
-    )
-    return set().union(*found)

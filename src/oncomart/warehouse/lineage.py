@@ -4,7 +4,9 @@ dbt's `state:modified` would miss a changed variable and a deleted override, hen
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -18,42 +20,57 @@ from oncomart.warehouse.project import PACKAGE, environment_of
 _WHILE_COMPILING = re.compile(r"\b(env_var|run_query|run_started_at|statement)\b")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Node:
-    """The fields from `code` on cover the node and everything upstream of it."""
-
     unique_id: str
     kind: str  # dbt's resource type
     name: str
     file: str
     shipped: bool
-    parents: tuple[str, ...]
+    parents: list["Node"]
     entry: dict[str, Any]  # in the manifest
-    reads_source: bool
+    asks_outside: bool  # the analyst's Jinja reads the environment, the clock or a query
+    # These two cover the node and everything upstream of it.
     code: str
-    upstream: frozenset[str]
-    sources: frozenset[str]
     own_files: frozenset[str]  # those of the analyst
-    asks_outside: bool  # through a source that is not raw, or the analyst's Jinja
+
+    @cached_property
+    def upstream(self) -> set["Node"]:
+        return {self}.union(*(parent.upstream for parent in self.parents))
+
+    @cached_property
+    def sources(self) -> set[str]:
+        """The raw ones upstream."""
+        return {n.name for n in self.upstream if n.entry.get("source_name") == SOURCE_NAME}
 
     @property
     def meta(self) -> dict[str, Any]:
-        return {**self.entry.get("meta", {}), **self.entry["config"].get("meta", {})}
+        return dict(self.entry["meta"])
+
+    @property
+    def relation(self) -> str:
+        """Empty for an ephemeral model, which dbt writes into its children."""
+        return self.entry.get("relation_name") or ""
+
+    @property
+    def reads_source(self) -> bool:
+        return any(parent.kind == "source" for parent in self.parents)
 
     @property
     def is_step(self) -> bool:
         """A shipped view on the way to a mart."""
         return self.shipped and self.entry["config"].get("materialized") == "view"
 
-    @property
-    def has_own_sql(self) -> bool:
-        return any(not file.endswith(".csv") for file in self.own_files)
+    def inputs(self, through: Callable[["Node"], bool]) -> list["Node"]:
+        """Its parents, with their own inputs in place of those that it reads `through`."""
+        found = (parent.inputs(through) if through(parent) else [parent] for parent in self.parents)
+        return sorted(set().union(*found), key=lambda node: node.unique_id)
 
 
 def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[str, Node]:
     """Every source, seed, model and test by its unique id, parents first."""
     entries = {**manifest["sources"], **manifest["nodes"], **manifest["unit_tests"]}
-    parents = {unique_id: tuple(manifest["parent_map"][unique_id]) for unique_id in entries}
+    parents = {unique_id: manifest["parent_map"][unique_id] for unique_id in entries}
 
     def file_of(entry: dict[str, Any]) -> str:
         own = entry["package_name"] == manifest["metadata"]["project_name"]
@@ -69,39 +86,35 @@ def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[
     settings = read_yaml(project / "dbt_project.yml")
     variables = settings.get("vars") or {}
     everywhere = fingerprint(profile, settings.get("dispatch"), settings.get("on-run-start"))
+
+    def digest(jinja: str) -> str:
+        used = {k: v for k, v in variables.items() if k in jinja or isinstance(v, dict)}
+        return fingerprint(jinja, used, environment_of(f"{jinja}{used}"))
+
     shipped_macros, own_macros, overrides = _macros(manifest)
+    # What every shipped node may depend on, and what every one of the analyst's may.
+    for_own = fingerprint(everywhere, digest(shipped_macros + own_macros))
+    for_shipped = for_own if overrides else fingerprint(everywhere, digest(shipped_macros))
     nodes: dict[str, Node] = {}
     for unique_id in order:
         entry, above = entries[unique_id], [nodes[parent] for parent in parents[unique_id]]
-        kind, shipped, file = (
-            entry["resource_type"],
-            entry["package_name"] == PACKAGE,
-            file_of(entry),
-        )
-        text = entry.get("raw_code", "") + shipped_macros
-        text += own_macros if overrides or not shipped else ""
-        used = {k: v for k, v in variables.items() if k in text or isinstance(v, dict)}
+        kind, file = entry["resource_type"], file_of(entry)
+        shipped = entry["package_name"] == PACKAGE
         # dbt does not hash a seed of more than a megabyte.
-        content = sha256_of(project.parent / file) if kind == "seed" else text
-        inputs = [content, used, environment_of(f"{text}{used}"), everywhere, _definition(entry)]
-        is_raw = kind == "source" and entry["source_name"] == SOURCE_NAME
-        own_files = map(file_of, overrides) if shipped else [file]
+        text = sha256_of(project.parent / file) if kind == "seed" else entry.get("raw_code", "")
+        inputs = [digest(text), _definition(entry), for_shipped if shipped else for_own]
+        own_files = frozenset(map(file_of, overrides) if shipped else [file])
         nodes[unique_id] = Node(
             unique_id=unique_id,
             kind=kind,
             name=entry["name"],
             file=file,
             shipped=shipped,
-            parents=parents[unique_id],
+            parents=above,
             entry=entry,
-            reads_source=any(n.kind == "source" for n in above),
-            code=fingerprint(inputs, sorted(n.code for n in above)),
-            upstream=frozenset([unique_id]).union(*(n.upstream for n in above)),
-            sources=frozenset([entry["name"]] if is_raw else []).union(*(n.sources for n in above)),
-            own_files=frozenset(own_files).union(*(n.own_files for n in above)),
-            asks_outside=(kind == "source" and not is_raw)
-            or any(n.asks_outside for n in above)
-            or bool(not shipped and _WHILE_COMPILING.search(_own_jinja(entry, manifest))),
+            asks_outside=not shipped and _asks_outside(entry, manifest),
+            code=fingerprint(inputs, sorted(parent.code for parent in above)),
+            own_files=own_files.union(*(parent.own_files for parent in above)),
         )
     return nodes
 
@@ -120,14 +133,15 @@ def _macros(manifest: dict[str, Any]) -> tuple[str, str, list[dict[str, Any]]]:
     )
 
 
-def _own_jinja(entry: dict[str, Any], manifest: dict[str, Any]) -> str:
-    """A node's text, and that of the workspace's macros that it calls, at any depth."""
+def _asks_outside(entry: dict[str, Any], manifest: dict[str, Any]) -> bool:
+    """In the node's text, or that of the workspace's macros that it calls, at any depth."""
     own, called = f"macro.{manifest['metadata']['project_name']}.", [entry]
     for caller in called:
         for unique_id in caller.get("depends_on", {}).get("macros", ()):
             if unique_id.startswith(own) and manifest["macros"][unique_id] not in called:
                 called.append(manifest["macros"][unique_id])
-    return " ".join(each.get("raw_code") or each.get("macro_sql", "") for each in called)
+    texts = (each.get("raw_code") or each.get("macro_sql", "") for each in called)
+    return any(map(_WHILE_COMPILING.search, texts))
 
 
 def _definition(entry: dict[str, Any]) -> list[Any]:

@@ -55,9 +55,9 @@ def carry_out_plan(workspace: Workspace, dbt: Dbt, plan: Plan) -> None:
 def _run(workspace: Workspace, dbt: Dbt, plan: Plan, scratch: Path) -> list[dict[str, Any]]:
     plan_file, end = scratch / "plan.json", list(plan.end.values())
     for node in plan.selected.values():
-        if node.kind == "model" and node.reads_source and node.entry["relation_name"]:
+        if node.kind == "model" and node.reads_source and node.relation:
             shape = literal(scratch / f"{node.unique_id}.parquet")
-            end.append(f"copy (from {node.entry['relation_name']} limit 0) to {shape};")
+            end.append(f"copy (from {node.relation} limit 0) to {shape};")
     write_json(plan_file, {"start": [*plan.start.values()], "marts": plan.marts, "end": end})
     return dbt.build(
         "--indirect-selection=empty",
@@ -82,7 +82,9 @@ def _settle(connection: Connection, root: Path, node: Node, plan: Plan) -> Table
     """Make a table's new files durable, drop those that say nothing, and record its columns."""
     table = plan.state.stored[node.unique_id].table
     if table.where:
-        return plan.state.stored[node.parents[0]].table.model_copy(update={"where": table.where})
+        return plan.state.stored[node.parents[0].unique_id].table.model_copy(
+            update={"where": table.where}
+        )
 
     empty = set()
     for path in plan.written[node.unique_id]:

@@ -16,7 +16,8 @@ def reads_outside(connection: Connection, node: Node, sql: str) -> bool:
     """Such as an attached database, a file or the clock. SQL that cannot be parsed may."""
     if node.shipped:
         return False
-    if node.asks_outside or _CLOCK.search(sql):
+    foreign = any(n.asks_outside or (n.kind == "source" and not n.sources) for n in node.upstream)
+    if foreign or _CLOCK.search(sql):
         return True
 
     parts: list[dict[str, Any]] = []

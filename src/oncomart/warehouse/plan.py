@@ -80,7 +80,7 @@ class Planner:
         nodes = [
             node
             for node in self._nodes.values()
-            if node.kind in ("seed", "model") and node.entry["relation_name"]
+            if node.kind in ("seed", "model") and node.relation
         ]
         own_names = {node.name for node in nodes if not node.shipped}
         return [node for node in nodes if not (node.shipped and node.name in own_names)]
@@ -89,11 +89,11 @@ class Planner:
         """Of the shipped tests, those that can stop a table made from the analyst's input."""
         if not node.shipped:
             return node.kind in ("test", "unit_test")
-        stored = self._plan.state.stored
+        parents = (self._plan.state.stored.get(parent.unique_id) for parent in node.parents)
         return (
             node.kind == "test"
             and node.entry["config"]["severity"].lower() == "error"
-            and all(parent in stored and stored[parent].table.parts for parent in node.parents)
+            and all(parent and parent.table.parts for parent in parents)
             and bool(node.own_files or self._batches_of(node))
         )
 
@@ -104,7 +104,7 @@ class Planner:
         return [batch.digest for batch in self._batches_of(node)]
 
     def _is_watched(self, node: Node) -> bool:
-        return not node.upstream.isdisjoint(self._before.reading_outside)
+        return any(above.unique_id in self._before.reading_outside for above in node.upstream)
 
     def _has_no_rows(self, node: Node) -> bool:
         """Only a shipped mart is known to make nothing from nothing."""
@@ -160,14 +160,14 @@ class Planner:
         table = Table(parts=(Part(path=f"{stem}.parquet"),), key=key)
         steps: dict[str, Any] = {"writes": [["", self._to(f"{stem}.parquet")]], "after": ""}
         # An analyst's SQL upstream might compare records, so it always gets them all.
-        in_shares = "built_by" in node.meta and not node.has_own_sql
+        in_shares = "built_by" in node.meta and all(f.endswith(".csv") for f in node.own_files)
         done = len(earlier.batches) if earlier else 0
 
         if node.entry["config"]["materialized"] != "mart":
-            rows = f"(from {node.entry['relation_name']})"
+            rows = f"(from {node.relation})"
             self._plan.end[node.unique_id] = f"copy {rows} {self._to(f'{stem}.parquet')};"
         elif where := node.meta.get("rows_of_parent_where"):
-            parent = self._plan.state.stored[node.parents[0]]
+            parent = self._plan.state.stored[node.parents[0].unique_id]
             table, steps["writes"] = parent.table.model_copy(update={"where": where}), []
         elif (
             in_shares
@@ -176,7 +176,7 @@ class Planner:
         ):
             table = self._plan_append(node, earlier, stem, steps)
         elif in_shares and (count := self._slices(node)) > 1:
-            shares, paths = self._shares(node), [f"{stem}-{n}.parquet" for n in range(count)]
+            shares, paths = Shares(node), [f"{stem}-{n}.parquet" for n in range(count)]
             table = Table(parts=tuple(Part(path=path) for path in paths), key=key)
             steps["writes"] = [[shares.slice(n, count), self._to(p)] for n, p in enumerate(paths)]
             steps |= {"before": shares.begin(), "after": shares.end()}
@@ -184,11 +184,9 @@ class Planner:
         return table
 
     def _plan_append(self, node: Node, earlier: Stored, stem: str, steps: dict[str, Any]) -> Table:
-        shares, old = self._shares(node), earlier.table
+        shares, old = Shares(node), earlier.table
         part = Part(path=f"{stem}.parquet", replaces=f"{stem}-replaces.parquet")
-        batches = self._batches_of(node)[len(earlier.batches) :]
-        sources = (self._nodes[i] for i in sorted(node.upstream) if self._nodes[i].kind == "source")
-        new = [(s, own) for s in sources if (own := [b for b in batches if b.source == s.name])]
+        new = self._batches_of(node)[len(earlier.batches) :]
         replaced = f"copy ({shares.replaced_keys(self._root, old)}) {self._to(str(part.replaces))};"
         steps["before"] = shares.find_touched(self._root, old, new) + replaced + shares.begin()
         steps["writes"] = [[shares.touched(), self._to(part.path)]]
@@ -198,15 +196,6 @@ class Planner:
 
     def _to(self, path: str) -> str:
         return f"to {literal(self._root / path)} ({PARQUET_OPTIONS})"
-
-    def _shares(self, node: Node) -> Shares:
-        return Shares(node, self._inputs(node).values())
-
-    def _inputs(self, node: Node) -> dict[str, Node]:
-        found: dict[str, Node] = {}
-        for parent in map(self._nodes.__getitem__, node.parents):
-            found |= self._inputs(parent) if parent.is_step else {parent.unique_id: parent}
-        return found
 
     def _slices(self, node: Node) -> int:
         sorted_sources = node.meta.get("sorts", ())
@@ -227,9 +216,9 @@ class Planner:
         if stored and not node.is_step:
             plan.start[node.unique_id] = (
                 f"create schema if not exists {identifier(node.entry['schema'])};"
-                f"create view {node.entry['relation_name']} as {stored.table.select(self._root)};"
+                f"create view {node.relation} as {stored.table.select(self._root)};"
             )
             return
         plan.selected[node.unique_id] = node
         for parent in node.parents:
-            self._select(self._nodes[parent])
+            self._select(parent)

@@ -4,7 +4,7 @@ A mart's `meta.built_by` names columns such that its rows for one value of them 
 inputs' rows with that value. The inputs are narrowed to a share, and the model runs unchanged.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from oncomart.contracts.ids import PATIENT
@@ -15,22 +15,20 @@ from oncomart.warehouse.lineage import Node
 
 
 class Shares:
-    """`inputs` are the sources and stored tables that the mart reads, directly or through views."""
-
-    def __init__(self, mart: Node, inputs: Iterable[Node]) -> None:
+    def __init__(self, mart: Node) -> None:
         self._mart = mart
         self._by: list[str] = mart.meta["built_by"]
+        inputs = mart.inputs(through=lambda node: node.is_step)
         self._inputs = [(node, by) for node in inputs if (by := self._columns_to_narrow(node))]
 
     def begin(self) -> str:
         return "".join(
-            f"alter view {node.entry['relation_name']} rename to _whole_{node.name};"
-            for node, _ in self._inputs
+            f"alter view {node.relation} rename to _whole_{node.name};" for node, _ in self._inputs
         )
 
     def end(self) -> str:
         return "".join(
-            f"drop table {node.entry['relation_name']};"
+            f"drop table {node.relation};"
             f"alter view {_whole(node)} rename to {identifier(node.name)};"
             for node, _ in self._inputs
         )
@@ -44,23 +42,24 @@ class Shares:
             _narrow(node, _among(_whole(node), "touched", by)) for node, by in self._inputs
         )
 
-    def find_touched(
-        self, root: Path, stored: Table, new: Iterable[tuple[Node, list[AcceptedRows]]]
-    ) -> str:
-        """Make the table `touched`, from each source's new batches."""
+    def find_touched(self, root: Path, stored: Table, new: Sequence[AcceptedRows]) -> str:
+        """Make the table `touched`, from the new batches."""
         by, rows = listed(self._by), f"({stored.select(root)})"
         found = [f"select {by} from {rows} where {self._mart.meta.get('revisit', 'false')}"]
-        for source, batches in new:
+        for source in (node for node in self._mart.upstream if node.kind == "source"):
+            parts = [Part(path=path) for b in new if b.source == source.name for path in b.parts]
+            if not parts:
+                continue
             key, columns = source.meta["key"], source.entry["columns"]
             keys = Table(
-                parts=tuple(Part(path=path) for batch in batches for path in batch.parts),
+                parts=tuple(parts),
                 columns=tuple((name, columns[name]["data_type"]) for name in key),
             )
             changed = f"({keys.select(root)})"
             if not set(self._by) <= set(columns):
                 changed = _among(rows, changed, [PATIENT])
             elif not set(self._by) <= set(key):  # a correction may have changed or left them out
-                changed = _among(source.entry["relation_name"], changed, key)
+                changed = _among(source.relation, changed, key)
             found.append(f"select {by} from {changed}")
         return f"create or replace temp table touched as {' union '.join(found)};"
 
@@ -79,7 +78,7 @@ def _whole(node: Node) -> str:
 
 
 def _narrow(node: Node, rows: str) -> str:
-    return f"create or replace table {node.entry['relation_name']} as from {rows};"
+    return f"create or replace table {node.relation} as from {rows};"
 
 
 def _among(rows: str, others: str, columns: Sequence[str]) -> str:
