@@ -1,11 +1,15 @@
 """What an analyst's macros, profile and outside tables do to a refresh."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
 
 from oncomart import database
 from oncomart.errors import InputError
 from oncomart.warehouse.build import build
+from oncomart.warehouse.invocation import Dbt
+from oncomart.warehouse.lineage import records_only
 from oncomart.warehouse.project import create_project, profile_for
 
 WITHOUT_FIRST = """
@@ -40,6 +44,32 @@ def test_a_refresh_takes_the_default_targets_settings_but_not_its_file(tmp_path)
     (tmp_path / "profiles.yml").write_text("other: {}")
     with pytest.raises(InputError, match="expected a profile oncomart"):
         profile_for(tmp_path, "refresh")
+
+
+@pytest.mark.parametrize(
+    ("sql", "macros", "thinned"),
+    [
+        ("{{ oncomart.current_records('polyps') }}", ["current_records"], True),
+        ("from {{ source('raw', 'polyps') }}", [], False),
+        (
+            "{{ oncomart.current_records('polyps') }} union from raw.polyps",
+            ["current_records"],
+            False,
+        ),
+        (
+            "{{ oncomart.current_records('polyps') }} {{ oncomart.x() }}",
+            ["current_records", "x"],
+            False,
+        ),
+    ],
+)
+def test_only_records_may_come_from_packs_that_leave_out_repeats(warehouse, sql, macros, thinned):
+    nodes = Dbt(warehouse.workspace, None, "refresh").nodes
+    own = replace(nodes["model.oncomart.stg_polyps"], shipped=False, own_files={"models/m.sql"})
+    own.entry = {"raw_code": sql, "depends_on": {"macros": [f"macro.oncomart.{m}" for m in macros]}}
+    names = records_only([*nodes.values(), own])
+    assert "discharges" in names
+    assert ("polyps" in names) is thinned
 
 
 @pytest.mark.slow

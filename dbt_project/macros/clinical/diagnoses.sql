@@ -22,16 +22,6 @@
 {% endmacro %}
 
 
-{# The columns that a source's files have had. Work on the others, or on no source, is left out. #}
-{% macro loaded_columns(name) %}
-    {% set loaded = {} %}
-    {% for batch in oncomart.accepted_batches() if batch.source == name %}
-        {% do loaded.update(loaded.fromkeys(batch.columns)) %}
-    {% endfor %}
-    {{ return(loaded | list) }}
-{% endmacro %}
-
-
 {# A code in capitals, without its dot or the fillers at its end. #}
 {% macro plain_code(code) -%}
     regexp_extract(upper(replace(trim({{ code }}), '.', '')), '^(.+?)[X-]*$', 1)

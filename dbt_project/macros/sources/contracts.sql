@@ -10,35 +10,29 @@
 {% endmacro %}
 
 
-{% macro meta_of(node) %}
-    {{ return(dict(node.meta or {}, **((node.config or {}).get('meta') or {}))) }}
+{# A source's accepted batches, in load order. On Spark, one checked table stands for them. #}
+{% macro batches_of(name) %}
+    {% if target.type == 'spark' %}
+        {% set columns = var('lakehouse_columns', oncomart.diagnosis_columns()) %}
+        {% set batches = [{'source': 'discharges', 'columns': columns}] %}
+    {% else %}
+        {% set batches = oncomart.read_state('accepted.json').batches if execute %}
+    {% endif %}
+    {{ return(batches | selectattr('source', 'eq', name) | list) }}
 {% endmacro %}
 
 
-{# The batches that count, in load order. #}
-{% macro accepted_batches() %}
-    {{ return(adapter.dispatch('accepted_batches', 'oncomart')()) }}
-{% endmacro %}
-
-
-{% macro default__accepted_batches() %}
-    {{ return(oncomart.read_state('accepted.json').get('batches', []) if execute else []) }}
-{% endmacro %}
-
-
-{# A source's batches, grouped by the columns that their files had, with their parts numbered.
-   Small batches share a pack. #}
-{% macro layouts_of(name, batches) %}
-    {% set layouts, paths = {}, {} %}
-    {% for batch in batches if batch.source == name %}
-        {% set layout = layouts.setdefault(
-            batch.columns | sort | join(','),
-            {'number': layouts | length, 'columns': batch.columns, 'parts': []}
-        ) %}
-        {% for path in ([batch.pack] if batch.pack else batch.parts) if path not in paths %}
-            {% do paths.update({path: true}) %}
-            {% do layout.parts.append(dict(batch, path=path, number=paths | length)) %}
-        {% endfor %}
+{# The different sets of columns that the batches' files had, in order of first use. #}
+{% macro layouts_of(batches) %}
+    {% set layouts = [] %}
+    {% for batch in batches if batch.columns | sort not in layouts %}
+        {% do layouts.append(batch.columns | sort) %}
     {% endfor %}
-    {{ return(layouts.values() | list) }}
+    {{ return(layouts) }}
+{% endmacro %}
+
+
+{# The columns that a source's files have had. Work on the others, or on no source, is left out. #}
+{% macro loaded_columns(name) %}
+    {{ return(oncomart.layouts_of(oncomart.batches_of(name)) | sum(start=[]) | unique | list) }}
 {% endmacro %}

@@ -19,12 +19,11 @@
     {%- set relation = source('raw', name) %}
     {%- if not execute %}{{ return('') }}{% endif %}
     {%- set contract = oncomart.contracts()[name] %}
-    {%- set key = oncomart.meta_of(contract).get('key', ['record_id']) %}
+    {%- set key = contract.meta.get('key', ['record_id']) %}
     {%- set listed = '"' ~ key | join('", "') ~ '"' %}
-    {%- set layouts = oncomart.layouts_of(name, oncomart.accepted_batches()) %}
+    {%- set layouts = oncomart.layouts_of(oncomart.batches_of(name)) %}
     {%- set holders = oncomart.layouts_holding(contract, layouts, given) %}
-    {%- set groups = holders.values() | unique | reject('eq', '')
-        | reject('eq', layouts | map(attribute='number') | join(', ')) | list %}
+    {%- set groups = holders.values() | unique | reject('in', ['', range(layouts | length) | join(', ')]) | list %}
     {%- set latest_first = oncomart.latest_first(contract, key) %}
 
     with raw_rows as not materialized (select * from {{ relation }}),
@@ -76,13 +75,26 @@
 {% endmacro %}
 
 
+{# On Spark, `oncomart spark` has made the raw table, whose keys are unique. #}
+{% macro spark__current_records(name, given) %}
+    select
+        * except (_batch_id, _line),
+        {%- for flag, columns in given.items() %}
+        {{ columns | select('in', oncomart.loaded_columns(name)) | list != [] }} as {{ flag }},
+        {%- endfor %}
+        _batch_id as source_batch_id,
+        _line as source_line
+    from {{ source('raw', name) }}
+{% endmacro %}
+
+
 {# Of two results of one day in one file, with no id to make one a correction, neither is later. #}
 {% macro latest_first(contract, key) -%}
-    {%- set highest = oncomart.meta_of(contract).get('keep_highest') -%}
+    {%- set highest = contract.meta.get('keep_highest') -%}
     _sequence desc,
     {%- if highest %}
     case when true
-        {%- for name in key if not oncomart.meta_of(contract.columns[name]).get('required') %}
+        {%- for name in key if not contract.columns[name].meta.get('required') %}
         and "{{ name }}" is null
         {%- endfor %} then "{{ highest }}"
     end desc nulls last,
@@ -93,12 +105,12 @@
 {# For each column, the numbers of the layouts that have it. A qualifier goes with its value. #}
 {% macro layouts_holding(contract, layouts, given) %}
     {% set holders = {} %}
-    {% for name in [contract.columns, given] | map('list') | sum(start=[]) %}
-        {% set meta = oncomart.meta_of(contract.columns.get(name, {})) %}
-        {% set any_of = given.get(name) or [name, meta.get('qualifier_of'), meta.get('date_flag_of')] %}
+    {% for name in contract.columns | list + given | list %}
+        {% set meta = contract.columns.get(name, {}).meta or {} %}
+        {% set any_of = given.get(name) or [name, meta.qualifier_of, meta.date_flag_of] %}
         {% set numbers = [] %}
-        {% for layout in layouts if any_of | select('in', layout.columns) | list %}
-            {% do numbers.append(layout.number) %}
+        {% for layout in layouts if any_of | select('in', layout) | list %}
+            {% do numbers.append(layouts.index(layout)) %}
         {% endfor %}
         {% do holders.update({name: numbers | join(', ')}) %}
     {% endfor %}

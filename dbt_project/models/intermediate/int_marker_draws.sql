@@ -7,36 +7,23 @@ with results as materialized (
     from {{ ref('int_marker_results') }}
 ),
 
-outranked as (
-    select
-        patient_id,
-        marker,
-        day,
-        sample_id,
-        source_batch_id,
-        source_line
-    from results
+repeated as (
+    select * from results
     where {{ oncomart.may_repeat('patient_id, marker, whole_day', 'results') }}
-    qualify row_number() over (
-        partition by patient_id, marker, whole_day
-        order by
-            value desc,
-            list_position(['<', '<=', null, '>=', '>'], value_qualifier) desc,
-            from_laboratory asc,
-            day desc,
-            sample_id desc,
-            source_batch_id desc,
-            source_line desc
-    ) > 1
 )
 
-select results.*
-from results
-anti join outranked
-    on
-        results.patient_id = outranked.patient_id
-        and results.marker = outranked.marker
-        and results.day = outranked.day
-        and results.sample_id is not distinct from outranked.sample_id
-        and results.source_batch_id is not distinct from outranked.source_batch_id
-        and results.source_line is not distinct from outranked.source_line
+select * from results
+anti join repeated using (patient_id, marker, whole_day)
+union all
+select * from repeated
+qualify row_number() over (
+    partition by patient_id, marker, whole_day
+    order by
+        value desc,
+        list_position(['<', '<=', null, '>=', '>'], value_qualifier) desc,
+        from_laboratory asc,
+        day desc,
+        sample_id desc,
+        source_batch_id desc,
+        source_line desc
+) = 1

@@ -5,7 +5,7 @@ It imports no Spark, as `erase` may run where there is none.
 
 from pydantic import BaseModel
 
-from oncomart.files import read_json, read_model, write_bytes
+from oncomart.files import read_json, read_model, write_model
 from oncomart.workspace import Workspace
 
 _FILE = "lakehouse.json"
@@ -33,7 +33,8 @@ def read_prefixes(workspace: Workspace) -> Prefixes:
 
 def note_use(workspace: Workspace, prefix: str) -> None:
     known = read_prefixes(workspace)
-    _write(workspace, Prefixes(used=known.used | {prefix}, erasing=known.erasing))
+    known.used.add(prefix)
+    write_model(workspace.data / _FILE, known)
 
 
 def begin_erasure(workspace: Workspace) -> Prefixes:
@@ -42,14 +43,11 @@ def begin_erasure(workspace: Workspace) -> Prefixes:
     used = read_prefixes(workspace).used | {name.partition("_models.")[0] for name in lists}
     known = Prefixes(used=used, erasing=used)
     if used:
-        _write(workspace, known)
+        write_model(workspace.data / _FILE, known)
     return known
 
 
 def end_erasure(workspace: Workspace, prefix: str) -> None:
     known = read_prefixes(workspace)
-    _write(workspace, Prefixes(used=known.used, erasing=known.erasing - {prefix}))
-
-
-def _write(workspace: Workspace, prefixes: Prefixes) -> None:
-    write_bytes(workspace.data / _FILE, prefixes.model_dump_json().encode())
+    known.erasing.discard(prefix)
+    write_model(workspace.data / _FILE, known)

@@ -90,9 +90,8 @@ class Dbt:
         return list(built["results"])
 
     def _parse(self) -> Any:
-        if (
-            exception := self._invoke(self._request("parse", "--write-json"))["exception"]
-        ) is not None:
+        exception = self._invoke(self._request("parse", "--write-json"))["exception"]
+        if exception is not None:
             raise failures.parse_failure(exception)
         for older in self._output.glob("manifest-*.json"):
             older.unlink()

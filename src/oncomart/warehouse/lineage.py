@@ -4,7 +4,7 @@ dbt's `state:modified` would miss a changed variable and a deleted override, hen
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -60,6 +60,10 @@ class Node:
     def is_step(self) -> bool:
         """A shipped view on the way to a mart."""
         return self.shipped and self.entry["config"].get("materialized") == "view"
+
+    @property
+    def has_own_sql(self) -> bool:
+        return any(not file.endswith(".csv") for file in self.own_files)
 
     def inputs(self, through: Callable[["Node"], bool]) -> list["Node"]:
         """Its parents, with their own inputs in place of those that it reads `through`."""
@@ -117,6 +121,21 @@ def read_lineage(manifest: dict[str, Any], project: Path, profile: Any) -> dict[
             own_files=own_files.union(*(parent.own_files for parent in above)),
         )
     return nodes
+
+
+def records_only(nodes: Collection[Node]) -> list[str]:
+    """The sources whose raw rows no SQL of the analyst's sees, but through `current_records`."""
+    names = {name for node in nodes for name in node.sources}
+    for node in nodes:
+        text, macros = (
+            node.entry.get("raw_code", ""),
+            node.entry.get("depends_on", {}).get("macros"),
+        )
+        if not node.shipped and re.search(r"\braw\b", text):
+            names = {name for name in names if name not in text}
+        if node.has_own_sql and (node.shipped or macros != [f"macro.{PACKAGE}.current_records"]):
+            names -= {parent.name for parent in node.parents if parent.kind == "source"}
+    return sorted(names)
 
 
 def _macros(manifest: dict[str, Any]) -> tuple[str, str, list[dict[str, Any]]]:

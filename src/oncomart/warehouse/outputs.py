@@ -10,7 +10,7 @@ from oncomart.files import remove, write_json
 from oncomart.tables import Part, Table, literal, read_parquet
 from oncomart.warehouse.compiled import models_table
 from oncomart.warehouse.invocation import Dbt
-from oncomart.warehouse.lineage import Node
+from oncomart.warehouse.lineage import Node, records_only
 from oncomart.warehouse.outside import reads_outside
 from oncomart.warehouse.plan import Plan
 from oncomart.warehouse.state import Compiled, read_state, work_folder
@@ -58,7 +58,8 @@ def _run(workspace: Workspace, dbt: Dbt, plan: Plan, scratch: Path) -> list[dict
         if node.kind == "model" and node.reads_source and node.relation:
             shape = literal(scratch / f"{node.unique_id}.parquet")
             end.append(f"copy (from {node.relation} limit 0) to {shape};")
-    write_json(plan_file, {"start": [*plan.start.values()], "marts": plan.marts, "end": end})
+    steps = {"start": [*plan.start.values()], "marts": plan.marts, "end": end}
+    write_json(plan_file, steps | {"records_only": records_only(dbt.nodes.values())})
     return dbt.build(
         "--indirect-selection=empty",
         "--select",

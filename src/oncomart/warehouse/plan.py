@@ -160,7 +160,7 @@ class Planner:
         table = Table(parts=(Part(path=f"{stem}.parquet"),), key=key)
         steps: dict[str, Any] = {"writes": [["", self._to(f"{stem}.parquet")]], "after": ""}
         # An analyst's SQL upstream might compare records, so it always gets them all.
-        in_shares = "built_by" in node.meta and all(f.endswith(".csv") for f in node.own_files)
+        in_shares = "built_by" in node.meta and not node.has_own_sql
         done = len(earlier.batches) if earlier else 0
 
         if node.entry["config"]["materialized"] != "mart":

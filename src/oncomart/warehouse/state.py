@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from oncomart.files import read_model, write_json
+from oncomart.files import read_model, write_model
 from oncomart.tables import Table
 from oncomart.workspace import FORMAT_VERSION, Workspace
 
@@ -55,4 +55,4 @@ def read_state(workspace: Workspace) -> State:
 
 
 def write_state(workspace: Workspace, state: State) -> None:
-    write_json(work_folder(workspace) / "state.json", state.model_dump())
+    write_model(work_folder(workspace) / "state.json", state)
