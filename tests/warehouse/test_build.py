@@ -1,11 +1,14 @@
 import random
+import stat
 import subprocess
 
 import pytest
 
+from oncomart.files import private
 from oncomart.intake.records.accepted import AcceptedRows
 from oncomart.warehouse import plan
-from oncomart.warehouse.build import built_tables, reset
+from oncomart.warehouse.build import build, built_tables, prepare, reset
+from oncomart.warehouse.process import DbtProcess
 from oncomart.warehouse.state import work_folder
 
 DISCHARGES = "marts.discharge_risk_factors"
@@ -30,10 +33,15 @@ def test_a_small_batch_appends_a_part_that_names_only_real_replacements(warehous
     monkeypatch.setenv("DBT_EMPTY", "true")
     before = warehouse.tables
     warehouse.load("discharges", [{"record_id": i, **ICD9, "race": "black"} for i in "23"])
-    after = warehouse.build()
+    with private(group=True):  # dbt may start before the workspace's own mask is known
+        dbt = DbtProcess()
+        dbt.start()
+    prepare(warehouse.workspace, dbt)
+    after = warehouse.tables = build(warehouse.workspace, process=dbt)
 
     assert changed(before, after) == {"discharge_risk_factors", "discharge_code_quality"}
     first, second = after[DISCHARGES].parts
+    assert stat.S_IMODE((warehouse.root / second.path).stat().st_mode) == 0o600
     assert (first,) == before[DISCHARGES].parts
     replaced = after[DISCHARGES].model_copy(
         update={"parts": (first.model_copy(update={"path": second.replaces}),), "columns": ()}

@@ -57,6 +57,7 @@ class Dbt:
             "environment": {"ONCOMART_DBT_MEMORY_LIMIT": limit, **environment},
             "folder": str(self._workspace.dbt_project),
             "digest": self._digest,
+            "group": bool(self._workspace.settings.group),
         }
 
     def parse_ahead(self) -> dict[str, Any]:

@@ -127,10 +127,8 @@ def records_only(nodes: Collection[Node]) -> list[str]:
     """The sources whose raw rows no SQL of the analyst's sees, but through `current_records`."""
     names = {name for node in nodes for name in node.sources}
     for node in nodes:
-        text, macros = (
-            node.entry.get("raw_code", ""),
-            node.entry.get("depends_on", {}).get("macros"),
-        )
+        text = node.entry.get("raw_code", "")
+        macros = node.entry.get("depends_on", {}).get("macros")
         if not node.shipped and re.search(r"\braw\b", text):
             names = {name for name in names if name not in text}
         if node.has_own_sql and (node.shipped or macros != [f"macro.{PACKAGE}.current_records"]):

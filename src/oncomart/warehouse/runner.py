@@ -1,7 +1,8 @@
 """The only module that imports dbt. It imports no stage, so that as a subprocess it starts quickly.
 
-A request has dbt's `arguments`, its `environment`, and the project's `folder` and `digest`. An
-answer has dbt's `exception` and `results`, whose messages may quote patients' values.
+A request has dbt's `arguments` and `environment`, the project's `folder` and `digest`, and whether
+a `group` may read what is written. An answer has dbt's `exception` and `results`, whose messages
+may quote patients' values.
 """
 
 import json
@@ -11,6 +12,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from dbt.cli.main import dbtRunner
+
+from oncomart.files import private
 
 
 class Runner:
@@ -64,7 +67,8 @@ def serve() -> None:
             continue
         if request != early:
             os.chdir(request["folder"])
-            answer = runner.invoke(request)
+            with private(group=request["group"]):
+                answer = runner.invoke(request)
         early = request if is_ahead else None
         if not is_ahead:
             print(json.dumps(answer), file=answers, flush=True)
