@@ -4,6 +4,8 @@ A patient whose competing event came first will never have the event, and so is 
 case (Wolbers et al. 2014). Tied scores count half. Time grows as rows × log(rows).
 """
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +59,13 @@ def _with_interval(score: Floats, follow_up: FollowUp, pairings: list[Pairing]) 
     if not len(score) or np.isnan(score).any():
         raise NotEstimable("a score is missing")
     rank, count = np.unique(score, return_inverse=True)[1], follow_up.count
-    own = np.sum([_as_cases(rank, count, pairing) for pairing in pairings], axis=0)
-    value, pairs = _share(count, own)
-    for key, as_case, as_other in pairings:  # seen from the other side, every order is reversed
-        own += _as_cases(rank.max() - rank, count, Pairing(-key, as_other, as_case))
+    with ThreadPoolExecutor(1) as beside:
+        # Seen from the other side, every order is reversed.
+        others = [Pairing(-key, as_other, as_case) for key, as_case, as_other in pairings]
+        theirs = beside.map(partial(_as_cases, rank.max() - rank, count), others)
+        own = np.sum([_as_cases(rank, count, pairing) for pairing in pairings], axis=0)
+        value, pairs = _share(count, own)
+        own += sum(theirs)
     return area_interval(value, follow_up.variance((own[0] - value * own[1]) / pairs))
 
 
