@@ -1,6 +1,7 @@
 """Run the benchmarks on inputs from a fresh seed, and print a Markdown table."""
 
 import argparse
+import compileall
 import importlib
 import multiprocessing
 import secrets
@@ -8,6 +9,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import oncomart
 from benchmarks.harness import Measurement, Timing
 
 TOPICS = sorted(
@@ -33,6 +35,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the input sizes")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     options = parser.parse_args()
+    compileall.compile_dir(oncomart.__path__[0], quiet=1)  # as installing a wheel does
     print(f"Seed {options.seed}, scale {options.scale:g}, synthetic data.\n")
     print("| Task | oncomart | Peer | Peer's figures | Speed-up | Remark |\n" + "|---" * 6 + "|")
     for topic in options.topics or TOPICS:
