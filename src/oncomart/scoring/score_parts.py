@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from oncomart import database
 from oncomart.files import UNFINISHED_SUFFIX
-from oncomart.learn.onnx.fitted import settled
 from oncomart.learn.onnx.runtime import StoredModel
 from oncomart.progress import note, step
 from oncomart.scoring.score_tables import CURRENT, OUTSIDE_COHORT
@@ -93,7 +92,7 @@ def score_patterns(model: StoredModel, patterns: pa.RecordBatch) -> pa.RecordBat
     values = {item.name: input_values(item, column) for item, column in inputs}
     run = model.run(values, explained=False)
     found = {
-        "probability": pa.array(settled(run.probability), mask=np.isnan(run.probability)),
+        "probability": pa.array(run.probability, mask=np.isnan(run.probability)),
         "refusal": run.reasons.arrow(),
         "imputed": run.imputed.arrow(),
     }

@@ -18,14 +18,7 @@ import pyreadstat
 
 from oncomart.errors import InputError
 from oncomart.intake.read.grids import grid
-from oncomart.intake.read.stream import (
-    HEAD_ROWS,
-    DataFile,
-    Head,
-    Stream,
-    head_of,
-    in_parallel,
-)
+from oncomart.intake.read.stream import HEAD_ROWS, DataFile, Head, Stream, head_of, in_parallel
 from oncomart.intake.read.typed.as_text import NUMBERS, text_chunk, unreadable
 from oncomart.intake.read.typed.own_process import in_own_process
 from oncomart.intake.read.typed.stored_numbers import as_entered
