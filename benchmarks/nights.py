@@ -76,17 +76,16 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     time_oncomart("refresh", "--as-of", day, "-w", root)
     time_oncomart("models", "promote", STUDY, "-w", root)
     found = [night_in_imports(f"Refresh after {NIGHTLY_ROWS} new biopsies, with the gate")]
-
     found += commands("in the first week")
 
     workspace, started = Workspace.open(root), time.perf_counter()
     for done in range(0, nights, NIGHTS_A_REFRESH):
         deliver(NIGHTLY_ROWS, min(NIGHTS_A_REFRESH, nights - done))
         with contextlib.redirect_stderr(io.StringIO()):
-            refresh(workspace, as_of=day)
-    found.append(
-        Measurement(f"Loading {nights:,} nightly files", Timing(time.perf_counter() - started))
-    )
+            if problems := refresh(workspace, as_of=day).problems:
+                raise RuntimeError(problems[0].message)
+    loading = Timing(time.perf_counter() - started)
+    found.append(Measurement(f"Loading {nights:,} nightly files", loading))
     found.append(night_in_imports("A night's refresh after those"))
     with open_release(workspace).connect() as connection:
         if connection.execute("select count(*) from marts.biopsies").fetchall() != [(delivered,)]:
