@@ -1,7 +1,5 @@
 """A night's refresh of 30 biopsies, in a new workspace and after three years of such nights."""
 
-import contextlib
-import io
 import statistics
 import sys
 import time
@@ -14,12 +12,10 @@ import polars as pl
 from benchmarks.harness import Measurement, Timing, time_command, time_oncomart
 from oncomart import synth
 from oncomart.intake.copying import QUIET_SECONDS
-from oncomart.operations.refresh import refresh
 from oncomart.release.reader import open_release
 from oncomart.workspace import Workspace
 
 FIRST_ROWS, NIGHTLY_ROWS, NIGHTS, REPEATS = 2_000, 30, 3 * 365, 3
-NIGHTS_A_REFRESH = 365  # while the years are filled in, to keep the benchmark short
 STUDY = "prostate_biopsy"
 
 
@@ -78,16 +74,11 @@ def run(scale: float, seed: int, scratch: Path) -> list[Measurement]:
     found = [night_in_imports(f"Refresh after {NIGHTLY_ROWS} new biopsies, with the gate")]
     found += commands("in the first week")
 
-    workspace, started = Workspace.open(root), time.perf_counter()
-    for done in range(0, nights, NIGHTS_A_REFRESH):
-        deliver(NIGHTLY_ROWS, min(NIGHTS_A_REFRESH, nights - done))
-        with contextlib.redirect_stderr(io.StringIO()):
-            if problems := refresh(workspace, as_of=day).problems:
-                raise RuntimeError(problems[0].message)
-    loading = Timing(time.perf_counter() - started)
+    deliver(NIGHTLY_ROWS, nights)  # all in one refresh, to keep the benchmark short
+    loading = time_oncomart("refresh", "--as-of", day, "-w", root)
     found.append(Measurement(f"Loading {nights:,} nightly files", loading))
     found.append(night_in_imports("A night's refresh after those"))
-    with open_release(workspace).connect() as connection:
+    with open_release(Workspace.open(root)).connect() as connection:
         if connection.execute("select count(*) from marts.biopsies").fetchall() != [(delivered,)]:
             raise RuntimeError("not every night's biopsies were published")
     return found + commands("after those")

@@ -50,6 +50,8 @@ def column_schema(column: Column) -> pandera.Column:
 def reasons(schema: pandera.Column, values: pl.Series) -> pl.Series:
     """Why each value breaks the schema, or null. pandera's own messages would quote values."""
     found = pl.repeat(None, len(values), dtype=pl.String, eager=True)
+    if schema.nullable and not schema.checks:
+        return found
     try:
         # pandera's environment variables must not switch the contract off.
         with config_context(
