@@ -210,3 +210,9 @@ def test_one_clash_of_ids_is_held_and_a_correction_is_not(desk, header, known, a
     for rows in (known, again):
         batch = desk.load(table(f"record_id,{header}", str, rows.split()))
     assert failed(batch) == ({("other_records", None)} if is_held else set())
+
+
+def test_an_amended_result_of_the_same_patient_and_day_is_a_correction(desk):
+    for result in ("41,ng/dL", "4.1,ng/mL"):
+        rows = f"patient_id,date,code,value,unit\nP1,2020-01-02,2857-1,{result}\n"
+        assert not failed(desk.load(rows, "lab_results"))

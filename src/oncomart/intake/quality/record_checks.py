@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from oncomart.contracts.contract import OWNER_COLUMNS, Column, load_contracts
+from oncomart.contracts.ids import PATIENT
 from oncomart.database import connect
 from oncomart.intake.batch_log import Batch, Check
 from oncomart.intake.mapping.applying import BY_ROW_NUMBER
@@ -131,7 +132,10 @@ def _strangers(case: Comparison, columns: list[Column]) -> Iterator[Check]:
 
     same, other = "old_{n} = new_{n}", "old_{n} <> new_{n}"
     pulls = {batch.is_pulled and batch.mapping for batch in case.others(case.batch.source)}
-    is_own_pull = pulls == {case.batch.mapping}
+    key = [case.contract.columns[name] for name in case.contract.key]
+    # A key of patient and day, as a laboratory result has, itself says whose the record is.
+    is_dated = PATIENT in case.contract.key and any(c.data_type in ("double", "date") for c in key)
+    all_owned = is_dated or pulls == {case.batch.mapping}
     of, unlike, clashing, beyond_doubt, alike = case.one(f"""
         with tallies as (
             select
@@ -139,7 +143,7 @@ def _strangers(case: Comparison, columns: list[Column]) -> Iterator[Check]:
                 {tally(measures + 2 * births, other)} as other,
                 {tally(measures, other)} + 2 * ({tally(births, _OTHER_BIRTH)}) as unexplained,
                 least(1, {tally(traits, other)}) as other_trait,
-                {is_own_pull} or {tally(owners, same)} > 0 as is_owned
+                {all_owned} or {tally(owners, same)} > 0 as is_owned
             from pairs
         )
         select
