@@ -12,7 +12,7 @@ from oncomart.intake.mapping.mapping_file import ColumnEntry, Mapping
 from oncomart.intake.read.stream import Stream, each_value, plain
 from oncomart.intake.read.vocabulary import NOT_KNOWN, ROUNDED_ID
 
-_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 
 
 def mapped_codes(entry: ColumnEntry, mapping: Mapping) -> dict[str, str]:
@@ -29,10 +29,12 @@ def labels_in_use(
 
     # R's factors and Stata's `encode` number a column's values from 1, afresh in each file.
     numbering = {str(number) for number in range(1, len(labels) + 1)}
-    is_renumbered = {*map(_code, labels)} == numbering and all(map(_NUMBER.search, labels.values()))
+    is_numbered = {*map(_code, labels)} == numbering
+    is_renumbered = is_numbered and all(map(_NUMBER.search, labels.values()))
+    codes_are_ranks = is_numbered and column.is_number and _name_other_numbers(labels)
 
     def is_used(code: str, label: str) -> bool:
-        if _code(label) in codes or _code(label) in NOT_KNOWN:
+        if codes_are_ranks or _code(label) in codes or _code(label) in NOT_KNOWN:
             return True
         if column.data_type == "double":
             # 85 labelled "85 or older" is an age. 999 labelled "Sample lost" is no PSA.
@@ -44,6 +46,18 @@ def labels_in_use(
 
     unmapped = {_code(code): label for code, label in labels.items() if _code(code) not in codes}
     return {code: label for code, label in unmapped.items() if is_used(code, label)}
+
+
+def _name_other_numbers(labels: Lookup[str, str]) -> bool:
+    """Whether labels such as `3` or `PI-RADS 3` show that no code is the value. A grade's labels,
+    such as `Gleason 6` and `Gleason 3+4`, are not all one wording around one number."""
+    wordings = {_NUMBER.sub("#", label.strip()) for label in labels.values()}
+    is_one_wording = [wording.count("#") for wording in wordings if "#" in wording] == [1]
+    return any(
+        _code(found[0].lstrip("-")) != _code(code) and (is_one_wording or found[0] == label.strip())
+        for code, label in labels.items()
+        if (found := _NUMBER.search(label))
+    )
 
 
 def all_labels(stream: Stream, header: str) -> dict[str, str]:

@@ -169,3 +169,22 @@ def test_a_factor_is_its_labels_and_not_their_numbers(desk, suffix):
     frame = pd.DataFrame({name: [2] for name in labels})
     WRITE[suffix](frame, path := desk.folder / f"a.{suffix}", variable_value_labels=labels)
     assert [*desk.records(desk.load(path))[0].values()] == ["B20", "2", DAY, 5, 2]
+
+
+@pytest.mark.parametrize(
+    ("column", "labels", "values"),
+    [
+        ("isup_grade", ["0", "2", "5", "other"], [0, 2, 5]),
+        ("isup_grade", ["Gleason 6", "Gleason 3+4", "Gleason 4+3", "Gleason 8"], [1, 2, 3, 4]),
+        ("pirads", ["PI-RADS 3", "PI-RADS 4", "PI-RADS 5"], []),
+        ("pirads", ["PI-RADS-1", "PI-RADS-2"], [1, 2]),
+        ("psa_ng_ml", ["1,5", "2,7", "9,3"], []),
+    ],
+)
+def test_a_factors_rank_never_passes_for_its_value(desk, column, labels, values):
+    by_code, path = dict(enumerate(labels, 1)), desk.folder / "a.dta"
+    frame = pd.DataFrame({"record_id": [*by_code], column: [*by_code]})
+    WRITE["dta"](frame, path, variable_value_labels={column: by_code})
+    batch = desk.load(path)
+    assert desk.column(batch, column) == values
+    assert batch.rows_quarantined == len(labels) - len(values)
