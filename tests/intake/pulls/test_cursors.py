@@ -4,10 +4,13 @@ import sqlite3
 from contextlib import closing
 from random import Random
 
+import pytest
+
 from oncomart.intake.pulls import cursors, fetching
 
 
-def test_each_pull_brings_just_the_new_and_changed_rows(tmp_path, monkeypatch):
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_each_pull_brings_just_the_new_and_changed_rows(tmp_path, monkeypatch, step):
     monkeypatch.setattr(cursors, "SPAN_ROWS", 3)
     monkeypatch.setattr(fetching, "_ROWS", 4)
     draw, stamps, seen = Random(1), {}, tmp_path / "cursor" / "seen.hashes"
@@ -23,7 +26,7 @@ def test_each_pull_brings_just_the_new_and_changed_rows(tmp_path, monkeypatch):
             for id in range(len(stamps), len(stamps) + draw.randint(0, 6)):
                 changed[id] = draw.choice(values if draw.random() < 0.3 else values[-4:])
             stamps |= changed
-            database.executemany("replace into t values (?, ?)", changed.items())
+            database.executemany(f"replace into t values (?, ? * {step})", changed.items())
             with fetching.reading("sqlite:///db", tmp_path) as session:
                 cursor = cursors.Cursor(session, "select * from t", "at", seen)
                 found = cursor.new_rows().whole()[0].to_pylist()

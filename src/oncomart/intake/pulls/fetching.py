@@ -44,7 +44,9 @@ _CHECKSUMS = {
     "mssql": "cast(checksum({}) as bigint)",
 }
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
-    **{kind.__name__: kind for kind in (int, float, Decimal)},
+    # SQLite keeps whole numbers and fractions in one column, whose kind is that of its first.
+    "int": lambda text: int(text) if text.lstrip("-").isdigit() else float(text),
+    **{kind.__name__: kind for kind in (float, Decimal)},
     **{kind.__name__: kind.fromisoformat for kind in (date, datetime)},
 }
 _MARK = "\0"
