@@ -11,7 +11,6 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from oncomart.contracts.contract import OWNER_COLUMNS, Contract
-from oncomart.database import connect
 from oncomart.files import fingerprint
 from oncomart.intake.batch_log import Batch, Check, in_use, next_sequence
 from oncomart.intake.delivery import Delivery, stored_path
@@ -204,6 +203,8 @@ def _of_shared_keys(
     workspace: Workspace, contract: Contract, batch: Batch, others: Sequence[Batch], aggregate: str
 ) -> int:
     """An aggregate over the pairs of an `own` row and an `other` batch's with one key."""
+    from oncomart.database import connect
+
     own = f"(select * exclude (_sequence) from {rows_of(workspace, contract, [batch])})"
     with connect(workspace) as connection:
         return connection.sql(f"""

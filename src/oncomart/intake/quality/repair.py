@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from oncomart.database import connect
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import Batch, find_batch, read_log
 from oncomart.intake.quality.admission import admit
@@ -75,6 +74,7 @@ def quarantined_rows(workspace: Workspace, batch: Batch) -> tuple[list[str], Ite
     """A header and rows that, once corrected, load with the batch's own mapping."""
     import pyarrow.parquet as pq
 
+    from oncomart.database import connect
     from oncomart.intake.read.stream import LINE, ORIGINAL, RAW_TEXT
 
     if not batch.quarantine_part or not batch.reasons_part:

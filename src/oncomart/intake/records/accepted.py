@@ -9,9 +9,9 @@ import secrets
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oncomart.contracts.contract import Contract, load_contracts
-from oncomart.database import Connection, connect, write_parquet
 from oncomart.files import UNFINISHED_SUFFIX, fingerprint, read_model, sha256_of, write_model
 from oncomart.intake.batch_log import Batch, Record, in_use, write_log
 from oncomart.intake.records.contract_changes import require_same_meaning
@@ -19,6 +19,9 @@ from oncomart.intake.records.packs import Pack, records_folder, write_packs
 from oncomart.intake.records.raw_rows import listed
 from oncomart.intake.records.recovery import restored_log
 from oncomart.workspace import Workspace
+
+if TYPE_CHECKING:
+    from oncomart.database import Connection
 
 
 class AcceptedRows(Record):
@@ -154,6 +157,7 @@ def _packed(accepted: Accepted, packs: list[Pack]) -> _Packed:
 def _find_standing(
     workspace: Workspace, contract: Contract, batches: list[Batch], inputs: str
 ) -> Standing:
+    from oncomart.database import connect
     from oncomart.intake.records import standing
 
     with connect(workspace) as connection:
@@ -186,8 +190,10 @@ def _find_standing(
         )
 
 
-def _store(connection: Connection, workspace: Workspace, query: str) -> tuple[str | None, int]:
+def _store(connection: "Connection", workspace: Workspace, query: str) -> tuple[str | None, int]:
     """The file and the number of a query's rows, if it has any."""
+
+    from oncomart.database import write_parquet
 
     scratch = records_folder(workspace) / f"{secrets.token_hex(4)}{UNFINISHED_SUFFIX}"
     if rows := write_parquet(connection, query, scratch):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from oncomart.contracts.contract import Column, Contract
 from oncomart.contracts.units import conversion
-from oncomart.database import connect
 from oncomart.errors import InputError
 from oncomart.intake.batch_log import Batch
 from oncomart.intake.batch_messages import some
@@ -39,6 +38,8 @@ def require_same_meaning(
 def _changed_by_cast(
     workspace: Workspace, column: Column, kind: str, batches: list[Batch]
 ) -> dict[str, int]:
+
+    from oncomart.database import connect
 
     cell = identifier(column.name)
     files = read_parquet(workspace.root / part for batch in batches for part in batch.parts)

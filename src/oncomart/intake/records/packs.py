@@ -8,7 +8,6 @@ The batches' own parts stay, and a pack goes as soon as one of them is withdrawn
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from oncomart.database import connect, write_parquet
 from oncomart.files import fingerprint, read_model, write_model
 from oncomart.intake.batch_log import Batch, Record
 from oncomart.tables import read_parquet
@@ -79,6 +78,8 @@ def stored_rows(workspace: Workspace, packs: Sequence[Pack], loose: Iterable[Bat
 
 
 def _merge(workspace: Workspace, packs: list[Pack], batches: list[Batch]) -> Pack:
+
+    from oncomart.database import connect, write_parquet
 
     parts = {part: n for pack in packs for part, n in pack.parts.items()} | _sequences(batches)
     path = records_folder(workspace) / f"pack-{fingerprint(parts)}.parquet"
