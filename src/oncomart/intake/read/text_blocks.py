@@ -16,7 +16,7 @@ from oncomart.intake.read.stream import DataFile
 
 BLOCK_CHARACTERS = 32_000_000
 BLOCK_LINES = 400_000
-_PIECE_CHARACTERS = 250_000  # stays in the processor's cache while it is decoded
+_PIECE_CHARACTERS = 2_000_000  # stays in the processor's cache while it is decoded
 _SAMPLE_BYTES = 4_000_000
 _DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
