@@ -129,9 +129,8 @@ def change_live_model(
     workspace: Workspace, study: str, change: Callable[[Workspace, str], model_versions.Live]
 ) -> tuple[model_versions.Live, Run]:
     with workspace.writing():
-        return change(workspace, load_study(workspace, study).name), publish_current(
-            workspace, study
-        )
+        live = change(workspace, load_study(workspace, study).name)
+        return live, publish_current(workspace, study)
 
 
 def retire_study(workspace: Workspace, study: str) -> Run:

@@ -50,19 +50,20 @@ def line_blocks(file: DataFile, size: int | None = None) -> Iterator[Lines]:
     held: list[Lines] = []
     for piece in _pieces(file, min(size, _PIECE_CHARACTERS)):
         held.append(piece)
-        lines = piece.first + len(piece.offsets) - held[0].first
-        if sum(len(each.text) for each in held) >= size or lines > BLOCK_LINES:
-            yield _joined(held)
+        if sum(len(each.text) for each in held) >= size:
+            yield from _blocks_of(held)
             held = []
-    if held:
-        yield _joined(held)
+    yield from _blocks_of(held)
 
 
-def _joined(pieces: list[Lines]) -> Lines:
+def _blocks_of(pieces: list[Lines]) -> Iterator[Lines]:
+    """One block, unless that would have more than `BLOCK_LINES`."""
     starts = np.cumsum([0, *(len(piece.text) for piece in pieces)], dtype=np.int32)
-    offsets = [piece.offsets[:-1] + start for piece, start in zip(pieces, starts, strict=False)]
-    text = b"".join(piece.text for piece in pieces)
-    return Lines(pieces[0].first, text, np.concatenate([*offsets, starts[-1:]]))
+    shifted = [piece.offsets[:-1] + start for piece, start in zip(pieces, starts, strict=False)]
+    offsets, text = np.concatenate([*shifted, starts[-1:]]), b"".join(p.text for p in pieces)
+    for first in range(0, len(offsets) - 1, BLOCK_LINES):
+        own = offsets[first : first + BLOCK_LINES + 1]
+        yield Lines(pieces[0].first + first, text[own[0] : own[-1]], own - own[0])
 
 
 def _pieces(file: DataFile, size: int) -> Iterator[Lines]:
